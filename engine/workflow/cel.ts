@@ -1,0 +1,176 @@
+import { type ASTNode, Environment } from "@marcbachmann/cel-js";
+import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
+import { LRUCache } from "lru-cache";
+import { quoted } from "./suggest.js";
+import type { Json } from "./types.js";
+import { watched } from "./watchdog.js";
+
+export class ExpressionError extends Error {
+  override readonly name = "ExpressionError";
+
+  constructor(source: string, cause: string) {
+    super(`The expression ${quoted(source)} ${cause}`);
+  }
+}
+
+/** A variable and the keys read from it by name: `tasks.plan.output[i]` is tasks, plan, output. */
+export type Reference = [string, ...string[]];
+
+export interface Expression {
+  source: string;
+  references: Reference[];
+  /** Its CEL type, or why it cannot have one. */
+  check(): { type: string } | { fault: string };
+  evaluate(variables: object): Json;
+}
+
+const most = { characters: 10_000, depth: 100, loops: 8, resultSize: 5_000_000 };
+const loops = new Set(["all", "exists", "exists_one", "map", "filter", "bind"]);
+const builtIn = new Set("cel google int uint double string bool bytes list map type null_type".split(" "));
+
+let environment: Environment | undefined;
+
+function createEnvironment(): Environment {
+  const cel = new Environment({
+    unlistedVariablesAreDyn: true,
+    homogeneousAggregateLiterals: false,
+    limits: { maxDepth: most.depth },
+  });
+  // JSON has one kind of number, and CEL reads it as a double, which it will not mix with the int `1`.
+  const arithmetic: Record<string, (a: number, b: number) => number> = {
+    "+": (a, b) => a + b,
+    "-": (a, b) => a - b,
+    "*": (a, b) => a * b,
+    "/": (a, b) => a / b,
+    "%": (a, b) => a % b,
+  };
+  for (const [sign, apply] of Object.entries(arithmetic)) {
+    const mixed = (a: number | bigint, b: number | bigint): number => apply(Number(a), Number(b));
+    cel.registerOperator(`double ${sign} int: double`, mixed);
+    cel.registerOperator(`int ${sign} double: double`, mixed);
+    if (sign === "%") cel.registerOperator("double % double: double", mixed);
+  }
+  return cel;
+}
+
+const cache = new LRUCache<string, Expression>({ max: 20_000, memoMethod: (source) => build(source) });
+
+export function compile(source: string): Expression {
+  return cache.memo(source);
+}
+
+function build(source: string): Expression {
+  if (source.length > most.characters) {
+    throw new ExpressionError(source, `is longer than the limit of ${most.characters} characters. Split it.`);
+  }
+  const program = parse(source);
+  const { references, methods } = survey(program.ast);
+  const loopCount = methods.filter((method) => loops.has(method)).length;
+  if (loopCount > most.loops) {
+    throw new ExpressionError(source, `has more than the limit of ${most.loops} loops. Simplify it.`);
+  }
+  const mayRunLong = loopCount > 0 || methods.includes("matches");
+  return {
+    source,
+    references,
+    check() {
+      const { type, error } = program.check();
+      return type === undefined ? { fault: summaryOf(error) } : { type };
+    },
+    evaluate(variables) {
+      const run = (): Json => toJson(program(variables), { left: most.resultSize });
+      try {
+        return mayRunLong ? watched(run) : run();
+      } catch (error) {
+        const cause = summaryOf(error);
+        const fix = cause.startsWith("No such key")
+          ? "Guard a value that may be missing with has(…)."
+          : "Correct it, or the values that it reads.";
+        throw new ExpressionError(source, `cannot be evaluated: ${cause}. ${fix}`);
+      }
+    },
+  };
+}
+
+function parse(source: string): ReturnType<Environment["parse"]> {
+  try {
+    return (environment ??= createEnvironment()).parse(source);
+  } catch (error) {
+    throw new ExpressionError(source, `is not valid: ${summaryOf(error)}. ${syntaxFix(source)}`);
+  }
+}
+
+function syntaxFix(source: string): string {
+  if (/[“”‘’]/.test(source)) return "Replace its curly quotes with straight ones.";
+  if (source.includes("\u00a0")) return "Replace its non-breaking spaces with ordinary ones.";
+  if (source.includes("${{")) return "Leave out the inner ${{ }}: this is an expression already.";
+  if (/[^=!<>]=[^=]/.test(source)) return "Compare with ==.";
+  if (/\b(and|or|not)\b/i.test(source)) return "Write &&, || and ! for and, or and not.";
+  return 'Write it in CEL, such as inputs.service == "api".';
+}
+
+function summaryOf(error: unknown): string {
+  return (error instanceof Error ? error.message : String(error)).split("\n", 1)[0] ?? "";
+}
+
+function survey(root: ASTNode): { references: Reference[]; methods: string[] } {
+  const references: Reference[] = [];
+  const methods: string[] = [];
+  const visit = (node: ASTNode, bound: string[]): void => {
+    const reference = referenceAt(node);
+    if (reference) {
+      if (!bound.includes(reference[0]) && !builtIn.has(reference[0])) references.push(reference);
+      return;
+    }
+    if (node.op !== "rcall") return childrenOf(node.args).forEach((child) => visit(child, bound));
+    const [method, receiver, [first, ...rest]] = node.args;
+    methods.push(method);
+    visit(receiver, bound);
+    const variable = loops.has(method) && first?.op === "id" ? first.args : undefined;
+    if (first && variable === undefined) visit(first, bound);
+    rest.forEach((argument, index) => {
+      // The value that `bind` names is read outside the name's scope.
+      const inScope = variable !== undefined && !(method === "bind" && index === 0);
+      visit(argument, inScope ? [...bound, variable] : bound);
+    });
+  };
+  visit(root, []);
+  return { references, methods };
+}
+
+function referenceAt(node: ASTNode): Reference | undefined {
+  if (node.op === "id") return [node.args];
+  if (node.op !== "." && node.op !== "[]") return undefined;
+  const [parent, selector] = node.args;
+  const key = typeof selector === "string" ? selector : selector.op === "value" && selector.args;
+  if (typeof key !== "string") return undefined;
+  const start = referenceAt(parent);
+  return start && [...start, key];
+}
+
+function childrenOf(args: unknown): ASTNode[] {
+  if (Array.isArray(args)) return args.flatMap(childrenOf);
+  return typeof args === "object" && args !== null && "op" in args ? [args as ASTNode] : [];
+}
+
+function toJson(value: unknown, budget: { left: number }): Json {
+  budget.left -= typeof value === "string" ? value.length + 1 : 1;
+  if (budget.left < 0) throw new Error(`its result is over the limit of ${most.resultSize} characters`);
+  if (value === null || value === undefined) return null;
+  if (typeof value === "string" || typeof value === "boolean") return value;
+  if (typeof value === "number") {
+    if (!Number.isFinite(value)) throw new Error("its result is not a finite number");
+    return value;
+  }
+  if (typeof value === "bigint" || value instanceof UnsignedInt) {
+    const whole = Number(value.valueOf());
+    if (!Number.isSafeInteger(whole)) throw new Error("its result is too large to keep exactly");
+    return whole;
+  }
+  if (value instanceof Date) return value.toISOString();
+  if (value instanceof Duration) return `${Number(value.seconds) + value.nanos / 1e9}s`;
+  if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
+  if (Array.isArray(value)) return value.map((item) => toJson(item, budget));
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  return Object.fromEntries(entries.map(([key, item]) => [key, toJson(item, budget)]));
+}

@@ -1,0 +1,153 @@
+import type { ErrorObject } from "ajv";
+import { LRUCache } from "lru-cache";
+import { isObject } from "./json.js";
+import { listed, suggestion } from "./suggest.js";
+import type { Fields, Json, JsonObject } from "./types.js";
+import { argumentsValidator, type Validator, valuesValidator } from "./validator.js";
+
+export { valuesFromText } from "./typed-values.js";
+
+/** Errors are by top-level field name, or "" for the whole. Each reads on from the name: "is required". */
+export type Checked = { ok: true; values: JsonObject } | { ok: false; errors: Record<string, string> };
+
+const schemas = new LRUCache<string, JsonObject>({
+  max: 2000,
+  memoMethod(text) {
+    const fields = Object.entries(JSON.parse(text) as Fields);
+    return {
+      type: "object",
+      properties: Object.fromEntries(fields.map(([name, { optional: _, ...schema }]) => [name, schema])),
+      required: fields.filter(([, field]) => isRequired(field)).map(([name]) => name),
+      additionalProperties: false,
+    };
+  },
+});
+
+export function isRequired(field: JsonObject): boolean {
+  return field.default === undefined && field.optional !== true;
+}
+
+export function schemaOf(fields: Fields): JsonObject {
+  return schemas.memo(JSON.stringify(fields));
+}
+
+/** For our own and people's values: fills in defaults on a copy, and converts nothing. */
+export function checkValues(schema: JsonObject, values: unknown): Checked {
+  if (!isObject(values))
+    return { ok: false, errors: { "": "The values must be an object of names and values" } };
+  const copy = structuredClone(values);
+  const errors = errorsOf(valuesValidator, schema, copy);
+  return errors ? { ok: false, errors } : { ok: true, values: copy };
+}
+
+/** Why these arguments do not fit a tool's schema, if they do not. A broken schema fits nothing. */
+export function checkArguments(schema: JsonObject, args: unknown): string | undefined {
+  const errors = errorsOf(argumentsValidator, schema, args);
+  return errors && describeErrors(errors);
+}
+
+export function describeErrors(errors: Record<string, string>): string {
+  return Object.entries(errors)
+    .map(([name, error]) => `${name} ${error}`.trim())
+    .join("; ");
+}
+
+const mostErrors = 50;
+
+function errorsOf(
+  validatorOf: (schema: JsonObject) => Validator,
+  schema: JsonObject,
+  value: unknown,
+): Record<string, string> | undefined {
+  let found: ErrorObject[];
+  try {
+    found = validatorOf(schema)(value);
+  } catch (error) {
+    return { "": `The values cannot be checked against their schema: ${(error as Error).message}` };
+  }
+  if (found.length === 0) return undefined;
+  const errors = new Map<string, string>();
+  // A failed choice comes after its branches, and says more than any one of them.
+  const choices = found.filter(({ keyword }) => keyword === "oneOf" || keyword === "anyOf");
+  for (const error of [...choices.filter((choice) => constantsOf(choice.schema)), ...found]) {
+    const { missingProperty, additionalProperty } = error.params as Record<string, string | undefined>;
+    const steps = error.instancePath.split("/").slice(1);
+    const named = missingProperty ?? additionalProperty;
+    const [name = "", ...within] = [...steps.map(unescapePointer), ...(named === undefined ? [] : [named])];
+    if (errors.has(name)) continue;
+    const place = within.length > 0 ? `at ${within.join(".")} ` : name === "" ? "The whole " : "";
+    if (errors.set(name, place + inPlainWords(error)).size === mostErrors) break;
+  }
+  return Object.fromEntries(errors);
+}
+
+const unescapePointer = (step: string): string => step.replaceAll("~1", "/").replaceAll("~0", "~");
+
+const typeNames: Record<string, string> = {
+  string: "text",
+  integer: "a whole number",
+  number: "a number",
+  boolean: "true or false",
+  array: "a list",
+  object: "an object",
+};
+
+const formatNames: Record<string, string> = {
+  date: "a date such as 2027-03-01",
+  "date-time": "a date and time such as 2027-03-01T09:00:00Z",
+  email: "an email address",
+  uri: "a full address such as https://example.com",
+  user: "a person, given as a mention or a Slack id",
+};
+
+function constantsOf(branches: unknown): Json[] | undefined {
+  const constants = (branches as JsonObject[]).map((branch) => branch.const);
+  return constants.every((constant) => constant !== undefined) ? constants : undefined;
+}
+
+const oneOf = (choices: Json[]): string =>
+  `must be one of: ${listed(choices.map((choice) => (typeof choice === "string" ? choice : JSON.stringify(choice))))}`;
+
+export function inPlainWords({
+  keyword,
+  params,
+  schema,
+  parentSchema,
+  message = "is not valid",
+}: ErrorObject): string {
+  const bound = String(schema);
+  switch (keyword) {
+    case "required":
+      return "is required";
+    case "additionalProperties": {
+      const known = Object.keys((parentSchema?.properties ?? {}) as JsonObject);
+      return `is not expected. ${suggestion(String(params.additionalProperty), known, "Leave it out.")}`;
+    }
+    case "type":
+      return `must be ${bound
+        .split(",")
+        .map((type) => typeNames[type] ?? type)
+        .join(" or ")}`;
+    case "enum":
+      return oneOf(schema as Json[]);
+    case "const":
+      return `must be ${JSON.stringify(schema)}`;
+    case "oneOf":
+    case "anyOf": {
+      const constants = constantsOf(schema);
+      return constants ? oneOf(constants) : message;
+    }
+    case "format":
+      return `must be ${formatNames[bound] ?? `a valid ${bound}`}`;
+    case "minimum":
+      return `must be at least ${bound}`;
+    case "maximum":
+      return `must be at most ${bound}`;
+    case "minLength":
+      return schema === 1 ? "must not be empty" : `must have at least ${bound} characters`;
+    case "maxLength":
+      return `must have at most ${bound} characters`;
+    default:
+      return message.replace("NOT", "not");
+  }
+}

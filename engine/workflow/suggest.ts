@@ -1,0 +1,37 @@
+import { distance } from "fastest-levenshtein";
+
+const longestWord = 100;
+const mostListed = 12;
+
+/** The known word that `word` is most likely a slip for, if any is close. */
+export function nearest(word: string, known: Iterable<string>): string | undefined {
+  if (word.length > longestWord) return undefined;
+  const typed = word.toLowerCase();
+  let best: string | undefined;
+  let bestDistance = Math.max(typed.length > 3 ? 2 : 1, Math.floor(typed.length / 3)) + 1;
+  for (const candidate of known) {
+    if (Math.abs(candidate.length - typed.length) >= bestDistance) continue;
+    const apart = distance(typed, candidate.toLowerCase());
+    if (apart < bestDistance) [best, bestDistance] = [candidate, apart];
+  }
+  return best;
+}
+
+/** The sentence that follows "unknown X": the nearest word, else the choices, else `whenNone`. */
+export function suggestion(word: string, known: Iterable<string>, whenNone: string): string {
+  const choices = [...known];
+  const close = nearest(word, choices);
+  if (close !== undefined) return `Did you mean "${close}"?`;
+  return choices.length > 0 ? `Use one of: ${listed(choices)}.` : whenNone;
+}
+
+export function listed(words: string[]): string {
+  const rest = words.length - mostListed;
+  return words.slice(0, mostListed).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
+/** Someone's text, short enough to quote in a one-line message. */
+export function quoted(text: string): string {
+  const line = text.slice(0, 400).replace(/\s+/g, " ").trim();
+  return `"${line.length > 80 ? `${line.slice(0, 79)}…` : line}"`;
+}
