@@ -1,0 +1,100 @@
+// What the engine needs from the parts around it.
+import type { Readable } from "node:stream";
+import type { StepOutcome } from "./rules/commands.js";
+import type { ToolLookup } from "./rules/facts.js";
+import type { Actor } from "./rules/people.js";
+import type * as State from "./rules/state.js";
+import type { JsonObject, People, Workflow } from "./workflow/types.js";
+
+/** Who people are. A method rejects, with a message for the person, when it cannot find out. */
+export interface Directory {
+  /**
+   * `user` is an id or an email; undefined means that there is no such person. The answer may be
+   * briefly cached, except that with `confirm` the person, their roles and their place in those
+   * people are all read after this call began.
+   */
+  actor(user: string, confirm?: People): Promise<Actor | undefined>;
+  /** Everyone whom `people` names. */
+  members(people: People): Promise<Actor[]>;
+  /** Why this person cannot start a run whose thread is in this channel, if they cannot. */
+  objectionTo(channel: string, user: string): Promise<string | undefined>;
+}
+
+export interface Published {
+  workflow: Workflow;
+  version: number;
+}
+
+export interface Library {
+  /** The active workflow of that name, in any letter case. */
+  current(name: string): Promise<Published | undefined>;
+  active(): Promise<Published[]>;
+}
+
+export interface CallOrder {
+  environment: string;
+  tool: string;
+  args: JsonObject;
+  /** In ms. It stands still while `ask` is waited for. */
+  timeout: number;
+  signal: AbortSignal;
+  /** For a server of our own in this process, which may need to know whose call it is. */
+  run: string;
+  /** Awaited at the last moment before the call leaves; false means that it must not. */
+  maySend(): Promise<boolean>;
+  /** Unset: the tool may not ask, and its call fails if it does. */
+  ask?: (question: State.Question) => Promise<State.QuestionAnswer>;
+  /** Continues a call that ended with `input_required`. */
+  resume?: { answers: Record<string, State.QuestionAnswer>; state?: string };
+}
+
+export interface Tools {
+  /** Undefined when the server was never asked, or when its last failure is no longer recent. */
+  lookup(environment: string, tool: string): ToolLookup | undefined;
+  /** Never rejects. Afterwards `lookup` has an answer for that tool, for some seconds at least. */
+  discover(environment: string, tool: string): Promise<void>;
+  /** Never rejects, sends at most once, and returns no secret. */
+  call(order: CallOrder): Promise<State.CallOutcome>;
+  close(): Promise<void>;
+}
+
+export interface Offer {
+  name: string;
+  description: string;
+  inputSchema: JsonObject;
+}
+
+/** All that one model step needs. Nothing in it changes while the step runs. */
+export interface StepOrder {
+  run: string;
+  environment: string;
+  /** A name under `models`. */
+  model: string;
+  instructions: string;
+  /** The whole history; the messages keep their identity from step to step. */
+  history: State.Message[];
+  compaction?: State.Session["compaction"];
+  /** Task, plan and notes: given word for word beside a summary. */
+  exact: string;
+  offers: Offer[];
+  /** For the errands: `list_files`, `read_file`, `write_file`, `search_knowledge`, `read_knowledge`. */
+  files: State.RunFile[];
+  knowledge: string[];
+  /** A test run's reply, to be played in place of a model's. */
+  scripted?: State.Part[];
+  signal: AbortSignal;
+  /** The reply's text so far, whole each time, and free of secrets. */
+  onText(text: string): void;
+}
+
+export interface Agent {
+  /** One request to the model. Never rejects, and returns no secret. */
+  step(order: StepOrder): Promise<StepOutcome>;
+}
+
+export interface Blobs {
+  /** Rejects, leaving nothing behind, if the stream fails or exceeds `maxSize`. */
+  put(run: string, content: Readable | Buffer, mimeType: string, maxSize?: number): Promise<State.Blob>;
+  open(id: string, range?: { start: number; end: number }): Readable;
+  deleteRun(run: string): Promise<void>;
+}

@@ -1,0 +1,138 @@
+import type { Json, JsonObject } from "../workflow/types.js";
+import type { Actor } from "./people.js";
+import type { Blob, CallOutcome, Origin, Part, Question, Usage } from "./state.js";
+
+/** What a person does with a request. Each kind of request takes only some of these. */
+export type Answer =
+  | { type: "approve"; comment?: string }
+  | { type: "reject"; comment?: string }
+  | { type: "changes"; comment: string }
+  /** `permit` is an index into the approval's permits; `args` holds editable arguments only. */
+  | { type: "edit"; edits: { permit: number; args: JsonObject }[]; comment?: string }
+  | { type: "reassign"; to: string[] }
+  /** A form's values, or Accept on an elicitation. */
+  | { type: "values"; values: JsonObject }
+  /** A choice, a suggested reply, or a reply to a worker. */
+  | { type: "text"; text: string }
+  | { type: "decline" }
+  /** Cancel on an elicitation. */
+  | { type: "dismiss" }
+  /** Resume, Resume now, and Try again on a stall or a worker. */
+  | { type: "resume" }
+  | { type: "finish" }
+  | { type: "happened"; output?: Json }
+  | { type: "resend" }
+  | { type: "fail" }
+  /** The new limit of tokens or cost; for `dailyCost`, how many more USD this run may spend. */
+  | { type: "raise"; amount: number }
+  | { type: "signal"; signal: string; payload: Json };
+
+export interface Attachment {
+  name: string;
+  size: number;
+  source: JsonObject;
+}
+
+export type WorkerReport = { claim: string; details?: JsonObject } & (
+  | { type: "claim"; worker: string; capabilities: string[] }
+  | { type: "activity"; text: string }
+  | { type: "ask"; question: string }
+  /** The worker has the reply with this id. */
+  | { type: "received"; reply: string }
+  | { type: "complete"; summary?: string; output?: Json }
+  | { type: "fail"; error: string }
+  | { type: "release" }
+);
+
+/** What a person, or a program with their token, can do to a run. */
+export type Action =
+  | { type: "answer"; request: string; answer: Answer }
+  /** `session` is the one whose thread it was written in. */
+  | { type: "message"; session: string; text: string; writtenAt: number; attachments?: Attachment[] }
+  /** Without `session`: every session that is at work. */
+  | { type: "stop"; session?: string }
+  | { type: "cancel" }
+  | { type: "watch" }
+  | { type: "archive" }
+  | { type: "delete" }
+  | { type: "work"; request: string; report: WorkerReport };
+
+/** The result of a built-in tool that needs I/O, run by the step that asked for it. */
+export interface Errand {
+  text: string;
+  isError?: boolean;
+  /** `write_file`: the stored bytes; the rules give them their name. */
+  file?: { name: string; blob: Blob };
+}
+
+export type StepOutcome = { usage: Usage; isEstimated?: boolean } & (
+  | {
+      kind: "reply";
+      parts: Part[];
+      finishReason: string;
+      /** By index into `parts`. */
+      errands: Record<number, Errand>;
+    }
+  /** In place of a reply: the older messages were summarised, and the step is to be taken again. */
+  | { kind: "compacted"; upTo: number; summary: string }
+  | { kind: "error"; message: string; isLasting?: boolean; retryAfter?: number }
+  | { kind: "context_limit"; message: string }
+  | { kind: "aborted" }
+);
+
+/** What the product's own parts tell a run. */
+export type Notice =
+  /** Look at the time and at what is left to do. Always harmless. */
+  | { type: "tick" }
+  | { type: "placed"; channel: string }
+  | { type: "unplaceable"; reason: string }
+  /** `candidates` are the people whom the request names at present. */
+  | { type: "staff"; request: string; candidates: Actor[] }
+  | { type: "fetched"; name: string; blob?: Blob; error?: string }
+  /** A plain line for the thread, such as that someone was removed from the channel. */
+  | { type: "announce"; text: string }
+  | { type: "worker_silent"; request: string; claim: string }
+  | { type: "step_ended"; step: string; outcome: StepOutcome }
+  | { type: "call_ended"; call: string; attempt: number; outcome: CallOutcome }
+  | { type: "call_asked"; call: string; attempt: number; question: Question };
+
+export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadline">;
+
+export type Command = {
+  /** A command that comes again under the same identity is taken once. */
+  id?: string;
+} & (
+  | Notice
+  /** `others` are fresh facts about earlier voters and about those named in a reassignment. */
+  | (Action & { actor: Actor; others?: Actor[] })
+);
+
+export type RefusalCode =
+  | "not_found"
+  | "forbidden"
+  | "closed"
+  | "invalid"
+  | "conflict"
+  | "rate_limited"
+  /** Something that had to be asked could not be: Slack, or the database. */
+  | "unavailable";
+
+export interface Refusal {
+  ok: false;
+  code: RefusalCode;
+  /** Plain text for the person, naming cause and fix. */
+  message: string;
+  /** Errors by field name, for a form. */
+  fields?: Record<string, string>;
+  /** The run that holds the lock, if they may read it. */
+  run?: string;
+}
+
+/** `note` is something to tell the person privately. */
+export type Result = { ok: true; note?: string } | Refusal;
+
+export function refuse(code: RefusalCode, message: string, fields?: Record<string, string>): Refusal {
+  return { ok: false, code, message, ...(fields && { fields }) };
+}
+
+export const accepted: Result = { ok: true };

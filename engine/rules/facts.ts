@@ -1,0 +1,32 @@
+import type { Limits, Risk } from "../config.js";
+import type { JsonObject } from "../workflow/types.js";
+
+export interface ToolFacts {
+  description: string;
+  inputSchema: JsonObject;
+  risk: Risk;
+  /** Named under `idempotent` in the config. A server's own hint is not trusted with this. */
+  isIdempotent: boolean;
+}
+
+/** The server cannot be reached, or has no such tool; `unavailable` names cause and fix. */
+export type ToolLookup = ToolFacts | { unavailable: string };
+
+/** All that the rules may know of the world outside a run. */
+export interface Facts {
+  now: number;
+  /** Unset where no effect may be started, as in the CLI. */
+  process?: string;
+  /** Whether nobody will ever report on the model step or call with this id. */
+  isLost(effect: string, process: string): boolean;
+  /** Undefined while the server has yet to be asked; the work is then held for a later tick. */
+  tool(environment: string, tool: string): ToolLookup | undefined;
+  hasModel(environment: string): boolean;
+  /** Whether one more run may begin to work. */
+  hasRoom: boolean;
+  isPaused: boolean;
+  /** USD spent today by all runs. */
+  spentToday: number;
+  limits: Limits;
+  timezone: string;
+}

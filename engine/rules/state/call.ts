@@ -1,0 +1,102 @@
+import type { Risk } from "../../config.js";
+import type { Json, JsonObject } from "../../workflow/types.js";
+import type { Person } from "../people.js";
+
+/** What a server asks in the middle of a call. */
+export type Question = { message: string } & ({ schema: JsonObject } | { url: string });
+export interface QuestionAnswer {
+  action: "accept" | "decline" | "cancel";
+  content?: JsonObject;
+}
+
+/** Bytes in the file store. */
+export interface Blob {
+  id: string;
+  size: number;
+  mimeType: string;
+}
+
+export type CallOutcome =
+  /** `output` is the structured content, else `{ text }`; `text` is set only when it says more. */
+  | { kind: "result"; output: Json; text?: string; overflow?: Blob }
+  /** The tool answered that it failed. */
+  | { kind: "error"; text: string }
+  /** It is certain that the call never left. */
+  | { kind: "unsent"; text: string }
+  /** It may have been carried out: a timeout or a lost connection. */
+  | { kind: "unknown"; text: string }
+  /** The server ended the call with questions, and expects it again with the answers and `state`. */
+  | { kind: "input_required"; questions: Record<string, Question>; state?: string };
+
+export type Authority = { kind: "initiator" } | { kind: "approval"; request: string; by: Person[] };
+
+/** The right to call one tool within bounds. It ends with its task. */
+export interface Certificate {
+  id: string;
+  task: string;
+  tool: string;
+  authority: Authority;
+  /** With `isExact` the whole arguments, else the pinned ones. */
+  args: JsonObject;
+  isExact: boolean;
+  allow?: string;
+  /** Unset: as many as the run's limits allow. */
+  usesLeft?: number;
+}
+
+export type CallStatus =
+  | "denied"
+  | "awaiting_approval"
+  /** A certificate covers it, and it is not on its way yet. */
+  | "cleared"
+  | "started"
+  /** Waiting for answers to `input_required` questions. */
+  | "asking"
+  | "unknown"
+  | "succeeded"
+  | "failed"
+  | "rejected"
+  | "expired"
+  /** Given up because the task, the turn or the run ended first. */
+  | "withdrawn";
+
+export interface Proposal {
+  id: string;
+  task: string;
+  /** Set when an agent made it. */
+  session?: string;
+  agent?: string;
+  tool: string;
+  args: JsonObject;
+  risk: Risk;
+  /** Safe to send again when the outcome is unknown. */
+  isRepeatable: boolean;
+  elicits?: boolean;
+  timeout?: number;
+  isMocked?: boolean;
+}
+
+export interface Call extends Proposal {
+  status: CallStatus;
+  /** Why it is denied, failed, rejected, withdrawn or unknown. */
+  reason?: string;
+  certificate?: string;
+  /** Its approval or its recovery. */
+  request?: string;
+  /** The elicitations of the present attempt, and what the server wants back with their answers. */
+  questions: string[];
+  questionState?: string;
+  /** How often it was logged as started. */
+  attempt: number;
+  /** Attempts that ended without an answer. */
+  silences: number;
+  process?: string;
+  notBefore?: number;
+  output?: Json;
+  text?: string;
+  /** Who said that it happened, when no answer came. */
+  settledBy?: Person;
+  proposedAt: number;
+  startedAt?: number;
+  finishedAt?: number;
+}

@@ -1,0 +1,140 @@
+import type { Risk } from "../../config.js";
+import type { Fields, Json, JsonObject, People, Role } from "../../workflow/types.js";
+import type { Person } from "../people.js";
+import type { Question } from "./call.js";
+
+/** One thing that an approval allows, exactly as its card shows it. */
+export interface Permit {
+  task: string;
+  tool: string;
+  risk: Risk;
+  /** Arguments whose value is fixed. */
+  args: JsonObject;
+  /** Arguments that are not known yet, as their expressions. */
+  unknown?: JsonObject;
+  /** Set when an agent chooses the other arguments; `args` then holds the pinned ones. */
+  bounds?: { allow?: string; maxCalls?: number };
+  /** The task's `if`, when it cannot be evaluated yet. */
+  condition?: string;
+  /** The call will be put to a person again before it is sent. */
+  asksAgain?: boolean;
+  /** How often the call is tried again after the tool reports an error. */
+  retries?: number;
+  /** The arguments that Edit may change, with their schemas. */
+  editable?: Fields;
+}
+
+export interface Vote {
+  by: Person;
+  at: number;
+  comment?: string;
+}
+
+export interface ApprovalTerms {
+  kind: "approval";
+  subject: "task" | "call" | "plan";
+  /** The initiator confirms their own agent's call; no approver is involved. */
+  isConfirmation?: boolean;
+  title: string;
+  summary?: string;
+  permits: Permit[];
+  quorum: number;
+  allowSelf: boolean;
+  /** Whether Request changes is offered. */
+  hasChanges?: boolean;
+  remindEvery?: number;
+  escalation?: { at: number; to: People };
+  /** The request that an Edit replaced. */
+  replaces?: string;
+  votes: Vote[];
+  /** Ids of those who may decide, as the directory last said. It drives notices, never the right to act. */
+  eligible?: string[];
+  reminders?: { count: number; at: number };
+  escalatedAt?: number;
+  reassigned?: { by: Person; at: number };
+  consultation?: string;
+}
+
+export type WorkerState =
+  "queued" | "pending" | "active" | "awaiting_input" | "complete" | "error" | "stale" | "cancelled";
+
+export interface WorkerTerms {
+  kind: "worker";
+  pool: string;
+  prompt: string;
+  state: WorkerState;
+  claim?: { id: string; worker: string; by: Person; at: number; capabilities: string[] };
+  question?: string;
+  /** Kept until the worker confirms that it has it. */
+  reply?: { id: string; from: Person; text: string };
+  /** What the worker says of itself: tokens, working folder, links, how to reopen the work. */
+  details?: JsonObject;
+}
+
+export type Terms =
+  | ApprovalTerms
+  | WorkerTerms
+  /** A `form` task, or an agent's `ask` with fields. */
+  | { kind: "form"; prompt?: string; schema: JsonObject }
+  /** An agent waits for a message: after `ask`, or without `text` after a plain reply or Stop. */
+  | { kind: "question"; text?: string; suggestions?: string[]; choices?: string[]; canFinish?: boolean }
+  /** "Waiting for initiator", before a task whose tool may ask questions. */
+  | { kind: "presence"; tools: string[] }
+  | { kind: "elicitation"; call: string; tool: string; key: string; question: Question }
+  | { kind: "recovery"; call: string; reason: string; needsOutput: boolean }
+  /** `passes` is freed by Resume; the others by Try again. */
+  | { kind: "stall"; cause: "model" | "verdict" | "passes"; reason: string }
+  | { kind: "budget"; limit: "tokens" | "cost" | "dailyCost"; allowed: number; used: number }
+  /** A `wait` task or an agent's `sleep`; `deadline` is the time waited for. */
+  | { kind: "timer"; isSleep?: boolean; wakeEarly?: boolean }
+  | { kind: "signal"; name: string; key: string };
+
+export type OutcomeKind =
+  | "approved"
+  | "rejected"
+  | "changes"
+  | "edited"
+  | "answered"
+  | "declined"
+  | "dismissed"
+  | "resumed"
+  | "finished"
+  | "happened"
+  | "resend"
+  | "failed"
+  | "raised"
+  | "expired"
+  /** Nobody needs the answer any more; `text` says why. */
+  | "withdrawn";
+
+export interface Outcome {
+  kind: OutcomeKind;
+  by?: Person;
+  /** A comment, a reply or a reason. */
+  text?: string;
+  values?: Json;
+  /** The signal or the message that settled it. */
+  source?: string;
+}
+
+export interface Opening {
+  id: string;
+  task?: string;
+  /** The session whose thread shows it. */
+  session: string;
+  /** Who is asked; with `role`, only those of them who hold it. See `mayAnswer` for the whole rule. */
+  who: People;
+  role?: Role;
+  deadline?: number;
+}
+
+export interface Progress {
+  openedAt: number;
+  outcome?: Outcome;
+  closedAt?: number;
+}
+
+/** Every wait is a request, so that all share one path for rights, staleness, expiry and notices. */
+export type Request = Terms & Opening & Progress;
+export type RequestOf<Kind extends Terms["kind"]> = Extract<Request, { kind: Kind }>;
+export type Approval = RequestOf<"approval">;

@@ -1,0 +1,233 @@
+import type { Json, JsonObject, Task, Workflow } from "../../workflow/types.js";
+import type { Person } from "../people.js";
+import type { Blob, Call, Certificate } from "./call.js";
+import type { Request } from "./request.js";
+import type { Handoff, Part, Session, Step, Usage } from "./session.js";
+
+export const sources = [
+  "command",
+  "home",
+  "shortcut",
+  "message",
+  "schedule",
+  "api",
+  "follow_up",
+  "playground",
+] as const;
+export type Source = (typeof sources)[number];
+
+export const endings = ["completed", "failed", "rejected", "timed_out", "canceled"] as const;
+export type Ending = (typeof endings)[number];
+
+/** In order of precedence. */
+export const liveStatuses = [
+  "needs_recovery",
+  "stalled",
+  "awaiting_approval",
+  "needs_input",
+  "awaiting_budget",
+  "running",
+  "queued",
+  "awaiting_event",
+  "scheduled",
+] as const;
+export type RunStatus = (typeof liveStatuses)[number] | Ending;
+
+export type TaskStatus = "pending" | "in_progress" | "completed" | "failed" | "skipped";
+
+export type FailureKind =
+  | "rejected"
+  | "expired"
+  | "expression"
+  | "check"
+  | "tool"
+  | "denied"
+  | "unavailable"
+  | "unknown_outcome"
+  | "agent"
+  | "limit"
+  | "timeout"
+  | "worker"
+  | "interrupted";
+
+export interface Failure {
+  kind: FailureKind;
+  message: string;
+}
+
+/** Time that passes only while something is being worked on. */
+export interface Clock {
+  spent: number;
+  /** Effects in flight, and since when there has been one. */
+  busy: number;
+  since: number;
+}
+
+export interface TaskState {
+  id: string;
+  /** From 1, as on the run card. */
+  number: number;
+  definition: Task;
+  isFinally: boolean;
+  /** Tasks that name this one in `needs` or `after`. */
+  dependents: string[];
+  status: TaskStatus;
+  /** From 1; a review that sends the work back adds one. */
+  pass: number;
+  /** Retries used in this pass. */
+  retries: number;
+  attempted: boolean;
+  output?: Json;
+  summary?: string;
+  failure?: Failure;
+  /** `upstream` holds back its dependents; `condition` and `choice` do not. */
+  skipped?: "condition" | "choice" | "upstream" | "ending";
+  /** The session that works it; for other kinds, the one whose line of work it continues. */
+  session?: string;
+  /** The request that the task itself waits or last waited on. */
+  request?: string;
+  /** The calls of this pass, and the certificates that hold until it ends. */
+  calls: string[];
+  certificates: string[];
+  /** A call task's call in this try. */
+  call?: string;
+  /** The comment that sent the work back. */
+  feedback?: { from: string; text: string };
+  /** The initiator is there for the questions of its tools. */
+  isAttended?: boolean;
+  /** Bound tools that could not be offered, with the reason. */
+  excluded?: Record<string, string>;
+  notBefore?: number;
+  /** Its `timeout` in ms, and when this try began. */
+  timeout?: number;
+  triedAt?: number;
+  clock: Clock;
+  startedAt?: number;
+  finishedAt?: number;
+}
+
+export type Mock = { result: Json } | { error: string };
+
+export interface TestSetup {
+  /** By `server.tool`; the last of a list repeats. */
+  mocks: Record<string, Mock[]>;
+  /** Scripted model replies by task, in place of a model; the last of a list repeats. */
+  replies?: Record<string, Part[][]>;
+}
+
+/** All that is fixed when a run starts. */
+export interface Origin {
+  workflow: Workflow;
+  /** Null in a test run. */
+  version: number | null;
+  environment: { name: string; vars: JsonObject };
+  inputs: JsonObject;
+  initiator: Person;
+  source: Source;
+  audience: Workflow["audience"];
+  /** Where it was asked for. Only a `channel` run shows anything there. */
+  startedIn?: string;
+  /** What the agents are told besides their task: the message it started from, or the run it follows. */
+  context?: string;
+  /** `conversation` is the id of the first run in the chain. */
+  link?: { kind: "retry" | "follow_up"; run: string; conversation: string };
+  schedule?: { cron: string; dueAt: number; isLate: boolean };
+  test?: TestSetup;
+  lock?: string;
+  /** `limits.timeout` in ms, and the time at which `limits.deadline` falls. */
+  timeout: number;
+  deadline?: number;
+}
+
+export interface RunFile {
+  name: string;
+  size: number;
+  /** Unset for an agent's file or a tool's result. */
+  from?: Person;
+  status: "fetching" | "stored" | "failed";
+  /** What the bot needs to download an attachment. */
+  source?: JsonObject;
+  blob?: Blob;
+  error?: string;
+}
+
+export type EntryContent =
+  /** What the model wrote in a step. It exists, empty, from the step's start, to hold the stream's place. */
+  | { kind: "reply"; step: string; text: string; state: "writing" | "written" | "abandoned"; agent?: string }
+  /** The calls of one agent's turn. A `call` task has only its line on the card. */
+  | { kind: "calls"; calls: string[] }
+  | { kind: "request"; request: string }
+  | { kind: "say"; text: string }
+  /** The end of an agent's or worker's task, or any task's failure. */
+  | { kind: "ending"; status: TaskStatus; text: string }
+  | { kind: "file"; name: string }
+  /** A message that came while the agent was busy. */
+  | { kind: "held"; from: Person; state: "held" | "given" | "unheard" }
+  /** A line from the engine, in plain text, about something that `by` did if that is set. */
+  | { kind: "notice"; text: string; by?: Person }
+  | { kind: "activity"; worker: string; text: string }
+  | { kind: "result" };
+
+/** One thing for a thread to show. */
+export type Entry = EntryContent & {
+  key: string;
+  /** A session with a thread of its own: never a delegate. */
+  session: string;
+  task?: string;
+  at: number;
+  /** The position of the last commit that changed what it shows. */
+  changed: number;
+};
+
+/** Why work that could go on does not: `server` means that a serving process has yet to take it up. */
+export type Hold = "channel" | "capacity" | "pause" | "server";
+
+export interface RunState extends Origin {
+  id: string;
+  /** The number of commits folded in. */
+  position: number;
+  startedAt: number;
+  updatedAt: number;
+  /** Where the thread is; unset until a private run has its channel. */
+  channel?: string;
+  /** In card order, `finally` tasks last. */
+  tasks: Map<string, TaskState>;
+  requests: Map<string, Request>;
+  calls: Map<string, Call>;
+  certificates: Map<string, Certificate>;
+  sessions: Map<string, Session>;
+  steps: Map<string, Step>;
+  handoffs: Handoff[];
+  files: Map<string, RunFile>;
+  /** In the order in which they are shown. */
+  entries: Map<string, Entry>;
+  usage: { settled: Usage; estimated: Usage };
+  /** Used since the start, or since the last reply to an interactive agent. */
+  allowance: { modelTurns: number; toolCalls: number };
+  clock: Clock;
+  /** Budgets as an admin raised them; `dailyCost` is the cost up to which this run may pass that limit. */
+  raised: { tokens?: number; cost?: number; dailyCost?: number };
+  hold?: { reason: Hold; since: number };
+  /** The run is being ended from outside its tasks. */
+  interruption?: { outcome: Ending; reason: string; by?: Person };
+  /** Set when the tasks are over and `finally` begins; final once `finishedAt` is set. */
+  outcome?: Ending;
+  finishedAt?: number;
+  /** Slack would not make its channel, so nothing ran; `interruption` says why. */
+  isUnstarted?: boolean;
+  isArchived?: boolean;
+  isDeleted?: boolean;
+  watchers: Set<string>;
+  /** Non-participants who have been told that the run does not hear them. */
+  strangers: Set<string>;
+  /** Identities of the commands already taken. */
+  seen: Set<string>;
+
+  // Indexes over the above, so that a command costs the same in a long run as in a short one.
+  ready: Set<TaskState>;
+  active: Set<TaskState>;
+  openRequests: Set<Request>;
+  unsettledCalls: Set<Call>;
+  /** Keys (see `keysFor`) of everyone who takes part. */
+  participants: Set<string>;
+}

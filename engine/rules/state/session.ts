@@ -1,0 +1,126 @@
+import type { Json, JsonObject } from "../../workflow/types.js";
+import type { Person } from "../people.js";
+
+/** `meta` is the provider's own data, such as a reasoning signature, and goes back to it unchanged. */
+export type Part =
+  | { type: "text" | "reasoning"; text: string; meta?: JsonObject }
+  /** `input` is the text as the model wrote it when that is not JSON. */
+  | { type: "tool"; id: string; name: string; input: Json; meta?: JsonObject };
+
+export interface ToolReply {
+  id: string;
+  name: string;
+  text: string;
+  isError?: boolean;
+}
+
+/** A reply with tool parts is always followed by one `tool` message that answers them all. */
+export type Message =
+  | { role: "user"; text: string; from?: Person }
+  | { role: "assistant"; parts: Part[] }
+  | { role: "tool"; replies: ToolReply[] };
+
+export interface Usage {
+  /** Cached tokens included. */
+  inputTokens: number;
+  outputTokens: number;
+  cachedTokens: number;
+  /** USD; 0 when the model has no price. */
+  cost: number;
+}
+
+/** One tool part of the model's last reply, and what it waits for. */
+export interface Use {
+  id: string;
+  name: string;
+  input: Json;
+  call?: string;
+  request?: string;
+  delegate?: string;
+  reply?: { text: string; isError?: boolean };
+}
+
+/** A model's reply whose tool uses are not all answered. It joins the history with the answers. */
+export interface Turn {
+  step: string;
+  parts: Part[];
+  uses: Use[];
+}
+
+/** Something for the model to read before its next step. */
+export interface Input {
+  text: string;
+  from?: Person;
+  /** The id of the person's message. */
+  message?: string;
+  files?: string[];
+}
+
+export interface SessionOpening {
+  id: string;
+  name: string;
+  /** A `delegate` has no thread or status of its own: it works in its parent's. */
+  kind: "main" | "branch" | "consultation" | "delegate";
+  parent?: string;
+  /** The approval that a consultation is about. */
+  approval?: string;
+}
+
+/** What a session knows only while it works on one task. */
+export interface Assignment {
+  task: string;
+  /** The statement of the task, kept exact when the history is summarised. */
+  briefing: string;
+  /** The sub-agent at work, and whether a handoff put it there. */
+  agent?: string;
+  isHandedOff?: boolean;
+  corrections: number;
+  isReminded?: boolean;
+  isStopped?: boolean;
+  /** Finish run was pressed. */
+  isFinishing?: boolean;
+}
+
+export interface Session extends SessionOpening {
+  assignment?: Assignment;
+  history: Message[];
+  /** The first `upTo` messages reach the model as this summary. */
+  compaction?: { upTo: number; summary: string };
+  notes: string[];
+  inbox: Input[];
+  /** The model step in flight. */
+  step?: { id: string; process: string; startedAt: number };
+  turn?: Turn;
+  /** What the session itself waits on between turns: a question or a stall. */
+  request?: string;
+  /** Model errors in a row, and when to try again. */
+  failures: number;
+  notBefore?: number;
+  /** Steps since a person last wrote; it bounds a consultation. */
+  stepsSinceMessage: number;
+  isClosed?: boolean;
+}
+
+/** One attempt at a model step, for the activity, usage and technical views. */
+export interface Step {
+  id: string;
+  session: string;
+  task?: string;
+  agent?: string;
+  startedAt: number;
+  finishedAt?: number;
+  finishReason?: string;
+  error?: string;
+  usage?: Usage;
+  isEstimated?: boolean;
+}
+
+export interface Handoff {
+  type: "transfer" | "delegation" | "route_error";
+  session: string;
+  task: string;
+  from?: string;
+  to: string;
+  error?: string;
+  at: number;
+}

@@ -1,0 +1,94 @@
+import { randomBytes } from "node:crypto";
+import mongoose, { type Connection, type IndexDefinition, type IndexOptions, type Model } from "mongoose";
+import type * as Records from "./records.js";
+
+/** Raise it, with a migration, whenever stored data changes its meaning. */
+export const STORAGE_FORMAT = 1;
+
+export type Index = [IndexDefinition, IndexOptions?];
+
+export class NewerFormatError extends Error {
+  override readonly name = "NewerFormatError";
+
+  constructor(format: number) {
+    super(
+      `This database is in storage format ${format}, and this Threadrun reads up to ${STORAGE_FORMAT}. ` +
+        "Upgrade Threadrun, or restore a backup made with this version.",
+    );
+  }
+}
+
+export const ifPresent = (field: string): IndexOptions => ({
+  partialFilterExpression: { [field]: { $exists: true } },
+});
+
+/** Models carry names and indexes; TypeScript checks the documents, so Mongoose need not do it again. */
+export function modelOf<Record>(connection: Connection, name: string, indexes: Index[] = []): Model<Record> {
+  const options = { strict: false, versionKey: false, minimize: false, collection: name } as const;
+  const schema = new mongoose.Schema({ _id: String }, options);
+  for (const [fields, indexOptions] of indexes) schema.index(fields, indexOptions);
+  return connection.model(name, schema) as unknown as Model<Record>;
+}
+
+function modelsOf(connection: Connection) {
+  return {
+    commits: modelOf<Records.CommitRecord>(connection, "commits", [
+      [{ unprojected: 1 }, ifPresent("unprojected")],
+      [{ lock: 1 }, { ...ifPresent("lock"), unique: true }],
+    ]),
+    runs: modelOf<Records.RunRecord>(connection, "runs", [
+      [{ wakeAt: 1 }, ifPresent("wakeAt")],
+      [{ hold: 1, heldSince: 1 }, ifPresent("hold")],
+      [{ processes: 1 }, ifPresent("processes")],
+      [{ isDirty: 1 }, ifPresent("isDirty")],
+    ]),
+    tasks: modelOf<Records.TaskPageRecord>(connection, "tasks"),
+    requests: modelOf<Records.RequestRecord>(connection, "requests", [
+      [{ awaited: 1, openedAt: 1 }],
+      [{ kind: 1, openedAt: 1 }],
+      [{ "signal.name": 1, "signal.key": 1, openedAt: 1 }, ifPresent("signal.name")],
+      [{ "worker.pool": 1, "worker.state": 1, openedAt: 1 }, ifPresent("worker.pool")],
+    ]),
+    audit: modelOf<Records.AuditRecord>(connection, "audit", [[{ at: 1 }]]),
+    spend: modelOf<Records.SpendRecord>(connection, "spend", [[{ at: 1 }]]),
+    drafts: modelOf<Records.DraftRecord>(connection, "drafts", [
+      [{ updatedAt: 1 }, { expireAfterSeconds: 3600 }],
+    ]),
+    processes: modelOf<Records.ProcessRecord>(connection, "processes"),
+    settings: modelOf<Records.SettingsRecord>(connection, "settings"),
+  };
+}
+
+export type Database = ReturnType<typeof modelsOf> & { connection: Connection; digestKey: string };
+
+/** Matches the ids that begin with `run/`, by the index that every collection has. */
+export const ofRun = (run: string): { $gt: string; $lt: string } => ({ $gt: `${run}/`, $lt: `${run}0` });
+
+export async function openDatabase(uri: string): Promise<Database> {
+  const connection = await mongoose
+    .createConnection(uri, {
+      writeConcern: { w: "majority", journal: true },
+      readConcern: { level: "majority" },
+      readPreference: "primary",
+      serverSelectionTimeoutMS: 10_000,
+      ignoreUndefined: true,
+    })
+    .asPromise();
+  try {
+    const settings = await connection
+      .collection<Records.SettingsRecord>("settings")
+      .findOneAndUpdate(
+        { _id: "settings" },
+        { $setOnInsert: { format: STORAGE_FORMAT, digestKey: randomBytes(32).toString("hex") } },
+        { upsert: true, returnDocument: "after" },
+      );
+    const { format, digestKey } = settings as Records.SettingsRecord;
+    if (format > STORAGE_FORMAT) throw new NewerFormatError(format);
+    const models = modelsOf(connection);
+    await Promise.all(Object.values(models).map((model) => model.init()));
+    return { ...models, connection, digestKey };
+  } catch (error) {
+    await connection.close();
+    throw error;
+  }
+}

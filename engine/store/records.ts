@@ -1,0 +1,160 @@
+// The documents that the log and its projections are made of.
+import type { Risk } from "../config.js";
+import type * as State from "../rules/state.js";
+
+export interface CommitRecord {
+  /** `run/position`, the position padded so that ids sort in order. Being unique, it is the run's only lock. */
+  _id: string;
+  at: number;
+  /** JSON, since BSON would drop empty objects and refuse some keys. Blank once the run is deleted. */
+  events: string;
+  /** Tells a writer whose answer was lost whether the commit at this position is its own. */
+  writer: string;
+  /** The identity of the command that made it. */
+  command?: string;
+  /** When it was written; present until the projections have it. */
+  unprojected?: number;
+  /** On the first commit, until the run has finished. */
+  lock?: string;
+}
+
+/** Times are ms since the epoch. A deleted run keeps only `_id`, `position`, `isDeleted` and `isDirty`. */
+export interface RunRecord {
+  _id: string;
+  position: number;
+  workflow: string;
+  version: number | null;
+  tags: string[];
+  environment: string;
+  source: State.Source;
+  initiator: { id: string; name: string };
+  audience: "participants" | "channel";
+  channel?: string;
+  status: State.RunStatus;
+  /** A query finds what someone may read with `keysHeldBy`. */
+  participants: string[];
+  isTest: boolean;
+  isMocked: boolean;
+  isArchived: boolean;
+  isDeleted?: true;
+  /** The first run of the linked ones, which may be itself. */
+  conversation: string;
+  startedAt: number;
+  updatedAt: number;
+  finishedAt?: number;
+  usage: State.RunState["usage"];
+  /** When a tick is next due. */
+  wakeAt?: number;
+  hold?: State.Hold;
+  heldSince?: number;
+  /** The processes that have its effects in flight; absent when there are none. */
+  processes?: string[];
+  /** Slack may not show this position yet. Delivery clears it. */
+  isDirty?: true;
+}
+
+/** A run's tasks, in pages: one write then serves many quick steps, and no document grows with the run. */
+export interface TaskPageRecord {
+  _id: string;
+  run: string;
+  position: number;
+  workflow: string;
+  isTest: boolean;
+  tasks: { id: string; status: State.TaskStatus; failure?: State.FailureKind }[];
+}
+
+/** An open request. The document goes when it closes. */
+export interface RequestRecord {
+  /** `run/request`. */
+  _id: string;
+  run: string;
+  request: string;
+  position: number;
+  kind: State.Request["kind"];
+  workflow: string;
+  isTest: boolean;
+  /** Keys of those in whose inbox it may belong; `awaits` has the last word. */
+  awaited: string[];
+  openedAt: number;
+  /** What the runs of other starts match on: a signal's name and key, a worker's pool and state. */
+  signal?: { name: string; key: string };
+  worker?: { pool: string; state: State.WorkerState; worker?: string; claim?: string };
+}
+
+interface AuditBase {
+  /** `run/call` or `run/position/index`. */
+  _id: string;
+  run: string;
+  position: number;
+  at: number;
+  workflow: string;
+  version: number | null;
+  isTest: boolean;
+  task?: string;
+  initiator: string;
+}
+
+export interface InvocationRecord extends AuditBase {
+  type: "invocation";
+  server: string;
+  tool: string;
+  risk: Risk;
+  decision: "allowed" | "denied";
+  reason: string | null;
+  /** `request` and `by` are set when an approval or a confirmation is the authority. */
+  certificate: { id: string; authority: "initiator" | "approval"; request?: string; by?: string[] } | null;
+  outcome: State.CallStatus;
+  attempts: number;
+  argumentsDigest: string;
+}
+
+export interface DecisionRecord extends AuditBase {
+  type: "decision";
+  request?: string;
+  kind: State.Request["kind"] | "run";
+  /** An outcome of a request, or `voted`, `reassigned`, `escalated`, `canceled`, `deleted`. */
+  decision: string;
+  by: string | null;
+  comment?: string;
+  /** Whom it was reassigned or escalated to. */
+  to?: string[];
+  /** What the card showed, with digests in place of values. */
+  permits?: { tool: string; argumentsDigest: string }[];
+}
+
+/** It outlives the run. */
+export type AuditRecord = InvocationRecord | DecisionRecord;
+
+export interface SpendRecord {
+  _id: string;
+  at: number;
+  cost: number;
+}
+
+/** What the model has written so far in a step. */
+export interface DraftRecord {
+  /** `run/step`. */
+  _id: string;
+  run: string;
+  step: string;
+  text: string;
+  updatedAt: Date;
+}
+
+export interface ProcessRecord {
+  _id: string;
+  /** On the database's clock. */
+  seenAt: Date;
+  /** Declared silent. It is never taken back: a process that wakes must take a new id. */
+  isLost?: true;
+  workingRuns: number;
+  isPaused: boolean;
+}
+
+export interface SettingsRecord {
+  _id: "settings";
+  format: number;
+  /** Keys the digests of arguments, so that a short value cannot be guessed from the audit record. */
+  digestKey: string;
+  pause?: { by: string; at: number; reason?: string };
+}
