@@ -1,0 +1,180 @@
+// The workspace's data, spelt as on Slack's wire wherever Slack has a name for it.
+
+export interface Text {
+  type: string;
+  text: string;
+  verbatim?: boolean;
+}
+
+export interface Option {
+  text: Text;
+  value: string;
+  description?: Text;
+  url?: string;
+}
+
+export interface Confirm {
+  title: Text;
+  text: Text;
+  confirm: Text;
+  deny: Text;
+  style?: string;
+}
+
+/** Any interactive element. `blocks/schema.ts` says which type has which keys. */
+export interface Control {
+  type: string;
+  action_id: string;
+  text?: Text;
+  value?: string;
+  url?: string;
+  style?: string;
+  confirm?: Confirm;
+  placeholder?: Text;
+  options?: Option[];
+  option_groups?: { label: Text; options: Option[] }[];
+  multiline?: boolean;
+  min_length?: number;
+  max_length?: number;
+  min_value?: string;
+  max_value?: string;
+  is_decimal_allowed?: boolean;
+  min_query_length?: number;
+  max_selected_items?: number;
+  max_files?: number;
+  [initial: `initial_${string}`]: unknown;
+}
+
+export interface Block {
+  type: string;
+  block_id?: string;
+  text?: Text | string;
+  label?: Text;
+  hint?: Text;
+  optional?: boolean;
+  dispatch_action?: boolean;
+  element?: Control;
+  accessory?: Control;
+  elements?: Control[];
+  [other: string]: unknown;
+}
+
+/** What a person has entered, by block id and action id. */
+export type Entries = Record<string, Record<string, unknown>>;
+
+export interface View {
+  id: string;
+  type: "modal" | "home";
+  hash: string;
+  blocks: Block[];
+  title?: Text;
+  submit?: Text;
+  close?: Text;
+  callback_id?: string;
+  private_metadata?: string;
+  external_id?: string;
+  notify_on_close?: boolean;
+  clear_on_close?: boolean;
+  root_view_id?: string;
+  previous_view_id?: string | null;
+}
+
+export interface User {
+  id: string;
+  name: string;
+  real_name: string;
+  team_id: string;
+  tz: string;
+  deleted: boolean;
+  is_bot: boolean;
+  is_restricted: boolean;
+  is_ultra_restricted: boolean;
+  profile: { email?: string; display_name: string; real_name: string; title: string };
+}
+
+export interface Group {
+  id: string;
+  handle: string;
+  name: string;
+  users: string[];
+}
+
+export interface Channel {
+  id: string;
+  name: string;
+  is_private: boolean;
+  is_archived: boolean;
+  is_im: boolean;
+  /** The person in a direct conversation with the bot. */
+  user?: string;
+  topic?: { value: string };
+  purpose?: { value: string };
+  members: string[];
+}
+
+export interface SlackFile {
+  id: string;
+  name: string;
+  title: string;
+  mimetype: string;
+  size: number;
+  mode: "hosted";
+  user: string;
+  url_private: string;
+  url_private_download: string;
+  permalink: string;
+}
+
+export interface Metadata {
+  event_type: string;
+  event_payload: Record<string, unknown>;
+}
+
+export interface Message {
+  channel: string;
+  ts: string;
+  thread_ts?: string;
+  user: string;
+  bot_id?: string;
+  subtype?: string;
+  text: string;
+  blocks?: Block[];
+  metadata?: Metadata;
+  files?: SlackFile[];
+  reactions?: { name: string; users: string[]; count: number }[];
+  edited?: { user: string; ts: string };
+  /** The one reader of an ephemeral message. */
+  visibleTo?: string;
+  stream?: { closesAt: number; mode: "chunks" | "text" };
+}
+
+export interface SlashCommand {
+  command: string;
+  description?: string;
+  usage_hint?: string;
+}
+
+export interface Shortcut {
+  name: string;
+  callback_id: string;
+}
+
+export interface Timing {
+  ackMs: number;
+  triggerMs: number;
+  streamMs: number;
+  responseUrlMs: number;
+  retryMs: number[];
+}
+
+export interface SlackEvent {
+  type: string;
+  [field: string]: unknown;
+}
+
+export const TEAM_ID = "T0PLAYGROUND";
+export const APP_ID = "A0THREADRUN";
+export const BOT_ID = "B0THREADRUN";
+export const BOT_USER_ID = "U0THREADRUN";
+
+export const keyOf = ({ channel, ts }: Pick<Message, "channel" | "ts">): string => `${channel}/${ts}`;

@@ -1,0 +1,309 @@
+import { dispatches, takesMany, withEntry } from "../blocks/entries.js";
+import { clickLabels, controlsOf, labelsOf, optionsOf, type Placed, textOf } from "../blocks/read.js";
+import { prevent } from "../errors.js";
+import { type Channel, type Entries, keyOf, type Message, type User, type View } from "../model.js";
+import type { Simulator } from "../simulator.js";
+import { type Attachment, Client, type FieldErrors, type Surface } from "./client.js";
+import { encodeTyped } from "./typing.js";
+import { type Found, waitUntil } from "./wait.js";
+
+export type Match = string | RegExp;
+export type Answer = string | number | boolean | Date | null | (string | Attachment)[];
+export type ChannelRef = string | Channel;
+type Where = Surface | Match;
+
+interface Search {
+  /** A thread, given by any of its messages, or a channel. */
+  in?: Message | ChannelRef;
+  privately?: boolean;
+  timeoutMs?: number;
+}
+
+const DEFAULT_CHANNEL = "operations";
+
+export const refOf = (channel: ChannelRef): string => (typeof channel === "string" ? channel : channel.id);
+const shows = (value: unknown, match: Match): boolean =>
+  typeof match === "string" ? textOf(value).includes(match) : textOf(value).search(match) >= 0;
+const labelOf = ({ block, control }: Placed): string =>
+  textOf(block.label ?? control.placeholder ?? block.text);
+const fieldOf = (surface: Surface, label: string): Placed | undefined =>
+  controlsOf(surface).find((placed) => labelOf(placed).toLowerCase() === label.toLowerCase());
+const draftKey = (surface: Surface): string => ("ts" in surface ? keyOf(surface) : surface.id);
+
+/** A person as a test sees one: they find things by what is written on them, and wait for them to appear. */
+export class Person {
+  readonly id: string;
+  readonly email: string;
+  readonly #client: Client;
+  readonly #drafts = new Map<string, Entries>();
+
+  constructor(
+    private readonly slack: Simulator,
+    private readonly user: User,
+  ) {
+    this.id = user.id;
+    this.email = user.profile.email ?? "";
+    this.#client = new Client(slack, user);
+  }
+
+  messages(): Message[] {
+    return this.slack.workspace.readableBy(this.user);
+  }
+
+  privateMessages(): Message[] {
+    return this.messages().filter((message) => message.bot_id && this.#isPrivate(message));
+  }
+
+  modal(): View | undefined {
+    return this.slack.workspace.modalsOf(this.id).at(-1);
+  }
+
+  home(): View | undefined {
+    return this.slack.workspace.homes.get(this.id);
+  }
+
+  sees(): string {
+    return textOf([this.messages(), this.home(), this.modal()]);
+  }
+
+  waitForMessage(match: Match, search: Search = {}): Promise<Message> {
+    return this.#wait(
+      `a message with ${String(match)}`,
+      () => this.#fromBot(search).find((m) => shows(m, match)),
+      search.timeoutMs,
+    );
+  }
+
+  waitForButton(label: string, search: Search = {}): Promise<Message> {
+    return this.#wait(
+      `a "${label}" button`,
+      () => this.#fromBot(search).find((m) => labelsOf(m).includes(label)),
+      search.timeoutMs,
+    );
+  }
+
+  waitForModal(match?: Match): Promise<View> {
+    return this.#wait(`a modal with ${String(match ?? "a submit button")}`, () => {
+      const modal = this.modal();
+      return (match === undefined ? modal?.submit !== undefined : shows(modal, match)) && modal;
+    });
+  }
+
+  waitForHome(match: Match): Promise<View> {
+    return this.#wait(`an App Home with ${String(match)}`, () => shows(this.home(), match) && this.home());
+  }
+
+  command(line: string, { channel = DEFAULT_CHANNEL }: { channel?: ChannelRef } = {}): Promise<void> {
+    this.#leaveModals();
+    return this.#client.command(refOf(channel), line);
+  }
+
+  say(
+    text: string,
+    { channel = DEFAULT_CHANNEL, files = [] }: { channel?: ChannelRef; files?: Attachment[] } = {},
+  ): Promise<Message> {
+    return this.#client.post(refOf(channel), text, { files: files.map((file) => this.#client.upload(file)) });
+  }
+
+  reply(
+    to: Message,
+    text: string,
+    { files = [], broadcast }: { files?: Attachment[]; broadcast?: boolean } = {},
+  ): Promise<Message> {
+    const uploaded = files.map((file) => this.#client.upload(file));
+    return this.#client.post(to.channel, text, {
+      thread_ts: to.thread_ts ?? to.ts,
+      files: uploaded,
+      broadcast,
+    });
+  }
+
+  dm(text: string, { files }: { files?: Attachment[] } = {}): Promise<Message> {
+    return this.say(text, { channel: this.slack.workspace.directChannel(this.id), files });
+  }
+
+  mention(
+    text: string,
+    { channel, thread }: { channel?: ChannelRef; thread?: Message } = {},
+  ): Promise<Message> {
+    const line = `@threadrun ${text}`.trim();
+    return thread ? this.reply(thread, line) : this.say(line, { channel });
+  }
+
+  edit(message: Message, text: string): Promise<void> {
+    const edited = { user: this.id, ts: this.slack.workspace.nextTs() };
+    return this.slack.activity.edit(message, { text: encodeTyped(this.slack.workspace, text), edited });
+  }
+
+  shortcut(message: Message, callbackId: string): Promise<void> {
+    this.#leaveModals();
+    return this.#client.shortcut(message, callbackId);
+  }
+
+  invite(channel: ChannelRef, name: string): Promise<void> {
+    return this.#client.invite(refOf(channel), name);
+  }
+
+  leave(channel: ChannelRef): Promise<void> {
+    return this.slack.activity.leave(this.slack.workspace.channel(refOf(channel)), this.id);
+  }
+
+  async openHome(): Promise<View> {
+    const before = this.home();
+    this.#leaveModals();
+    await this.#client.openApp("home");
+    return this.#wait("the App Home", () => this.home() !== before && this.home());
+  }
+
+  async click(label: string, where?: Where, { near }: { near?: Match } = {}): Promise<void> {
+    const [surface, placed] = await this.#locate(`"${label}" to click`, where, ({ blocks = [] }) => {
+      const start = near === undefined ? 0 : blocks.findIndex((block) => shows(block, near));
+      return (
+        start >= 0 &&
+        controlsOf({ blocks: blocks.slice(start) }).find((placed) => clickLabels(placed).includes(label))
+      );
+    });
+    if (!("type" in surface && surface.type === "modal")) this.#leaveModals();
+    if (placed.control.type !== "button") await this.#enter(surface, placed, label);
+    await this.#client.act(surface, placed, this.#draft(surface));
+  }
+
+  async choose(label: string, answer: Answer, where?: Where): Promise<void> {
+    const [surface, placed] = await this.#locate(`a field "${label}"`, where, (surface) =>
+      fieldOf(surface, label),
+    );
+    await this.#enter(surface, placed, answer);
+    if (dispatches(placed.block)) await this.#client.act(surface, placed, this.#draft(surface));
+  }
+
+  async suggestions(label: string, query: string): Promise<string[]> {
+    const [surface, placed] = await this.#locate(`a field "${label}"`, undefined, (surface) =>
+      fieldOf(surface, label),
+    );
+    return (await this.#client.suggest(surface, placed, query, this.#draft(surface))).map((option) =>
+      textOf(option.text),
+    );
+  }
+
+  /** Returns errors by field label if the form stays open because of them. */
+  async submit(answers: Record<string, Answer> = {}): Promise<FieldErrors | undefined> {
+    const labels = Object.keys(answers);
+    const view = await this.#wait(`a form with the fields [${labels.join(", ")}]`, () => {
+      const modal = this.modal();
+      return modal?.submit && labels.every((label) => fieldOf(modal, label)) && modal;
+    });
+    for (const [label, answer] of Object.entries(answers)) {
+      const field = fieldOf(view, label);
+      if (field) await this.#enter(view, field, answer);
+    }
+    const errors = await this.#client.submit(view, this.#draft(view));
+    const labelFor = (id: string): string =>
+      textOf(view.blocks.find((block) => block.block_id === id)?.label);
+    return errors && Object.fromEntries(Object.entries(errors).map(([id, error]) => [labelFor(id), error]));
+  }
+
+  closeModal(): Promise<void> {
+    return this.#client.close(this.modal() ?? prevent("No modal is open."));
+  }
+
+  /** A modal covers the window, so whoever acts elsewhere has closed it. */
+  #leaveModals(): void {
+    this.slack.workspace.setModals(this.id, []);
+  }
+
+  #draft(surface: Surface): Entries {
+    return this.#drafts.get(draftKey(surface)) ?? {};
+  }
+
+  async #enter(surface: Surface, placed: Placed, answer: Answer): Promise<void> {
+    const items = answer === null || (answer === false && takesMany(placed.control)) ? [] : [answer].flat();
+    const entries = await Promise.all(items.map((item) => this.#entryFor(surface, placed, item)));
+    const entry = takesMany(placed.control) ? entries : (entries[0] ?? null);
+    this.#drafts.set(draftKey(surface), withEntry(this.#draft(surface), placed, entry));
+  }
+
+  async #entryFor(
+    surface: Surface,
+    placed: Placed,
+    item: string | number | boolean | Date | Attachment,
+  ): Promise<unknown> {
+    const { type } = placed.control;
+    if (item instanceof Date) return Math.floor(item.getTime() / 1000);
+    if (typeof item === "object") return this.#client.upload(item);
+    const text = String(item);
+    if (type === "datetimepicker") return typeof item === "number" ? item : Date.parse(text) / 1000;
+    if (type.includes("users")) return this.slack.workspace.user(text).id;
+    if (/channels|conversations/.test(type)) return this.slack.workspace.channel(text).id;
+    const isExternal = type.includes("external");
+    const options = isExternal
+      ? await this.#client.suggest(surface, placed, text, this.#draft(surface))
+      : optionsOf(placed.control);
+    if (!isExternal && options.length === 0) return text;
+    if (item === true && type === "checkboxes") return options[0];
+    const spellings = typeof item === "boolean" ? [text, item ? "yes" : "no"] : [text.toLowerCase()];
+    const option =
+      options.find((option) => textOf(option.text) === text) ??
+      options.find(
+        (option) => spellings.includes(textOf(option.text).toLowerCase()) || option.value === text,
+      );
+    return (
+      option ??
+      prevent(
+        `"${labelOf(placed)}" has no option "${text}". It has: ${options.map((o) => textOf(o.text)).join(", ")}.`,
+      )
+    );
+  }
+
+  #locate(
+    what: string,
+    where: Where | undefined,
+    pick: (surface: Surface) => Found<Placed>,
+  ): Promise<[Surface, Placed]> {
+    return this.#wait(what, (): Found<[Surface, Placed]> => {
+      for (const surface of this.#surfaces(where)) {
+        const placed = surface && pick(surface);
+        if (placed) return [surface, placed];
+      }
+      return undefined;
+    });
+  }
+
+  #surfaces(where?: Where): (Surface | undefined)[] {
+    if (where === "home") return [this.home()];
+    if (where === "modal") return [this.modal()];
+    if (typeof where === "object" && !(where instanceof RegExp)) return [where];
+    return [this.modal(), ...this.#fromBot({}), this.home()].filter(
+      (surface) => where === undefined || shows(surface, where),
+    );
+  }
+
+  /** Newest first, with direct messages last, as they mostly repeat a card from a thread. */
+  #fromBot({ in: place, privately }: Search): Message[] {
+    const isThread = typeof place === "object" && "ts" in place;
+    const channel = isThread ? place.channel : place && this.slack.workspace.findChannel(refOf(place))?.id;
+    const messages = (privately ? this.privateMessages() : this.messages())
+      .filter((message) => message.bot_id && (!place || message.channel === channel))
+      .filter((message) => !isThread || (message.thread_ts ?? message.ts) === (place.thread_ts ?? place.ts))
+      .reverse();
+    return privately
+      ? messages
+      : messages.sort((a, b) => Number(this.#isDirect(a)) - Number(this.#isDirect(b)));
+  }
+
+  #isDirect(message: Message): boolean {
+    return this.slack.workspace.channel(message.channel).is_im;
+  }
+
+  #isPrivate(message: Message): boolean {
+    return message.visibleTo !== undefined || this.#isDirect(message);
+  }
+
+  #wait<T>(what: string, look: () => Found<T>, timeoutMs?: number): Promise<T> {
+    return waitUntil(
+      this.slack,
+      () => `${what}. ${this.user.real_name} sees:\n${this.sees().slice(-3000)}`,
+      look,
+      timeoutMs,
+    );
+  }
+}

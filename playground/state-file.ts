@@ -1,0 +1,62 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { type Channel, type Group, keyOf, type Message, type SlackFile, type User } from "./model.js";
+import type { Workspace } from "./workspace.js";
+
+const SAVE_DELAY_MS = 200;
+
+interface Saved {
+  users: User[];
+  groups: Group[];
+  channels: Channel[];
+  messages: Message[];
+  files: { file: SlackFile; base64: string }[];
+}
+
+/** Loads the workspace from `path` and saves it as it changes. Returns a function that saves a last time. */
+export function keepInFile(workspace: Workspace, path: string): () => void {
+  if (existsSync(path)) load(workspace, path);
+  mkdirSync(dirname(path), { recursive: true });
+  let timer: NodeJS.Timeout | undefined;
+  const flush = (): void => {
+    clearTimeout(timer);
+    timer = undefined;
+    save(workspace, path);
+  };
+  const schedule = (): void => void (timer ??= setTimeout(flush, SAVE_DELAY_MS));
+  workspace.on("change", schedule);
+  return () => {
+    workspace.off("change", schedule);
+    flush();
+  };
+}
+
+function load(workspace: Workspace, path: string): void {
+  try {
+    const saved: Saved = JSON.parse(readFileSync(path, "utf8"));
+    workspace.users = saved.users;
+    workspace.groups = saved.groups;
+    for (const channel of saved.channels) workspace.channels.set(channel.id, channel);
+    for (const message of saved.messages) workspace.messages.set(keyOf(message), message);
+    for (const { file, base64 } of saved.files) {
+      workspace.files.set(file.id, { file, bytes: Buffer.from(base64, "base64") });
+    }
+  } catch (cause) {
+    throw new Error(`${path} is not a saved playground. Delete it to start with an empty one.`, { cause });
+  }
+}
+
+function save(workspace: Workspace, path: string): void {
+  const saved: Saved = {
+    users: workspace.users,
+    groups: workspace.groups,
+    channels: [...workspace.channels.values()],
+    messages: workspace.history(),
+    files: [...workspace.files.values()].map(({ file, bytes }) => ({
+      file,
+      base64: bytes.toString("base64"),
+    })),
+  };
+  writeFileSync(`${path}.new`, JSON.stringify(saved), { mode: 0o600 });
+  renameSync(`${path}.new`, path);
+}
