@@ -1,0 +1,161 @@
+import { EventEmitter } from "node:events";
+import mongoose, { type Model } from "mongoose";
+import type { Library, Published } from "../ports.js";
+import type { Refusal } from "../rules/commands.js";
+import { type Database, modelOf } from "../store/database.js";
+import type { Workflow } from "../workflow/types.js";
+import { keyOf, type PastVersionRecord, type VersionRecord, type WorkflowRecord } from "./records.js";
+
+export interface WorkflowFile {
+  file: string;
+  text: string;
+  workflow: Workflow;
+}
+
+/** Gives the record as it should be, or the same object to leave it alone. It may run more than once. */
+export type Change = (record: WorkflowRecord) => WorkflowRecord | Refusal;
+
+const DUPLICATE_KEY = 11000;
+const versionOnly = { projection: { "latest.number": 1 } };
+
+/** A checkout on another system must not count as a change. */
+export const tidy = (text: string): string => text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+
+export function withVersion(
+  record: WorkflowRecord,
+  text: string,
+  workflow: Workflow,
+  by?: VersionRecord["by"],
+): WorkflowRecord {
+  const number = (record.latest?.number ?? 0) + 1;
+  const latest = { number, text, workflow: JSON.stringify(workflow), at: Date.now(), by };
+  const draft = record.draft?.text === text ? undefined : record.draft;
+  return { ...record, name: workflow.name, isActive: true, latest, draft };
+}
+
+/** Every workflow's versions and draft. */
+export class WorkflowLibrary implements Library {
+  /** "changed" follows each change that this process makes. */
+  readonly events = new EventEmitter<{ changed: [record: WorkflowRecord] }>();
+  readonly #workflows: Model<WorkflowRecord>;
+  readonly #past: Model<PastVersionRecord>;
+  readonly #parsed = new Map<string, Published>();
+
+  private constructor({ connection }: Database) {
+    this.#workflows = modelOf(connection, "workflows");
+    this.#past = modelOf(connection, "versions", [[{ key: 1, number: -1 }]]);
+  }
+
+  static async open(database: Database): Promise<WorkflowLibrary> {
+    const library = new WorkflowLibrary(database);
+    await Promise.all([library.#workflows.init(), library.#past.init()]);
+    return library;
+  }
+
+  private get collection(): mongoose.mongo.Collection<WorkflowRecord> {
+    return this.#workflows.collection as unknown as mongoose.mongo.Collection<WorkflowRecord>;
+  }
+
+  async current(name: string): Promise<Published | undefined> {
+    const found = await this.collection.findOne({ _id: keyOf(name), isActive: true }, versionOnly);
+    return found ? this.#published(found) : undefined;
+  }
+
+  async active(): Promise<Published[]> {
+    const found = await this.collection.find({ isActive: true }, versionOnly).sort({ _id: 1 }).toArray();
+    return Promise.all(found.map((record) => this.#published(record)));
+  }
+
+  async record(name: string): Promise<WorkflowRecord | undefined> {
+    return (await this.collection.findOne({ _id: keyOf(name) })) ?? undefined;
+  }
+
+  /** Those with a version or a draft, active or not, by name. */
+  records(): Promise<WorkflowRecord[]> {
+    const exists = { $exists: true };
+    return this.collection
+      .find({ $or: [{ latest: exists }, { draft: exists }, { session: exists }] })
+      .sort({ _id: 1 })
+      .toArray();
+  }
+
+  /** Newest first, beginning with version `from`. */
+  async history(name: string, limit: number, from = Infinity): Promise<VersionRecord[]> {
+    const latest = (await this.record(name))?.latest;
+    if (!latest) return [];
+    const past = await this.#past
+      .find({ key: keyOf(name), number: { $lte: Math.min(from, latest.number - 1) } })
+      .sort({ number: -1 })
+      .limit(limit)
+      .lean();
+    return (from >= latest.number ? [latest, ...past] : past).slice(0, limit);
+  }
+
+  async version(name: string, number: number): Promise<VersionRecord | undefined> {
+    const [found] = await this.history(name, 1, number);
+    return found?.number === number ? found : undefined;
+  }
+
+  /** Makes the library match the project's files. Processes that do so at once make one version between them. */
+  async publishFiles(files: WorkflowFile[]): Promise<void> {
+    const keys = files.map(({ workflow }) => keyOf(workflow.name));
+    const removed = await this.collection.find({ _id: { $nin: keys }, file: { $exists: true } }).toArray();
+    await Promise.all([
+      ...files.map((file) => this.change(file.workflow.name, (record) => fromFile(record, file))),
+      ...removed.map(({ name }) =>
+        this.change(name, (record) =>
+          record.file ? { ...record, file: undefined, isActive: false } : record,
+        ),
+      ),
+    ]);
+  }
+
+  async change(name: string, change: Change): Promise<{ ok: true; record: WorkflowRecord } | Refusal> {
+    for (;;) {
+      const before = (await this.record(name)) ?? { _id: keyOf(name), name, revision: 0, isActive: false };
+      const changed = change(before);
+      if ("ok" in changed) return changed;
+      if (changed === before) return { ok: true, record: before };
+      // First, so that a crash between the two writes loses no version.
+      if (before.latest && changed.latest !== before.latest) await this.#keep(before._id, before.latest);
+      const record = { ...changed, revision: before.revision + 1 };
+      if (await this.#replace(record, before.revision)) {
+        this.events.emit("changed", record);
+        return { ok: true, record };
+      }
+    }
+  }
+
+  /** Versions never change, so the number alone says whether the parsed copy is still right. */
+  async #published({ _id, latest }: WorkflowRecord): Promise<Published> {
+    const known = this.#parsed.get(_id);
+    if (known && known.version === latest?.number) return known;
+    const { number, workflow } = (await this.record(_id))?.latest as VersionRecord;
+    const published = { version: number, workflow: JSON.parse(workflow) as Workflow };
+    this.#parsed.set(_id, published);
+    return published;
+  }
+
+  async #keep(key: string, version: VersionRecord): Promise<void> {
+    const filter = { _id: `${key}/${version.number}` };
+    await this.#past.updateOne(filter, { $setOnInsert: { ...version, key } }, { upsert: true });
+  }
+
+  async #replace(record: WorkflowRecord, revision: number): Promise<boolean> {
+    try {
+      await this.collection.replaceOne({ _id: record._id, revision }, record, { upsert: true });
+      return true;
+    } catch (error) {
+      if (error instanceof mongoose.mongo.MongoServerError && error.code === DUPLICATE_KEY) return false;
+      throw error;
+    }
+  }
+}
+
+function fromFile(record: WorkflowRecord, { file, text, workflow }: WorkflowFile): WorkflowRecord {
+  const { latest } = record;
+  if (latest?.text !== tidy(text) || latest.workflow !== JSON.stringify(workflow)) {
+    return { ...withVersion(record, tidy(text), workflow), file };
+  }
+  return record.isActive && record.file === file ? record : { ...record, isActive: true, file };
+}

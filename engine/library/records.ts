@@ -1,0 +1,41 @@
+import type { Person } from "../rules/people.js";
+
+export interface VersionRecord {
+  number: number;
+  text: string;
+  /** The parsed workflow as JSON, since BSON would drop empty objects and refuse some keys. */
+  workflow: string;
+  at: number;
+  /** The reviewer who published it; unset when it came from a file. */
+  by?: Person;
+}
+
+export interface DraftRecord {
+  text: string;
+  at: number;
+  by: Person;
+}
+
+/** One document holds all that a change must see at once, so a guard on `revision` is the only lock. */
+export interface WorkflowRecord {
+  /** The name in lower case. */
+  _id: string;
+  name: string;
+  revision: number;
+  isActive: boolean;
+  /** The project file that owns it, for as long as that file exists. */
+  file?: string;
+  latest?: VersionRecord;
+  draft?: DraftRecord;
+  /** The run of its last design session. */
+  session?: string;
+}
+
+/** A version that a later one has replaced. */
+export interface PastVersionRecord extends VersionRecord {
+  /** `key/number`. */
+  _id: string;
+  key: string;
+}
+
+export const keyOf = (name: string): string => name.toLowerCase();
