@@ -1,0 +1,83 @@
+// The buttons of a run. A value holds only ids: whoever clicks is authorised by the engine.
+import type { Button } from "@slack/types";
+import { z } from "zod";
+import { button } from "./text.js";
+
+/** Named after the answer that they give, except the last four. */
+const requestLabels = {
+  approve: "Approve",
+  reject: "Reject",
+  changes: "Request changes",
+  edit: "Edit",
+  reassign: "Reassign",
+  /** Accept without a form: an elicitation that only shows an address. */
+  values: "Accept",
+  decline: "Decline",
+  dismiss: "Cancel",
+  resume: "Resume",
+  finish: "Finish run",
+  happened: "It happened",
+  resend: "Send again",
+  fail: "Fail task",
+  raise: "Raise budget",
+  /** Opens the form of a request, or a text box for a worker's question. */
+  answer: "Answer",
+  show_all: "Show all",
+  /** `index` is its place in the question's `choices` or `suggestions`. */
+  choice: "Choose",
+  suggestion: "Reply",
+} as const;
+
+const runLabels = {
+  details: "Details",
+  cancel: "Cancel run",
+  stop: "Stop",
+  watch: "Watch",
+  retry: "Try again",
+  follow_up: "Follow up",
+  archive: "Archive",
+  delete: "Delete",
+} as const;
+
+export type RequestAction = keyof typeof requestLabels;
+export type RunAction = keyof typeof runLabels;
+
+const targetSchema = z.object({
+  run: z.string(),
+  request: z.string().optional(),
+  session: z.string().optional(),
+  index: z.int().nonnegative().optional(),
+});
+export type Target = z.infer<typeof targetSchema>;
+
+export type Look = Pick<Button, "style" | "confirm"> & { label?: string };
+
+export const requestActionId = (action: RequestAction): string => `request.${action}`;
+export const runActionId = (action: RunAction): string => `run.${action}`;
+
+/** Matches every request button; see `requestActionOf`. */
+export const anyRequestAction = /^request\./;
+
+export function requestActionOf(actionId: string): RequestAction | undefined {
+  const action = actionId.split(".")[1] ?? "";
+  return Object.hasOwn(requestLabels, action) ? (action as RequestAction) : undefined;
+}
+
+export function requestButton(action: RequestAction, target: Target, { label, ...look }: Look = {}): Button {
+  // Slack wants the ids within a block to differ.
+  const id = requestActionId(action) + (target.index === undefined ? "" : `.${target.index}`);
+  return button(label ?? requestLabels[action], id, JSON.stringify(target), look);
+}
+
+export function runButton(action: RunAction, target: Target, { label, ...look }: Look = {}): Button {
+  return button(label ?? runLabels[action], runActionId(action), JSON.stringify(target), look);
+}
+
+/** What a clicked button is about; undefined if the value is not one of ours. */
+export function decodeTarget(value: string | undefined): Target | undefined {
+  try {
+    return targetSchema.parse(JSON.parse(value ?? ""));
+  } catch {
+    return undefined;
+  }
+}
