@@ -1,0 +1,124 @@
+// A run as programs see it, through the API and `--json`.
+import { z } from "zod";
+import { endings, liveStatuses, type RunState, sources, type Usage } from "../rules/state.js";
+import { listedSessions, sessionStatusOf, statusOf, waitingFor } from "../rules/status.js";
+import type { RunRecord } from "../store/records.js";
+
+const time = z.iso.datetime();
+const amounts = z.object({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  cachedTokens: z.number(),
+  cost: z.number().describe("USD; 0 when the model has no price."),
+});
+
+export const runSummarySchema = z.object({
+  id: z.string(),
+  workflow: z.string(),
+  version: z.number().nullable().describe("Null in a test run."),
+  status: z.enum([...liveStatuses, ...endings]),
+  source: z.enum(sources),
+  initiator: z.string().describe("A Slack user id."),
+  environment: z.string(),
+  tags: z.array(z.string()),
+  test: z.boolean(),
+  mocked: z.boolean(),
+  archived: z.boolean(),
+  conversation: z.string().describe("The first of the linked runs, which may be this one."),
+  startedAt: time,
+  finishedAt: time.nullable(),
+  usage: amounts.extend({
+    estimated: amounts.describe(
+      "Steps whose usage the provider never reported. Not part of the other figures.",
+    ),
+  }),
+});
+
+export const runDetailSchema = runSummarySchema.extend({
+  inputs: z.record(z.string(), z.unknown()),
+  waitingFor: z.string().nullable(),
+  tasks: z.array(
+    z.object({
+      id: z.string(),
+      title: z.string(),
+      kind: z.string(),
+      status: z.enum(["pending", "in_progress", "completed", "failed", "skipped"]),
+      summary: z.string().optional(),
+      output: z.unknown().optional(),
+      failure: z.object({ kind: z.string(), message: z.string() }).optional(),
+      startedAt: time.nullable(),
+      finishedAt: time.nullable(),
+    }),
+  ),
+  sessions: z.array(z.object({ name: z.string(), status: z.string() })),
+});
+
+export type RunSummary = z.infer<typeof runSummarySchema>;
+export type RunDetail = z.infer<typeof runDetailSchema>;
+
+export const iso = (at: number): string => new Date(at).toISOString();
+const isoOrNull = (at?: number): string | null => (at === undefined ? null : iso(at));
+
+export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outputTokens;
+
+const usageOf = ({ settled, estimated }: RunState["usage"]): RunSummary["usage"] => ({
+  ...settled,
+  estimated,
+});
+
+export function summaryOf(run: RunRecord): RunSummary {
+  return {
+    id: run._id,
+    workflow: run.workflow,
+    version: run.version,
+    status: run.status,
+    source: run.source,
+    initiator: run.initiator.id,
+    environment: run.environment,
+    tags: run.tags,
+    test: run.isTest,
+    mocked: run.isMocked,
+    archived: run.isArchived,
+    conversation: run.conversation,
+    startedAt: iso(run.startedAt),
+    finishedAt: isoOrNull(run.finishedAt),
+    usage: usageOf(run.usage),
+  };
+}
+
+export function detailOf(state: RunState): RunDetail {
+  return {
+    id: state.id,
+    workflow: state.workflow.name,
+    version: state.version,
+    status: statusOf(state),
+    source: state.source,
+    initiator: state.initiator.id,
+    environment: state.environment.name,
+    tags: state.workflow.tags,
+    test: state.test !== undefined,
+    mocked: Object.keys(state.test?.mocks ?? {}).length > 0,
+    archived: state.isArchived === true,
+    conversation: state.link?.conversation ?? state.id,
+    startedAt: iso(state.startedAt),
+    finishedAt: isoOrNull(state.finishedAt),
+    usage: usageOf(state.usage),
+    inputs: state.inputs,
+    waitingFor: state.finishedAt === undefined ? waitingFor(state) : null,
+    tasks: [...state.tasks.values()].map((task) => ({
+      id: task.id,
+      title: task.definition.title,
+      kind: task.definition.kind,
+      status: task.status,
+      summary: task.summary,
+      output: task.output,
+      failure: task.failure,
+      startedAt: isoOrNull(task.startedAt),
+      finishedAt: isoOrNull(task.finishedAt),
+    })),
+    sessions: listedSessions(state).map((session) => ({
+      name: session.name,
+      status: sessionStatusOf(state, session).status,
+    })),
+  };
+}

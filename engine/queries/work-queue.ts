@@ -1,0 +1,34 @@
+import { type Actor, isAdmin, keysHeldBy } from "../rules/people.js";
+import type { Database } from "../store/database.js";
+import type { RunRecord } from "../store/records.js";
+import { liveRun } from "./listing.js";
+import { newestFirst } from "./runs.js";
+
+export interface WorkQueue {
+  runs: RunRecord[];
+  /** How many there are, shown or not. Counting stops at `mostCounted`. */
+  count: number;
+}
+
+export const mostCounted = 1000;
+const shown = 10;
+const recent = 8 * 3_600_000;
+
+/** Unfinished runs, then those that finished in the last eight hours. */
+export async function workQueueOf(database: Database, viewer: Actor, now: number): Promise<WorkQueue> {
+  const readable = isAdmin(viewer) ? {} : { participants: { $in: keysHeldBy(viewer) } };
+  const live = { facets: liveRun, ...readable };
+  const finished = { isDeleted: null, finishedAt: { $gte: now - recent }, isArchived: false, ...readable };
+  const { runs } = database;
+  const [liveRuns, finishedRuns, liveCount, finishedCount] = await Promise.all([
+    runs.find(live).sort(newestFirst).limit(shown).lean<RunRecord[]>(),
+    runs.find(finished).sort({ finishedAt: -1 }).limit(shown).lean<RunRecord[]>(),
+    runs.countDocuments(live).limit(mostCounted),
+    runs.countDocuments(finished).limit(mostCounted),
+  ]);
+  const once = new Map([...liveRuns, ...finishedRuns].map((run) => [run._id, run]));
+  return {
+    runs: [...once.values()].slice(0, shown),
+    count: Math.min(liveCount + finishedCount, mostCounted),
+  };
+}
