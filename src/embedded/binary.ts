@@ -1,0 +1,50 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { promisify } from "node:util";
+import type { Env } from "../project/load.js";
+
+/** A data folder has to stay on one release series. */
+const SERIES = "8.0";
+const RELEASE = "8.0.23";
+
+const run = promisify(execFile);
+
+const works = (command: string): Promise<boolean> =>
+  run(command, ["--version"]).then(
+    () => true,
+    () => false,
+  );
+
+/** The mongod to run: $MONGOD, one fetched earlier, the one on PATH, or else a fresh download. */
+export async function findMongod(env: Env): Promise<string> {
+  if (env.MONGOD) return env.MONGOD;
+  const cache = join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "threadrun");
+  const prefix = resolve(cache, `mongodb-${SERIES}`);
+  // An interrupted install leaves a mongod without its libraries.
+  const finished = join(prefix, "installed");
+  if (existsSync(finished)) return join(prefix, "bin", "mongod");
+  if (await works("mongod")) return "mongod";
+  try {
+    if (!(await works("micromamba"))) return await download(cache);
+    process.stderr.write(`Installing MongoDB ${SERIES} in ${cache}. This happens once.\n`);
+    await rm(prefix, { recursive: true, force: true });
+    await run("micromamba", ["create", "-yq", "-p", prefix, "-c", "conda-forge", `mongodb=${SERIES}`]);
+    await writeFile(finished, "");
+    return join(prefix, "bin", "mongod");
+  } catch (cause) {
+    throw new Error(
+      `MongoDB could not be fetched: ${(cause as Error).message.trim()}\n` +
+        `Install MongoDB ${SERIES} and put mongod on PATH or in MONGOD, or set MONGODB_URI to a database of yours.`,
+      { cause },
+    );
+  }
+}
+
+/** From mongodb.org, unless it is in the cache already. */
+async function download(downloadDir: string): Promise<string> {
+  const { MongoBinary } = await import("mongodb-memory-server-core");
+  return MongoBinary.getPath({ version: RELEASE, downloadDir });
+}

@@ -1,0 +1,134 @@
+// The database under .threadrun/, used when MONGODB_URI is not set.
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { chmod, link, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import getPort from "get-port";
+import type { Env } from "../project/load.js";
+import { findMongod } from "./binary.js";
+import { InUseError, type Launch, launchMongod, type Mongod, systemClient, uriOf } from "./mongod.js";
+
+/** A server holds the database for itself and for any command; a command holds it only for a moment. */
+export type Use = "server" | "command";
+
+export interface Embedded {
+  uri: string;
+  release(): Promise<void>;
+}
+
+interface Holder {
+  pid: number;
+  port: number;
+  use: Use;
+}
+
+const PATIENCE = 60_000;
+
+/** The folder for what a project stores locally, which only its owner can read. */
+export async function stateFolder(dir: string): Promise<string> {
+  const folder = join(dir, ".threadrun");
+  await mkdir(folder, { recursive: true });
+  await chmod(folder, 0o700);
+  await writeFile(join(folder, ".gitignore"), "*\n");
+  return folder;
+}
+
+export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Embedded> {
+  const home = join(await stateFolder(dir), "mongodb");
+  await mkdir(join(home, "data"), { recursive: true });
+  const key = await keyIn(home);
+  const holderPath = join(home, "holder.json");
+
+  // The lock that decides who holds the folder is mongod's own; the holder file only says where to find it.
+  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(250)) {
+    const holder = existsSync(holderPath)
+      ? (JSON.parse(await readFile(holderPath, "utf8")) as Holder)
+      : undefined;
+    if (holder?.use === "server" && isAlive(holder.pid) && (await tell(holder.port, key, { ping: 1 }))) {
+      if (use === "command") return { uri: uriOf(holder.port, key), release: async () => {} };
+      throw new Error(
+        `Threadrun is already running in ${dir} (process ${holder.pid}). ` +
+          "Stop it first, or set MONGODB_URI to let several processes share a database.",
+      );
+    }
+    const port = await getPort({ host: "127.0.0.1", port: holder?.port });
+    const launch = { binary: await findMongod(env), home, key, port };
+    try {
+      const release = keepRunning(await launchMongod(launch), launch);
+      await writeFile(`${holderPath}.new`, JSON.stringify({ pid: process.pid, port, use } satisfies Holder));
+      await rename(`${holderPath}.new`, holderPath);
+      return { uri: uriOf(port, key), release };
+    } catch (error) {
+      if (!(error instanceof InUseError)) throw error;
+      await stopSurvivor(holder, port, key);
+    }
+  }
+  throw new Error(`Another mongod is using ${join(home, "data")}. Stop it, then try again.`);
+}
+
+/** A mongod that still has the dead holder's port has outlived both its owner and its keeper. */
+async function stopSurvivor(holder: Holder | undefined, freePort: number, key: string): Promise<void> {
+  if (!holder || holder.port === freePort || isAlive(holder.pid)) return;
+  await tell(holder.port, key, { shutdown: 1, force: true, timeoutSecs: 0 });
+}
+
+async function keyIn(home: string): Promise<string> {
+  const path = join(home, "key");
+  if (!existsSync(path)) {
+    // Linked into place, so that of two first starts one wins and neither reads half a key.
+    const draft = `${path}.${process.pid}`;
+    await writeFile(draft, randomBytes(32).toString("hex"), { mode: 0o600 });
+    await link(draft, path).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "EEXIST") throw error;
+    });
+    await rm(draft);
+  }
+  // A copy or a restore may have widened it, and mongod would refuse that.
+  await chmod(path, 0o600);
+  return readFile(path, "utf8");
+}
+
+/** Starts mongod again, on the same port, whenever it dies. Returns the way to stop it for good. */
+function keepRunning(first: Mongod, launch: Launch): () => Promise<void> {
+  let mongod = first;
+  let isReleased = false;
+  let restarting: Promise<void> | undefined;
+  const watch = (): void => void mongod.exited.then(() => (restarting = restart()));
+  const restart = async (): Promise<void> => {
+    if (isReleased) return;
+    try {
+      mongod = await launchMongod(launch);
+      watch();
+    } catch {
+      await sleep(1000);
+      await restart();
+    }
+  };
+  watch();
+  return async () => {
+    isReleased = true;
+    await restarting;
+    await mongod.stop();
+  };
+}
+
+async function tell(port: number, key: string, command: object): Promise<boolean> {
+  const client = systemClient(port, key, 2000);
+  try {
+    await client.db("admin").command(command);
+    return true;
+  } catch {
+    return false;
+  } finally {
+    await client.close();
+  }
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
