@@ -50,7 +50,7 @@ function createEnvironment(): Environment {
     cel.registerOperator(`int ${sign} double: double`, mixed);
     if (sign === "%") cel.registerOperator("double % double: double", mixed);
   }
-  return cel;
+  return cel.registerOperator("double == int", (a: number, b: bigint) => a === Number(b));
 }
 
 const cache = new LRUCache<string, Expression>({ max: 20_000, memoMethod: (source) => build(source) });

@@ -18,7 +18,7 @@ export interface Scope {
 
 const opening = "${{";
 
-export function isTemplate(value: unknown): value is string {
+export function isTemplate(value: unknown): value is `${string}${typeof opening}${string}` {
   return typeof value === "string" && value.includes(opening);
 }
 

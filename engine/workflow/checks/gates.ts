@@ -1,0 +1,203 @@
+import type { Fault } from "../document.js";
+import type { TaskSet } from "../graph.js";
+import type { Path } from "../json.js";
+import type { AgentTask, ApprovalTask, Policy, ReviewTask, Task } from "../types.js";
+import { Influence } from "./influence.js";
+import { unknownTask } from "./names.js";
+import { boundSites, deciderSites, type Site, sitesIn } from "./sites.js";
+import { type Bound, splitTool, type Subject } from "./subject.js";
+
+/** An approval by people that no run can pass without. */
+export const isFirmApproval = (task: Task): boolean => task.kind === "approval" && task.if === undefined;
+
+const label = (task: Task): string =>
+  `the ${task.kind === "review" ? "agent review" : task.kind} "${task.id}"`;
+
+/** Refuses every shape in which something could get round a person's approval. */
+export class Gates {
+  readonly #influence: Influence;
+  readonly #approvals: TaskSet;
+  readonly #firmApprovals: TaskSet;
+  readonly #mayWrite: TaskSet;
+  /** For a task, what lies before a firm approval that it needs. */
+  readonly #superseded: (id: string) => TaskSet;
+
+  constructor(private readonly subject: Subject) {
+    const { graph } = subject;
+    this.#influence = new Influence(subject);
+    this.#approvals = graph.where(({ kind }) => kind === "approval");
+    this.#firmApprovals = graph.where(isFirmApproval);
+    this.#mayWrite = graph.where((task) => this.#writesWithoutPolicy(task).length > 0);
+    this.#superseded = graph.gather(
+      ({ needs }) => needs,
+      (parent) => (isFirmApproval(parent) ? graph.upstream(parent.id) : 0n),
+    );
+  }
+
+  *check(): Generator<Fault> {
+    const { subject } = this;
+    for (const task of subject.workflow.tasks) {
+      for (const { policy, path } of subject.policiesOf(task)) {
+        yield* this.#refuseSway(task, deciderSites(policy, path), "Who approves");
+      }
+      if (task.kind === "approval" || task.kind === "review") yield* this.#checkApproval(task);
+      if (task.kind === "agent")
+        for (const bound of subject.bindingsOf(task)) yield* this.#checkBinding(task, bound);
+      if (task.kind === "call" && !task.approval) {
+        yield* this.#refuseLate(
+          task,
+          task.tool,
+          sitesIn(task.with, subject.bodyOf(task, "with")),
+          this.#covering(task),
+        );
+      }
+    }
+    for (const task of subject.workflow.finally) {
+      for (const key of ["approval", "elicits"] as const) {
+        if (task[key])
+          yield {
+            path: subject.bodyOf(task, key),
+            message: `A finally task must run without a person, so it cannot have ${key}. Remove it, or move the task under tasks.`,
+          };
+      }
+    }
+  }
+
+  *#checkApproval(task: ApprovalTask | ReviewTask): Generator<Fault> {
+    const { subject } = this;
+    if (task.optional) {
+      yield {
+        path: subject.pathOf(task, "optional"),
+        message:
+          "An approval cannot be optional: the work would go on after a rejection. Remove optional; to ask only sometimes, use if.",
+      };
+    }
+    if (task.id === "none")
+      yield {
+        path: subject.pathOf(task),
+        message: 'An approval cannot be named "none", which on a tool means no approval. Rename it.',
+      };
+    yield* this.#refuseSway(
+      task,
+      sitesIn(task.if, subject.pathOf(task, "if"), "if"),
+      "Whether an approval is asked for",
+    );
+    if (task.changes !== undefined) yield* this.#checkLoop(task, task.changes);
+  }
+
+  *#refuseSway(task: Task, sites: Site[], what: string): Generator<Fault> {
+    for (const site of sites) {
+      const [source] = this.subject.graph.members(this.#influence.swaying([site], task));
+      if (!source) continue;
+      yield {
+        path: site.path,
+        message: `${what} must not depend on what an agent, worker or signal produced, and this depends on ${label(source)}. Base it on inputs, vars, a form, or a call that they cannot affect.`,
+      };
+    }
+  }
+
+  *#checkBinding(task: AgentTask, bound: Bound): Generator<Fault> {
+    const { graph, unreadable } = this.subject;
+    const { approval: gate, tool } = bound.binding;
+    if (gate?.kind !== "task") {
+      const policy = gate ? (gate.kind === "policy" ? gate.policy : undefined) : task.approval;
+      return yield* policy
+        ? editablePins(policy, bound)
+        : this.#refuseLate(task, tool, boundSites(bound), this.#covering(task));
+    }
+    const path = [...bound.path, "approval"];
+    const named = graph.task(gate.task);
+    if (!named || unreadable.has(named.id)) return yield* unknownTask(this.subject, gate.task, path);
+    if (named.kind !== "approval") {
+      return yield {
+        path,
+        message: `Only people can approve ${tool}, and this names ${label(named)}. Name an approval task with approvers, or give a policy.`,
+      };
+    }
+    if (!graph.has(graph.needed(task.id), named.id)) {
+      return yield {
+        path,
+        message: `${tool} relies on the approval "${named.id}", which "${task.id}" does not need. Add it to the task's needs.`,
+      };
+    }
+    yield* editablePins(named.policy, bound);
+    yield* this.#refuseLate(task, tool, boundSites(bound), graph.only(named.id));
+  }
+
+  /** The approvals that may be the last word before this task. */
+  #covering({ id }: Task): TaskSet {
+    return this.subject.graph.upstream(id) & this.#approvals & ~this.#superseded(id);
+  }
+
+  *#refuseLate(task: Task, tool: string, sites: Site[], approvals: TaskSet): Generator<Fault> {
+    const { graph } = this.subject;
+    if (approvals === 0n || this.subject.riskOf(tool) === "read") return;
+    for (const site of sites) {
+      const sources = this.#influence.supplying([site], task);
+      for (const approval of sources === 0n ? [] : graph.members(approvals)) {
+        const [late] = graph.members(sources & ~graph.upstream(approval.id));
+        if (!late) continue;
+        yield {
+          path: site.path,
+          message: `This argument of ${tool} comes from ${label(late)}, which can supply it after the approval "${approval.id}", unseen. Make "${approval.id}" need "${late.id}", or give this call its own approval policy.`,
+        };
+        break;
+      }
+    }
+  }
+
+  *#checkLoop(review: Task, target: string): Generator<Fault> {
+    const { subject } = this;
+    const { graph } = subject;
+    const path = subject.bodyOf(review, "changes");
+    if (!graph.task(target)) return yield* unknownTask(subject, target, path);
+    if (!graph.has(graph.upstream(review.id), target)) {
+      return yield {
+        path,
+        message: `changes must name an earlier task, and "${review.id}" does not wait for "${target}". Add it to needs.`,
+      };
+    }
+    const repeats = ({ id }: Task): boolean => id === target || graph.has(graph.upstream(id), target);
+    const repeated = (set: TaskSet): Task[] =>
+      [...graph.members(set & ~graph.upstream(target))].filter(repeats);
+    for (const task of repeated(graph.upstream(review.id) & this.#mayWrite)) {
+      for (const { tool, gates } of this.#writesWithoutPolicy(task)) {
+        // An approval inside the loop is asked again on every pass.
+        if (repeated(gates).length > 0) continue;
+        const [server, name] = splitTool(tool);
+        const ifRead =
+          subject.riskOf(tool) === "unknown"
+            ? ` If it only reads, say so in threadrun.yml: risk: { ${name}: read } under the server "${server}".`
+            : "";
+        yield {
+          path,
+          message: `Requesting changes would repeat the ungated write ${tool} in "${task.id}", and calls already made are not undone. Move it out of the loop, or give it an approval policy.${ifRead}`,
+        };
+      }
+    }
+  }
+
+  /** Tools that may write without a decision on the call itself, and the approval tasks that stand before them. */
+  #writesWithoutPolicy(task: Task): { tool: string; gates: TaskSet }[] {
+    const { subject } = this;
+    const { graph } = subject;
+    const calls =
+      task.kind === "call" && !task.approval
+        ? [{ tool: task.tool, gates: graph.needed(task.id) & this.#firmApprovals }]
+        : subject.bindingsOf(task).flatMap(({ binding: { tool, approval } }) => {
+            if (approval?.kind === "task") return [{ tool, gates: graph.only(approval.task) }];
+            return approval?.kind === "none" ? [{ tool, gates: 0n }] : [];
+          });
+    return calls.filter(({ tool }) => subject.riskOf(tool) !== "read");
+  }
+}
+
+function* editablePins({ editable }: Policy, { binding: { tool, pin = {} }, path }: Bound): Generator<Fault> {
+  for (const name of editable.filter((argument) => Object.hasOwn(pin, argument))) {
+    const at: Path = [...path, "pin", name];
+    yield {
+      path: at,
+      message: `The argument "${name}" of ${tool} is both pinned and editable. Remove it from pin or from editable.`,
+    };
+  }
+}

@@ -1,0 +1,78 @@
+import type { Config } from "../config.js";
+import { checkExpressions } from "./checks/expressions.js";
+import { Gates } from "./checks/gates.js";
+import { checkGraph, checkNames, type CheckOptions } from "./checks/names.js";
+import { Subject } from "./checks/subject.js";
+import { checkFields, checkSchedules } from "./checks/values.js";
+import { type Fault, mostProblems, parseDocument, type Problem, sorted } from "./document.js";
+import { cyclesIn } from "./graph.js";
+import { isObject, type Path, stringsIn } from "./json.js";
+import { normalise } from "./normalise.js";
+import { workflowSchema, type WrittenWorkflow } from "./schema.js";
+import type { Json, Workflow } from "./types.js";
+
+export { formatProblem, type Problem } from "./document.js";
+export type { CheckOptions };
+
+/** Reads a workflow and makes every offline check. There is a workflow only if there are no problems. */
+export function parseWorkflow(
+  text: string,
+  file: string,
+  config: Config,
+  options: CheckOptions = {},
+): { workflow?: Workflow; problems: Problem[] } {
+  const unreadable = new Set<string>();
+  const { salvaged, problems, problemAt } = parseDocument(text, file, workflowSchema, {
+    salvage: (data, path) => setAside(data, path, unreadable),
+  });
+  if (!salvaged) return { problems };
+  const workflow = normalise(salvaged);
+  for (const { path, message } of faultsIn(salvaged, workflow, config, unreadable, options)) {
+    if (problems.push(problemAt(path, message)) >= mostProblems) break;
+  }
+  return problems.length > 0 ? { problems: sorted(problems) } : { workflow, problems };
+}
+
+function* faultsIn(
+  written: WrittenWorkflow,
+  workflow: Workflow,
+  config: Config,
+  unreadable: Set<string>,
+  options: CheckOptions,
+): Generator<Fault> {
+  for (const [id, task] of Object.entries(written.finally)) {
+    if (task.call || unreadable.has(id)) continue;
+    unreadable.add(id);
+    yield {
+      path: ["finally", id],
+      message: `finally holds only call tasks, since it must run without a model, a person or Slack. Move "${id}" under tasks.`,
+    };
+  }
+  const subject = new Subject(workflow, config, unreadable);
+  yield* checkGraph(subject);
+  yield* checkNames(subject, options);
+  yield* checkFields(subject);
+  yield* checkSchedules(subject);
+  // With a cycle, "earlier" means nothing.
+  if (cyclesIn(subject.graph.tasks).length > 0) return;
+  yield* checkExpressions(subject);
+  yield* new Gates(subject).check();
+}
+
+/** Puts a blank in the place of a faulty part, where the rest can be checked without it. */
+function setAside(data: Json, [section = "", name]: Path, unreadable: Set<string>): void {
+  if (!isObject(data)) return;
+  const entries = data[section];
+  if (section === "name") data.name = "unnamed";
+  else if (!["tasks", "finally", "inputs", "agents", "environments"].includes(String(section)))
+    delete data[section];
+  else if (!isObject(entries) || name === undefined) return;
+  else if (section === "inputs") entries[name] = {};
+  else if (section === "agents") entries[name] = { prompt: "-" };
+  else {
+    const task = entries[name];
+    const edges = isObject(task) ? stringsIn([task.needs, task.after]).map(({ text }) => text) : [];
+    entries[name] = { needs: edges.filter((id) => Object.hasOwn(entries, id)), say: "-" };
+    unreadable.add(String(name));
+  }
+}

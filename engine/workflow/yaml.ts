@@ -1,0 +1,187 @@
+import {
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type ParsedNode,
+  parseDocument,
+  type YAMLError,
+} from "yaml";
+import { isObject, type Path } from "./json.js";
+import { quoted } from "./suggest.js";
+import type { Json, JsonObject } from "./types.js";
+
+export const mostFileCharacters = 5_000_000;
+const mostValues = 500_000;
+const mostDepth = 50;
+
+export interface LineFault {
+  line: number;
+  message: string;
+}
+
+export interface Yaml {
+  /** Unset if the text cannot be read at all. */
+  data?: Json;
+  faults: LineFault[];
+  /** The line of the deepest part of the path that the file has. */
+  lineOf(path: Path): number;
+  /** A number or boolean as it was typed, so that `1.10` and `007` can be taken as text. */
+  spellingOf(path: Path): string | undefined;
+}
+
+interface Place {
+  offset: number;
+  spelling?: string;
+  within?: Map<string, Place>;
+}
+
+class OverLimit extends Error {
+  constructor(
+    message: string,
+    readonly offset: number,
+  ) {
+    super(message);
+  }
+}
+
+export function readYaml(text: string): Yaml {
+  const lines = new LineCounter();
+  const root: Place = { offset: 0 };
+  const faults: LineFault[] = [];
+  const lineAt = (offset: number): number => Math.max(1, lines.linePos(offset).line);
+  const report = (offset: number, message: string): void =>
+    void faults.push({ line: lineAt(offset), message });
+  const placeOf = (path: Path): Place => {
+    let place = root;
+    for (const step of path) {
+      const next = place.within?.get(String(step));
+      if (!next) break;
+      place = next;
+    }
+    return place;
+  };
+  const yaml: Yaml = {
+    faults,
+    lineOf: (path) => lineAt(placeOf(path).offset),
+    spellingOf: (path) => placeOf(path).spelling,
+  };
+
+  if (text.length > mostFileCharacters) {
+    report(0, `The file is over the limit of ${mostFileCharacters} characters. Split it.`);
+    return yaml;
+  }
+  const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  // The library's own search for repeated keys is quadratic.
+  const document = parseDocument(source, {
+    lineCounter: lines,
+    uniqueKeys: false,
+    prettyErrors: false,
+    stringKeys: true,
+  });
+  // What follows a syntax error is mostly its echo.
+  const [error] = [
+    ...document.errors,
+    ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED"),
+  ];
+  if (error) {
+    report(error.pos[0], explain(error, source.split("\n")[lineAt(error.pos[0]) - 1] ?? ""));
+    return yaml;
+  }
+  try {
+    yaml.data = toData(document.contents, root, report);
+  } catch (thrown) {
+    if (!(thrown instanceof OverLimit)) throw thrown;
+    report(thrown.offset, thrown.message);
+  }
+  return yaml;
+}
+
+const tooDeep = `Values nest deeper than the limit of ${mostDepth} levels, or an alias holds itself. Flatten them.`;
+
+function explain({ code, message }: YAMLError, line: string): string {
+  if (code === "RESOURCE_EXHAUSTION") return tooDeep;
+  if (code === "MULTIPLE_DOCS") return "A second document starts here. Move it to a file of its own.";
+  if (code === "TAB_AS_INDENT") return "This line is indented with a tab, which YAML forbids. Use spaces.";
+  if (/^ *\u00a0/.test(line)) return "This line is indented with non-breaking spaces. Use ordinary ones.";
+  if (/[:-] +!/.test(line))
+    return "YAML reads a value that starts with ! as a tag. Put the whole value in quotes.";
+  if (code === "NON_STRING_KEY" && line.includes("{{"))
+    return "An expression is written ${{ … }}. Add the $, and put it in quotes inside { } or [ ].";
+  if (/[[{].*\$\{\{/.test(line)) return 'Inside { } or [ ], an expression needs quotes. Write "${{ … }}".';
+  if (/[“”‘’]/.test(line)) return "This line is not valid YAML. Replace its curly quotes with straight ones.";
+  const fix = /: .*: /.test(line)
+    ? 'Put a value that holds ": " in quotes.'
+    : "Check the indentation, quotes and brackets here.";
+  return `This is not valid YAML: ${message.split("\n", 1)[0]}. ${fix}`;
+}
+
+/** Expands aliases within the limits, and notes where each value came from. */
+function toData(
+  contents: ParsedNode | null,
+  root: Place,
+  report: (offset: number, message: string) => void,
+): Json {
+  const anchors = new Map<string, ParsedNode>();
+  const targets = new Map<ParsedNode, ParsedNode | undefined>();
+  const left = { values: mostValues, characters: mostFileCharacters };
+
+  function convert(node: ParsedNode | null, place: Place, depth: number, expanding: boolean): Json {
+    if (!node) return null;
+    if (depth > mostDepth) throw new OverLimit(tooDeep, place.offset);
+    if (--left.values < 0 || left.characters < 0) {
+      const limit = `${mostValues} values or ${mostFileCharacters} characters`;
+      throw new OverLimit(
+        `With its aliases expanded, the file is over the limit of ${limit}. Repeat less.`,
+        place.offset,
+      );
+    }
+    if (isAlias(node)) {
+      if (!expanding) targets.set(node, anchors.get(node.source));
+      const target = targets.get(node);
+      if (target) return convert(target, place, depth + 1, true);
+      report(
+        node.range[0],
+        `The alias *${node.source} has no anchor. Put &${node.source} before it, or put the value in quotes.`,
+      );
+      return null;
+    }
+    if (node.anchor && !expanding) anchors.set(node.anchor, node);
+    if (isScalar(node)) return scalar(node.value, node.source, place);
+    const within = (place.within = new Map<string, Place>());
+    const child = (key: string, offset: number, value: ParsedNode | null): Json => {
+      const inner = { offset };
+      within.set(key, inner);
+      return convert(value, inner, depth + 1, expanding);
+    };
+    if (isSeq(node)) return node.items.map((item, index) => child(String(index), item.range[0], item));
+    const own: JsonObject = {};
+    let merged: Json[] = [];
+    for (const { key, value } of isMap(node) ? node.items : []) {
+      const [name, offset] = [String(key), key.range[0]];
+      left.characters -= name.length;
+      if (name === "__proto__") report(offset, '"__proto__" is a reserved name. Choose another.');
+      else if (within.has(name)) report(offset, `${quoted(name)} appears twice here. Remove or rename one.`);
+      else if (name === "<<") merged = [child(name, offset, value)].flat();
+      else own[name] = child(name, offset, value);
+    }
+    if (!merged.every(isObject)) report(place.offset, "<< merges maps only. Give it an alias of a map.");
+    return merged.length > 0
+      ? (Object.assign({}, ...merged.filter(isObject).reverse(), own) as JsonObject)
+      : own;
+  }
+
+  function scalar(value: unknown, spelling: string, place: Place): Json {
+    left.characters -= spelling.length;
+    if (value === null || typeof value === "string") return value;
+    place.spelling = spelling;
+    if (typeof value === "boolean") return value;
+    // A long id, or 007, would change if it were kept as a number.
+    const exact =
+      typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER && !/^0\d+$/.test(spelling);
+    return exact ? value : spelling;
+  }
+
+  return convert(contents, root, 0, false);
+}

@@ -1,0 +1,25 @@
+# yaml-language-server: $schema=../schemas/config.json
+
+# Only workflows with agent tasks need a model. Its key goes in .env, beside this file.
+models:
+  default:
+    provider: anthropic # or openai, or google
+    model: claude-sonnet-5-5
+    apiKey: ${{ env.ANTHROPIC_API_KEY }}
+    # For a local model, such as one in Ollama, use these three lines instead:
+    # provider: openai-compatible
+    # model: qwen3
+    # baseUrl: http://localhost:11434/v1
+
+mcpServers:
+  # The official filesystem server comes with Threadrun. It can reach only the folder in args.
+  files:
+    command: mcp-server-filesystem
+    args: [files]
+    risk: { list_directory: read, read_text_file: read, write_file: write }
+
+# These Slack user groups exist in the playground. In your workspace, name your own.
+roles:
+  admin: { groups: [platform] }
+  developer: { groups: [developers] }
+  reviewer: { groups: [reviewers] }

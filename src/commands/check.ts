@@ -1,0 +1,38 @@
+import { describeExposure, exposureOf } from "../../engine/workflow/exposure.js";
+import { loadProject, type Project, ProjectError } from "../project/load.js";
+
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Needs no secrets, so that it can run in CI. */
+export async function runCheck({ dir, json }: { dir: string; json?: boolean }): Promise<number> {
+  let project: Project;
+  try {
+    project = await loadProject(dir, process.env, { allowUnsetEnv: true });
+  } catch (error) {
+    if (!(error instanceof ProjectError)) throw error;
+    const { problems, message } = error;
+    if (json) console.log(JSON.stringify({ ok: false, problems, unset: [], workflows: [] }, null, 2));
+    else console.error(`${message}\n\nFound ${counted(problems.length, "problem")}.`);
+    return 1;
+  }
+  const { config, unset } = project;
+  const workflows = project.workflows.map(({ file, workflow }) => ({
+    name: workflow.name,
+    file,
+    ...exposureOf(workflow, config),
+  }));
+  if (json) {
+    console.log(JSON.stringify({ ok: true, problems: [], unset, workflows }, null, 2));
+    return 0;
+  }
+  const paragraphs = workflows.map((entry) =>
+    [`${entry.name} (${entry.file})`, ...describeExposure(entry)].join("\n  "),
+  );
+  if (unset.length > 0) paragraphs.push(`Not set here, and needed by "threadrun serve": ${unset.join(", ")}`);
+  console.log(
+    [...paragraphs, `Checked the config and ${counted(workflows.length, "workflow")}: no problems.`].join(
+      "\n\n",
+    ),
+  );
+  return 0;
+}

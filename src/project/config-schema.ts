@@ -1,0 +1,128 @@
+import { z } from "zod";
+import { anyValues, count, named, people, text, timeZone, user } from "../../engine/workflow/shapes.js";
+import { parseDuration, TimeError } from "../../engine/workflow/time.js";
+import { roles } from "../../engine/workflow/types.js";
+
+// threadrun.yml as it is written. The descriptions are what editors show.
+
+const duration = text.describe("A duration, such as 90s, 15m or 2 days.").transform((typed, context) => {
+  try {
+    const ms = parseDuration(typed);
+    if (ms === 0) context.addIssue("is zero. Give it a longer duration.");
+    return ms;
+  } catch (error) {
+    if (!(error instanceof TimeError)) throw error;
+    context.addIssue(`cannot be read: ${error.message}`);
+    return z.NEVER;
+  }
+});
+
+const sizePattern = /^(\d+(?:\.\d+)?)\s?([kmg]?)i?b$/i;
+const size = text
+  .refine(
+    (typed) => sizePattern.test(typed),
+    "is not a size. Write a number and a unit, such as 500KB, 20MB or 1GB.",
+  )
+  .transform((typed) => {
+    const [, amount, prefix] = sizePattern.exec(typed.toLowerCase()) ?? [];
+    return Math.round(Number(amount) * 1024 ** ["", "k", "m", "g"].indexOf(prefix ?? ""));
+  });
+
+const address = text.refine(
+  (typed) => /^https?:\/\//i.test(typed) && URL.canParse(typed),
+  "is not a web address. Start it with https:// or http://.",
+);
+const price = z.number().min(0);
+const command = text
+  .overwrite((typed) => `/${typed.replace(/^\//, "").toLowerCase()}`)
+  .refine(
+    (typed) => /^\/[\p{L}\p{N}_-]{1,31}$/u.test(typed),
+    "is not a slash command. Write one word, such as /run.",
+  );
+
+// An environment gives only the keys that differ, so which keys are required is checked after merging.
+const model = z
+  .strictObject({
+    provider: z.enum(["anthropic", "openai", "google", "openai-compatible"]),
+    model: text.describe("The provider's name for the model."),
+    apiKey: text,
+    baseUrl: address,
+    contextTokens: count,
+    price: z
+      .strictObject({
+        input: price,
+        output: price,
+        cacheRead: price.optional(),
+        cacheWrite: price.optional(),
+      })
+      .describe("USD per million tokens."),
+  })
+  .partial()
+  .meta({ id: "model" });
+
+const server = z
+  .strictObject({
+    type: z
+      .enum(["stdio", "http", "streamable-http"])
+      .describe("Accepted from other clients' files; command or url decides."),
+    command: text,
+    args: z.array(z.string()),
+    env: z.record(z.string(), z.string()).describe("All that the server gets of the environment."),
+    cwd: text,
+    url: address,
+    headers: z.record(
+      z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header name. Remove spaces and colons."),
+      z
+        .string()
+        .regex(/^[\t -~]*$/, "holds a line break or a character that a header cannot carry. Remove it."),
+    ),
+    risk: z
+      .record(z.string(), z.enum(["read", "write", "destructive"]))
+      .describe("By tool; overrides the server's annotations."),
+    idempotent: z.array(text).describe("Tools that are safe to send again when the outcome is unknown."),
+  })
+  .partial()
+  .meta({ id: "server" });
+
+const connections = { models: named(model).default({}), mcpServers: named(server).default({}) };
+
+export const configSchema = z
+  .strictObject({
+    $schema: z.string().optional(),
+    ...connections,
+    groups: named(z.array(user)).default({}).describe("For workspaces without user groups."),
+    roles: z.strictObject(Object.fromEntries(roles.map((role) => [role, people.optional()]))).default({}),
+    environments: named(z.strictObject({ vars: anyValues.default({}), ...connections }))
+      .default({})
+      .describe("The first is the default."),
+    api: z.strictObject({ tokens: z.array(z.strictObject({ user, token: text })).default([]) }).prefault({}),
+    workerPools: named(people).default({}).describe("Whose tokens may claim each pool's tasks."),
+    slack: z
+      .strictObject({ runCommand: command.default("/run"), runsCommand: command.default("/runs") })
+      .refine(
+        ({ runCommand, runsCommand }) => runCommand !== runsCommand,
+        "gives both commands one name. Rename one.",
+      )
+      .prefault({}),
+    timezone: timeZone.default("UTC"),
+    limits: z
+      .strictObject({
+        callApprovalExpiry: duration.prefault("5m"),
+        elicitationExpiry: duration.prefault("15m"),
+        processTimeout: duration.prefault("15s").describe("Silence after which another process takes over."),
+        workerTimeout: duration.prefault("60s"),
+        activeRuns: count.default(200).describe("Runs working at once; waiting runs do not count."),
+        sessionsPerRun: count.default(4),
+        fileSize: size.prefault("20MB"),
+        runFileSize: size.prefault("200MB"),
+        startsPerMinute: count.default(600).describe("For each person."),
+        dailyCost: z.number().positive().optional().describe("USD."),
+        retention: duration.optional().describe("How long finished runs are kept."),
+      })
+      .prefault({}),
+  })
+  .meta({ title: "threadrun.yml" });
+
+export type WrittenConfig = z.output<typeof configSchema>;
+export type WrittenModel = z.output<typeof model>;
+export type WrittenServer = z.output<typeof server>;

@@ -1,0 +1,103 @@
+import { resolve } from "node:path";
+import type { Config } from "../../engine/config.js";
+import { type Fault, parseDocument, type Problem, sorted } from "../../engine/workflow/document.js";
+import type { Path } from "../../engine/workflow/json.js";
+import { configSchema, type WrittenConfig } from "./config-schema.js";
+import { environmentsOf } from "./environments.js";
+import { type Env, type Filled, fillVariables, passwordsIn } from "./variables.js";
+
+export interface ConfigOptions {
+  /** Leaves out a model whose variables are unset, and accepts agent tasks while there is no model. */
+  allowNoModel?: boolean;
+  /** Accepts unset variables, for commands that call no model or server. Their values are stand-ins. */
+  allowUnsetEnv?: boolean;
+  /** The name to use in problems. */
+  file?: string;
+}
+
+export interface ParsedConfig {
+  /** Set only if there are no problems. */
+  config?: Config;
+  /** What could be read despite the problems, for checking workflows in the same go. */
+  salvaged?: Config;
+  problems: Problem[];
+  /** Variables that the file uses and the environment lacks. */
+  unset: string[];
+}
+
+export function parseConfig(text: string, dir: string, env: Env, options: ConfigOptions = {}): ParsedConfig {
+  let filled: Filled = { data: {}, unset: [], secrets: [], faults: [] };
+  const {
+    salvaged: written,
+    problems,
+    problemAt,
+  } = parseDocument(text, options.file ?? "threadrun.yml", configSchema, {
+    prepare: (data) => (filled = fillVariables(data, env)).data,
+  });
+  const { faults } = filled;
+  const salvaged = written && configOf(written, resolve(dir), env, filled);
+  for (const { name, path } of filled.unset) {
+    if (options.allowUnsetEnv) {
+      // A stand-in must never be accepted as a token.
+      if (salvaged && path[0] === "api")
+        salvaged.api.tokens = salvaged.api.tokens.filter(({ token }) => !token.startsWith("UNSET_"));
+    } else if (!(options.allowNoModel && leaveOutModel(salvaged, path))) {
+      faults.push({
+        path,
+        message: `The environment variable ${name} is not set. Set it, or add it to .env in the project folder.`,
+      });
+    }
+  }
+  problems.push(...faults.map(({ path, message }) => problemAt(path, message)));
+  const unset = [...new Set(filled.unset.map(({ name }) => name))];
+  return {
+    config: problems.length === 0 ? salvaged : undefined,
+    salvaged,
+    problems: sorted(problems),
+    unset,
+  };
+}
+
+function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faults }: Filled): Config {
+  const { $schema: _schema, models: _models, mcpServers: _servers, ...rest } = written;
+  const environments = environmentsOf(written, dir, faults);
+  faults.push(...sharedTokens(written.api.tokens));
+  const all = [
+    ...secrets,
+    ...environments.flatMap(({ models }) =>
+      Object.values(models).flatMap(({ apiKey }) => (isSecret(apiKey) ? apiKey : [])),
+    ),
+    ...written.api.tokens.map(({ token }) => token).filter(isSecret),
+    ...[env.SLACK_BOT_TOKEN, env.SLACK_APP_TOKEN, env.SLACK_SIGNING_SECRET].flatMap(
+      (value) => value?.trim() || [],
+    ),
+    ...passwordsIn(env.MONGODB_URI),
+  ];
+  return { ...rest, dir, environments, secrets: [...new Set(all)] };
+}
+
+/** A key written in the file itself is hidden too, unless it is a word such as the "ollama" that local servers ask for. */
+const isSecret = (written: string | undefined): written is string =>
+  written !== undefined && written.length >= 12;
+
+function sharedTokens(tokens: WrittenConfig["api"]["tokens"]): Fault[] {
+  const owners = new Map(tokens.map(({ token, user }) => [token, user]));
+  return tokens.flatMap(({ token, user }, index) =>
+    owners.get(token) === user
+      ? []
+      : {
+          path: ["api", "tokens", index],
+          message: "Two users have the same API token. Give each their own.",
+        },
+  );
+}
+
+/** False if the path is not within a model. */
+function leaveOutModel(config: Config | undefined, path: Path): boolean {
+  const [only, section, name = ""] = path[0] === "environments" ? path.slice(1) : [undefined, ...path];
+  if (section !== "models") return false;
+  for (const environment of config?.environments ?? []) {
+    if (only === undefined || only === environment.name) delete environment.models[name];
+  }
+  return true;
+}

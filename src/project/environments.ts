@@ -1,0 +1,91 @@
+import { createRequire } from "node:module";
+import { resolve } from "node:path";
+import type { Config, ModelConfig, ServerConfig } from "../../engine/config.js";
+import type { Fault } from "../../engine/workflow/document.js";
+import type { Path } from "../../engine/workflow/json.js";
+import type { WrittenConfig, WrittenModel, WrittenServer } from "./config-schema.js";
+
+/** Applies each environment's overrides to the top-level models and servers. */
+export function environmentsOf(written: WrittenConfig, dir: string, faults: Fault[]): Config["environments"] {
+  const [first = ["default", { vars: {}, models: {}, mcpServers: {} }], ...others] = Object.entries(
+    written.environments,
+  );
+
+  function build([name, own]: typeof first): Config["environments"][number] {
+    function merged<T, R>(
+      section: string,
+      base: Record<string, T>,
+      over: Record<string, T>,
+      finish: (base: T | undefined, over: T | undefined, refuse: (cause: string) => void) => R,
+    ): Record<string, R> {
+      const entries = Object.keys({ ...base, ...over }).map((key) => {
+        const path: Path = over[key] ? ["environments", name, section, key] : [section, key];
+        return [
+          key,
+          finish(base[key], over[key], (cause) =>
+            faults.push({ path, message: `${path.join(".")} ${cause}` }),
+          ),
+        ] as const;
+      });
+      return Object.fromEntries(entries);
+    }
+    return {
+      name,
+      vars: own.vars,
+      models: merged("models", written.models, own.models, modelOf),
+      mcpServers: merged("mcpServers", written.mcpServers, own.mcpServers, (base, over, refuse) =>
+        serverOf(base, over, refuse, dir),
+      ),
+    };
+  }
+
+  return [build(first), ...others.map(build)];
+}
+
+function modelOf(
+  base: WrittenModel = {},
+  over: WrittenModel = {},
+  refuse: (cause: string) => void,
+): ModelConfig {
+  // One provider's key must never be sent to another.
+  const model = over.provider && over.provider !== base.provider ? over : { ...base, ...over };
+  if (!model.provider) refuse("has no provider. Add one of: anthropic, openai, google, openai-compatible.");
+  if (!model.model) refuse("has no model. Add the provider's name for it.");
+  if (model.provider === "openai-compatible" && !model.baseUrl)
+    refuse("has no baseUrl. Add the server's address, such as http://localhost:11434/v1.");
+  return model as ModelConfig;
+}
+
+function serverOf(
+  base: WrittenServer = {},
+  over: WrittenServer = {},
+  refuse: (cause: string) => void,
+  dir: string,
+): ServerConfig {
+  // Nor must one server's credentials be given to another.
+  const kept = over.command || over.url ? {} : base;
+  const { command, args = [], cwd, url } = { ...kept, ...over };
+  const env = { ...kept.env, ...over.env };
+  const headers = { ...kept.headers, ...over.headers };
+  const tools = {
+    risk: { ...base.risk, ...over.risk },
+    idempotent: over.idempotent ?? base.idempotent ?? [],
+  };
+  if (!command === !url) refuse("needs either command or url. Give exactly one.");
+  if (!command) {
+    if (args.length > 0 || cwd || Object.keys(env).length > 0)
+      refuse("has args, env or cwd, which go with command. A url takes headers.");
+    return { ...tools, url: url ?? "", headers };
+  }
+  if (Object.keys(headers).length > 0) refuse("has headers, which go with url. A command takes env.");
+  return { ...tools, ...programOf(command, args), env, ...(cwd && { cwd: resolve(dir, cwd) }) };
+}
+
+/** The filesystem server is installed with Threadrun, where PATH does not reach. */
+function programOf(command: string, args: string[]): { command: string; args: string[] } {
+  if (command !== "mcp-server-filesystem") return { command, args };
+  const script = createRequire(import.meta.url).resolve(
+    "@modelcontextprotocol/server-filesystem/dist/index.js",
+  );
+  return { command: process.execPath, args: [script, ...args] };
+}

@@ -1,0 +1,86 @@
+import { join, resolve } from "node:path";
+import type { Config } from "../../engine/config.js";
+import { parseWorkflow, type Problem } from "../../engine/workflow/parse.js";
+import type { Workflow } from "../../engine/workflow/types.js";
+import { readYaml } from "../../engine/workflow/yaml.js";
+import { type ConfigOptions, parseConfig, type ParsedConfig } from "./config.js";
+import { entriesIn, fileError, ProjectError, readText, yamlFilesIn } from "./files.js";
+import { type Env, withDotEnv } from "./variables.js";
+
+export { type Env, parseConfig, ProjectError };
+export type LoadOptions = Omit<ConfigOptions, "file">;
+
+export interface Settings {
+  config: Config;
+  /** The real environment over `.env`. */
+  env: Env;
+  /** Variables that the config uses and the environment lacks. */
+  unset: string[];
+}
+
+export interface WorkflowFile {
+  /** From the project folder, such as "workflows/deploy.yml". */
+  file: string;
+  text: string;
+  workflow: Workflow;
+}
+
+export interface Project extends Settings {
+  workflows: WorkflowFile[];
+}
+
+/** The config and `.env` alone, so that a broken workflow does not stop an operator's command. */
+export async function loadSettings(dir: string, realEnv: Env, options: LoadOptions = {}): Promise<Settings> {
+  const { config, env, unset, problems } = await readSettings(dir, realEnv, options);
+  if (!config) throw new ProjectError(problems);
+  return { config, env, unset };
+}
+
+/** Throws a ProjectError with the problems of every file. */
+export async function loadProject(dir: string, realEnv: Env, options: LoadOptions = {}): Promise<Project> {
+  const { salvaged: config, env, unset, problems } = await readSettings(dir, realEnv, options);
+  if (!config) throw new ProjectError(problems);
+  const bases = (await entriesIn(dir, "knowledge")).filter((entry) => !entry.isFile());
+  const checks = { allowNoModel: options.allowNoModel, knowledge: bases.map(({ name }) => name) };
+  const byName = new Map<string, WorkflowFile>();
+  for (const file of await yamlFilesIn(dir, "workflows")) {
+    try {
+      const text = await readText(join(dir, file), file);
+      const { workflow, problems: found } = parseWorkflow(text, file, config, checks);
+      if (!workflow) throw new ProjectError(found);
+      const twin = byName.get(workflow.name.toLowerCase());
+      if (twin) problems.push(nameTaken(file, text, twin));
+      else byName.set(workflow.name.toLowerCase(), { file, text, workflow });
+    } catch (error) {
+      if (!(error instanceof ProjectError)) throw error;
+      problems.push(...error.problems);
+    }
+  }
+  if (problems.length > 0) throw new ProjectError(problems);
+  return { config, env, unset, workflows: [...byName.values()] };
+}
+
+function nameTaken(file: string, text: string, twin: WorkflowFile): Problem {
+  const message = `The name "${twin.workflow.name}" is already used by ${twin.file}, and names match in any letter case. Rename one.`;
+  return { file, line: readYaml(text).lineOf(["name"]), message };
+}
+
+async function readSettings(
+  dir: string,
+  realEnv: Env,
+  options: LoadOptions,
+): Promise<ParsedConfig & { env: Env }> {
+  const names = (await entriesIn(dir)).map(({ name }) => name);
+  const [file, second] = names.filter((name) => /^threadrun\.ya?ml$/i.test(name)).sort();
+  if (file === undefined && !names.includes("workflows")) {
+    throw fileError(
+      "threadrun.yml",
+      `There is no project in ${resolve(dir)}. Run "threadrun init" there, or name another folder with --dir.`,
+    );
+  }
+  if (second !== undefined) throw fileError(second, `There is also a ${file}. Merge the two into one file.`);
+  const read = async (name: string | undefined): Promise<string> =>
+    name && names.includes(name) ? readText(join(dir, name), name) : "";
+  const env = withDotEnv(await read(".env"), realEnv);
+  return { ...parseConfig(await read(file), dir, env, { ...options, file }), env };
+}

@@ -1,0 +1,78 @@
+import { unescape } from "node:querystring";
+import { parse } from "dotenv";
+import type { Fault } from "../../engine/workflow/document.js";
+import { mapStrings, type Path } from "../../engine/workflow/json.js";
+import type { Json } from "../../engine/workflow/types.js";
+
+export type Env = Record<string, string | undefined>;
+
+/** The real environment wins. An empty variable counts as unset, as it is in a copied .env.example. */
+export function withDotEnv(text: string, real: Env): Env {
+  const written = Object.entries(parse(text)).map(([name, value]) => [
+    name,
+    value.replace(/^[“‘](.*)[”’]$/, "$1"),
+  ]);
+  const set = Object.entries(real).filter(([, value]) => value !== undefined);
+  const all = Object.entries(Object.fromEntries([...written, ...set]) as Env);
+  return Object.fromEntries(all.filter(([, value]) => value?.trim()));
+}
+
+export interface Filled {
+  data: Json;
+  unset: { name: string; path: Path }[];
+  secrets: string[];
+  faults: Fault[];
+}
+
+const variable = /\$\{\{\s*env\.(\w+)\s*\}\}/g;
+const secretPlace =
+  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl)|mcpServers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token)$/;
+const secretName = /(KEY|TOKEN|SECRET|PASSWORD)$/i;
+
+/** Lets the rest of a config be checked where a variable is unset. */
+const standIns: [place: RegExp, value: string][] = [
+  [/\.(url|baseUrl)$/, "https://unset.invalid"],
+  [/\.provider$/, "openai"],
+  [/\.risk\./, "destructive"],
+  [/^timezone$/, "UTC"],
+  [/^limits\..*Size$/, "1MB"],
+  [/^limits\.(.*Expiry|.*Timeout|retention)$/, "1h"],
+  [/^limits\.|\.contextTokens$|\.price\./, "1"],
+];
+
+/** Fills in `${{ env.NAME }}`, and notes which of the values are secrets. */
+export function fillVariables(written: Json, env: Env): Filled {
+  const filled: Omit<Filled, "data"> = { unset: [], secrets: [], faults: [] };
+  const data = mapStrings(written, (text, path) => {
+    const place = path.join(".");
+    if (
+      /\$\{\{|\{\{\s*env\./.test(text.replace(variable, "")) ||
+      (secretPlace.test(place) && /\$\{(env:)?[A-Z_]+\}/.test(text))
+    ) {
+      filled.faults.push({
+        path,
+        message: `${place} holds a placeholder that cannot be filled in. Write it as \${{ env.NAME }}.`,
+      });
+    }
+    const before = filled.unset.length;
+    const result = text.replace(variable, (_, name: string) => {
+      const value = Object.hasOwn(env, name) ? env[name]?.trim() : undefined;
+      if (!value) filled.unset.push({ name, path });
+      else
+        filled.secrets.push(
+          ...(secretPlace.test(place) || secretName.test(name) ? [value] : []),
+          ...passwordsIn(value),
+        );
+      return value ?? "";
+    });
+    if (filled.unset.length === before) return result;
+    return standIns.find(([pattern]) => pattern.test(place))?.[1] ?? `UNSET_${before}`;
+  });
+  return { data, ...filled };
+}
+
+/** The password in an address, as written and as sent. A MongoDB address may list several hosts, which URL refuses. */
+export function passwordsIn(address: string | undefined): string[] {
+  const [, password] = /^[\w+]+:\/\/[^:/@]*:([^/]+)@/.exec(address ?? "") ?? [];
+  return password === undefined ? [] : [password, unescape(password)];
+}
