@@ -155,7 +155,7 @@ function mend(data: Json, issue: Issue, yaml: Yaml): boolean {
 }
 
 function meaningOf(value: Json, issue: Issue, yaml: Yaml): Json | undefined {
-  const word = typeof value === "string" ? value.trim().toLowerCase() : "";
+  const word = typeof value === "string" ? value.normalize("NFKC").trim().toLowerCase() : "";
   if (issue.code === "invalid_value") {
     return issue.values.find(
       (choice): choice is string => typeof choice === "string" && choice.toLowerCase() === word,
@@ -170,6 +170,8 @@ function meaningOf(value: Json, issue: Issue, yaml: Yaml): Json | undefined {
     case "boolean":
       return /^(true|yes|on)$/.test(word) ? true : /^(false|no|off)$/.test(word) ? false : undefined;
     case "array":
+      // "a, b" is probably meant as two.
+      if (/[\s,]/.test(word) && !word.startsWith("${{")) return undefined;
       return value === null ? [] : typeof value === "object" ? undefined : [value];
     case "object":
     case "record":

@@ -42,8 +42,12 @@ export function checkValues(schema: JsonObject, values: unknown): Checked {
 
 /** Why these arguments do not fit a tool's schema, if they do not. A broken schema fits nothing. */
 export function checkArguments(schema: JsonObject, args: unknown): string | undefined {
-  const errors = errorsOf(argumentsValidator, schema, args);
+  const errors = argumentErrors(schema, args);
   return errors && describeErrors(errors);
+}
+
+export function argumentErrors(schema: JsonObject, args: unknown): Record<string, string> | undefined {
+  return errorsOf(argumentsValidator, schema, args);
 }
 
 export function describeErrors(errors: Record<string, string>): string {

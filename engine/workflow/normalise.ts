@@ -11,6 +11,7 @@ export function normalise(written: WrittenWorkflow): Workflow {
     inOrder(Object.entries(all).map(([id, task]) => taskOf(id, task, retries)));
   const workflow: Workflow = {
     ...rest,
+    description: rest.description ?? "",
     inputs: inputs as Fields,
     agents: Object.fromEntries(
       Object.entries(agents).map(([name, agent]) => [name, { ...agent, tools: bindingsOf(agent.tools) }]),

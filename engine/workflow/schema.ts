@@ -168,7 +168,7 @@ export const workflowSchema = z
         "is reserved. Choose another.",
       )
       .meta({ pattern: "^\\S+$", description: "What people type after /run." }),
-    description: z.string().trim().default(""),
+    description: z.string().trim().nullish(),
     tags: names,
     audience: z.enum(["participants", "channel"]).default("participants").describe("Who can read a run."),
     initiators: people.optional().describe("Who may start it; every requester unless set."),

@@ -62,9 +62,16 @@ export const user = text.overwrite(tidyUser).refine((typed) => userPattern.test(
 const computedUser = text
   .overwrite(tidyUser)
   .refine((typed) => isTemplate(typed) || userPattern.test(typed), notAUser);
-const group = text.overwrite((typed) => typed.replace(/^@/, ""));
+const group = text
+  .overwrite((typed) => typed.replace(/^@/, ""))
+  .refine(
+    (typed) => isTemplate(typed) || /^[\p{L}\p{M}\p{N}_.-]+$/u.test(typed),
+    "is not a group's handle. Write it as it is mentioned in Slack, such as sre, without spaces or curly quotes.",
+  );
 
-const peopleOf = (member: z.ZodString) =>
+type Names = z.ZodDefault<z.ZodArray<z.ZodString>>;
+
+const peopleOf = (member: z.ZodString): z.ZodObject<{ users: Names; groups: Names }, z.core.$strict> =>
   z.strictObject({
     users: z.array(member).default([]).describe("Slack ids or emails."),
     groups: z

@@ -6,6 +6,7 @@ import {
   LineCounter,
   type ParsedNode,
   parseDocument,
+  type Scalar,
   type YAMLError,
 } from "yaml";
 import { isObject, type Path } from "./json.js";
@@ -86,7 +87,11 @@ export function readYaml(text: string): Yaml {
     ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED"),
   ];
   if (error) {
-    report(error.pos[0], explain(error, source.split("\n")[lineAt(error.pos[0]) - 1] ?? ""));
+    // These confuse the parser into blaming another line.
+    const oddSpace = source.search(/(?<=^ *(-|[\w-]+:)?)\u00a0/m);
+    if (oddSpace >= 0)
+      report(oddSpace, "This line has a non-breaking space where YAML needs an ordinary one. Retype it.");
+    else report(error.pos[0], explain(error, source.split("\n")[lineAt(error.pos[0]) - 1] ?? ""));
     return yaml;
   }
   try {
@@ -104,7 +109,7 @@ function explain({ code, message }: YAMLError, line: string): string {
   if (code === "RESOURCE_EXHAUSTION") return tooDeep;
   if (code === "MULTIPLE_DOCS") return "A second document starts here. Move it to a file of its own.";
   if (code === "TAB_AS_INDENT") return "This line is indented with a tab, which YAML forbids. Use spaces.";
-  if (/^ *\u00a0/.test(line)) return "This line is indented with non-breaking spaces. Use ordinary ones.";
+  if (line.startsWith("```")) return "This line is a Markdown code fence. Remove both fences.";
   if (/[:-] +!/.test(line))
     return "YAML reads a value that starts with ! as a tag. Put the whole value in quotes.";
   if (code === "NON_STRING_KEY" && line.includes("{{"))
@@ -148,7 +153,7 @@ function toData(
       return null;
     }
     if (node.anchor && !expanding) anchors.set(node.anchor, node);
-    if (isScalar(node)) return scalar(node.value, node.source, place);
+    if (isScalar(node)) return scalar(node, place);
     const within = (place.within = new Map<string, Place>());
     const child = (key: string, offset: number, value: ParsedNode | null): Json => {
       const inner = { offset };
@@ -166,14 +171,21 @@ function toData(
       else if (name === "<<") merged = [child(name, offset, value)].flat();
       else own[name] = child(name, offset, value);
     }
+    const source = within.get("<<");
+    for (const index of merged.keys()) {
+      const map = source?.within?.get(String(index)) ?? source;
+      for (const [name, inner] of map?.within ?? []) if (!within.has(name)) within.set(name, inner);
+    }
     if (!merged.every(isObject)) report(place.offset, "<< merges maps only. Give it an alias of a map.");
     return merged.length > 0
       ? (Object.assign({}, ...merged.filter(isObject).reverse(), own) as JsonObject)
       : own;
   }
 
-  function scalar(value: unknown, spelling: string, place: Place): Json {
+  function scalar({ value, source: spelling, type }: Scalar.Parsed, place: Place): Json {
     left.characters -= spelling.length;
+    // Word processors curl the quotes around a value, which YAML would then keep as part of it.
+    if (type === "PLAIN" && /^(“[^“”]*”|‘[^‘’]*’)$/.test(spelling)) return spelling.slice(1, -1);
     if (value === null || typeof value === "string") return value;
     place.spelling = spelling;
     if (typeof value === "boolean") return value;

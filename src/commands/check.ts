@@ -4,10 +4,20 @@ import { loadProject, type Project, ProjectError } from "../project/load.js";
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Needs no secrets, so that it can run in CI. */
-export async function runCheck({ dir, json }: { dir: string; json?: boolean }): Promise<number> {
+export async function runCheck({
+  dir,
+  json,
+  online,
+}: {
+  dir: string;
+  json?: boolean;
+  online?: boolean;
+}): Promise<number> {
   let project: Project;
   try {
     project = await loadProject(dir, process.env, { allowUnsetEnv: true });
+    const problems = online ? await (await import("./check-online.js")).onlineProblems(project) : [];
+    if (problems.length > 0) throw new ProjectError(problems);
   } catch (error) {
     if (!(error instanceof ProjectError)) throw error;
     const { problems, message } = error;

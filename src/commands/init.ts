@@ -1,6 +1,7 @@
 import { lstat, mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { packageRoot } from "../package-root.js";
+import { yamlFilesIn } from "../project/files.js";
 
 /** The examples, less the agent: a new project must start before it has a model. */
 async function starterFiles(): Promise<Map<string, string>> {
@@ -15,6 +16,9 @@ async function starterFiles(): Promise<Map<string, string>> {
   ]);
   for (const path of ["workflows/announce.yml", "files/style.md", ".env.example"])
     files.set(path, await example(path));
+  for (const path of await yamlFilesIn(join(packageRoot, "examples"), "tests")) {
+    if (path.startsWith("tests/announce")) files.set(path, await example(path));
+  }
   for (const name of await readdir(join(packageRoot, "schemas"))) {
     if (name.endsWith(".json")) files.set(`schemas/${name}`, await read(`schemas/${name}`));
   }

@@ -32,6 +32,7 @@ const address = text.refine(
   (typed) => /^https?:\/\//i.test(typed) && URL.canParse(typed),
   "is not a web address. Start it with https:// or http://.",
 );
+const credential = text.regex(/^[ -~]*$/, "holds a character that no key has. Copy the key again.");
 const price = z.number().min(0);
 const command = text
   .overwrite((typed) => `/${typed.replace(/^\//, "").toLowerCase()}`)
@@ -45,7 +46,7 @@ const model = z
   .strictObject({
     provider: z.enum(["anthropic", "openai", "google", "openai-compatible"]),
     model: text.describe("The provider's name for the model."),
-    apiKey: text,
+    apiKey: credential,
     baseUrl: address,
     contextTokens: count,
     price: z
@@ -95,7 +96,9 @@ export const configSchema = z
     environments: named(z.strictObject({ vars: anyValues.default({}), ...connections }))
       .default({})
       .describe("The first is the default."),
-    api: z.strictObject({ tokens: z.array(z.strictObject({ user, token: text })).default([]) }).prefault({}),
+    api: z
+      .strictObject({ tokens: z.array(z.strictObject({ user, token: credential })).default([]) })
+      .prefault({}),
     workerPools: named(people).default({}).describe("Whose tokens may claim each pool's tasks."),
     slack: z
       .strictObject({ runCommand: command.default("/run"), runsCommand: command.default("/runs") })

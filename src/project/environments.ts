@@ -48,7 +48,9 @@ function modelOf(
   refuse: (cause: string) => void,
 ): ModelConfig {
   // One provider's key must never be sent to another.
-  const model = over.provider && over.provider !== base.provider ? over : { ...base, ...over };
+  const moved = over.baseUrl && over.baseUrl !== base.baseUrl;
+  const kept = moved ? { ...base, apiKey: undefined } : base;
+  const model = over.provider && over.provider !== base.provider ? over : { ...kept, ...over };
   if (!model.provider) refuse("has no provider. Add one of: anthropic, openai, google, openai-compatible.");
   if (!model.model) refuse("has no model. Add the provider's name for it.");
   if (model.provider === "openai-compatible" && !model.baseUrl)

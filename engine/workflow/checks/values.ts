@@ -59,10 +59,11 @@ function* faultsOf({ optional: _, ...field }: JsonObject): Generator<Fault> {
     for (const [key, value] of samples) {
       if (value === undefined || fits({ value })) continue;
       const [error] = fits.errors ?? [];
-      const fix =
-        error?.keyword === "type" && field.type === "string"
-          ? "Put it in quotes."
-          : "Correct one of the two.";
+      const quoting =
+        typeof value === "string"
+          ? "Remove its quotes, or change the type."
+          : "Put it in quotes, or change the type.";
+      const fix = error?.keyword === "type" ? quoting : "Correct one of the two.";
       yield {
         path: [key],
         message: `does not allow ${JSON.stringify(value).slice(0, 80)} from its own ${key}, which ${error && inPlainWords(error)}. ${fix}`,

@@ -1,0 +1,52 @@
+import { expect, test } from "vitest";
+import { ExpressionError, holds, render, renderText, tasksUsedBy } from "../../engine/workflow/expression.js";
+
+const inputs = { n: 5, list: [1, 2, 3], sly: "${{ run.id }}", long: `${"a".repeat(50)}!` };
+const scope = { inputs, vars: {}, run: { id: "r1" }, tasks: { "a-b": { output: { x: 1 } } } };
+
+test.each([
+  ["inputs.n + 1", 6],
+  ["0.5 * inputs.n", 2.5],
+  ["inputs.n / 2", 2.5],
+  ["inputs.n % 2 == 1", true],
+  ["inputs.n * 2.0 == 10", true],
+  ["inputs.n in [4, 5]", true],
+  ["size(inputs.list)", 3],
+  ["inputs.list.map(x, x * 2)", [2, 4, 6]],
+  ["{'a': {'b': '}}'}}", { a: { b: "}}" } }],
+  ["tasks['a-b'].output.x", 1],
+  ["duration('1h')", "3600s"],
+])("%s yields %j", (source, expected) => {
+  expect(render({ value: [`\${{ ${source} }}`] }, scope)).toEqual({ value: [expected] });
+});
+
+test("text around expressions makes a string, and results are not evaluated again", () => {
+  expect(renderText("${{ inputs.list }} and ${{ inputs.sly }}", scope)).toBe("[1,2,3] and ${{ run.id }}");
+  expect(render("${{ inputs.sly }}", scope)).toBe("${{ run.id }}");
+});
+
+test("a condition is true, false or an error", () => {
+  expect(holds("${{ inputs.n > 4 }}", scope)).toBe(true);
+  expect(() => holds("inputs.n", scope)).toThrow(/not true or false/);
+  expect(() => holds("inputs.missing > 1", scope)).toThrow(ExpressionError);
+  expect(() => holds("inputs.n / 0 > 1 ? inputs.nope : true", scope)).toThrow(/has\(/);
+});
+
+test("only the tasks that an expression names are touched", () => {
+  const touched: unknown[] = [];
+  const tasks = new Proxy(
+    {},
+    { get: (_, id) => (touched.push(id), { status: "failed" }), ownKeys: () => expect.unreachable() },
+  );
+
+  expect(holds('tasks.a.status == "failed"', { ...scope, tasks })).toBe(true);
+  expect(touched).toEqual(["a"]);
+  expect(
+    tasksUsedBy(["${{ [1].map(tasks, tasks.x) }} ${{ has(tasks.b.output) }}", { k: "${{ tasks['c'] }}" }]),
+  ).toEqual(["b", "c"]);
+});
+
+test("a runaway expression is stopped", () => {
+  expect(() => holds("inputs.long.matches('^(a+)+$')", scope)).toThrow(/limit of one second/);
+  expect(() => render(`\${{ inputs.list${".map(x, x)".repeat(9)} }}`, scope)).toThrow(/limit of 8 loops/);
+});

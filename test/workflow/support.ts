@@ -1,0 +1,34 @@
+import { formatProblem, parseWorkflow } from "../../engine/workflow/parse.js";
+import { parseConfig } from "../../src/project/load.js";
+
+export const config = parseConfig(
+  `
+models:
+  default: { provider: openai-compatible, model: local, baseUrl: "http://127.0.0.1:1/v1" }
+mcpServers:
+  ops: { command: ops, risk: { peek: read, restart: write } }
+  ops__a: { command: ops }
+environments:
+  staging: { vars: { cluster: stage-1, debug: true }, mcpServers: { sandbox: { command: sandbox } } }
+  production: { vars: { cluster: prod-1 } }
+workerPools:
+  coding: { users: [U012ABCDEF] }
+`,
+  ".",
+  {},
+).config!;
+
+export function parse(source: string | object) {
+  const text = typeof source === "string" ? source : JSON.stringify({ name: "job", ...source }, null, 2);
+  return parseWorkflow(text, "job.yml", config, { knowledge: ["runbooks"] });
+}
+
+export const problemsIn = (source: string | object) => parse(source).problems.map(formatProblem);
+
+export const sre = { approvers: { groups: ["sre"] } };
+export const approval = (more = {}, policy = {}) => ({ approval: { ...sre, ...policy }, ...more });
+export const call = (more = {}, args = {}, tool = "ops.apply") => ({ call: { tool, with: args }, ...more });
+export const agent = (more = {}, options = {}) => ({
+  agent: { prompt: "Work.", output: { x: { type: "string" } }, ...options },
+  ...more,
+});
