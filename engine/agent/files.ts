@@ -1,0 +1,64 @@
+// The agent's view of its run's files: it can list, read and add, and nothing else.
+import { extname } from "node:path";
+import { buffer } from "node:stream/consumers";
+import type { Limits } from "../config.js";
+import type { Blobs } from "../ports.js";
+import type { Errand } from "../rules/commands.js";
+import type { RunFile } from "../rules/state.js";
+import { suggestion } from "../workflow/suggest.js";
+import { type Paging, readPage, refusal } from "./pages.js";
+
+/** Anything else is plain text, so that no browser ever runs what a model wrote. */
+const MIME_TYPES: Record<string, string> = {
+  ".csv": "text/csv",
+  ".json": "application/json",
+  ".md": "text/markdown",
+};
+
+/** A Mac spells accents in file names differently from a keyboard. */
+export const folded = (name: string): string => name.normalize().toLowerCase();
+
+function describe({ name, size, from, status, error }: RunFile): string {
+  const state = { stored: "", fetching: ", still downloading", failed: `, not stored: ${error}` }[status];
+  return `${name} (${size} bytes${from ? `, from ${from.name}` : ""}${state})`;
+}
+
+export const listFiles = (files: RunFile[]): Errand => ({
+  text: files.map(describe).join("\n") || "This run has no files.",
+});
+
+export async function readFile(
+  { files, blobs }: { files: RunFile[]; blobs: Blobs },
+  name: string,
+  offset: number,
+  paging: Paging,
+): Promise<Errand> {
+  const file =
+    files.find((each) => each.name === name) ?? files.find((each) => folded(each.name) === folded(name));
+  if (!file) {
+    const names = files.map((each) => each.name);
+    return refusal(`This run has no file "${name}". ${suggestion(name, names, "It has no files at all.")}`);
+  }
+  const { blob } = file;
+  if (!blob) return refusal(`${describe(file)} cannot be read.`);
+  const read = (start: number, end: number): Promise<Buffer> => buffer(blobs.open(blob.id, { start, end }));
+  return readPage({ name: file.name, size: blob.size, read }, offset, paging);
+}
+
+export async function writeFile(
+  { run, blobs, limits, usedBytes }: { run: string; blobs: Blobs; limits: Limits; usedBytes: number },
+  name: string,
+  content: string,
+): Promise<Errand> {
+  const bytes = Buffer.from(content);
+  if (bytes.length > limits.fileSize) {
+    return refusal(`${name} has ${bytes.length} bytes, and a file may have ${limits.fileSize}. Write less.`);
+  }
+  if (usedBytes + bytes.length > limits.runFileSize) {
+    return refusal(
+      `With ${name}, this run's files would pass their limit of ${limits.runFileSize} bytes. Write less.`,
+    );
+  }
+  const blob = await blobs.put(run, bytes, MIME_TYPES[extname(name).toLowerCase()] ?? "text/plain");
+  return { text: `Stored ${blob.size} bytes.`, file: { name, blob } };
+}

@@ -1,0 +1,48 @@
+import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { ModelConfig } from "../config.js";
+
+const DEFAULT_CONTEXT_TOKENS = 128_000;
+
+export interface Model {
+  /** Its name under `models`. */
+  name: string;
+  config: ModelConfig;
+  client: LanguageModelV3;
+}
+
+export const contextTokensOf = (config?: ModelConfig): number =>
+  config?.contextTokens ?? DEFAULT_CONTEXT_TOKENS;
+
+/** OpenAI keeps nothing, so the history that we store is the only one, reasoning included. */
+export const providerOptions: SharedV3ProviderOptions = { openai: { store: false } };
+
+/** A provider takes a while to load, and most projects use one. */
+async function clientFor({ provider, model, apiKey, baseUrl }: ModelConfig): Promise<LanguageModelV3> {
+  // Left unset, the key would be read from the process's environment, where nothing marks it as a secret.
+  const settings = { apiKey: apiKey ?? "", baseURL: baseUrl };
+  switch (provider) {
+    case "anthropic":
+      return (await import("@ai-sdk/anthropic")).createAnthropic(settings)(model);
+    case "openai":
+      return (await import("@ai-sdk/openai")).createOpenAI(settings)(model);
+    case "google":
+      return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings)(model);
+    case "openai-compatible": {
+      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+      return createOpenAICompatible({
+        name: "compatible",
+        apiKey,
+        baseURL: baseUrl ?? "",
+        includeUsage: true,
+      })(model);
+    }
+  }
+}
+
+const clients = new WeakMap<ModelConfig, Promise<LanguageModelV3>>();
+
+export async function loadModel(name: string, config: ModelConfig): Promise<Model> {
+  const client = clients.get(config) ?? clientFor(config);
+  clients.set(config, client);
+  return { name, config, client: await client };
+}

@@ -1,0 +1,53 @@
+import type { StepOrder } from "../ports.js";
+import type { Message, Part } from "../rules/state.js";
+import type { Redactor } from "../secrets.js";
+import type { Json } from "../workflow/types.js";
+import { uniqueId, wireName } from "./names.js";
+
+function parseInput(text: string): Json {
+  try {
+    return JSON.parse(text.trim() || "{}") as Json;
+  } catch {
+    return text;
+  }
+}
+
+function idsIn(history: Message[]): Set<string> {
+  const ids = new Set<string>();
+  for (const message of history)
+    if (message.role === "tool") for (const { id } of message.replies) ids.add(id);
+  return ids;
+}
+
+/** Turns what the model wrote into what the run understands: our tool names, and parsed arguments. */
+export function decode(parts: Part[], { offers }: StepOrder, finishReason: string): Part[] {
+  return parts.map((part, index) => {
+    if (part.type !== "tool") return part;
+    const name = offers.find((offer) => wireName(offer.name) === part.name)?.name ?? part.name;
+    // Arguments cut off by the output limit can still look complete, and must not be acted on.
+    const isCutOff = finishReason === "length" && index === parts.length - 1;
+    return { ...part, name, input: isCutOff ? part.input : parseInput(part.input as string) };
+  });
+}
+
+/** A provider may split one text into many parts, and a secret with it. */
+function joinTexts(parts: Part[]): Part[] {
+  const first = parts.find((part) => part.type === "text");
+  const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  return parts.flatMap((part) => (part === first ? [{ ...part, text }] : part.type === "text" ? [] : [part]));
+}
+
+/** The parts as they are stored: free of secrets, and with ids that the history does not have yet. */
+export function settle(parts: Part[], history: Message[], redactor: Redactor): Part[] {
+  let taken: Set<string> | undefined;
+  return joinTexts(parts).flatMap((part): Part[] => {
+    if (part.type === "tool") {
+      const id = uniqueId(part.id, (taken ??= idsIn(history)));
+      return [{ ...part, id, name: redactor.text(part.name), input: redactor.json(part.input) }];
+    }
+    const text = redactor.text(part.text);
+    // A signature does not hold for changed text.
+    if (text !== part.text) return [{ type: part.type, text }];
+    return text || part.meta ? [part] : [];
+  });
+}

@@ -1,0 +1,36 @@
+import type { LanguageModelV3Usage } from "@ai-sdk/provider";
+import type { ModelConfig } from "../config.js";
+import type { Usage } from "../rules/state.js";
+
+export const BYTES_PER_TOKEN = 4;
+
+export const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+
+/** Adds up the requests of one step. */
+export class Meter {
+  readonly usage: Usage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 };
+  isEstimated = false;
+
+  constructor(private readonly price?: ModelConfig["price"]) {}
+
+  /** What the provider did not report is taken from the estimate. */
+  add(reported: LanguageModelV3Usage | undefined, estimate: { input: number; output: number }): void {
+    // Some servers report zeros when they do not count.
+    const input = reported?.inputTokens.total || estimate.input;
+    const isCounted = Boolean(reported?.inputTokens.total) && reported?.outputTokens.total !== undefined;
+    const output = isCounted ? (reported?.outputTokens.total ?? 0) : estimate.output;
+    const { cacheRead = 0, cacheWrite = 0 } = reported?.inputTokens ?? {};
+    this.isEstimated ||= !isCounted;
+    this.usage.inputTokens += input;
+    this.usage.outputTokens += output;
+    this.usage.cachedTokens += cacheRead;
+    const { price } = this;
+    if (!price) return;
+    const perMillion =
+      Math.max(0, input - cacheRead - cacheWrite) * price.input +
+      cacheRead * (price.cacheRead ?? price.input) +
+      cacheWrite * (price.cacheWrite ?? price.input) +
+      output * price.output;
+    this.usage.cost += perMillion / 1e6;
+  }
+}

@@ -1,0 +1,100 @@
+import { isObject } from "./workflow/json.js";
+
+export const REDACTED = "[redacted]";
+
+/** Shorter values, such as `true` or `8080`, protect nothing and turn up in ordinary text. */
+const SHORTEST_SECRET = 6;
+
+/** A line of a key file is worth hiding by itself; `-----` or `}` is not. */
+const SHORTEST_LINE = 16;
+
+export interface Redactor {
+  text(text: string): string;
+  /** Redacts keys too. Returns `value` itself when it holds no secret. */
+  json<Value>(value: Value): Value;
+  /** `text.slice(start, end)`, hiding also a secret that lies only partly within it. */
+  slice(text: string, start: number, end: number): string;
+  /** Takes a text piece by piece and returns all so far, short of a tail that may begin a secret. */
+  stream(): (piece: string) => string;
+  /** How many bytes around a slice are enough to recognise a secret that crosses its edge. */
+  reach: number;
+}
+
+const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** Inside a longer base64 text, such as a Basic header, a value has three spellings by its position. */
+function base64Forms(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const inner = [0, 1, 2].map((skip) => bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)));
+  return [bytes, ...inner].flatMap((part) => [part.toString("base64"), part.toString("base64url")]);
+}
+
+function formsOf(secret: string): string[] {
+  const inQuery = new URLSearchParams({ v: secret }).toString().slice(2);
+  const lines = secret.split(/\r?\n/).filter((line) => line.length >= SHORTEST_LINE);
+  const forms = [secret, jsonEscaped(secret), encodeURIComponent(secret), inQuery, ...base64Forms(secret)];
+  return [...forms, ...lines].filter((form) => form.length >= SHORTEST_SECRET);
+}
+
+function anyOf(texts: string[], flags?: string): RegExp {
+  const escaped = texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return new RegExp(escaped.join("|") || "(?!)", flags);
+}
+
+export function createRedactor(secrets: string[]): Redactor {
+  const values = secrets.map((secret) => secret.trim()).filter(({ length }) => length >= SHORTEST_SECRET);
+  // Longest first, so that a secret which begins with another is hidden whole.
+  const forms = [...new Set(values.flatMap(formsOf))].sort((a, b) => b.length - a.length);
+  const pattern = anyOf(forms, "g");
+  const patternInJson = anyOf(forms.map(jsonEscaped));
+  const reach = Math.max(0, ...forms.map((form) => Buffer.byteLength(form)));
+
+  const text = (plain: string): string => plain.replace(pattern, REDACTED);
+
+  function walk(value: unknown): unknown {
+    if (typeof value === "string") return text(value);
+    if (typeof value === "number") return values.includes(String(value)) ? REDACTED : value;
+    if (Array.isArray(value)) return value.map(walk);
+    if (!isObject(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [text(key), walk(item)]));
+  }
+
+  function json<Value>(value: Value): Value {
+    return forms.length > 0 && patternInJson.test(JSON.stringify(value)) ? (walk(value) as Value) : value;
+  }
+
+  function slice(whole: string, start: number, end: number): string {
+    let [shown, from] = ["", start];
+    for (const { 0: found, index } of whole.matchAll(pattern)) {
+      if (index >= end || index + found.length <= start) continue;
+      shown += whole.slice(from, index) + REDACTED;
+      from = index + found.length;
+    }
+    return shown + whole.slice(from, end);
+  }
+
+  /** Where the part begins that later pieces may still turn into a secret. */
+  function doubtIn(pending: string): number {
+    let start = Math.max(0, pending.length - reach);
+    while (start < pending.length && !beginsSecret(pending.slice(start))) start++;
+    for (const { 0: found, index } of pending.matchAll(pattern)) {
+      if (index < start && start < index + found.length) return index;
+    }
+    return start;
+  }
+
+  const beginsSecret = (tail: string): boolean => forms.some((form) => form.startsWith(tail));
+
+  function stream(): (piece: string) => string {
+    let [settled, pending] = ["", ""];
+    return (piece) => {
+      pending += piece;
+      const doubt = doubtIn(pending);
+      settled += text(pending.slice(0, doubt));
+      pending = pending.slice(doubt);
+      return settled;
+    };
+  }
+
+  return { text, json, slice, stream, reach };
+}

@@ -1,0 +1,179 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type CallToolRequestParams,
+  isInputRequiredResult,
+  UrlElicitationRequiredError,
+} from "@modelcontextprotocol/client";
+import type { CallOrder } from "../ports.js";
+import type { CallOutcome } from "../rules/state.js";
+import type { Connection, Flight } from "./connection.js";
+import * as failures from "./failures.js";
+import { Interview, mayNotAsk, outcomeOfAsking, questionOf } from "./questions.js";
+import { MAX_RESULT_BYTES, outcomeOf } from "./results.js";
+import type { Server } from "./server.js";
+
+/** A larger delay makes a timer fire at once. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** Between rounds, when a server says only "not yet, come back with this state". */
+const POLL_INTERVAL = 250;
+
+const withheld: CallOutcome = { kind: "unsent", text: "The call was stopped before it was sent." };
+
+/** One call of one tool. It goes out again only when the server has said that it did not run it. */
+export class Call {
+  private hasReconnected = false;
+
+  constructor(
+    private readonly server: Server,
+    private readonly name: string,
+    private order: CallOrder,
+  ) {}
+
+  async run(): Promise<CallOutcome> {
+    const deadline = performance.now() + this.order.timeout;
+    let outcome = await this.attempt();
+    while (outcome.kind === "input_required" && Object.keys(outcome.questions).length === 0) {
+      await sleep(POLL_INTERVAL);
+      const timeout = deadline - performance.now();
+      if (timeout <= 0) return this.unknown("it did not finish in time");
+      this.order = { ...this.order, timeout, resume: { answers: {}, state: outcome.state } };
+      outcome = await this.attempt();
+      // The earlier rounds did leave.
+      if (outcome.kind === "unsent") return this.unknown("it could not be continued");
+    }
+    return outcome;
+  }
+
+  private async attempt(): Promise<CallOutcome> {
+    const { server, order } = this;
+    let connection: Connection;
+    let isExclusive = false;
+    try {
+      connection = server.shared?.isUsable ? server.shared : await server.share();
+      isExclusive = order.ask !== undefined && connection.holdsCallsOpen;
+      if (isExclusive) connection = await server.borrow(order.run);
+    } catch (error) {
+      return { kind: "unsent", text: failures.causeOf(error) };
+    }
+    try {
+      if (connection.holdsCallsOpen && this.isTurnedDown()) {
+        return { kind: "error", text: `${order.tool} needs a step in the browser, which was not accepted.` };
+      }
+      if (!(await order.maySend().catch(() => false)) || order.signal.aborted) return withheld;
+      if (!connection.isUsable) return await this.reconnect("the connection closed");
+      return await this.send(connection, isExclusive);
+    } finally {
+      if (isExclusive) server.giveBack(order.run, connection);
+    }
+  }
+
+  /** An older server that refused the call until a page is visited has no way to be told "no". */
+  private isTurnedDown(): boolean {
+    return Object.values(this.order.resume?.answers ?? {}).some(({ action }) => action !== "accept");
+  }
+
+  private async send(connection: Connection, isExclusive: boolean): Promise<CallOutcome> {
+    const { server, name, order } = this;
+    const timeout = Math.min(order.timeout, LONGEST_TIMER);
+    const interview =
+      isExclusive && order.ask ? new Interview(order.ask, server.site.redactor, timeout) : undefined;
+    const flight: Flight = { answer: interview?.answer.bind(interview) };
+    connection.board(flight);
+    try {
+      const result = await connection.client.callTool(this.paramsFor(connection), {
+        timeout: interview ? LONGEST_TIMER : timeout,
+        signal: interview ? AbortSignal.any([order.signal, interview.signal]) : order.signal,
+        allowInputRequired: true,
+        // Given a definition, the SDK never resends; without an output schema, it fails no call that ran.
+        toolDefinition: server.definitions.get(name) ?? { name, inputSchema: { type: "object" } },
+      });
+      if (isInputRequiredResult(result)) return outcomeOfAsking(order, result);
+      return this.withRefusedQuestion(outcomeOf(result) ?? this.tooLarge(), flight);
+    } catch (error) {
+      return this.withRefusedQuestion(await this.outcomeOfError(error, connection), flight);
+    } finally {
+      interview?.hold();
+      connection.land(flight);
+    }
+  }
+
+  private paramsFor(connection: Connection): CallToolRequestParams {
+    const { args, resume, run } = this.order;
+    return {
+      name: this.name,
+      arguments: args,
+      ...("factory" in this.server.site.address && { _meta: { run } }),
+      ...(resume &&
+        !connection.holdsCallsOpen && { inputResponses: resume.answers, requestState: resume.state }),
+    };
+  }
+
+  private async outcomeOfError(error: unknown, connection: Connection): Promise<CallOutcome> {
+    const { order } = this;
+    if (error instanceof UrlElicitationRequiredError && error.elicitations.length > 0) {
+      if (!order.ask) return { kind: "error", text: mayNotAsk(order.tool) };
+      const questions = error.elicitations.map(
+        (params, index) => [`url-${index}`, questionOf(params)] as const,
+      );
+      return { kind: "input_required", questions: Object.fromEntries(questions) };
+    }
+    if (failures.isAnswer(error)) return { kind: "error", text: error.message };
+    if (connection.hasSession && failures.isSessionRefused(error)) {
+      connection.retire();
+      return this.reconnect(failures.causeOf(error));
+    }
+    if (failures.isCertainlyUnsent(error)) {
+      connection.retire();
+      return this.unsent(failures.causeOf(error));
+    }
+    connection.hasStray = true;
+    if (order.signal.aborted) return this.unknown("it was stopped while under way");
+    if (failures.isTimeout(error)) {
+      connection.check();
+      return this.unknown(`no answer came within ${Math.ceil(order.timeout / 100) / 10} s`);
+    }
+    if (connection.hasOverflowed || failures.isOversized(error)) {
+      connection.retire();
+      return this.unknown(
+        `the server sent far more than the ${MAX_RESULT_BYTES / 2 ** 20} MB that a result may have`,
+      );
+    }
+    return this.unknown(failures.causeOf(error));
+  }
+
+  private async reconnect(cause: string): Promise<CallOutcome> {
+    if (this.hasReconnected) return this.unsent(cause);
+    this.hasReconnected = true;
+    return this.attempt();
+  }
+
+  private withRefusedQuestion(outcome: CallOutcome, { asked }: Flight): CallOutcome {
+    if (!asked) return outcome;
+    const advice = mayNotAsk(this.order.tool);
+    if (outcome.kind !== "error" && outcome.kind !== "unknown") {
+      return asked === "certainly" ? { kind: "error", text: advice } : outcome;
+    }
+    const text =
+      asked === "certainly" ? `${advice} (${outcome.text})` : `${outcome.text}\nThe likely cause: ${advice}`;
+    return { kind: outcome.kind, text };
+  }
+
+  /** An error may be retried, so a write that did run goes to a person instead. */
+  private tooLarge(): CallOutcome {
+    const facts = this.server.tools.get(this.name);
+    const text =
+      `${this.order.tool} ran, but its result is larger than the limit of ${MAX_RESULT_BYTES / 2 ** 20} MB ` +
+      "and was dropped. Ask it for less at a time.";
+    return { kind: facts?.risk === "read" ? "error" : "unknown", text };
+  }
+
+  private unsent(cause: string): CallOutcome {
+    const { name, address } = this.server.site;
+    return { kind: "unsent", text: failures.unreachable(name, address, cause) };
+  }
+
+  private unknown(cause: string): CallOutcome {
+    return { kind: "unknown", text: `${this.order.tool} was sent, but its outcome is not known: ${cause}.` };
+  }
+}

@@ -1,0 +1,149 @@
+import {
+  Client,
+  type ElicitRequestParams,
+  type ElicitResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
+import type { Logger } from "pino";
+import type { Redactor } from "../secrets.js";
+import { causeOf, isAnswer, isOversized, unreachable } from "./failures.js";
+import { type Address, transportTo } from "./transports.js";
+
+/** Long enough for `npx` to fetch a server the first time. */
+export const CONNECT_TIMEOUT = 60_000;
+
+/** Some older programs never answer a method that they do not know, such as the version probe. */
+const PROBE_TIMEOUT = 10_000;
+
+const LAST_LINES = 12;
+
+export interface Site {
+  name: string;
+  address: Address;
+  dir: string;
+  log: Logger;
+  redactor: Redactor;
+}
+
+/** One call, for as long as it is on a connection. */
+export interface Flight {
+  /** Set only for a call that has the connection to itself. */
+  answer?: (question: ElicitRequestParams) => Promise<ElicitResult>;
+  /** A question was refused meanwhile, which was certainly or possibly this call's. */
+  asked?: "certainly" | "possibly";
+}
+
+/** One session with a server. It is never reopened: once it is unusable, another takes its place. */
+export class Connection {
+  readonly client: Client;
+  isUsable = true;
+  /** A call was given up while the server may still be working on it. */
+  hasStray = false;
+  /** The connection broke off because a message was too large. */
+  hasOverflowed = false;
+  private readonly flights = new Set<Flight>();
+  private readonly lastLines: string[] = [];
+
+  constructor(
+    private readonly site: Site,
+    events: { onClose(): void; onToolsChanged(): void },
+  ) {
+    const probe = "command" in site.address ? { timeoutMs: PROBE_TIMEOUT } : {};
+    this.client = new Client(
+      { name: "threadrun", version: "1" },
+      {
+        capabilities: { elicitation: { form: { applyDefaults: true }, url: {} } },
+        versionNegotiation: { mode: "auto", probe },
+        listChanged: {
+          tools: { autoRefresh: false, debounceMs: 0, onChanged: () => events.onToolsChanged() },
+        },
+      },
+    );
+    this.client.setRequestHandler("elicitation/create", ({ params }) => this.answer(params));
+    this.client.onerror = (error): void => {
+      this.hasOverflowed ||= isOversized(error);
+    };
+    this.client.onclose = (): void => {
+      this.isUsable = false;
+      events.onClose();
+    };
+  }
+
+  /** Before protocol 2026-07-28 a server asks while the call stays open, and does not say which call. */
+  get holdsCallsOpen(): boolean {
+    return this.client.getProtocolEra() !== "modern";
+  }
+
+  get hasSession(): boolean {
+    return this.client.transport?.sessionId !== undefined;
+  }
+
+  /** Rejects with cause and fix. */
+  async open(isKnownLegacy: boolean): Promise<void> {
+    const { name, address, dir, redactor } = this.site;
+    try {
+      const transport = await transportTo(address, dir, (line) => this.hear(line));
+      const prior = isKnownLegacy ? ({ kind: "legacy" } as const) : undefined;
+      if (!this.isUsable) throw new Error("Threadrun is shutting down");
+      await this.client.connect(transport, { timeout: CONNECT_TIMEOUT, prior });
+      if (!this.isUsable) throw new Error("the connection closed");
+    } catch (error) {
+      await this.close();
+      throw new Error(redactor.text(unreachable(name, address, causeOf(error), this.lastLines)));
+    }
+  }
+
+  board(flight: Flight): void {
+    this.flights.add(flight);
+  }
+
+  land(flight: Flight): void {
+    this.flights.delete(flight);
+    if (!this.isUsable) this.retire();
+  }
+
+  /** After a timeout: a server that hangs altogether is replaced, one with a slow tool is not. */
+  check(): void {
+    const options = { timeout: PROBE_TIMEOUT };
+    const sign = this.holdsCallsOpen ? this.client.ping(options) : this.client.discover(options);
+    sign.catch((error: unknown) => isAnswer(error) || this.retire());
+  }
+
+  /** Takes no more calls, and closes once those in flight have their own outcomes. */
+  retire(): void {
+    this.isUsable = false;
+    if (this.flights.size === 0) void this.close();
+  }
+
+  async close(): Promise<void> {
+    this.isUsable = false;
+    const { transport } = this.client;
+    if (transport instanceof StreamableHTTPClientTransport) {
+      // A courtesy to the server, which must not hold up our own shutdown.
+      await Promise.race([
+        transport.terminateSession().catch(() => {}),
+        new Promise((resolve) => setTimeout(resolve, 1000).unref()),
+      ]);
+    }
+    await this.client.close().catch(() => {});
+  }
+
+  private answer(question: ElicitRequestParams): Promise<ElicitResult> {
+    const [first] = this.flights;
+    if (first?.answer) return first.answer(question);
+    const isCertain = this.flights.size === 1 && !this.hasStray;
+    for (const flight of this.flights) flight.asked ??= isCertain ? "certainly" : "possibly";
+    // An error, because a server may take "cancel" for a person's choice and carry on.
+    throw new ProtocolError(ProtocolErrorCode.InvalidRequest, "This call may not ask questions.");
+  }
+
+  private hear(line: string): void {
+    const { name, log, redactor } = this.site;
+    const shown = redactor.text(line).trim().slice(0, 1000);
+    if (!shown) return;
+    log.info({ server: name, stderr: shown }, "MCP server output");
+    if (this.lastLines.push(shown) > LAST_LINES) this.lastLines.shift();
+  }
+}

@@ -1,0 +1,56 @@
+// What an error says about a call: above all, whether the tool may have run.
+import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
+import { type Address, ANSWER_LOST } from "./transports.js";
+
+/** The request was turned away at the door. A 408 or a 5xx may come from a proxy that had passed it on. */
+const REFUSALS = new Set([400, 401, 403, 404, 405, 406, 413, 415, 429]);
+
+/** No connection came about, so no byte of the request left. */
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
+
+/** What servers that relay calls answer when their own wait ran out. */
+const RELAYED_TIMEOUT = -32_001;
+
+function rootOf(error: unknown): NodeJS.ErrnoException {
+  if (!(error instanceof Error)) return new Error(String(error));
+  const cause = error.cause ?? (error instanceof SdkError && (error.data as ErrorOptions | undefined)?.cause);
+  return cause instanceof Error ? rootOf(cause) : error;
+}
+
+export function causeOf(error: unknown): string {
+  if (error instanceof SdkHttpError) return `it answered HTTP ${error.status}`;
+  const { code, message } = rootOf(error);
+  if (code === "ENOENT") return "its command or working folder was not found";
+  return message || (code ?? "no reason was given");
+}
+
+export function isCertainlyUnsent(error: unknown): boolean {
+  if (error instanceof SdkHttpError) return REFUSALS.has(error.status);
+  const { code, syscall } = rootOf(error);
+  return syscall === "connect" || NEVER_CONNECTED.test(String(code));
+}
+
+/** The protocol prescribes 404 for a session that the server no longer knows; many answer 400. */
+export const isSessionRefused = (error: unknown): boolean =>
+  error instanceof SdkHttpError && (error.status === 404 || error.status === 400);
+
+export const isAnswer = (error: unknown): error is ProtocolError =>
+  error instanceof ProtocolError && error.code !== ANSWER_LOST && error.code !== RELAYED_TIMEOUT;
+
+export const isTimeout = (error: unknown): boolean =>
+  error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+
+export const isOversized = (error: unknown): boolean =>
+  /exceeded maximum size|larger than maxResponseSize/.test(rootOf(error).message);
+
+export function unreachable(name: string, address: Address, cause: string, lastLines: string[] = []): string {
+  const settings =
+    "url" in address ? "that it is running, and its url and headers" : "its command, args and env";
+  // A stack trace says less than the line above it.
+  const output = lastLines.filter((line) => !line.startsWith("at ")).join("\n");
+  return (
+    `The MCP server "${name}" cannot be reached: ${cause.replace(/\.$/, "")}. ` +
+    `Check ${settings} under mcpServers in threadrun.yml; \`threadrun doctor\` tries it.` +
+    (output && ` Its last output was:\n${output}`)
+  );
+}

@@ -1,0 +1,116 @@
+import type { Logger } from "pino";
+import type { Config } from "../config.js";
+import type { CallOrder, Tools } from "../ports.js";
+import type { ToolFacts, ToolLookup } from "../rules/facts.js";
+import type { CallOutcome } from "../rules/state.js";
+import { createRedactor } from "../secrets.js";
+import { Call } from "./call.js";
+import { Server } from "./server.js";
+import type { Address, ServerFactory } from "./transports.js";
+
+export interface McpTools extends Tools {
+  /** Asks afresh, and gives the tools by their bare names. Rejects with cause and fix. */
+  list(environment: string, server: string): Promise<Map<string, ToolFacts>>;
+  /** Connects to the default environment's servers, so that the first run need not wait. Never rejects. */
+  warmUp(): Promise<void>;
+  /** Adds a server in this process to every environment. Its handlers find the run's id in `_meta.run`. */
+  register(name: string, factory: ServerFactory): void;
+}
+
+export interface ToolsOptions {
+  config: Config;
+  log: Logger;
+  inProcess?: Record<string, ServerFactory>;
+}
+
+function split(tool: string): [server: string, name: string] {
+  const dot = tool.indexOf(".");
+  return [tool.slice(0, dot), tool.slice(dot + 1)];
+}
+
+const notConfigured = (environment: string, server: string): string =>
+  `There is no MCP server "${server}" in the environment "${environment}". Add it under mcpServers in threadrun.yml.`;
+
+export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpTools {
+  const redactor = createRedactor(config.secrets);
+  const servers = new Map<string, Server>();
+  const local = new Map<string, Server>();
+
+  /** Environments that leave a server as it is share its process. */
+  function serverAt(name: string, address: Address): Server {
+    const key = JSON.stringify([name, address]);
+    const server = servers.get(key) ?? new Server({ name, address, dir: config.dir, log, redactor });
+    servers.set(key, server);
+    return server;
+  }
+
+  const environments = new Map(
+    config.environments.map(({ name, mcpServers }) => [
+      name,
+      new Map(Object.entries(mcpServers).map(([server, address]) => [server, serverAt(server, address)])),
+    ]),
+  );
+
+  const find = (environment: string, server: string): Server | undefined =>
+    local.get(server) ?? environments.get(environment)?.get(server);
+
+  function register(name: string, factory: ServerFactory): void {
+    local.set(name, serverAt(name, { factory, risk: {}, idempotent: [] }));
+  }
+
+  function lookup(environment: string, tool: string): ToolLookup | undefined {
+    const [serverName, name] = split(tool);
+    const server = find(environment, serverName);
+    return server ? server.lookup(name) : { unavailable: notConfigured(environment, serverName) };
+  }
+
+  async function call(order: CallOrder): Promise<CallOutcome> {
+    const [serverName, name] = split(order.tool);
+    const server = find(order.environment, serverName);
+    if (!server) return { kind: "unsent", text: notConfigured(order.environment, serverName) };
+    return withoutSecrets(await new Call(server, name, order).run(), order.tool);
+  }
+
+  function withoutSecrets(outcome: CallOutcome, tool: string): CallOutcome {
+    try {
+      if (outcome.kind === "result") {
+        const { output, text } = outcome;
+        return { kind: "result", output: redactor.json(output), ...(text && { text: redactor.text(text) }) };
+      }
+      if (outcome.kind !== "input_required") return { kind: outcome.kind, text: redactor.text(outcome.text) };
+      // The state has to go back unchanged, and to be stored until then.
+      if (redactor.json(outcome.state) === outcome.state) {
+        return { ...outcome, questions: redactor.json(outcome.questions) };
+      }
+      return {
+        kind: "error",
+        text: `${tool} put a secret in its request state. Have the server encrypt that state.`,
+      };
+    } catch {
+      return { kind: "unknown", text: `${tool} ran, but its result is nested too deeply to be read.` };
+    }
+  }
+
+  for (const [name, factory] of Object.entries(inProcess)) register(name, factory);
+
+  return {
+    lookup,
+    call,
+    register,
+    async discover(environment, tool): Promise<void> {
+      await find(environment, split(tool)[0])?.refresh();
+    },
+    async list(environment, name): Promise<Map<string, ToolFacts>> {
+      const server = find(environment, name);
+      if (!server) throw new Error(notConfigured(environment, name));
+      return server.list();
+    },
+    async warmUp(): Promise<void> {
+      const configured = environments.get(config.environments[0].name)?.values() ?? [];
+      await Promise.all([...configured, ...local.values()].map((server) => server.refresh()));
+    },
+    async close(): Promise<void> {
+      await Promise.all([...servers.values()].map((server) => server.close()));
+    },
+  };
+}
