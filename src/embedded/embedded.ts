@@ -10,17 +10,19 @@ import { findMongod } from "./binary.js";
 import { InUseError, type Launch, launchMongod, type Mongod, systemClient, uriOf } from "./mongod.js";
 
 /** A server holds the database for itself and for any command; a command holds it only for a moment. */
-export type Use = "server" | "command";
+export type Use = "serve" | "dev" | "command";
 
 export interface Embedded {
   uri: string;
-  release(): Promise<void>;
+  isPlayground: boolean;
+  release: () => Promise<void>;
 }
 
 interface Holder {
   pid: number;
   port: number;
   use: Use;
+  isPlayground: boolean;
 }
 
 const PATIENCE = 60_000;
@@ -45,8 +47,15 @@ export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Emb
     const holder = existsSync(holderPath)
       ? (JSON.parse(await readFile(holderPath, "utf8")) as Holder)
       : undefined;
-    if (holder?.use === "server" && isAlive(holder.pid) && (await tell(holder.port, key, { ping: 1 }))) {
-      if (use === "command") return { uri: uriOf(holder.port, key), release: async () => {} };
+    // The playground's runs are kept apart from real ones; a command follows the last server.
+    const isPlayground = use === "command" ? holder?.isPlayground === true : use === "dev";
+    const at = (port: number, release: Embedded["release"]): Embedded => ({
+      uri: uriOf(port, key, isPlayground ? "playground" : "threadrun"),
+      isPlayground,
+      release,
+    });
+    if (holder && (await isServing(holder, key))) {
+      if (use === "command") return at(holder.port, async () => {});
       throw new Error(
         `Threadrun is already running in ${dir} (process ${holder.pid}). ` +
           "Stop it first, or set MONGODB_URI to let several processes share a database.",
@@ -56,9 +65,10 @@ export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Emb
     const launch = { binary: await findMongod(env), home, key, port };
     try {
       const release = keepRunning(await launchMongod(launch), launch);
-      await writeFile(`${holderPath}.new`, JSON.stringify({ pid: process.pid, port, use } satisfies Holder));
+      const self: Holder = { pid: process.pid, port, use, isPlayground };
+      await writeFile(`${holderPath}.new`, JSON.stringify(self));
       await rename(`${holderPath}.new`, holderPath);
-      return { uri: uriOf(port, key), release };
+      return at(port, release);
     } catch (error) {
       if (!(error instanceof InUseError)) throw error;
       await stopSurvivor(holder, port, key);
@@ -66,6 +76,9 @@ export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Emb
   }
   throw new Error(`Another mongod is using ${join(home, "data")}. Stop it, then try again.`);
 }
+
+const isServing = async ({ use, pid, port }: Holder, key: string): Promise<boolean> =>
+  use !== "command" && isAlive(pid) && tell(port, key, { ping: 1 });
 
 /** A mongod that still has the dead holder's port has outlived both its owner and its keeper. */
 async function stopSurvivor(holder: Holder | undefined, freePort: number, key: string): Promise<void> {

@@ -26,8 +26,8 @@ const USER = "threadrun";
 const REPLICA_SET = "threadrun";
 const START_TIMEOUT = 90_000;
 
-export const uriOf = (port: number, key: string): string =>
-  `mongodb://${USER}:${key}@127.0.0.1:${port}/threadrun?authSource=admin&directConnection=true`;
+export const uriOf = (port: number, key: string, database: string): string =>
+  `mongodb://${USER}:${key}@127.0.0.1:${port}/${database}?authSource=admin&directConnection=true`;
 
 /** The key file's content is also the password of MongoDB's own user, which exists before any other. */
 export const systemClient = (port: number, key: string, timeout: number): mongo.MongoClient =>

@@ -18,7 +18,7 @@ async function notesAt<Value>(uri: string, use: (notes: mongo.Collection) => Pro
 const countAt = (uri: string) => notesAt(uri, (notes) => notes.countDocuments());
 
 beforeAll(async () => {
-  held = await openEmbedded(dir, process.env, "server");
+  held = await openEmbedded(dir, process.env, "serve");
   await notesAt(held.uri, (notes) => notes.insertOne({}, { writeConcern: { w: "majority" } }));
 });
 afterAll(() => held.release());
@@ -33,7 +33,7 @@ test("it needs a credential that only the folder's owner can read", async () => 
 });
 
 test("a second server is told that one is running, and a command shares it", async () => {
-  await expect(openEmbedded(dir, process.env, "server")).rejects.toThrow(/already running/);
+  await expect(openEmbedded(dir, process.env, "serve")).rejects.toThrow(/already running/);
 
   const shared = await openEmbedded(dir, process.env, "command");
   await shared.release();
@@ -64,7 +64,7 @@ test("the data survives a move to another port", async () => {
 });
 
 test("a wrong MONGOD is named", async () => {
-  await expect(openEmbedded(writeFolder(), { MONGOD: join(dir, "absent") }, "server")).rejects.toThrow(
+  await expect(openEmbedded(writeFolder(), { MONGOD: join(dir, "absent") }, "serve")).rejects.toThrow(
     /absent cannot be run\. Set MONGOD/,
   );
 });

@@ -20,7 +20,7 @@ export default async function setup(project: TestProject) {
   let embedded: Promise<Embedded> | undefined;
   const desk = createServer((_request, response) => {
     embedded ??= import("../../src/embedded/embedded.js").then(({ openEmbedded }) =>
-      openEmbedded(scratch, process.env, "server"),
+      openEmbedded(scratch, process.env, "serve"),
     );
     embedded.then(
       ({ uri }) => response.end(uri),

@@ -1,0 +1,122 @@
+// Agenda as an alarm clock. What is due is kept elsewhere, so a late, lost or repeated job does no harm.
+import { MongoBackend } from "@agendajs/mongo-backend";
+import { Agenda, exponential, InMemoryNotificationChannel, type Job } from "agenda";
+import type { Logger } from "pino";
+import type { Database } from "../engine/store/database.js";
+
+/** How soon the job of a dead process is run by another. */
+const LOCK_LIFETIME = 5000;
+const SWEEP_INTERVAL = 5000;
+/** A time further off needs no job yet: several sweeps come first. */
+const HORIZON = 6 * SWEEP_INTERVAL;
+/** The pause before looking again at something that was due and is still due. */
+const BREATHER = 250;
+
+type Options = Parameters<Agenda["define"]>[2];
+
+/** Register jobs before `start`. Any job may run twice, so its work has to be idempotent. */
+export class Jobs {
+  readonly #agenda: Agenda;
+  readonly #log: Logger;
+  readonly #atStart: (() => Promise<unknown>)[] = [];
+  readonly #running = new Set<Promise<unknown>>();
+  #isStopped = false;
+
+  constructor(database: Database, log: Logger) {
+    this.#log = log;
+    this.#agenda = new Agenda({
+      backend: new MongoBackend({
+        mongo: database.connection.getClient().db(database.connection.name),
+        collection: "jobs",
+      }),
+      notificationChannel: new InMemoryNotificationChannel(),
+      processEvery: 500,
+      defaultLockLifetime: LOCK_LIFETIME,
+      // Equal, so that no job waits for a slot while its lock runs out.
+      defaultLockLimit: 200,
+      defaultConcurrency: 200,
+      maxConcurrency: 10_000,
+      removeOnComplete: true,
+    });
+    this.#agenda.on("error", (error) => this.#report(error));
+  }
+
+  /** Once in each interval, across all processes. */
+  every(name: string, interval: number, work: () => Promise<unknown>): void {
+    this.#define(name, () => work().catch((error: unknown) => this.#report(error, name)));
+    this.#atStart.push(() => this.#agenda.every(interval, name));
+  }
+
+  /** Returns the function that books one run of the job. A run that throws is tried again, with backoff. */
+  define<Data>(
+    name: string,
+    work: (data: Data) => Promise<unknown>,
+  ): (at: number, data: Data) => Promise<void> {
+    this.#define(name, work, { backoff: exponential({ delay: 1000, maxDelay: 60_000, maxRetries: 20 }) });
+    this.#agenda.on(`fail:${name}`, (error: Error) => this.#report(error, name));
+    return async (at, data) => void (await this.#agenda.schedule(new Date(at), name, data));
+  }
+
+  /**
+   * `work` does all that is due and returns the next due time. Call the returned function after storing
+   * a due time. `work` also runs at the start and every few seconds, which covers a lost job.
+   */
+  alarm(name: string, work: () => Promise<number | undefined>): (at: number) => Promise<void> {
+    let booked = 0;
+    const book = async (at: number): Promise<void> => {
+      const now = Date.now();
+      // An earlier job that is still to come will learn of this time from `work`.
+      if (at > now + HORIZON || (now < booked && booked <= at)) return;
+      await this.#agenda.schedule(new Date(at), name);
+      booked = at;
+    };
+    const ring = oneAtATime(async () => {
+      const began = Date.now();
+      const next = await work();
+      if (next !== undefined) await book(next <= began ? Date.now() + BREATHER : next);
+    });
+    this.every(name, SWEEP_INTERVAL, ring);
+    this.#atStart.push(() => book(Date.now()));
+    return book;
+  }
+
+  async start(): Promise<void> {
+    await this.#agenda.start();
+    await Promise.all(this.#atStart.map((begin) => begin()));
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    await this.#agenda.stop(false);
+    await Promise.allSettled(this.#running);
+  }
+
+  #define<Data>(name: string, work: (data: Data) => Promise<unknown>, options?: Options): void {
+    const run = async (job: Job<Data>): Promise<void> => {
+      const keepLock = (): void => void job.touch().catch((error: unknown) => this.#report(error, name));
+      const working = work(job.attrs.data);
+      const timer = setInterval(keepLock, LOCK_LIFETIME / 3);
+      this.#running.add(working);
+      await working.finally(() => {
+        clearInterval(timer);
+        this.#running.delete(working);
+      });
+    };
+    this.#agenda.define(name, run, options);
+  }
+
+  #report(error: unknown, job?: string): void {
+    if (!this.#isStopped) this.#log.warn({ err: error, job }, "A background job failed and will run again");
+  }
+}
+
+/** Calls that come while `work` runs share one further run. */
+function oneAtATime(work: () => Promise<void>): () => Promise<void> {
+  let last: Promise<void> = Promise.resolve();
+  let waiting: Promise<void> | undefined;
+  const begin = (): Promise<void> => {
+    waiting = undefined;
+    return work();
+  };
+  return () => (last = waiting ??= last.then(begin, begin));
+}

@@ -1,0 +1,29 @@
+import type { FastifyInstance } from "fastify";
+import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
+import { requireToken } from "./auth.js";
+import { eventRoutes } from "./events.js";
+import { fileRoutes } from "./files.js";
+import { describeRoutes } from "./openapi.js";
+import { unknownRoute } from "./problem.js";
+import type { ApiParts } from "./route.js";
+import { runRoutes } from "./runs.js";
+
+/** Everything under /api. */
+export async function registerApi(scope: FastifyInstance, parts: ApiParts): Promise<void> {
+  const api = scope.withTypeProvider<ZodTypeProvider>();
+  api.setValidatorCompiler(validatorCompiler);
+  api.setSerializerCompiler(serializerCompiler);
+  api.addHook("onRequest", requireToken(parts.engine));
+  api.addHook("onRequest", async ({ headers }, reply) => {
+    // Many clients announce JSON on every request, also on one that has no body.
+    if (!headers["transfer-encoding"] && !Number(headers["content-length"])) delete headers["content-type"];
+    void reply.header("cache-control", "no-store").header("x-content-type-options", "nosniff");
+  });
+  api.removeContentTypeParser("text/plain");
+  api.setNotFoundHandler(unknownRoute);
+  await describeRoutes(api);
+
+  runRoutes(api, parts);
+  eventRoutes(api, parts);
+  fileRoutes(api, parts);
+}

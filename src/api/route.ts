@@ -1,0 +1,51 @@
+// What every route file shares.
+import type {
+  FastifyBaseLogger,
+  FastifyInstance,
+  RawReplyDefaultExpression,
+  RawRequestDefaultExpression,
+  RawServerDefault,
+} from "fastify";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import { z } from "zod";
+import type { Engine } from "../../engine/engine.js";
+import type { Blobs } from "../../engine/ports.js";
+import { readRun } from "../../engine/queries/runs.js";
+import type { Actor } from "../../engine/rules/people.js";
+import type { RunState } from "../../engine/rules/state.js";
+import { Problem } from "./problem.js";
+
+export type Api = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  ZodTypeProvider
+>;
+
+export interface ApiParts {
+  engine: Engine;
+  blobs: Blobs;
+  /** Aborted when the server begins to close. A request that waits must then end. */
+  closing: AbortSignal;
+}
+
+/** A write waits for MongoDB however long it is down, and its caller should not. */
+export const handlerTimeout = 15_000;
+
+export const idempotencyHeaders = z.looseObject({
+  "idempotency-key": z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .describe("Repeating a request under the same key has no further effect."),
+});
+
+export const runParams = z.object({ id: z.string() });
+
+export async function readableRun(engine: Engine, actor: Actor, id: string): Promise<RunState> {
+  const state = await readRun(engine, actor, id);
+  if (!state) throw new Problem(404, "There is no such run, or this token's user may not read it.");
+  return state;
+}

@@ -1,0 +1,177 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { invocationSchema, invocationsOf } from "../../engine/queries/audit.js";
+import { parseFilters, statusChoices } from "../../engine/queries/filters.js";
+import { listRuns } from "../../engine/queries/runs.js";
+import { detailOf, runDetailSchema, runSummarySchema, summaryOf } from "../../engine/queries/shapes.js";
+import { type RunState, sources } from "../../engine/rules/state.js";
+import { checkValues, schemaOf } from "../../engine/workflow/fields.js";
+import type { JsonObject } from "../../engine/workflow/types.js";
+import { accept, Problem } from "./problem.js";
+import {
+  type Api,
+  type ApiParts,
+  handlerTimeout,
+  idempotencyHeaders,
+  readableRun,
+  runParams as params,
+} from "./route.js";
+
+const startBody = z.strictObject({
+  workflow: z.string().min(1),
+  inputs: z.record(z.string(), z.unknown()).nullish(),
+  channel: z
+    .string()
+    .min(1)
+    .nullish()
+    .describe("A Slack channel id, for a workflow with `audience: channel`."),
+  environment: z.string().min(1).nullish(),
+});
+
+const filter = (description: string): z.ZodOptional<z.ZodString> =>
+  z.string().optional().describe(description);
+
+const listQuery = z.strictObject({
+  workflow: filter("A workflow's name."),
+  status: filter(`One of: ${statusChoices.join(", ")}.`),
+  source: filter(`One of: ${sources.join(", ")}.`),
+  tag: filter("One of the workflow's tags."),
+  test: filter("true or false."),
+  archived: filter("With true, the archived runs in place of the others."),
+  cursor: filter("The `next` of the previous page."),
+  limit: z.coerce.number().int().min(1).max(200).optional(),
+});
+
+export function runRoutes(api: Api, { engine }: ApiParts): void {
+  api.post(
+    "/runs",
+    {
+      handlerTimeout,
+      schema: {
+        operationId: "startRun",
+        summary: "Start a run",
+        headers: idempotencyHeaders,
+        body: startBody,
+        response: { 201: runDetailSchema },
+      },
+    },
+    async ({ actor, body, headers }, reply) => {
+      const key = headers["idempotency-key"];
+      const { run, isRepeat } = accept(
+        await engine.start({
+          user: actor.id,
+          source: "api",
+          workflow: body.workflow,
+          inputs: (body.inputs ?? {}) as JsonObject,
+          channel: body.channel ?? undefined,
+          environment: body.environment ?? undefined,
+          // The prefix keeps a caller's keys apart from those that Slack's starts and schedules use.
+          key: key && `api/${key}`,
+        }),
+      );
+      const state = await engine.read(run);
+      if (!state)
+        throw new Problem(410, "The run that this Idempotency-Key started was deleted. Use a new key.");
+      if (isRepeat && !wasStartedBy(state, body)) {
+        throw new Problem(
+          422,
+          "This Idempotency-Key was already used with a different body. Use a new key for a new run.",
+        );
+      }
+      return reply.code(201).header("location", `/api/runs/${run}`).send(detailOf(state));
+    },
+  );
+
+  api.get(
+    "/runs",
+    {
+      schema: {
+        operationId: "listRuns",
+        summary: "List the runs that the caller may read, newest first",
+        querystring: listQuery,
+        response: { 200: z.object({ runs: z.array(runSummarySchema), next: z.string().nullable() }) },
+      },
+    },
+    async ({ actor, query: { cursor, limit, ...typed } }) => {
+      const { filters } = accept(parseFilters(typed));
+      await engine.projected();
+      const { runs, next } = accept(await listRuns(engine.database, actor, { ...filters, cursor, limit }));
+      return { runs: runs.map(summaryOf), next: next ?? null };
+    },
+  );
+
+  api.get(
+    "/runs/:id",
+    { schema: { operationId: "getRun", summary: "Get a run", params, response: { 200: runDetailSchema } } },
+    async ({ actor, params: { id } }) => detailOf(await readableRun(engine, actor, id)),
+  );
+
+  api.get(
+    "/runs/:id/invocations",
+    {
+      schema: {
+        operationId: "listInvocations",
+        summary: "List a run's allowed and denied tool calls",
+        params,
+        response: { 200: z.object({ invocations: z.array(invocationSchema) }) },
+      },
+    },
+    async ({ actor, params: { id } }) => {
+      await readableRun(engine, actor, id);
+      return { invocations: await invocationsOf(engine, id) };
+    },
+  );
+
+  api.post(
+    "/runs/:id/cancel",
+    {
+      handlerTimeout,
+      schema: {
+        operationId: "cancelRun",
+        summary: "Cancel a run",
+        params,
+        response: { 200: runDetailSchema },
+      },
+    },
+    async ({ actor, params: { id } }) => {
+      await readableRun(engine, actor, id);
+      accept(await engine.act(id, actor, { type: "cancel" }));
+      return detailOf(await readableRun(engine, actor, id));
+    },
+  );
+
+  api.delete(
+    "/runs/:id",
+    {
+      handlerTimeout,
+      schema: {
+        operationId: "deleteRun",
+        summary: "Delete a finished run",
+        params,
+        response: { 204: z.undefined() },
+      },
+    },
+    async ({ actor, params: { id } }, reply) => {
+      await readableRun(engine, actor, id);
+      accept(await engine.act(id, actor, { type: "delete" }));
+      return reply.code(204).send();
+    },
+  );
+
+  /** The run's own record is the memory of the key, so nothing more is stored and nothing expires. */
+  function wasStartedBy(state: RunState, body: z.infer<typeof startBody>): boolean {
+    const inputs = checkValues(schemaOf(state.workflow.inputs), body.inputs ?? {});
+    const isSameName = (one: string, other: string): boolean =>
+      one.toLowerCase() === other.trim().toLowerCase();
+    return (
+      isSameName(state.workflow.name, body.workflow) &&
+      isSameName(
+        state.environment.name,
+        body.environment ?? state.workflow.environments?.[0] ?? engine.config.environments[0].name,
+      ) &&
+      state.startedIn === (body.channel ?? undefined) &&
+      inputs.ok &&
+      isDeepStrictEqual(inputs.values, state.inputs)
+    );
+  }
+}

@@ -1,0 +1,129 @@
+// Every command is imported only when it runs, so that `check` does not wait for Slack's libraries to load.
+import { resolve } from "node:path";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { UsageError } from "./errors.js";
+import { version } from "./version.js";
+
+type Action<Options> = (options: Options & { dir: string }, ...operands: never[]) => Promise<number>;
+
+let exitCode = 0;
+
+/** Hands an action its options first, `dir` among them, and takes its result as the exit code. */
+function run<Options>(action: Action<Options>): (this: Command) => Promise<void> {
+  return async function () {
+    const options = this.optsWithGlobals<Options & { dir: string }>();
+    exitCode = await action({ ...options, dir: resolve(options.dir) }, ...(this.processedArgs as never[]));
+  };
+}
+
+function count(typed: string): number {
+  if (!/^[1-9]\d*$/.test(typed)) throw new InvalidArgumentError("Use a whole number above 0.");
+  return Number(typed);
+}
+
+const json = (): Option => new Option("--json", "print JSON");
+
+const program = new Command("threadrun")
+  .description("Let AI agents do real work under people's control, from Slack.")
+  .version(version)
+  .option("--dir <folder>", "the project folder", ".")
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError("Add --help to see how the command is used.")
+  .exitOverride();
+
+const command = (name: string, description: string, parent = program): Command =>
+  parent.command(name).description(description);
+
+command("init", "Write a starter project and its Slack manifest").action(
+  run(async (options) => (await import("./commands/init.js")).runInit(options)),
+);
+
+command("dev", "Run everything against the playground, a local Slack in the browser").action(
+  run(async (options) => (await import("./commands/dev.js")).runDev(options)),
+);
+
+command("serve", "Run everything against Slack").action(
+  run(async (options) => (await import("./commands/serve.js")).runServe(options)),
+);
+
+command("check", "Validate the config and the workflows")
+  .addOption(json())
+  .option("--online", "also ask the MCP servers about their tools")
+  .action(run(async (options) => (await import("./commands/check.js")).runCheck(options)));
+
+command("test [filters...]", "Run the workflow tests in tests/")
+  .addOption(json())
+  .option("--junit <file>", "also write a JUnit report")
+  .action(
+    run(async (options, filters: string[]) =>
+      (await import("./commands/test.js")).runTests({ ...options, filters }),
+    ),
+  );
+
+command("doctor", "Try Slack, the database, the models and the MCP servers")
+  .addOption(json())
+  .action(run(async (options) => (await import("./commands/doctor.js")).runDoctor(options)));
+
+const runs = command("runs", "Look at or cancel runs, straight from the database");
+
+command("list", "List runs, newest first", runs)
+  .addOption(json())
+  .option("--workflow <name>", "only runs of this workflow")
+  .option("--status <status>", 'only runs with this status, or "active"')
+  .option("--source <source>", "only runs that were started this way")
+  .option("--tag <tag>", "only runs with this tag")
+  .addOption(new Option("--test [boolean]", "only test runs, or with false only real ones").preset("true"))
+  .option("--archived", "archived runs in place of the others")
+  .option("--limit <number>", "the most to list", count)
+  .option("--cursor <cursor>", "go on after an earlier page")
+  .action(run(async (options) => (await import("./commands/runs.js")).runList(options)));
+
+command("show <id>", "Show a run and its tasks", runs)
+  .addOption(json())
+  .action(run(async (options, id: string) => (await import("./commands/runs.js")).runShow(id, options)));
+
+command("cancel <id>", "Cancel a run", runs).action(
+  run(async (options, id: string) => (await import("./commands/runs.js")).runCancel(id, options)),
+);
+
+command("export <id>", "Print all that is stored about a run", runs)
+  .option("--as-test", "print it as a workflow test")
+  .action(run(async (options, id: string) => (await import("./commands/runs.js")).runExport(id, options)));
+
+command("pause", "Hold every tool call that is not a read, on every process")
+  .option("--reason <text>", "why, for the people who are kept waiting")
+  .action(run(async (options) => (await import("./commands/pause.js")).runPause(options)));
+
+command("unpause", "Let the held tool calls go").action(
+  run(async (options) => (await import("./commands/pause.js")).runUnpause(options)),
+);
+
+command(
+  "export",
+  "Print the audit record",
+  command("audit", "Work with the record of decisions and tool calls"),
+)
+  .addOption(new Option("--format <format>", "how to print it").choices(["jsonl", "csv"]).default("jsonl"))
+  .option("--run <id>", "only this run")
+  .option("--workflow <name>", "only this workflow")
+  .option("--type <type>", "only decision or invocation")
+  .option("--user <id>", "only what this person started, decided or authorised")
+  .option("--since <time>", "from this time")
+  .option("--until <time>", "before this time")
+  .action(
+    run<{ format: "jsonl" | "csv" }>(async (options) =>
+      (await import("./commands/audit.js")).runAuditExport(options),
+    ),
+  );
+
+/** Resolves to the exit code: 0 on success, 1 on failure, 2 on bad usage. */
+export async function runCli(argv: string[]): Promise<number> {
+  try {
+    await program.parseAsync(argv);
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    console.error(process.env.LOG_LEVEL === "debug" ? error : (error as Error).message);
+    return error instanceof UsageError ? 2 : 1;
+  }
+}

@@ -1,0 +1,115 @@
+import { join, relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { watch } from "chokidar";
+import getPort from "get-port";
+import type { Logger } from "pino";
+import pretty from "pino-pretty";
+import { type Playground, startPlayground } from "../../playground/index.js";
+import { locateDatabase } from "../database.js";
+import { stateFolder } from "../embedded/embedded.js";
+import { addressFrom, listening, slackSettingsFrom } from "../environment.js";
+import { logStrayErrors, stopRequested, Teardown } from "../lifetime.js";
+import { createLog } from "../log.js";
+import { installedApp } from "../manifest.js";
+import { type Product, startProduct } from "../product.js";
+import { loadProject, type Project } from "../project/load.js";
+
+/** The playground has no login, so HOST does not apply. */
+const host = "127.0.0.1";
+/** An editor may write a file in several steps. */
+const SETTLE = 150;
+
+const load = (dir: string): Promise<Project> => loadProject(dir, process.env, { allowNoModel: true });
+
+const logFor = ({ env, config }: Project): Logger =>
+  createLog({
+    level: env.LOG_LEVEL ?? "warn",
+    secrets: config.secrets,
+    stream: pretty({ sync: true, ignore: "pid,hostname" }),
+  });
+
+export async function runDev({ dir }: { dir: string }): Promise<number> {
+  let project = await load(dir);
+  logStrayErrors(() => logFor(project));
+  const teardown = new Teardown();
+  try {
+    const database = await locateDatabase(dir, project.env, "dev");
+    teardown.add(database.release);
+    const stopping = stopRequested();
+    const playground = await openPlayground(project);
+    teardown.add(playground.close);
+
+    const address = {
+      host,
+      port: await getPort({ host, port: (Number(new URL(playground.url).port) % 65_535) + 1 }),
+    };
+    const slack = slackSettingsFrom(playground.env("http"));
+    const start = (next: Project): Promise<Product> =>
+      startProduct({
+        use: "dev",
+        project: next,
+        databaseUri: database.uri,
+        slack,
+        address,
+        log: logFor(next),
+      });
+    let product: Product | undefined = await start(project);
+    teardown.add(() => product?.stop());
+    playground.deliverTo(`${product.url}/slack/events`);
+
+    const reload = async (): Promise<void> => {
+      const next = await load(dir);
+      if (product && isDeepStrictEqual(next.config, project.config))
+        await product.library.publishFiles(next.workflows);
+      else {
+        await product?.stop();
+        product = undefined;
+        product = await start(next);
+      }
+      project = next;
+      console.log(`Reloaded. ${workflowsOf(project)}`);
+    };
+    teardown.add(await onSave(dir, reload));
+
+    console.log(`
+Threadrun is running. Open ${playground.url} and type ${project.config.slack.runCommand}
+
+${workflowsOf(project)}
+Saved changes in ${dir} apply at once. The HTTP API is at ${product.url}/api. Ctrl-C stops.
+`);
+    await stopping;
+    return 0;
+  } finally {
+    await teardown.run();
+  }
+}
+
+async function openPlayground({ env, config }: Project): Promise<Playground> {
+  const wanted = addressFrom(env).port;
+  const port = env.PORT ? wanted : await getPort({ host, port: wanted });
+  const stateFile = join(await stateFolder(config.dir), "playground.json");
+  return listening({ host, port }, startPlayground({ ...installedApp(config.slack), port, stateFile }));
+}
+
+const workflowsOf = ({ workflows }: Project): string =>
+  `Workflows: ${workflows.map(({ workflow }) => workflow.name).join(", ") || "none yet"}`;
+
+/** Runs `reload` after each save of the config or a workflow, one at a time. Resolves to the way to stop. */
+async function onSave(dir: string, reload: () => Promise<void>): Promise<() => Promise<void>> {
+  const watched = /^$|^\.env$|^threadrun\.ya?ml$|^workflows($|[\\/])/i;
+  const watcher = watch(dir, { ignoreInitial: true, ignored: (path) => !watched.test(relative(dir, path)) });
+  const report = (error: unknown): void =>
+    console.error(`${(error as Error).message}\nNothing was reloaded. Fix that and save again.`);
+  let reloading = Promise.resolve();
+  let timer: NodeJS.Timeout | undefined;
+  watcher.on("error", report).on("all", () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => (reloading = reloading.then(reload).catch(report)), SETTLE);
+  });
+  await new Promise<void>((resolve) => watcher.once("ready", resolve));
+  return async () => {
+    await watcher.close();
+    clearTimeout(timer);
+    await reloading;
+  };
+}

@@ -1,0 +1,31 @@
+import { locateDatabase } from "../database.js";
+import { addressFrom, slackSettingsFrom } from "../environment.js";
+import { logStrayErrors, stopRequested } from "../lifetime.js";
+import { createLog } from "../log.js";
+import { startProduct } from "../product.js";
+import { loadProject } from "../project/load.js";
+import { version } from "../version.js";
+
+export async function runServe({ dir }: { dir: string }): Promise<number> {
+  const project = await loadProject(dir, process.env);
+  const { env, config, workflows } = project;
+  const slack = slackSettingsFrom(env);
+  const address = addressFrom(env);
+  const log = createLog({ level: env.LOG_LEVEL, secrets: config.secrets });
+  logStrayErrors(() => log);
+
+  const { uri, release } = await locateDatabase(dir, env, "serve");
+  try {
+    const stopping = stopRequested();
+    const product = await startProduct({ use: "serve", project, databaseUri: uri, slack, address, log });
+    const mode = slack.appToken ? "socket" : "http";
+    log.info({ version, url: product.url, slack: mode, workflows: workflows.length }, "Threadrun is serving");
+    await stopping;
+    log.info("Stopping once the calls in flight have finished");
+    await product.stop();
+    log.info("Stopped");
+    return 0;
+  } finally {
+    await release();
+  }
+}

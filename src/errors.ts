@@ -1,0 +1,4 @@
+/** The command line was wrong, as opposed to the work failing. */
+export class UsageError extends Error {
+  override readonly name = "UsageError";
+}

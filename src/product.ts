@@ -1,0 +1,89 @@
+// Where the parts are put together. `serve`, `dev` and the tests all start the product here.
+import type { Logger } from "pino";
+import { createBot } from "../bot/bot.js";
+import { createDelivery } from "../bot/delivery/index.js";
+import { createDirectory } from "../bot/directory/directory.js";
+import { createSlack, type SlackSettings } from "../bot/slack.js";
+import { createAgent } from "../engine/agent/agent.js";
+import { Engine } from "../engine/engine.js";
+import { WorkflowLibrary } from "../engine/library/library.js";
+import { createBlobs } from "../engine/store/blobs.js";
+import { createTools } from "../engine/tools/tools.js";
+import { Jobs } from "../jobs/jobs.js";
+import { keepPlaygroundOut, reachDatabase } from "./database.js";
+import { type Address, listening } from "./environment.js";
+import { Teardown } from "./lifetime.js";
+import type { Project } from "./project/load.js";
+import { createServer } from "./server.js";
+
+export interface ProductOptions {
+  use: "serve" | "dev";
+  project: Project;
+  databaseUri: string;
+  slack: SlackSettings;
+  address: Address;
+  log: Logger;
+}
+
+export interface Product {
+  url: string;
+  engine: Engine;
+  library: WorkflowLibrary;
+  /** Takes no more requests, lets the work in flight finish, and hands the rest over. */
+  stop(): Promise<void>;
+}
+
+/** Never waits for Slack, a model or an MCP server. If it fails, nothing is left running. */
+export async function startProduct(options: ProductOptions): Promise<Product> {
+  const teardown = new Teardown();
+  try {
+    return await assemble(options, teardown);
+  } catch (error) {
+    await teardown.run();
+    throw error;
+  }
+}
+
+async function assemble(options: ProductOptions, teardown: Teardown): Promise<Product> {
+  const { project, address, log } = options;
+  const { config } = project;
+
+  const database = await reachDatabase(options.databaseUri);
+  teardown.add(() => database.connection.close());
+  await keepPlaygroundOut(database, options.use);
+
+  const library = await WorkflowLibrary.open(database);
+  const slack = createSlack(options.slack, log);
+  const directory = createDirectory(slack, config, log);
+  const blobs = createBlobs(database.connection);
+  const agent = createAgent({ config, blobs, log });
+  const tools = createTools({ config, log });
+  teardown.add(() => tools.close());
+  const engine = new Engine({ database, config, directory, library, log, effects: { tools, agent, blobs } });
+
+  const jobs = new Jobs(database, log);
+  engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
+
+  const delivery = createDelivery({ engine, slack, blobs, log });
+  const bot = createBot({ slack, engine, directory, delivery, log });
+
+  // The port comes first: a process that cannot have it must not publish workflows or take over work.
+  const server = createServer({ engine, blobs, bot, log });
+  teardown.add(() => server.close());
+  const url = await listening(address, server.listen(address));
+
+  await library.publishFiles(project.workflows);
+  void tools.warmUp();
+  await engine.open();
+  teardown.add(() => engine.close());
+  await delivery.start();
+  teardown.add(() => delivery.stop());
+  await jobs.start();
+  teardown.add(() => jobs.stop());
+  bot.start();
+  teardown.add(() => bot.stop());
+  server.admit();
+  teardown.add(() => server.close());
+
+  return { url, engine, library, stop: () => teardown.run() };
+}
