@@ -148,6 +148,16 @@ test.each<[string, object, RegExp]>([
     { act: bound({ pin: { x: 1 }, approval: { ...sre, editable: ["x"] } }) },
     /pinned and editable/,
   ],
+  [
+    "an argument that a review beside the approval can have remade",
+    {
+      plan,
+      review: approval(needs("plan")),
+      judge: { ...needs("plan"), approval: { agent: { prompt: "Judge." }, changes: "plan" } },
+      c: call(needs("review", "judge"), from("plan")),
+    },
+    late,
+  ],
 ])("refuses %s", (_, tasks, cause) => {
   expect(problemsIn({ tasks })).toEqual([expect.stringMatching(cause)]);
 });
@@ -238,6 +248,15 @@ test.each<[string, object]>([
   [
     "a write before the loop",
     { c: call(), plan: agent(needs("c")), review: approval(needs("plan"), { changes: "plan" }) },
+  ],
+  [
+    "an argument from a loop that ends before the approval",
+    {
+      plan,
+      first: approval(needs("plan"), { changes: "plan" }),
+      review: approval(needs("first"), { changes: "plan" }),
+      c: call(needs("review"), from("plan")),
+    },
   ],
 ])("accepts %s", (_, tasks) => {
   expect(problemsIn({ tasks })).toEqual([]);

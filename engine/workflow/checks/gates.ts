@@ -21,6 +21,8 @@ export class Gates {
   readonly #mayWrite: TaskSet;
   /** For a task, what lies before a firm approval that it needs. */
   readonly #superseded: (id: string) => TaskSet;
+  /** For a task, the reviews that can send it back. */
+  readonly #sentBackBy = new Map<string, TaskSet>();
 
   constructor(private readonly subject: Subject) {
     const { graph } = subject;
@@ -32,6 +34,12 @@ export class Gates {
       ({ needs }) => needs,
       (parent) => (isFirmApproval(parent) ? graph.upstream(parent.id) : 0n),
     );
+    for (const review of graph.tasks) {
+      if (!("changes" in review) || review.changes === undefined) continue;
+      for (const { id } of this.#from(review.changes, graph.upstream(review.id))) {
+        this.#sentBackBy.set(id, (this.#sentBackBy.get(id) ?? 0n) | graph.only(review.id));
+      }
+    }
   }
 
   *check(): Generator<Fault> {
@@ -135,15 +143,43 @@ export class Gates {
     for (const site of sites) {
       const sources = this.#influence.supplying([site], task);
       for (const approval of sources === 0n ? [] : graph.members(approvals)) {
-        const [late] = graph.members(sources & ~graph.upstream(approval.id));
-        if (!late) continue;
+        const cause = this.#whyUnseen(sources, approval);
+        if (!cause) continue;
         yield {
           path: site.path,
-          message: `This argument of ${tool} comes from ${label(late)}, which can supply it after the approval "${approval.id}", unseen. Make "${approval.id}" need "${late.id}", or give this call its own approval policy.`,
+          message: `This argument of ${tool} comes from ${cause}, or give this call its own approval policy.`,
         };
         break;
       }
     }
+  }
+
+  #whyUnseen(sources: TaskSet, { id }: Task): string | undefined {
+    const { graph } = this.subject;
+    const before = graph.upstream(id);
+    const [late] = graph.members(sources & ~before);
+    if (late)
+      return `${label(late)}, which can supply it after the approval "${id}", unseen. Make "${id}" need "${late.id}"`;
+    // A review beside this approval can have the value made again without asking the approval again.
+    for (const review of graph.members(this.#loopsAround(sources) & ~before & ~graph.only(id))) {
+      if (graph.has(graph.upstream(review.id), id)) continue;
+      return `work that "${review.id}" can send back after the approval "${id}" has seen it. Make "${id}" need "${review.id}"`;
+    }
+    return undefined;
+  }
+
+  #loopsAround(tasks: TaskSet): TaskSet {
+    return [...this.subject.graph.members(tasks)].reduce(
+      (set, { id }) => set | (this.#sentBackBy.get(id) ?? 0n),
+      0n,
+    );
+  }
+
+  /** Those of `tasks` that are `target` or wait for it. */
+  #from(target: string, tasks: TaskSet): Task[] {
+    const { graph } = this.subject;
+    const candidates = [...graph.members(tasks & ~graph.upstream(target))];
+    return candidates.filter(({ id }) => id === target || graph.has(graph.upstream(id), target));
   }
 
   *#checkLoop(review: Task, target: string): Generator<Fault> {
@@ -157,13 +193,10 @@ export class Gates {
         message: `changes must name an earlier task, and "${review.id}" does not wait for "${target}". Add it to needs.`,
       };
     }
-    const repeats = ({ id }: Task): boolean => id === target || graph.has(graph.upstream(id), target);
-    const repeated = (set: TaskSet): Task[] =>
-      [...graph.members(set & ~graph.upstream(target))].filter(repeats);
-    for (const task of repeated(graph.upstream(review.id) & this.#mayWrite)) {
+    for (const task of this.#from(target, graph.upstream(review.id) & this.#mayWrite)) {
       for (const { tool, gates } of this.#writesWithoutPolicy(task)) {
         // An approval inside the loop is asked again on every pass.
-        if (repeated(gates).length > 0) continue;
+        if (this.#from(target, gates).length > 0) continue;
         const [server, name] = splitTool(tool);
         const ifRead =
           subject.riskOf(tool) === "unknown"
