@@ -74,7 +74,7 @@ export class WorkflowLibrary implements Library {
   records(): Promise<WorkflowRecord[]> {
     const exists = { $exists: true };
     return this.collection
-      .find({ $or: [{ latest: exists }, { draft: exists }, { session: exists }] })
+      .find({ $or: [{ latest: exists }, { draft: exists }] })
       .sort({ _id: 1 })
       .toArray();
   }

@@ -27,8 +27,6 @@ export interface WorkflowRecord {
   file?: string;
   latest?: VersionRecord;
   draft?: DraftRecord;
-  /** The run of its last design session. */
-  session?: string;
 }
 
 /** A version that a later one has replaced. */
@@ -39,3 +37,6 @@ export interface PastVersionRecord extends VersionRecord {
 }
 
 export const keyOf = (name: string): string => name.toLowerCase();
+
+/** What an edit starts from and a test run runs; empty if nothing is written yet. */
+export const textOf = ({ draft, latest }: WorkflowRecord): string => draft?.text ?? latest?.text ?? "";

@@ -1,0 +1,103 @@
+// What only the running MCP servers can say about a workflow.
+import type { Config } from "../config.js";
+import type { ToolFacts } from "../rules/facts.js";
+import { splitTool, Subject } from "../workflow/checks/subject.js";
+import type { Fault } from "../workflow/document.js";
+import { isTemplate } from "../workflow/expression.js";
+import { argumentErrors } from "../workflow/fields.js";
+import { isObject, type Path, stringsIn } from "../workflow/json.js";
+import { quoted, suggestion } from "../workflow/suggest.js";
+import type { JsonObject, Workflow } from "../workflow/types.js";
+
+/** A server's tools by their bare names, or why they cannot be listed. */
+export type Catalogue = (environment: string, server: string) => Promise<Map<string, ToolFacts> | Error>;
+
+export interface LiveFault extends Fault {
+  /** The workflow may be right: its server did not answer. */
+  isUnchecked?: boolean;
+}
+
+interface Use {
+  tool: string;
+  path: Path;
+  /** The key under `path` that holds `args`. A `pin` gives only some of the arguments. */
+  key: "with" | "pin";
+  args: JsonObject;
+}
+
+/** Asks each server once. */
+export function catalogueOf(tools: {
+  list(environment: string, server: string): Promise<Map<string, ToolFacts>>;
+}): Catalogue {
+  const asked = new Map<string, ReturnType<Catalogue>>();
+  return (environment, server) => {
+    const key = `${environment}/${server}`;
+    const listing =
+      asked.get(key) ?? tools.list(environment, server).catch((error: unknown) => error as Error);
+    asked.set(key, listing);
+    return listing;
+  };
+}
+
+export async function liveFaults(
+  workflow: Workflow,
+  config: Config,
+  catalogue: Catalogue,
+): Promise<LiveFault[]> {
+  const subject = new Subject(workflow, config);
+  const uses = subject.graph.tasks.flatMap((task): Use[] =>
+    task.kind === "call"
+      ? [{ tool: task.tool, path: subject.bodyOf(task), key: "with", args: task.with }]
+      : subject
+          .bindingsOf(task)
+          .map(({ binding, path }) => ({ tool: binding.tool, path, key: "pin", args: binding.pin ?? {} })),
+  );
+  const silent = new Set<Error>();
+  const found = subject.environments.flatMap(({ name }) =>
+    uses.map(async (use): Promise<LiveFault[]> => {
+      const listing = await catalogue(name, splitTool(use.tool)[0]);
+      if (listing instanceof Error && silent.has(listing)) return [];
+      if (listing instanceof Error) silent.add(listing);
+      const where = config.environments.length > 1 ? `In ${name}: ` : "";
+      return faultsOf(use, listing).map((fault) => ({ ...fault, message: where + fault.message }));
+    }),
+  );
+  return (await Promise.all(found)).flat();
+}
+
+function faultsOf({ tool, path, key, args }: Use, listing: Map<string, ToolFacts> | Error): LiveFault[] {
+  const [server, name] = splitTool(tool);
+  if (listing instanceof Error) {
+    return [
+      {
+        path: [...path, "tool"],
+        message: `The tools of ${server} were not checked. ${listing.message}`,
+        isUnchecked: true,
+      },
+    ];
+  }
+  const schema = listing.get(name)?.inputSchema;
+  if (!schema) {
+    const fix = suggestion(name, listing.keys(), "It lists no tools at all.");
+    return [{ path: [...path, "tool"], message: `The server ${server} has no tool ${quoted(name)}. ${fix}` }];
+  }
+  // An argument that holds an expression has no value yet. Many servers ignore unknown ones, which hides a slip.
+  const isComputed = (argument: string): boolean =>
+    stringsIn(args[argument]).some(({ text }) => isTemplate(text));
+  const isListed =
+    isObject(schema.properties) &&
+    !["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some(
+      (keyword) => schema[keyword],
+    );
+  const errors = argumentErrors(isListed ? { ...schema, additionalProperties: false } : schema, args) ?? {};
+  return Object.entries(errors)
+    .filter(([argument, error]) => {
+      if (!Object.hasOwn(args, argument))
+        return key === "with" && (argument !== "" || !Object.keys(args).some(isComputed));
+      return !isComputed(argument) || error.startsWith("is not expected");
+    })
+    .map(([argument, error]) => ({
+      path: [...path, key, argument],
+      message: `${tool}: ${`${argument} ${error}`.trim().replace(/(?<![.?])$/, ".")}`,
+    }));
+}

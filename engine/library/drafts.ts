@@ -1,0 +1,203 @@
+import { createHash } from "node:crypto";
+import { knowledgeBasesIn } from "../agent/knowledge.js";
+import type { Config } from "../config.js";
+import { type Refusal, refuse } from "../rules/commands.js";
+import { type Actor, isAmong, only, personOf } from "../rules/people.js";
+import { type Exposure, exposureOf } from "../workflow/exposure.js";
+import { formatProblem, parseWorkflow } from "../workflow/parse.js";
+import type { Role, Workflow } from "../workflow/types.js";
+import { type Difference, differenceOf } from "./difference.js";
+import { tidy, withVersion, type WorkflowLibrary } from "./library.js";
+import { keyOf, textOf, type WorkflowRecord } from "./records.js";
+
+/** Small enough that a reviewer can be shown all of it in one dialog. */
+export const MOST_DRAFT_CHARACTERS = 40_000;
+
+export type Changed = { ok: true; record: WorkflowRecord } | Refusal;
+
+/** What a reviewer is shown. */
+export interface Review {
+  ok: true;
+  record: WorkflowRecord;
+  text: string;
+  workflow: Workflow;
+  difference: Difference;
+  exposure: Exposure;
+  seal: string;
+  /** Why this person cannot publish it. */
+  objection?: string;
+}
+
+const authors: Role[] = ["developer", "reviewer"];
+
+export function lacksRole(actor: Actor, deed: string, roles = authors): Refusal | undefined {
+  if (roles.some((role) => actor.roles.includes(role))) return undefined;
+  return refuse(
+    "forbidden",
+    `Only a ${roles.join(" or a ")} can ${deed}. An admin grants that under roles in threadrun.yml.`,
+  );
+}
+
+/** Stands for the draft and the version that it was compared with, so that a click acts only on what was seen. */
+export const sealOf = (record: WorkflowRecord): string =>
+  createHash("sha256")
+    .update(JSON.stringify([record.latest?.number, record.draft?.text]))
+    .digest("base64url");
+
+const moved = (name: string): Refusal =>
+  refuse("conflict", `${name} has changed since you were shown it. Open it again.`);
+
+const ownedBy = ({ name, file }: WorkflowRecord): string => `${name} is published from ${file}`;
+
+/** What developers and reviewers do to workflows. */
+export class Drafts {
+  constructor(
+    readonly library: WorkflowLibrary,
+    readonly config: Config,
+  ) {}
+
+  /** The checks of `threadrun check`. A workflow's agents may lack a model only where it will not really run. */
+  async check(
+    name: string,
+    text: string,
+    allowNoModel = false,
+  ): Promise<{ ok: true; workflow: Workflow } | Refusal> {
+    const knowledge = await knowledgeBasesIn(this.config.dir);
+    const { workflow, problems } = parseWorkflow(text, `${name}.yml`, this.config, {
+      knowledge,
+      allowNoModel,
+    });
+    if (!workflow) return refuse("invalid", problems.map(formatProblem).join("\n"));
+    if (keyOf(workflow.name) === keyOf(name)) return { ok: true, workflow };
+    return refuse(
+      "invalid",
+      `This is the draft of ${name}, so it must say "name: ${name}". For another name, use New workflow.`,
+    );
+  }
+
+  /** The draft, else the last version. */
+  async read(
+    actor: Actor,
+    name: string,
+  ): Promise<{ ok: true; record: WorkflowRecord; text: string } | Refusal> {
+    const refusal = lacksRole(actor, "see a workflow's source");
+    if (refusal) return refusal;
+    const record = await this.library.record(name);
+    const text = record && textOf(record);
+    if (!text) return refuse("not_found", `Nothing is written for ${name} yet. Use Edit to write a draft.`);
+    return { ok: true, record, text };
+  }
+
+  /** Saves a text that passes the checks, unless someone has changed `base`, the text that it was made from. */
+  async write(
+    by: Actor,
+    name: string,
+    base: string,
+    written: string,
+  ): Promise<(Changed & { ok: true; workflow: Workflow }) | Refusal> {
+    const refusal = lacksRole(by, "edit a workflow", ["developer"]);
+    if (refusal) return refusal;
+    if (written.length > MOST_DRAFT_CHARACTERS) {
+      return refuse(
+        "invalid",
+        `A draft holds at most ${MOST_DRAFT_CHARACTERS} characters. Keep a larger workflow in a file.`,
+      );
+    }
+    const text = tidy(written);
+    const checked = await this.check(name, text);
+    if (!checked.ok) return checked;
+    const changed = await this.library.change(name, (record) =>
+      [base, text].includes(textOf(record)) ? withDraft(record, text, by) : moved(name),
+    );
+    return changed.ok ? { ...changed, workflow: checked.workflow } : changed;
+  }
+
+  async review(actor: Actor, name: string): Promise<Review | Refusal> {
+    const found = await this.read(actor, name);
+    if (!found.ok) return found;
+    const { record, text } = found;
+    if (!record.draft && record.isActive) {
+      return refuse(
+        "closed",
+        `${record.name} has no unpublished changes: it is at v${record.latest?.number}.`,
+      );
+    }
+    const checked = await this.check(name, text);
+    if (!checked.ok) return checked;
+    const { workflow } = checked;
+    return {
+      ...found,
+      workflow,
+      difference: differenceOf(record.latest?.text ?? "", text),
+      exposure: exposureOf(workflow, this.config),
+      seal: sealOf(record),
+      objection: objectionTo(actor, record, workflow, text),
+    };
+  }
+
+  /** `seal` is that of the review which the reviewer saw. */
+  async publish(reviewer: Actor, name: string, seal: string): Promise<Changed> {
+    const review = await this.review(reviewer, name);
+    if (!review.ok) return review;
+    if (review.seal !== seal) return moved(name);
+    if (review.objection) return refuse("forbidden", review.objection);
+    return this.library.change(name, (record) =>
+      record.revision === review.record.revision
+        ? withVersion(record, review.text, review.workflow, personOf(reviewer))
+        : moved(name),
+    );
+  }
+
+  async restore(by: Actor, name: string, number: number, seal: string): Promise<Changed> {
+    const refusal = lacksRole(by, "restore a version");
+    if (refusal) return refusal;
+    const version = await this.library.version(name, number);
+    if (!version) return refuse("not_found", `${name} has no v${number}. Open History to see its versions.`);
+    return this.library.change(name, (record) =>
+      sealOf(record) === seal ? withDraft(record, version.text, by) : moved(name),
+    );
+  }
+
+  async discard(by: Actor, name: string, seal: string): Promise<Changed> {
+    return (
+      lacksRole(by, "discard a draft") ??
+      this.library.change(name, (record) =>
+        sealOf(record) === seal ? { ...record, draft: undefined } : moved(name),
+      )
+    );
+  }
+
+  async deactivate(by: Actor, name: string): Promise<Changed> {
+    return (
+      lacksRole(by, "deactivate a workflow", ["reviewer", "admin"]) ??
+      this.library.change(name, (record) => {
+        if (record.file) return refuse("forbidden", `${ownedBy(record)}. Remove that file to deactivate it.`);
+        return record.isActive ? { ...record, isActive: false } : refuse("closed", `${name} is not active.`);
+      })
+    );
+  }
+}
+
+function withDraft(record: WorkflowRecord, text: string, by: Actor): WorkflowRecord {
+  const draft = text === record.latest?.text ? undefined : { text, at: Date.now(), by: personOf(by) };
+  return { ...record, draft };
+}
+
+function objectionTo(
+  actor: Actor,
+  record: WorkflowRecord,
+  workflow: Workflow,
+  text: string,
+): string | undefined {
+  if (record.file) return `${ownedBy(record)}, never from Slack. Export the draft, and put it in that file.`;
+  if (text.length > MOST_DRAFT_CHARACTERS)
+    return "It is too long to review in Slack. Export it, and publish it as a file.";
+  const unfit = lacksRole(actor, "publish a workflow", ["reviewer"]);
+  if (unfit) return unfit.message;
+  const borrowed = workflow.schedules.find(({ as }) => !isAmong(actor, only(as)));
+  return (
+    borrowed &&
+    `The schedule "${borrowed.cron}" runs as ${borrowed.as}, and a schedule can run only as the reviewer who publishes it. ` +
+      `Have it changed to "as: ${actor.id}", or leave the publishing to that person.`
+  );
+}

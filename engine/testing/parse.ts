@@ -1,0 +1,129 @@
+import type { Config } from "../config.js";
+import { Subject } from "../workflow/checks/subject.js";
+import { type Fault, parseDocument, type Problem, sorted } from "../workflow/document.js";
+import type { Path } from "../workflow/json.js";
+import { quoted, suggestion } from "../workflow/suggest.js";
+import type { Task, Workflow } from "../workflow/types.js";
+import {
+  answerVerbs,
+  type Expectation,
+  type Mocks,
+  mocksSchema,
+  type TestFile,
+  testSchema,
+} from "./schema.js";
+
+export interface WorkflowTest extends Omit<TestFile, "workflow"> {
+  name: string;
+  file: string;
+  workflow: Workflow;
+  problemAt(this: void, path: Path, message: string): Problem;
+}
+
+export const mockKeyOf = (task: string): string => `task:${task}`;
+
+/** Every tool that the workflow can call, and the keys of its signal and worker tasks. */
+export function mockKeysOf(workflow: Workflow, config: Config): string[] {
+  const subject = new Subject(workflow, config);
+  const keysOf = (task: Task): string[] => {
+    if (task.kind === "signal" || task.kind === "worker") return [mockKeyOf(task.id)];
+    return task.kind === "call" ? [task.tool] : subject.bindingsOf(task).map(({ binding }) => binding.tool);
+  };
+  return [...new Set(subject.graph.tasks.flatMap(keysOf))];
+}
+
+/** There is a test only if there are no problems. A misspelt name is one, since it would check nothing. */
+export function parseTest(
+  text: string,
+  file: string,
+  workflows: Workflow[],
+  config: Config,
+): { test?: WorkflowTest; problems: Problem[] } {
+  const { value, problems, problemAt } = parseDocument(text, file, testSchema);
+  if (!value) return { problems };
+  const workflow = workflows.find(({ name }) => name.toLowerCase() === value.workflow.toLowerCase());
+  const faults = workflow
+    ? faultsIn(value, workflow, config)
+    : unknown(
+        "workflow",
+        [[value.workflow, ["workflow"]]],
+        workflows.map(({ name }) => name),
+        "The project",
+      );
+  if (!workflow || faults.length > 0)
+    return { problems: sorted(faults.map(({ path, message }) => problemAt(path, message))) };
+  const name = value.name ?? file.replace(/^.*\/|\.ya?ml$/gi, "");
+  return { test: { ...value, name, file, workflow, problemAt }, problems };
+}
+
+/** The mocks that a developer types for a test run. */
+export function parseMocks(
+  text: string,
+  workflow: Workflow,
+  config: Config,
+): { mocks?: Mocks; problems: Problem[] } {
+  const { value, problems, problemAt } = parseDocument(text, "mocks", mocksSchema);
+  if (!value) return { problems };
+  const faults = [
+    ...unknown("tool", keysIn(value, []), mockKeysOf(workflow, config)),
+    ...tasksInMocks(value, []).map(([, path]) => ({
+      path,
+      message: "Only a test file can limit a mock to a task. Remove task.",
+    })),
+  ];
+  return faults.length > 0
+    ? { problems: faults.map(({ path, message }) => problemAt(path, message)) }
+    : { mocks: value, problems };
+}
+
+type Mention = [name: string, path: Path];
+
+const keysIn = (map: object, path: Path): Mention[] => Object.keys(map).map((key) => [key, [...path, key]]);
+
+function unknown(noun: string, mentions: Mention[], known: string[], owner = "The workflow"): Fault[] {
+  const names = new Set(known);
+  return mentions
+    .filter(([name]) => !names.has(name))
+    .map(([name, path]) => ({
+      path,
+      message: `${owner} has no ${noun} ${quoted(name)}. ${suggestion(name, known, "Remove it.")}`,
+    }));
+}
+
+function tasksInMocks(mocks: Mocks, path: Path): Mention[] {
+  return Object.entries(mocks).flatMap(([tool, answers]) =>
+    answers.flatMap(({ task }, index): Mention[] => (task ? [[task, [...path, tool, index, "task"]]] : [])),
+  );
+}
+
+function faultsIn(test: TestFile, workflow: Workflow, config: Config): Fault[] {
+  const tasks = [...workflow.tasks, ...workflow.finally];
+  const agents = tasks.filter(({ kind }) => kind === "agent" || kind === "review");
+  const expected = (expect: Expectation | undefined, path: Path): Mention[] =>
+    keysIn(expect?.tasks ?? {}, [...path, "expect", "tasks"]);
+  const inSteps = test.steps.flatMap((step, index) => [
+    ...[...answerVerbs, "expire" as const].flatMap((verb): Mention[] =>
+      step[verb] ? [[step[verb], ["steps", index, verb]]] : [],
+    ),
+    ...expected(step.expect, ["steps", index]),
+  ]);
+  const environments = new Subject(workflow, config).environments.map(({ name }) => name);
+  return [
+    ...unknown("environment", test.environment ? [[test.environment, ["environment"]]] : [], environments),
+    ...unknown(
+      "tool",
+      [...keysIn(test.mocks, ["mocks"]), ...keysIn(test.risk, ["risk"])],
+      mockKeysOf(workflow, config),
+    ),
+    ...unknown(
+      "agent task",
+      keysIn(test.replies, ["replies"]),
+      agents.map(({ id }) => id),
+    ),
+    ...unknown(
+      "task",
+      [...tasksInMocks(test.mocks, ["mocks"]), ...inSteps, ...expected(test.expect, [])],
+      tasks.map(({ id }) => id),
+    ),
+  ];
+}

@@ -1,0 +1,226 @@
+import { z } from "zod";
+import { endings, liveStatuses, type Mock } from "../rules/state.js";
+import { anyValues, text } from "../workflow/shapes.js";
+import { parseDuration, parseMoment, TimeError } from "../workflow/time.js";
+import { type Json, roles } from "../workflow/types.js";
+
+// A test file as it is written. The descriptions are what editors show.
+
+const json = z.unknown() as z.ZodType<Json>;
+
+function time(read: (written: string) => number): z.ZodType<number, string> {
+  return text.transform((written, context) => {
+    try {
+      return read(written);
+    } catch (error) {
+      if (!(error instanceof TimeError)) throw error;
+      context.addIssue(`cannot be read: ${error.message}`);
+      return z.NEVER;
+    }
+  });
+}
+
+/** Where the clock starts unless a test says otherwise: a Monday, at 09:00 UTC. */
+export const DEFAULT_START = Date.UTC(2030, 0, 7, 9);
+
+const duration = time(parseDuration);
+const oneOrMore = <T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> =>
+  z.union([z.array(item).min(1), item]).transform((written) => [written].flat() as z.output<T>[]);
+
+const mock = z
+  .strictObject({
+    result: json.optional().describe("The tool's structured content, or its text."),
+    error: text.optional().describe("The tool fails with this message."),
+    task: text.optional().describe("Answers only the calls of this task."),
+  })
+  .refine(
+    ({ result, error }) => (result === undefined) !== (error === undefined),
+    "needs either result or error. Give exactly one.",
+  );
+
+export const mocksSchema = z
+  .record(text, oneOrMore(mock))
+  .describe("Answers by server.tool, or by task:ID for a signal or a worker. The last of a list repeats.");
+export type Mocks = z.output<typeof mocksSchema>;
+
+export const mockOf = ({ result = null, error }: z.output<typeof mock>): Mock =>
+  error === undefined ? { result: typeof result === "string" ? { text: result } : result } : { error };
+
+const reply = z
+  .strictObject({
+    text: z.string().optional().describe("What the model writes."),
+    calls: z
+      .array(
+        z.strictObject({
+          tool: text.describe("server.tool, or a built-in such as request_approval."),
+          with: json.default({}),
+        }),
+      )
+      .optional(),
+    ask: anyValues.optional().describe("question, with suggestions, choices or fields."),
+    finish: anyValues.optional().describe("summary and output; outcome is completed unless set."),
+  })
+  .refine((written) => Object.keys(written).length > 0, "is empty. Give it text, calls, ask or finish.");
+export type Reply = z.output<typeof reply>;
+
+const calls = z
+  .array(
+    z.strictObject({
+      tool: text,
+      with: anyValues.optional().describe("Arguments that it must have, among others."),
+      status: z
+        .enum(["succeeded", "failed", "denied", "rejected", "expired", "withdrawn", "awaiting_approval"])
+        .default("succeeded"),
+    }),
+  )
+  .describe("Every call, in order, whether it was sent or not.");
+export type ExpectedCalls = z.output<typeof calls>;
+
+const taskStatus = z.enum(["pending", "in_progress", "completed", "failed", "skipped"]);
+
+const expectation = z
+  .strictObject({
+    status: z.enum([...endings, ...liveStatuses]).optional(),
+    tasks: z
+      .record(
+        text,
+        z.union([
+          z.string().pipe(taskStatus).meta({ examples: taskStatus.options }),
+          z.strictObject({
+            status: taskStatus.optional(),
+            output: json.optional().describe("Values that it must have, among others."),
+            error: text.optional().describe("Text that its failure must contain."),
+            calls: calls.optional(),
+          }),
+        ]),
+      )
+      .optional(),
+    calls: calls.optional(),
+    says: z.array(text).optional().describe("Texts that say tasks or agents must have posted."),
+    elapsed: duration.optional().describe("The time since the start."),
+  })
+  .refine(
+    ({ status, tasks = {}, calls, says = [], elapsed }) =>
+      (status ?? calls ?? elapsed) !== undefined || Object.keys(tasks).length + says.length > 0,
+    "checks nothing. Give it status, tasks, calls, says or elapsed.",
+  );
+export type Expectation = z.output<typeof expectation>;
+
+/** Each of these names the task whose open request it answers. */
+export const answerVerbs = [
+  "approve",
+  "reject",
+  "changes",
+  "edit",
+  "reassign",
+  "answer",
+  "signal",
+  "resume",
+  "finish",
+] as const;
+export type AnswerVerb = (typeof answerVerbs)[number];
+
+const verbs = {
+  approve: text.describe("The task whose approval is given."),
+  reject: text.describe("The task whose approval is rejected."),
+  changes: text.describe("The task on which changes are requested, with a comment."),
+  edit: text.describe("The task whose approval is edited, with values."),
+  reassign: text.describe("The task whose approval goes to others."),
+  answer: text.describe("The task whose form gets values, or whose agent gets text."),
+  signal: text.describe("The task that gets its signal, with a payload."),
+  resume: text.describe("The task on which Resume, Resume now or Try again is pressed."),
+  finish: text.describe("The interactive task on which Finish run is pressed."),
+  expire: text.describe("The task whose request is left until it expires."),
+  wait: duration.describe("Time that passes, such as 3d."),
+  cancel: z.boolean().describe("Presses Cancel run."),
+  expect: expectation.describe("What must hold at this moment."),
+};
+
+const details = {
+  as: text.describe("initiator, an entry of people, a Slack id or an email. Unless set, someone who may."),
+  comment: z.string(),
+  text: z.string(),
+  values: anyValues,
+  payload: json,
+  tool: text.describe("Which call, when several wait or can be edited."),
+  to: z.array(text).describe("The new approvers."),
+  refused: z.union([z.boolean(), text]).describe("The step must be refused, with this text if one is given."),
+};
+
+const acting = ["as", "refused"] as const;
+const detailsOf: Record<keyof typeof verbs, (keyof typeof details)[]> = {
+  approve: [...acting, "comment", "tool"],
+  reject: [...acting, "comment", "tool"],
+  changes: [...acting, "comment", "tool"],
+  edit: [...acting, "comment", "tool", "values"],
+  reassign: [...acting, "to", "tool"],
+  answer: [...acting, "text", "values"],
+  signal: [...acting, "payload"],
+  resume: [...acting],
+  finish: [...acting],
+  cancel: [...acting],
+  expire: ["tool"],
+  wait: [],
+  expect: [],
+};
+
+const step = z
+  .strictObject({ ...verbs, ...details })
+  .partial()
+  .superRefine((written, context) => {
+    const keys = Object.keys(written);
+    const [verb, second] = keys.filter((key): key is keyof typeof verbs => key in verbs);
+    if (!verb) return context.addIssue(`does nothing. Give it one of: ${Object.keys(verbs).join(", ")}.`);
+    if (second)
+      return context.addIssue(
+        `has ${verb} and ${second}, but a step does one thing. Begin each with a dash.`,
+      );
+    const stray = keys.find((key) => key !== verb && !(detailsOf[verb] as string[]).includes(key));
+    if (stray) context.addIssue(`has ${stray}, which ${verb} does not take. Remove it.`);
+    if (written.cancel === false) context.addIssue("does nothing. Write cancel: true, or remove it.");
+  });
+export type Step = z.output<typeof step>;
+
+const person = z.strictObject({
+  id: text.optional().describe("A Slack id."),
+  name: text.optional(),
+  email: text.optional(),
+  groups: z
+    .array(text)
+    .default([])
+    .describe("Slack user groups; those of threadrun.yml count by themselves."),
+  roles: z.array(z.enum(roles)).default([]).describe("Besides those that threadrun.yml gives them."),
+});
+export type WrittenPerson = z.output<typeof person>;
+
+export const testSchema = z
+  .strictObject({
+    $schema: z.string().optional(),
+    name: text.max(200).optional().describe("What the test shows; the file's name unless set."),
+    workflow: text,
+    environment: text.optional(),
+    inputs: anyValues.default({}),
+    runId: text.default("test").describe("The value of run.id."),
+    startsAt: time((written) => parseMoment(written, DEFAULT_START, "UTC"))
+      .optional()
+      .describe("Where the clock starts; UTC unless it names a zone."),
+    people: z
+      .record(text, person)
+      .default({})
+      .describe("People for steps to act as. The one named initiator starts the run."),
+    risk: z
+      .record(text, z.enum(["read", "write", "destructive"]))
+      .default({})
+      .describe("By server.tool: what the server would say of a tool whose risk threadrun.yml does not set."),
+    mocks: mocksSchema.default({}),
+    replies: z
+      .record(text, oneOrMore(reply))
+      .default({})
+      .describe("What the model replies, by task. The last of a list repeats."),
+    steps: z.array(step).default([]).describe("What people and time do, in order."),
+    expect: expectation,
+  })
+  .meta({ title: "Threadrun workflow test" });
+
+export type TestFile = z.output<typeof testSchema>;
+export type WrittenTest = z.input<typeof testSchema>;

@@ -1,0 +1,34 @@
+import type { Part, TestSetup } from "../rules/state.js";
+import { mockKeyOf, type WorkflowTest } from "./parse.js";
+import { mockOf, type Mocks, type Reply } from "./schema.js";
+
+/** `id` tells this reply's tool uses from those of every other. */
+export function partsOf({ text, calls = [], ask, finish }: Reply, id: string): Part[] {
+  const uses = [
+    ...calls.map((call) => ({ name: call.tool.replace(".", "__"), input: call.with })),
+    ...(ask ? [{ name: "ask", input: ask }] : []),
+    ...(finish
+      ? [{ name: "finish_task", input: { outcome: "completed", summary: text ?? "Done.", ...finish } }]
+      : []),
+  ];
+  return [
+    ...(text ? [{ type: "text" as const, text }] : []),
+    ...uses.map((use, index) => ({ type: "tool" as const, id: `${id}-${index}`, ...use })),
+  ];
+}
+
+export const mocksOf = (mocks: Mocks): TestSetup["mocks"] =>
+  Object.fromEntries(Object.entries(mocks).map(([key, answers]) => [key, answers.map(mockOf)]));
+
+/** A test file as a visible test run. Its signals arrive by themselves; its people's steps are left to real people. */
+export function setupOf({ mocks, replies, steps }: WorkflowTest): TestSetup {
+  const all = mocksOf(mocks);
+  for (const { signal, payload = {}, refused } of steps) {
+    if (signal && !refused) (all[mockKeyOf(signal)] ??= []).push({ result: payload });
+  }
+  const scripts = Object.entries(replies).map(([task, list]): [string, Part[][]] => [
+    task,
+    list.map((reply, index) => partsOf(reply, `${task}-${index}`)),
+  ]);
+  return { mocks: all, replies: Object.fromEntries(scripts) };
+}

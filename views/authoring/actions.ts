@@ -1,0 +1,39 @@
+import type { Button } from "@slack/types";
+import { button } from "../text.js";
+
+const labels = {
+  new: "New workflow",
+  edit: "Edit",
+  yaml: "Edit YAML",
+  test: "Test run",
+  publish: "Publish",
+  history: "History",
+  version: "View",
+  restore: "Restore",
+  discard: "Discard draft",
+  deactivate: "Deactivate",
+  export: "Export YAML",
+  play: "Play",
+} as const;
+
+export type AuthoringAction = keyof typeof labels;
+
+/** `name` is a workflow's, or for Play a test file's. `seal` stands for what the person was shown. */
+export interface Target {
+  name: string;
+  version?: number;
+  seal?: string;
+}
+
+/** The id of a button, and of the dialog that it opens. */
+export const authoringId = (action: AuthoringAction): string => `authoring.${action}`;
+
+export function authoringButton(
+  action: AuthoringAction,
+  target?: Target,
+  look: Partial<Button> = {},
+): Button {
+  return button(labels[action], authoringId(action), JSON.stringify(target), look);
+}
+
+export const targetOf = (value: string): Target => JSON.parse(value) as Target;
