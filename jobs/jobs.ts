@@ -1,4 +1,5 @@
 // Agenda as an alarm clock. What is due is kept elsewhere, so a late, lost or repeated job does no harm.
+import { setTimeout as sleep } from "node:timers/promises";
 import { MongoBackend } from "@agendajs/mongo-backend";
 import { Agenda, exponential, InMemoryNotificationChannel, type Job } from "agenda";
 import type { Logger } from "pino";
@@ -6,6 +7,9 @@ import type { Database } from "../engine/store/database.js";
 
 /** How soon the job of a dead process is run by another. */
 const LOCK_LIFETIME = 5000;
+const SCAN_INTERVAL = 500;
+/** Agenda starts about one job in six a scan late, so an alarm's job comes this early and waits out the rest. */
+const LEAD = SCAN_INTERVAL + 100;
 const SWEEP_INTERVAL = 5000;
 /** A time further off needs no job yet: several sweeps come first. */
 const HORIZON = 6 * SWEEP_INTERVAL;
@@ -30,7 +34,7 @@ export class Jobs {
         collection: "jobs",
       }),
       notificationChannel: new InMemoryNotificationChannel(),
-      processEvery: 500,
+      processEvery: SCAN_INTERVAL,
       defaultLockLifetime: LOCK_LIFETIME,
       // Equal, so that no job waits for a slot while its lock runs out.
       defaultLockLimit: 200,
@@ -67,7 +71,7 @@ export class Jobs {
       const now = Date.now();
       // An earlier job that is still to come will learn of this time from `work`.
       if (at > now + HORIZON || (now < booked && booked <= at)) return;
-      await this.#agenda.schedule(new Date(at), name);
+      await this.#agenda.schedule(new Date(at - LEAD), name, { at });
       booked = at;
     };
     const ring = oneAtATime(async () => {
@@ -75,8 +79,14 @@ export class Jobs {
       const next = await work();
       if (next !== undefined) await book(next <= began ? Date.now() + BREATHER : next);
     });
-    this.every(name, SWEEP_INTERVAL, ring);
-    this.#atStart.push(() => book(Date.now()));
+    this.#define(name, async ({ at }: { at: number }) => {
+      while (Date.now() < at) await sleep(at - Date.now());
+      await ring().catch((error: unknown) => this.#report(error, name));
+    });
+    this.#atStart.push(
+      () => this.#agenda.every(SWEEP_INTERVAL, name, { at: 0 }),
+      () => book(Date.now()),
+    );
     return book;
   }
 

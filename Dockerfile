@@ -1,0 +1,20 @@
+# NOT BUILT: no Docker engine was at hand when this was written. See docs/deploying.md.
+FROM node:24-slim AS build
+WORKDIR /threadrun
+COPY . .
+RUN npm ci --ignore-scripts && npm run build && npm prune --omit=dev --ignore-scripts
+
+FROM node:24-slim
+WORKDIR /threadrun
+COPY --from=build /threadrun/package.json ./
+COPY --from=build /threadrun/node_modules node_modules
+COPY --from=build /threadrun/dist dist
+
+# Mount your project folder here, or copy it in from an image of your own. Set MONGODB_URI: there is no mongod.
+WORKDIR /project
+USER node
+ENV HOST=0.0.0.0 PORT=3000
+EXPOSE 3000
+HEALTHCHECK CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.PORT}/healthz`).then((r) => process.exit(r.ok ? 0 : 1))"]
+ENTRYPOINT ["node", "/threadrun/dist/src/bin.js"]
+CMD ["serve"]
