@@ -162,7 +162,7 @@ export class Playground {
   }
 
   expireStreams(): void {
-    for (const message of this.messages()) delete message.stream;
+    for (const message of this.messages()) message.stream = undefined;
     this.#slack.workspace.changed();
   }
 

@@ -51,6 +51,7 @@ export interface Block {
   text?: Text | string;
   label?: Text;
   hint?: Text;
+  fields?: Text[];
   optional?: boolean;
   dispatch_action?: boolean;
   element?: Control;

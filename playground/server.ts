@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import Fastify, { type FastifyInstance } from "fastify";
 import { serveApi } from "./api/routes.js";
 import type { Simulator } from "./simulator.js";
+import { servePage } from "./web/routes.js";
 
 const MAX_BODY_BYTES = 256 * 2 ** 20;
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost)(:\d+)?$/;
@@ -22,6 +23,7 @@ export async function listen(slack: Simulator): Promise<FastifyInstance> {
     else connection.destroy();
   });
   await server.register(async (scope) => serveApi(scope, slack));
+  await server.register(async (scope) => servePage(scope, slack));
   slack.origin = await server.listen({ host: "127.0.0.1", port: slack.settings.port ?? 0 });
   return server;
 }

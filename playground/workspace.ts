@@ -32,7 +32,9 @@ export class Workspace extends EventEmitter<{ change: [] }> {
   readonly files = new Map<string, StoredFile>();
   readonly homes = new Map<string, View>();
   readonly modals = new Map<string, View[]>();
+  readonly #readUpTo = new Map<string, string>();
   #lastMicros = 0;
+  readonly #startedAt = this.nextTs();
 
   constructor() {
     super();
@@ -106,6 +108,18 @@ export class Workspace extends EventEmitter<{ change: [] }> {
     const open = new Set([...this.channels.values()].filter((c) => this.canRead(user, c)).map((c) => c.id));
     return [...this.messages.values()].filter(
       (message) => open.has(message.channel) && (message.visibleTo ?? user.id) === user.id,
+    );
+  }
+
+  markRead(user: string, channel: string): void {
+    this.#readUpTo.set(`${user}/${channel}`, this.nextTs());
+    this.changed();
+  }
+
+  isUnread(user: string, message: Message): boolean {
+    return (
+      message.user !== user &&
+      message.ts > (this.#readUpTo.get(`${user}/${message.channel}`) ?? this.#startedAt)
     );
   }
 

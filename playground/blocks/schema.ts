@@ -10,7 +10,7 @@ const text = (max: number): z.ZodType =>
     z.strictObject({ type: z.literal("mrkdwn"), text: chars(max), verbatim: z.boolean().optional() }),
   ]);
 const typed = (type: string | string[], required: z.ZodRawShape, optional: z.ZodRawShape = {}): z.ZodObject =>
-  z.strictObject({ type: z.literal(type), ...z.object(optional).partial().shape, ...required });
+  z.strictObject({ type: z.literal([type].flat()), ...z.object(optional).partial().shape, ...required });
 const list = (item: z.ZodType, max: number): z.ZodType => z.array(item).min(1).max(max);
 const oneOf = (first: z.ZodObject, ...rest: z.ZodObject[]): z.ZodType =>
   z.discriminatedUnion("type", [first, ...rest]);

@@ -1,0 +1,166 @@
+import { DateTime } from "luxon";
+import { type KeyboardEvent, type ReactNode, useState } from "react";
+import { dispatches, entryOf, withEntry } from "../../blocks/entries.js";
+import type { Placed } from "../../blocks/read.js";
+import type { Confirm, Entries, Option } from "../../model.js";
+import type { ControlRef } from "../../web/protocol.js";
+import { Dialog } from "../dialog.js";
+import { useSession } from "../session.js";
+import type { Form } from "./form.js";
+import { TextObject } from "./mrkdwn.js";
+import { type Field, FilePicker, Overflow, SearchSelect, Select, Ticks } from "./pickers.js";
+import { useOpenLink, withEmoji } from "./tokens.js";
+
+const INPUT_TYPES: Record<string, string> = {
+  email_text_input: "email",
+  url_text_input: "url",
+  datepicker: "date",
+  timepicker: "time",
+};
+
+export function ControlView({ placed, form, id }: { placed: Placed; form: Form; id?: string }): ReactNode {
+  const { send } = useSession();
+  const openLink = useOpenLink();
+  const [unconfirmed, setUnconfirmed] = useState<Entries>();
+  const [isSending, setSending] = useState(false);
+  const { block, control } = placed;
+  const refTo = (entries: Entries): ControlRef => ({
+    surface: form.surface,
+    block: block.block_id ?? "",
+    action: control.action_id,
+    entries,
+  });
+
+  async function commit(entries: Entries): Promise<void> {
+    setUnconfirmed(undefined);
+    form.enter(entries);
+    if (!dispatches(block)) return;
+    setSending(true);
+    const acknowledged = send({ type: "act", ...refTo(entries) });
+    if (control.url) openLink(control.url);
+    await acknowledged;
+    setSending(false);
+  }
+  const propose = (entries: Entries): void =>
+    control.confirm ? setUnconfirmed(entries) : void commit(entries);
+  const field: Field = {
+    id,
+    control,
+    entry: entryOf(placed, form.entries),
+    placeholder: control.placeholder && withEmoji(control.placeholder.text),
+    choose: (entry) => propose(withEntry(form.entries, placed, entry)),
+  };
+
+  function widget(): ReactNode {
+    const { type } = control;
+    if (type === "button") {
+      return (
+        <button
+          className={`button ${control.style ?? ""}`}
+          disabled={isSending}
+          onClick={() => propose(form.entries)}
+        >
+          {withEmoji(control.text?.text ?? "")}
+        </button>
+      );
+    }
+    if (type === "overflow") return <Overflow {...field} />;
+    if (type === "file_input") return <FilePicker {...field} />;
+    if (type === "checkboxes" || type === "radio_buttons") return <Ticks {...field} />;
+    if (type === "datetimepicker") return <DateTimePicker {...field} />;
+    if (type.includes("external")) {
+      const search = async (query: string): Promise<Option[]> => {
+        const outcome = await send<Option[]>({ type: "suggest", query, ...refTo(form.entries) });
+        return outcome.ok ? outcome.result : [];
+      };
+      return <SearchSelect {...field} search={search} />;
+    }
+    if (type.endsWith("select")) return <Select {...field} />;
+    if (type.endsWith("picker")) return <TextField {...field} />;
+    const onEnter = dispatches(block) ? () => propose(form.entries) : form.submit;
+    return (
+      <TextField
+        {...field}
+        choose={(text) => form.enter(withEntry(form.entries, placed, text))}
+        onEnter={onEnter}
+      />
+    );
+  }
+
+  return (
+    <>
+      {widget()}
+      {unconfirmed && control.confirm && (
+        <ConfirmDialog
+          confirm={control.confirm}
+          onYes={() => void commit(unconfirmed)}
+          onNo={() => setUnconfirmed(undefined)}
+        />
+      )}
+    </>
+  );
+}
+
+function TextField({
+  id,
+  control,
+  entry,
+  placeholder,
+  choose,
+  onEnter,
+}: Field & { onEnter?: () => void }): ReactNode {
+  const shared = { id, placeholder, className: "field", value: typeof entry === "string" ? entry : "" };
+  if (control.multiline)
+    return <textarea {...shared} rows={3} onChange={(event) => choose(event.target.value)} />;
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key === "Enter" && !event.nativeEvent.isComposing) onEnter?.();
+  };
+  return (
+    <input
+      {...shared}
+      type={INPUT_TYPES[control.type] ?? "text"}
+      autoComplete="off"
+      onKeyDown={onKeyDown}
+      onChange={(event) => choose(event.target.value)}
+    />
+  );
+}
+
+function DateTimePicker({ id, entry, choose }: Field): ReactNode {
+  const initial = typeof entry === "number" ? DateTime.fromSeconds(entry).toFormat("yyyy-MM-dd'T'HH:mm") : "";
+  return (
+    <input
+      id={id}
+      className="field"
+      type="datetime-local"
+      defaultValue={initial}
+      onChange={({ target }) => choose(target.value && Date.parse(target.value) / 1000)}
+    />
+  );
+}
+
+function ConfirmDialog({
+  confirm,
+  onYes,
+  onNo,
+}: {
+  confirm: Confirm;
+  onYes: () => void;
+  onNo: () => void;
+}): ReactNode {
+  const footer = (
+    <>
+      <button className="button" onClick={onNo}>
+        {confirm.deny.text}
+      </button>
+      <button className={`button ${confirm.style ?? "primary"}`} onClick={onYes}>
+        {confirm.confirm.text}
+      </button>
+    </>
+  );
+  return (
+    <Dialog title={confirm.title.text} onClose={onNo} footer={footer}>
+      <TextObject text={confirm.text} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,162 @@
+import { Lock, Users, X } from "lucide-react";
+import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
+import type { Channel, Message } from "../model.js";
+import { Surface } from "./blocks/blocks.js";
+import { Composer } from "./composer.js";
+import { MessageRow } from "./message.js";
+import { MembersDialog } from "./people-dialogs.js";
+import { HOME } from "./place.js";
+import { useSession } from "./session.js";
+import { ChannelIcon } from "./sidebar.js";
+
+export function Conversation({ messages }: { messages: Message[] }): ReactNode {
+  const { me, channels, place } = useSession();
+  const channel = channels.find(({ id }) => id === place.channel);
+  if (place.channel === HOME) return <Home />;
+  if (channel)
+    return (
+      <ChannelView
+        channel={channel}
+        messages={messages.filter((message) => message.channel === channel.id)}
+      />
+    );
+  return (
+    <main className="pane nothing">
+      <Lock size={32} />
+      <h1>{me.real_name} is not in this conversation</h1>
+      <p>Only its members can read it. Pick a channel on the left, or act as someone else.</p>
+    </main>
+  );
+}
+
+function Home(): ReactNode {
+  const { home, send } = useSession();
+  const open = useEffectEvent(() => void send({ type: "open", tab: "home" }));
+  useEffect(() => open(), []);
+  return (
+    <main className="pane">
+      <header>
+        <h1>Threadrun</h1> <small>Home</small>
+      </header>
+      <div className="home">
+        {home ? <Surface id={home.id} blocks={home.blocks} /> : <small>Loading…</small>}
+      </div>
+    </main>
+  );
+}
+
+function ChannelView({ channel, messages }: { channel: Channel; messages: Message[] }): ReactNode {
+  const { place, unread, go, send } = useSession();
+  const [showsMembers, setShowsMembers] = useState(false);
+  const replies = Map.groupBy(messages, (message) => message.thread_ts);
+  const roots = messages.filter((message) => !message.thread_ts || message.subtype === "thread_broadcast");
+  const openRoot = roots.find((message) => message.ts === place.thread);
+
+  const markRead = useEffectEvent(
+    () => unread[channel.id] && void send({ type: "read", channel: channel.id }),
+  );
+  useEffect(() => void markRead(), [unread]);
+
+  // A run happens in its thread, so the newest one opens by itself, once.
+  const newest = roots.findLast((message) => message.bot_id && replies.has(message.ts))?.ts;
+  const known = useRef(channel.is_private && !channel.is_im ? undefined : newest);
+  const follow = useEffectEvent(() => {
+    if (newest !== known.current && newest && !place.thread) go({ channel: channel.id, thread: newest });
+    known.current = newest;
+  });
+  useEffect(() => follow(), [newest]);
+
+  const name = channel.is_im ? "Threadrun" : channel.name;
+  return (
+    <>
+      <main className="pane">
+        <header>
+          <h1>
+            {!channel.is_im && <ChannelIcon channel={channel} />} <span className="name">{name}</span>
+          </h1>
+          <small className="name">{channel.is_im ? "Direct messages" : channel.topic?.value}</small>
+          {!channel.is_im && (
+            <button className="button" title="People in this channel" onClick={() => setShowsMembers(true)}>
+              <Users size={15} /> {channel.members.length}
+            </button>
+          )}
+        </header>
+        <Scroller>
+          {roots.length === 0 && <Welcome channel={channel} />}
+          {roots.map((message) => (
+            <MessageRow key={message.ts} message={message} replies={replies.get(message.ts) ?? []} />
+          ))}
+        </Scroller>
+        <Composer channel={channel} label={`Message ${channel.is_im ? "" : "#"}${name}`} />
+        {showsMembers && <MembersDialog channel={channel} onClose={() => setShowsMembers(false)} />}
+      </main>
+      {openRoot && (
+        <Thread
+          key={openRoot.ts}
+          channel={channel}
+          root={openRoot}
+          replies={replies.get(openRoot.ts) ?? []}
+        />
+      )}
+    </>
+  );
+}
+
+function Thread({
+  channel,
+  root,
+  replies,
+}: {
+  channel: Channel;
+  root: Message;
+  replies: Message[];
+}): ReactNode {
+  const { go } = useSession();
+  return (
+    <section className="pane thread" aria-label="Thread">
+      <header>
+        <h1>Thread</h1>
+        <button className="icon" title="Close thread" onClick={() => go({ channel: channel.id })}>
+          <X size={20} />
+        </button>
+      </header>
+      <Scroller>
+        <MessageRow message={root} />
+        <div className="rule">{replies.length === 1 ? "1 reply" : `${replies.length} replies`}</div>
+        {replies.map((message) => (
+          <MessageRow key={message.ts} message={message} />
+        ))}
+      </Scroller>
+      <Composer channel={channel} thread={root.ts} label="Reply…" />
+    </section>
+  );
+}
+
+/** Laid out in reverse, so that the browser keeps it at the newest message as text grows. */
+function Scroller({ children }: { children: ReactNode }): ReactNode {
+  return (
+    <div className="scroller">
+      <div role="log">{children}</div>
+    </div>
+  );
+}
+
+function Welcome({ channel }: { channel: Channel }): ReactNode {
+  const { commands } = useSession();
+  if (channel.is_im) return <p className="welcome">Threadrun writes here when something needs you.</p>;
+  return (
+    <div className="welcome">
+      <h2>Start a run</h2>
+      <p>This is a Slack on your own machine, with the real Threadrun behind it.</p>
+      <ol>
+        <li>
+          Type <code>{commands[0]?.command}</code> below and pick a workflow.
+        </li>
+        <li>
+          When it asks for approval, act as <strong>Approver</strong>, at the top, and decide.
+        </li>
+        <li>Watch the work finish in the run’s thread.</li>
+      </ol>
+    </div>
+  );
+}

@@ -1,0 +1,98 @@
+import { Eye, FileText, MessageSquareText, Zap } from "lucide-react";
+import { type ReactNode, useEffect, useRef } from "react";
+import { keyOf, type Message, type SlackFile } from "../model.js";
+import { Avatar } from "./avatar.js";
+import { Surface } from "./blocks/blocks.js";
+import { Mrkdwn } from "./blocks/mrkdwn.js";
+import { formatDate, withEmoji } from "./blocks/tokens.js";
+import { useSession } from "./session.js";
+
+/** `replies` is given in a channel, and left out inside a thread. */
+export function MessageRow({ message, replies }: { message: Message; replies?: Message[] }): ReactNode {
+  const { users, place, shortcuts, go, send } = useSession();
+  const row = useRef<HTMLElement>(null);
+  const isFocus = place.focus === message.ts && message.thread_ts !== undefined;
+  useEffect(() => {
+    if (isFocus) row.current?.scrollIntoView({ block: "center" });
+  }, [isFocus, place]);
+
+  const author = users.find(({ id }) => id === message.user);
+  const openThread = (): void => go({ channel: message.channel, thread: message.thread_ts ?? message.ts });
+  const classes = [
+    "message",
+    message.visibleTo && "ephemeral",
+    isFocus && "focus",
+    message.stream && "streaming",
+  ];
+  return (
+    <article ref={row} className={classes.filter(Boolean).join(" ")}>
+      <Avatar user={author} />
+      <div className="content">
+        <div className="byline">
+          <strong>{author?.real_name}</strong>
+          {author?.is_bot && <span className="app-tag">APP</span>}
+          <small>{formatDate(Number(message.ts), "{time}")}</small>
+          {message.visibleTo && (
+            <small>
+              <Eye size={13} /> Only visible to you
+            </small>
+          )}
+        </div>
+        {message.blocks ? (
+          <Surface id={keyOf(message)} blocks={message.blocks} />
+        ) : (
+          <Mrkdwn text={message.text} />
+        )}
+        {message.files?.map((file) => (
+          <FileCard key={file.id} file={file} />
+        ))}
+        {message.reactions?.map(({ name, count }) => (
+          <span key={name} className="chip">
+            {withEmoji(`:${name}:`)} {count}
+          </span>
+        ))}
+        {replies && replies.length > 0 && (
+          <button className="replies" onClick={openThread}>
+            {[...new Set(replies.map((reply) => reply.user))].map((id) => (
+              <Avatar key={id} user={users.find((user) => user.id === id)} small />
+            ))}
+            {replies.length === 1 ? "1 reply" : `${replies.length} replies`}
+          </button>
+        )}
+      </div>
+      {!message.visibleTo && (
+        <div className="toolbar">
+          {replies && (
+            <button className="icon" title="Reply in thread" onClick={openThread}>
+              <MessageSquareText size={16} />
+            </button>
+          )}
+          {shortcuts.map(({ name, callback_id }) => (
+            <button
+              key={callback_id}
+              className="icon"
+              title={name}
+              onClick={() => void send({ type: "shortcut", surface: keyOf(message), callback_id })}
+            >
+              <Zap size={16} />
+            </button>
+          ))}
+        </div>
+      )}
+    </article>
+  );
+}
+
+function FileCard({ file }: { file: SlackFile }): ReactNode {
+  const href = `/downloads/${file.id}`;
+  const size =
+    file.size < 1000 ? `${file.size} bytes` : `${Math.round(file.size / 1000).toLocaleString()} kB`;
+  return (
+    <a className="file" href={href} download={file.name}>
+      {file.mimetype.startsWith("image/") ? <img src={href} alt="" /> : <FileText size={28} />}
+      <span>
+        <strong>{file.title}</strong> <small>{size}</small>
+      </span>
+    </a>
+  );
+}
