@@ -11,6 +11,7 @@ import { type Api, type ApiParts, readableRun, runParams } from "./route.js";
 const POLL = 250;
 /** Proxies close a connection that is silent for long. */
 const KEEP_ALIVE = 15_000;
+const RECONNECT = 1000;
 
 const eventId = z.coerce.number().int().min(0).optional();
 
@@ -65,7 +66,7 @@ async function* follow(
   for (let keptAliveAt = 0; !isOver(); await sleep(POLL)) {
     if (Date.now() - keptAliveAt > KEEP_ALIVE) {
       keptAliveAt = Date.now();
-      yield ": waiting\n\n";
+      yield `retry: ${RECONNECT}\n\n`;
     }
     const state = await readRun(engine, await actorOf(engine, user), run);
     if (!state) return;

@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import type { Engine } from "../../engine/engine.js";
 import { openDatabase } from "../../engine/store/database.js";
 import { type PlaygroundOptions, startPlayground } from "../../playground/index.js";
-import { slackSettingsFrom } from "../../src/environment.js";
+import { addressFrom, slackSettingsFrom } from "../../src/environment.js";
 import { createLog } from "../../src/log.js";
 import { installedApp } from "../../src/manifest.js";
 import { loadProject } from "../../src/project/load.js";
@@ -210,7 +210,7 @@ async function serveHere(dir: string, givenEnv: Env): Promise<TestServer> {
     project,
     databaseUri: project.env.MONGODB_URI!,
     slack: slackSettingsFrom(project.env),
-    address: { host: "127.0.0.1", port: 0 },
+    address: addressFrom(project.env),
     log: createLog({ level: project.env.LOG_LEVEL, secrets: project.config.secrets, stream: { write } }),
   });
   return {
