@@ -9,6 +9,7 @@ WORKDIR /threadrun
 COPY --from=build /threadrun/package.json ./
 COPY --from=build /threadrun/node_modules node_modules
 COPY --from=build /threadrun/dist dist
+COPY --from=build /threadrun/docs/workflows.md docs/
 
 # Mount your project folder here, or copy it in from an image of your own. Set MONGODB_URI: there is no mongod.
 WORKDIR /project

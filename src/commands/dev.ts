@@ -75,6 +75,7 @@ export async function runDev({ dir }: { dir: string }): Promise<number> {
 Threadrun is running. Open ${playground.url} and type ${project.config.slack.runCommand}
 
 ${workflowsOf(project)}
+No model key? Open the app's Home, then Workflows, and press Play on a scripted run.
 Saved changes in ${dir} apply at once. The HTTP API is at ${product.url}/api. Ctrl-C stops.
 `);
     await stopping;
