@@ -5,6 +5,7 @@ import { type WebSocket, WebSocketServer } from "ws";
 import { APP_ID } from "../model.js";
 
 const MAX_SOCKETS = 10;
+const GOODBYE_MS = 200;
 const PING_MS = 10_000;
 
 export interface Envelope {
@@ -67,7 +68,10 @@ export class Sockets {
   }
 
   close(): void {
-    for (const socket of this.#server.clients) socket.terminate();
+    for (const socket of this.#server.clients) {
+      socket.close();
+      setTimeout(() => socket.terminate(), GOODBYE_MS).unref();
+    }
   }
 
   #greet(socket: WebSocket): void {

@@ -127,4 +127,6 @@ function Input({ block, form }: { block: Block; form: Form }): ReactNode {
   );
 }
 
-const reveal = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: "nearest" });
+function reveal(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: "nearest" });
+}

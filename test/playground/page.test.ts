@@ -1,0 +1,197 @@
+import { readFileSync } from "node:fs";
+import type { Browser } from "playwright-core";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import {
+  actions,
+  button,
+  connect,
+  input,
+  modal,
+  OPERATIONS,
+  option,
+  plain,
+  section,
+  workspace,
+} from "./bolt.js";
+import { launchBrowser, press, type, visit } from "./browser.js";
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await launchBrowser();
+}, 600_000);
+afterAll(() => browser.close());
+
+test("every kind of input reaches the app, and errors show at their field", async () => {
+  const { slack } = await workspace();
+  const { app } = await connect(slack);
+  const options = [option("Api"), option("Web")];
+  const form = modal(
+    "Start",
+    input("Note", { type: "plain_text_input", multiline: true }, { hint: plain("Why now?") }),
+    input("Count", { type: "number_input", is_decimal_allowed: false, initial_value: "5" }),
+    input("Email", { type: "email_text_input" }),
+    input("Service", { type: "static_select", options }),
+    input("Others", { type: "multi_static_select", options }),
+    input("Region", { type: "external_select", min_query_length: 1 }),
+    input("Owner", { type: "users_select" }),
+    input("Flags", { type: "checkboxes", options: [option("Urgent")] }),
+    input("Pace", { type: "radio_buttons", options: [option("Fast"), option("Slow")] }),
+    input("Day", { type: "datepicker" }),
+    input("Moment", { type: "datetimepicker" }),
+    input("Log", { type: "file_input" }, { optional: true }),
+  );
+  app.command("/run", async ({ ack, client, body }) => {
+    await ack();
+    await client.views.open({ trigger_id: body.trigger_id, view: form });
+  });
+  app.options("value", ({ ack, body }) => ack({ options: [option(`${body.value}-west`)] }));
+  const submitted = new Promise<any>((resolve) =>
+    app.view("Start", ({ ack, view }) => ack().then(() => resolve(view.state.values))),
+  );
+  const page = await visit(browser, slack.url);
+
+  await type(page, "Message #operations", "/run");
+  const dialog = page.getByRole("dialog");
+  await dialog.getByLabel("Note").fill("a < b");
+  await dialog.getByLabel("Email").fill("nobody");
+  await dialog.getByLabel("Service").selectOption("Web");
+  await dialog.getByLabel("Others").selectOption("Api");
+  await dialog.getByLabel("Region").fill("eu");
+  await dialog.getByRole("option", { name: "eu-west" }).click();
+  await dialog.getByLabel("Owner").selectOption("Admin");
+  await dialog.getByLabel("Urgent").check();
+  await dialog.getByLabel("Slow").check();
+  await dialog.getByLabel("Day").fill("2030-01-31");
+  await dialog.getByLabel("Moment").fill("2030-01-31T09:00");
+  await dialog
+    .getByLabel("Log", { exact: true })
+    .setInputFiles({ name: "a.log", mimeType: "text/plain", buffer: Buffer.from("x") });
+  await dialog.getByText("a.log").waitFor();
+  await press(dialog, "Send");
+  expect(await dialog.getByRole("alert").textContent()).toBe("Enter an email address.");
+  await dialog.getByLabel("Email").fill("admin@example.com");
+  await press(dialog, "Send");
+
+  const entries = Object.values(await submitted).map(({ value: { type: _type, ...entry } }: any) => entry);
+  expect(entries).toMatchObject([
+    { value: "a < b" },
+    { value: "5" },
+    { value: "admin@example.com" },
+    { selected_option: option("Web") },
+    { selected_options: [option("Api")] },
+    { selected_option: option("eu-west") },
+    { selected_user: "U0ADMIN" },
+    { selected_options: [option("Urgent")] },
+    { selected_option: option("Slow") },
+    { selected_date: "2030-01-31" },
+    { selected_date_time: Date.parse("2030-01-31T08:00Z") / 1000 },
+    { files: [{ name: "a.log", size: 1 }] },
+  ]);
+  await dialog.waitFor({ state: "detached" });
+});
+
+test("a permalink opens a private thread for a member only, where text streams and files travel both ways", async () => {
+  const { slack, web, post } = await workspace();
+  const page = await visit(browser, slack.url);
+  const { id: channel } = slack.addChannel("run-1", { isPrivate: true });
+  const root = await post({ channel, text: "The card" });
+  const { permalink } = await web.chat.getPermalink({ channel, message_ts: root.ts });
+  await web.chat.postEphemeral({
+    channel: OPERATIONS,
+    user: "U0INITIATOR",
+    text: `<${permalink}|Open the run>`,
+  });
+  const thread = page.getByRole("region", { name: "Thread" });
+
+  await page.getByRole("link", { name: "Open the run" }).click();
+  const { ts } = await web.chat.startStream({
+    channel,
+    thread_ts: root.ts,
+    recipient_user_id: "U0INITIATOR",
+    recipient_team_id: slack.teamId,
+    markdown_text: "Half",
+  });
+  await thread.getByText("Half").waitFor();
+  await web.chat.stopStream({ channel, ts: ts!, markdown_text: " and **whole**" });
+  await thread.getByText("Half and whole").waitFor();
+  await thread
+    .getByLabel("Attach files")
+    .setInputFiles({ name: "é.bin", mimeType: "text/plain", buffer: Buffer.from([0, 255]) });
+  await thread.getByText("é.bin").waitFor();
+  await type(page, "Reply…", "Here");
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    thread.getByRole("link", { name: "é.bin" }).click(),
+  ]);
+
+  expect([download.suggestedFilename(), ...readFileSync(await download.path())]).toEqual(["é.bin", 0, 255]);
+  await press(page, "Outsider");
+  await page.getByText("Outsider is not in this conversation").waitFor();
+  expect(await page.locator("body").textContent()).not.toMatch(/run-1|The card/);
+});
+
+test("text is drawn as Slack draws it, and escaped text stays text", async () => {
+  const { slack, post } = await workspace();
+  await post({
+    blocks: [
+      section(
+        "*Bold <@U0ADMIN>* :white_check_mark: <!date^1896076800^{date_num}|then> &lt;b&gt; a_b_c `*x*`",
+      ),
+      { type: "section", text: plain("*plain* <@U0ADMIN>") },
+      { type: "markdown", text: "[run](javascript:alert(1)) ![picture](https://example.com/a.png)" },
+      {
+        type: "rich_text",
+        elements: [{ type: "rich_text_section", elements: [{ type: "text", text: "<b>*rich*" }] }],
+      },
+    ],
+  });
+
+  const blocks = (await visit(browser, slack.url)).locator(".blocks");
+
+  expect((await blocks.innerText()).split(/\n+/)).toEqual([
+    "Bold @Admin ✅ 2030-01-31 <b> a_b_c *x*",
+    "*plain* <@U0ADMIN>",
+    "run picture",
+    "<b>*rich*",
+  ]);
+  expect(await blocks.locator("strong").allTextContents()).toEqual(["Bold @Admin"]);
+  expect(await blocks.getByRole("link").allTextContents()).toEqual(["picture"]);
+});
+
+test("App Home, confirm dialogs, menus and shortcuts act as the chosen person", async () => {
+  const { slack, post } = await workspace({ shortcuts: [{ name: "Start a run", callback_id: "start" }] });
+  const { app } = await connect(slack);
+  const heard: string[] = [];
+  const confirm = {
+    title: plain("Sure?"),
+    text: plain("For good."),
+    confirm: plain("Yes"),
+    deny: plain("No"),
+  };
+  const blocks = [
+    actions(button("Delete", { confirm }), {
+      type: "overflow",
+      action_id: "More",
+      options: [option("Archive")],
+    }),
+  ];
+  app.event("app_home_opened", async ({ client, event }) => {
+    await client.views.publish({ user_id: event.user, view: { type: "home", blocks } });
+  });
+  app.action(
+    /./,
+    ({ ack, body, action }) => (heard.push(`${body.user.id} ${(action as any).action_id}`), ack()),
+  );
+  app.shortcut("start", ({ ack, body }) => (heard.push(`${body.user.id} shortcut`), ack()));
+  await post();
+  const page = await visit(browser, slack.url);
+
+  await press(page, "Start a run");
+  await press(page, "Admin");
+  await page.getByText("admin@example.com").waitFor();
+  await press(page, "Home");
+  for (const label of ["Delete", "No", "Delete", "Yes", "More options"]) await press(page, label);
+  await page.getByRole("menuitem", { name: "Archive" }).click();
+
+  await expect.poll(() => heard).toEqual(["U0INITIATOR shortcut", "U0ADMIN Delete", "U0ADMIN More"]);
+});
