@@ -5,8 +5,7 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     globalSetup: ["test/support/global-setup.ts"],
     testTimeout: 60_000,
-    // Long enough to fetch MongoDB on a machine that has none.
-    hookTimeout: 180_000,
+    hookTimeout: 90_000,
     // Most of a test's time goes on waiting for other processes.
     maxWorkers: 3,
     expect: { poll: { timeout: 20_000 } },

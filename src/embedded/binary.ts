@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { rm, symlink } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import type { Env } from "../project/load.js";
 
@@ -22,24 +23,33 @@ const works = (command: string): Promise<boolean> =>
 export async function findMongod(env: Env): Promise<string> {
   if (env.MONGOD) return env.MONGOD;
   const cache = join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "threadrun");
-  const prefix = resolve(cache, `mongodb-${SERIES}`);
-  // An interrupted install leaves a mongod without its libraries.
-  const finished = join(prefix, "installed");
-  if (existsSync(finished)) return join(prefix, "bin", "mongod");
+  const installed = resolve(cache, `mongodb-${SERIES}`);
+  const mongod = join(installed, "bin", "mongod");
+  if (existsSync(mongod)) return mongod;
   if (await works("mongod")) return "mongod";
   try {
     if (!(await works("micromamba"))) return await download(cache);
-    process.stderr.write(`Installing MongoDB ${SERIES} in ${cache}. This happens once.\n`);
-    await rm(prefix, { recursive: true, force: true });
-    await run("micromamba", ["create", "-yq", "-p", prefix, "-c", "conda-forge", `mongodb=${SERIES}`]);
-    await writeFile(finished, "");
-    return join(prefix, "bin", "mongod");
+    await install(installed);
+    return mongod;
   } catch (cause) {
     throw new Error(
       `MongoDB could not be fetched: ${(cause as Error).message.trim()}\n` +
         `Install MongoDB ${SERIES} and put mongod on PATH or in MONGOD, or set MONGODB_URI to a database of yours.`,
       { cause },
     );
+  }
+}
+
+/** Linked into place when whole, so that neither an interruption nor a second install leaves half of one there. */
+async function install(place: string): Promise<void> {
+  process.stderr.write(`Installing MongoDB ${SERIES} in ${dirname(place)}. This happens once.\n`);
+  const prefix = `${place}-${randomUUID()}`;
+  try {
+    await run("micromamba", ["create", "-yq", "-p", prefix, "-c", "conda-forge", `mongodb=${SERIES}`]);
+    await symlink(prefix, place);
+  } catch (error) {
+    await rm(prefix, { recursive: true, force: true });
+    if (!existsSync(place)) throw error;
   }
 }
 

@@ -6,6 +6,7 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestProject } from "vitest/node";
+import { findMongod } from "../../src/embedded/binary.js";
 import type { Embedded } from "../../src/embedded/embedded.js";
 
 declare module "vitest" {
@@ -16,6 +17,8 @@ declare module "vitest" {
 }
 
 export default async function setup(project: TestProject) {
+  // Fetched now, if need be, so that no test's time limit has to cover a download.
+  process.env.MONGOD = await findMongod(process.env);
   const scratch = await mkdtemp(join(tmpdir(), "threadrun-test-"));
   let embedded: Promise<Embedded> | undefined;
   const desk = createServer((_request, response) => {
