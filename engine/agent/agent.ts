@@ -69,7 +69,7 @@ export function createAgent(options: AgentOptions): Agent {
     };
   }
 
-  async function play(order: StepOrder, parts: Part[]): Promise<Ending> {
+  async function play(order: StepOrder, parts: Part[], model?: ModelConfig): Promise<Ending> {
     const words = parts.flatMap((part) => (part.type === "text" ? part.text.split(/(?<=\s)/) : []));
     const show = streamTo(order);
     const size = Math.ceil(words.length / SCRIPT_PIECES);
@@ -77,7 +77,7 @@ export function createAgent(options: AgentOptions): Agent {
       show(words.slice(start, start + size).join(""));
       if (scriptPause > 0) await sleep(scriptPause);
     }
-    return conclude(order, parts, parts.some(({ type }) => type === "tool") ? "tool-calls" : "stop");
+    return conclude(order, parts, parts.some(({ type }) => type === "tool") ? "tool-calls" : "stop", model);
   }
 
   async function converse(order: StepOrder, line: Line): Promise<Ending> {
@@ -110,7 +110,7 @@ export function createAgent(options: AgentOptions): Agent {
   }
 
   async function take(order: StepOrder, model: ModelConfig | undefined, meter: Meter): Promise<Ending> {
-    if (order.scripted) return play(order, order.scripted);
+    if (order.scripted) return play(order, order.scripted, model);
     if (!model) {
       const message = `There is no model "${order.model}" in the environment "${order.environment}". Add it under models in threadrun.yml.`;
       return { kind: "error", message, isLasting: true };

@@ -26,6 +26,8 @@ export interface ModelRequest {
   /** All the messages as one JSON text. */
   text: string;
   toolNames: string[];
+  /** The reply has ended, or the caller has hung up. */
+  isClosed: boolean;
 }
 
 export type Script = (request: ModelRequest, index: number) => Reply | Promise<Reply>;
@@ -80,7 +82,9 @@ export async function startModel(script: Script = () => finish()) {
       messages: body.messages,
       text: JSON.stringify(body.messages),
       toolNames: (body.tools ?? []).map((tool: any) => tool.function.name),
+      isClosed: false,
     };
+    response.on("close", () => (request.isClosed = true));
     const index = model.requests.push(request) - 1;
     await play(await model.script(request, index), request, index, response);
   }).listen(0, "127.0.0.1");

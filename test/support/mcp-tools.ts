@@ -1,0 +1,32 @@
+import { tmpdir } from "node:os";
+import { pino } from "pino";
+import type { Config } from "../../engine/config.js";
+import type { CallOrder } from "../../engine/ports.js";
+import { createTools } from "../../engine/tools/tools.js";
+
+/** The engine's tools on their own, over the given servers. */
+export function toolsOver(
+  servers: Record<string, object>,
+  { secrets = [] as string[], dir = tmpdir() } = {},
+) {
+  const entries = Object.entries(servers).map(([name, server]) => [
+    name,
+    { risk: {}, idempotent: [], ...server },
+  ]);
+  const environments = [{ name: "default", mcpServers: Object.fromEntries(entries) }];
+  const logged: string[] = [];
+  const log = pino({}, { write: (line: string) => void logged.push(line) });
+  const tools = createTools({ config: { dir, secrets, environments } as Config, log });
+  const call = (tool: string, args = {}, more: Partial<CallOrder> = {}): Promise<any> =>
+    tools.call({
+      environment: "default",
+      tool,
+      args,
+      timeout: 30_000,
+      signal: new AbortController().signal,
+      run: "run",
+      maySend: async () => true,
+      ...more,
+    });
+  return { ...tools, call, logged };
+}

@@ -1,0 +1,61 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { createRedactor } from "../../engine/secrets.js";
+
+const SECRET = 'pa"ss w/ord+9$&é';
+const redactor = createRedactor([SECRET, "abcabcabd", "abcabc", "12345678", "1", "true", ""]);
+
+test.each([
+  ["plain", SECRET],
+  ["JSON", JSON.stringify(SECRET).slice(1, -1)],
+  ["a path", encodeURIComponent(SECRET)],
+  ["a query", new URLSearchParams({ a: SECRET }).toString().slice(2)],
+  ["base64", Buffer.from(SECRET).toString("base64")],
+])("a secret spelt as %s is hidden", (_, spelling) => {
+  expect(redactor.text(`<${spelling}>`)).toBe("<[redacted]>");
+});
+
+test.each(["a:", "ab:", "abc:"])("a secret is hidden inside a Basic header that begins %s", (user) => {
+  const header = Buffer.from(user + SECRET).toString("base64");
+
+  expect(redactor.text(header)).toMatch(/^.{0,8}\[redacted\].{0,4}$/);
+});
+
+test("one line of a key file is hidden by itself", () => {
+  const key = createRedactor(["{\nMIIEvQIBADANBgkqhkiG9w0BAQEF\n}\n"]);
+
+  expect(key.text("{ MIIEvQIBADANBgkqhkiG9w0BAQEF }")).toBe("{ [redacted] }");
+});
+
+test("trivial values leave text alone", () => {
+  expect(redactor.text("1 is true")).toBe("1 is true");
+  expect(createRedactor([]).text("anything")).toBe("anything");
+});
+
+test("keys, nested values and numbers are hidden", () => {
+  const value = { [SECRET]: [{ deep: JSON.stringify({ SECRET }) }], pin: 12345678, other: 7 };
+
+  expect(redactor.json(value)).toEqual({
+    "[redacted]": [{ deep: '{"SECRET":"[redacted]"}' }],
+    pin: "[redacted]",
+    other: 7,
+  });
+});
+
+test("however a stream is cut, it only ever shows a beginning of the redacted whole", () => {
+  const words = fc.array(fc.constantFrom(SECRET, "abc", "abd", "a", " ", "pa", "1234", "5678"), {
+    maxLength: 12,
+  });
+  const property = fc.property(words, fc.infiniteStream(fc.integer({ min: 1, max: 7 })), (list, sizes) => {
+    const whole = `${list.join("")}.`;
+    const stream = redactor.stream();
+    let shown = "";
+    for (let start = 0; start < whole.length;) {
+      shown = stream(whole.slice(start, (start += sizes.next().value)));
+      expect(redactor.text(whole).slice(0, shown.length)).toBe(shown);
+    }
+    expect(shown).toBe(redactor.text(whole));
+  });
+
+  fc.assert(property, { seed: 1, numRuns: 500 });
+});
