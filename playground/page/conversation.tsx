@@ -123,8 +123,8 @@ function Thread({
       <Scroller>
         <MessageRow message={root} />
         <div className="rule">{replies.length === 1 ? "1 reply" : `${replies.length} replies`}</div>
-        {replies.map((message) => (
-          <MessageRow key={message.ts} message={message} />
+        {replies.map((message, index) => (
+          <MessageRow key={message.ts} message={message} previous={replies[index - 1]} />
         ))}
       </Scroller>
       <Composer channel={channel} thread={root.ts} label="Reply…" />

@@ -7,8 +7,22 @@ import { Mrkdwn } from "./blocks/mrkdwn.js";
 import { formatDate, withEmoji } from "./blocks/tokens.js";
 import { useSession } from "./session.js";
 
-/** `replies` is given in a channel, and left out inside a thread. */
-export function MessageRow({ message, replies }: { message: Message; replies?: Message[] }): ReactNode {
+const SAME_BREATH_SECONDS = 300;
+
+interface RowProps {
+  message: Message;
+  /** Given in a channel, and left out inside a thread. */
+  replies?: Message[];
+  /** The reply above this one. */
+  previous?: Message;
+}
+
+const continues = (message: Message, previous?: Message): boolean =>
+  previous?.user === message.user &&
+  previous.visibleTo === message.visibleTo &&
+  Number(message.ts) - Number(previous.ts) < SAME_BREATH_SECONDS;
+
+export function MessageRow({ message, replies, previous }: RowProps): ReactNode {
   const { users, place, shortcuts, go, send } = useSession();
   const row = useRef<HTMLElement>(null);
   const isFocus = place.focus === message.ts && message.thread_ts !== undefined;
@@ -20,6 +34,7 @@ export function MessageRow({ message, replies }: { message: Message; replies?: M
   const openThread = (): void => go({ channel: message.channel, thread: message.thread_ts ?? message.ts });
   const classes = [
     "message",
+    continues(message, previous) && "continued",
     message.visibleTo && "ephemeral",
     isFocus && "focus",
     message.stream && "streaming",
@@ -85,8 +100,7 @@ export function MessageRow({ message, replies }: { message: Message; replies?: M
 
 function FileCard({ file }: { file: SlackFile }): ReactNode {
   const href = `/downloads/${file.id}`;
-  const size =
-    file.size < 1000 ? `${file.size} bytes` : `${Math.round(file.size / 1000).toLocaleString()} kB`;
+  const size = file.size < 1000 ? `${file.size} B` : `${Math.round(file.size / 1000).toLocaleString()} kB`;
   return (
     <a className="file" href={href} download={file.name}>
       {file.mimetype.startsWith("image/") ? <img src={href} alt="" /> : <FileText size={28} />}

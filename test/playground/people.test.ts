@@ -76,22 +76,28 @@ test("a mention comes as two events, a direct message as one, and a channel with
 });
 
 test("an event that falls into a silent socket is sent again, under the same id", async () => {
-  const { slack } = await workspace({ timing: { ackMs: 500, retryMs: [0, 500, 500] } });
-  const { app } = await connect(slack);
-  const heard: [string, number | undefined][] = [];
-  app.message(async ({ body, context }) => void heard.push([body.event_id, context.retryNum]));
-  const muted = await connect(slack, "socket");
-  muted.app.message(async () => void heard.push(["muted", undefined]));
+  const { slack } = await workspace({ timing: { ackMs: 200, retryMs: Array(50).fill(100) } });
+  const heard: { by: string; id: string; retry?: number }[] = [];
+  const listen = async (by: string, mode: "http" | "socket") => {
+    const { app } = await connect(slack, mode);
+    app.message(
+      async ({ body, context }) => void heard.push({ by, id: body.event_id, retry: context.retryNum }),
+    );
+    return app;
+  };
+  await listen("url", "http");
+  const muted = await listen("socket", "socket");
   slack.silenceSockets();
 
   const message = await slack.as("initiator").say("Hello");
+  expect(heard).toEqual([]);
+  await muted.stop();
   slack.refreshSockets();
 
-  await expect.poll(() => heard.length).toBeGreaterThan(0);
+  await expect.poll(() => heard[0]?.retry).toBeGreaterThan(0);
   await slack.redeliver(message);
   await expect.poll(() => heard.length).toBeGreaterThan(1);
-  expect(new Set(heard.map(([id]) => id)).size).toBe(1);
-  expect(heard[0]![1]).toBeGreaterThan(0);
+  expect(new Set(heard.map(({ by, id }) => `${by} ${id}`)).size).toBe(1);
 });
 
 test("a response URL overwrites the clicked message unless told not to, and works five times", async () => {
