@@ -64,7 +64,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const jobs = new Jobs(database, log);
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
 
-  const delivery = createDelivery({ engine, slack, blobs, log });
+  const delivery = createDelivery({ engine, slack, directory, blobs, log });
   const bot = createBot({ slack, engine, directory, delivery, log });
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.

@@ -2,6 +2,7 @@
 import type {
   ActionsBlock,
   Button,
+  ConfirmationDialog,
   ContextBlock,
   HeaderBlock,
   MarkdownBlock,
@@ -77,6 +78,12 @@ export function listOf(items: string[], max: number, separator = ", "): string {
   return [...items.slice(0, max), ...more].join(separator);
 }
 
+export function slices<Item>(items: Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) =>
+    items.slice(at * size, (at + 1) * size),
+  );
+}
+
 export const header = (text: string): HeaderBlock => ({ type: "header", text: plain(oneLine(text), 150) });
 
 export function section(trusted: string, accessory?: SectionBlock["accessory"]): SectionBlock {
@@ -96,6 +103,12 @@ export function preformatted(text: string): RichTextBlock {
   return { type: "rich_text", elements: [{ type: "rich_text_preformatted", elements }] };
 }
 
+/** Somebody's words, exactly as given. */
+export function quote(text: string): RichTextBlock {
+  const elements = [{ type: "text" as const, text: orDash(text) }];
+  return { type: "rich_text", elements: [{ type: "rich_text_quote", elements }] };
+}
+
 /** Untrusted Markdown. For messages only, and 12,000 characters in all; see `splitMarkdown`. */
 export const markdown = (text: string): MarkdownBlock => ({ type: "markdown", text: orDash(inert(text)) });
 
@@ -108,5 +121,14 @@ export function button(label: string, action: string, value?: string, more: Part
     action_id: action,
     ...(value && { value }),
     ...more,
+  };
+}
+
+export function confirmation(title: string, text: string, label: string): ConfirmationDialog {
+  return {
+    title: plain(title, 100),
+    text: plain(text, 300),
+    confirm: plain(label, 30),
+    deny: plain("Go back"),
   };
 }

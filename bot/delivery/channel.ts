@@ -1,0 +1,116 @@
+// The private channel of a run, from its making to its archiving.
+import { randomBytes } from "node:crypto";
+import type { RunState } from "../../engine/rules/state.js";
+import { explain } from "../errors.js";
+import type { Context } from "./context.js";
+import { refusalIn, refusalOf } from "./line.js";
+import { kick, membersOf } from "./members.js";
+
+export const ARCHIVE_AFTER_MS = 7 * 24 * 3_600_000;
+
+/** Gives the run its channel, or ends it: it never falls back to a wider audience. */
+export async function place(context: Context): Promise<void> {
+  const { engine, ledger } = context;
+  if (!ledger.venue.channel) {
+    try {
+      await ledger.updateVenue({ channel: await create(context) });
+    } catch (error) {
+      if (refusalOf(error) === undefined) throw error;
+      const reason = `Slack would not create its private channel. ${explain(error)}`;
+      return void (await engine.tell(ledger.run, { type: "unplaceable", reason }));
+    }
+  }
+  await engine.tell(ledger.run, { type: "placed", channel: ledger.venue.channel ?? "" });
+}
+
+async function create(context: Context): Promise<string> {
+  const { ledger, line, lanes } = context;
+  // Anyone can find out that a name is taken, so it says nothing of the run.
+  const name =
+    ledger.venue.name ?? `run-${new Date().toISOString().slice(0, 10)}-${randomBytes(4).toString("hex")}`;
+  await ledger.updateVenue({ name });
+  try {
+    const { channel } = await line.call("conversations.create", "request", lanes.signal, () =>
+      line.client.conversations.create({ name, is_private: true }),
+    );
+    return channel?.id ?? "";
+  } catch (error) {
+    if (refusalOf(error) !== "name_taken") throw error;
+    const ours = await findOwn(context, name);
+    if (ours) return ours;
+    await ledger.updateVenue({ name: undefined });
+    throw new Error(`The channel name ${name} is taken; another will be tried.`, { cause: error });
+  }
+}
+
+/** The channel that an earlier try made, whose answer was lost. */
+async function findOwn({ line, lanes, slack }: Context, name: string): Promise<string | undefined> {
+  const { userId } = await slack.identity();
+  let cursor: string | undefined;
+  do {
+    const page = await line.call("users.conversations", "request", lanes.signal, () =>
+      line.client.users.conversations({
+        types: "private_channel",
+        exclude_archived: true,
+        limit: 999,
+        cursor,
+      }),
+    );
+    const found = page.channels?.find(
+      (channel) => channel.name === name && channel.creator === userId && channel.is_private,
+    );
+    if (found) return found.id;
+    cursor = page.response_metadata?.next_cursor;
+  } while (cursor);
+  return undefined;
+}
+
+/** The initiator and those who decided. */
+export function keepersOf({ initiator, requests }: RunState): string[] {
+  const deciders = [...requests.values()].flatMap((request) =>
+    request.kind === "approval"
+      ? [
+          ...request.votes.map(({ by }) => by.id),
+          ...(request.outcome?.by && request.outcome.kind !== "withdrawn" ? [request.outcome.by.id] : []),
+        ]
+      : [],
+  );
+  return [...new Set([initiator.id, ...deciders])];
+}
+
+/** An archived channel stays readable to its members, and follows no group any more. */
+export async function archive(context: Context): Promise<void> {
+  const { ledger, line, lanes, log } = context;
+  const { channel, keepers = [] } = ledger.venue;
+  if (!channel || ledger.venue.isArchived) return;
+  for (const user of (await membersOf(context, channel, "progress")) ?? []) {
+    if (!keepers.includes(user)) await kick(context, channel, user);
+  }
+  const refusal = await refusalIn(
+    line.call("conversations.archive", "progress", lanes.signal, () =>
+      line.client.conversations.archive({ channel }),
+    ),
+  );
+  if (refusal && refusal !== "already_archived")
+    log.warn({ run: ledger.run, channel, refusal }, "Slack refused to archive a finished run's channel.");
+  await ledger.updateVenue({ isArchived: true, people: undefined, roster: undefined, checkAt: undefined });
+}
+
+/** Asks Slack whether the channel takes messages, after an event or an earlier refusal. */
+export async function inspect({ ledger, line, lanes }: Context, channel: string): Promise<void> {
+  let closed: string | undefined;
+  try {
+    const info = await line.call("conversations.info", "progress", lanes.signal, () =>
+      line.client.conversations.info({ channel }),
+    );
+    closed = info.channel?.is_archived
+      ? "is_archived"
+      : info.channel?.is_member === false
+        ? "not_in_channel"
+        : undefined;
+  } catch (error) {
+    if (refusalOf(error) === undefined) throw error;
+    closed = refusalOf(error) === "channel_not_found" ? "channel_not_found" : undefined;
+  }
+  await ledger.updateVenue({ closed });
+}

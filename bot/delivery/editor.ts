@@ -1,0 +1,133 @@
+import type { KnownBlock } from "@slack/types";
+import type { Message } from "../../views/thread/message.js";
+import type { Context } from "./context.js";
+import { sendReadably } from "./fallback.js";
+import { refusalIn } from "./line.js";
+import { contentHash } from "./post.js";
+import type { PostRecord } from "./records.js";
+import { metadataOf } from "./search.js";
+
+/** Slack closes a stream after about five minutes. */
+const STREAM_LIFE_MS = 240_000;
+const APPEND_GAP_MS = 700;
+/** Slack advises one edit of a message in three seconds. */
+const EDIT_GAP_MS = 3000;
+/** A run that passes through several states in a moment costs one edit. */
+const SETTLING_MS = 1500;
+
+/** Brings one posted message up to date, by adding to its stream while it can and by editing it after that. */
+export class Editor {
+  /** What an open stream holds; unknown after a failure or a handover, when the stream is given up. */
+  #streamed: string | undefined;
+  #writtenAt = performance.now();
+  #wanted: Message | undefined;
+  #wantedSince = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly post: PostRecord,
+    streamed?: string,
+  ) {
+    this.#streamed = streamed;
+  }
+
+  /** Returns whether there is anything to do. */
+  want(message: Message): boolean {
+    if (!this.#wanted) this.#wantedSince = performance.now();
+    const isShown =
+      contentHash(message) === this.post.hash && (!this.post.isStreaming || message.stream !== undefined);
+    this.#wanted = isShown ? undefined : message;
+    return !isShown;
+  }
+
+  /** Resolves to Slack's code if it refuses. */
+  async catchUp(): Promise<string | undefined> {
+    while (this.#wanted) {
+      const delay = this.#dueAt(this.#wanted) - performance.now();
+      // In short steps, since something more urgent may replace it.
+      if (delay > 0) await this.context.lanes.sleep(Math.min(delay, 200));
+      else if (this.#additionOf(this.#wanted) !== undefined) await this.#append();
+      else if (this.post.isStreaming) await this.#stopStream();
+      else {
+        const refusal = await refusalIn(this.#update());
+        if (refusal === "streaming_state_conflict") this.post.isStreaming = true;
+        else if (refusal) return refusal;
+      }
+    }
+    return undefined;
+  }
+
+  #dueAt({ priority, isFinal, place }: Message): number {
+    if (priority === "streaming")
+      return this.#writtenAt + (this.post.isStreaming ? APPEND_GAP_MS : EDIT_GAP_MS);
+    if (priority === "progress" && !isFinal)
+      return Math.max(this.#writtenAt + EDIT_GAP_MS, this.#wantedSince + SETTLING_MS);
+    // The last messages of a run go first, so that one edit can link them all.
+    return place.kind === "root" ? this.#wantedSince + 300 : 0;
+  }
+
+  #additionOf({ stream }: Message): string | undefined {
+    const isOpen = this.post.isStreaming && Date.now() < this.post.intendedAt + STREAM_LIFE_MS;
+    if (!isOpen || this.#streamed === undefined || !stream?.startsWith(this.#streamed)) return undefined;
+    return stream.slice(this.#streamed.length) || undefined;
+  }
+
+  async #append(): Promise<void> {
+    const { line, lanes } = this.context;
+    const need = {
+      method: "chat.appendStream" as const,
+      priority: () => (this.#wanted?.stream ? "streaming" : "closing"),
+    };
+    const { channel, ts = "" } = this.post;
+    await refusalIn(
+      line.spend(need, lanes.signal, async () => {
+        const message = this.#wanted;
+        const text = message && this.#additionOf(message);
+        if (!message || text === undefined) return;
+        // An append cannot be repeated safely.
+        this.#streamed = undefined;
+        this.post.hash = undefined;
+        await line.client.chat.appendStream({ channel, ts, chunks: [{ type: "markdown_text", text }] });
+        this.#streamed = message.stream;
+        this.#shown(message);
+      }),
+    );
+  }
+
+  async #stopStream(): Promise<void> {
+    const { line, lanes, ledger } = this.context;
+    const { channel, ts = "" } = this.post;
+    // A refusal means that Slack has closed it already.
+    await refusalIn(
+      line.call("chat.stopStream", "closing", lanes.signal, () =>
+        line.client.chat.stopStream({ channel, ts }),
+      ),
+    );
+    await ledger.update(this.post, { isStreaming: undefined, hash: undefined });
+    this.#writtenAt = -Infinity;
+  }
+
+  #update(): Promise<void> {
+    const { line, lanes, ledger } = this.context;
+    const { channel, ts = "", token, prefix = "[]" } = this.post;
+    const priority = (): Message["priority"] =>
+      this.#wanted?.isFinal ? "closing" : (this.#wanted?.priority ?? "streaming");
+    return line.spend({ method: "chat.update", priority }, lanes.signal, async () => {
+      const message = this.#wanted;
+      if (!message) return;
+      // Until Slack has answered, it may show either version.
+      this.post.hash = undefined;
+      await sendReadably([...(JSON.parse(prefix) as KnownBlock[]), ...message.blocks], (blocks) =>
+        line.client.chat.update({ channel, ts, text: message.text, blocks, metadata: metadataOf(token) }),
+      );
+      await ledger.update(this.post, { hash: contentHash(message) });
+      this.#shown(message);
+    });
+  }
+
+  #shown(message: Message): void {
+    this.post.hash = contentHash(message);
+    this.#writtenAt = performance.now();
+    if (this.#wanted) this.want(this.#wanted);
+  }
+}

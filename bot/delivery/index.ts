@@ -1,0 +1,143 @@
+import { LRUCache } from "lru-cache";
+import { ofRun } from "../../engine/store/database.js";
+import { rootKey } from "../../views/thread/run-card.js";
+import { codeOf, explain, isTokenFault } from "../errors.js";
+import type { Dependencies } from "./context.js";
+import { Lanes } from "./lanes.js";
+import { Lease } from "./lease.js";
+import { permalinkOf } from "./ledger.js";
+import { Line } from "./line.js";
+import { AT_ONCE, type Records, recordsOf } from "./records.js";
+import { Sender } from "./sender.js";
+
+export interface Thread {
+  run: string;
+  session: string;
+  channel: string;
+  ts: string;
+}
+
+export const createDelivery = (dependencies: Dependencies): Delivery => new Delivery(dependencies);
+
+/** Makes Slack show every run as it is. Each process has one, and the one that holds the lease sends. */
+export class Delivery {
+  readonly #records: Records;
+  readonly #lanes: Lanes;
+  /** In an outage every message fails alike, and the log needs to say so only now and then. */
+  readonly #reported = new LRUCache<string, true>({ max: 100, ttl: 60_000 });
+  #sender: Sender | undefined;
+
+  constructor(private readonly dependencies: Dependencies) {
+    this.#records = recordsOf(dependencies.engine.database.connection);
+    this.#lanes = new Lanes(this.#report);
+  }
+
+  async start(): Promise<void> {
+    await Promise.all(Object.values(this.#records).map((model: Records[keyof Records]) => model.init()));
+    this.#lanes.run("lease", async () => {
+      for (;;) await this.#serveTerm();
+    });
+  }
+
+  /** Finishes the calls in flight, then hands the lease over. */
+  stop(): Promise<void> {
+    return this.#lanes.stop();
+  }
+
+  async threadOf(channel: string, ts: string): Promise<{ run: string; session: string } | undefined> {
+    const root = await this.#records.posts.findOne({ channel, ts }).lean();
+    return root?.rootOf ? { run: root.run, session: root.rootOf } : undefined;
+  }
+
+  async permalink(run: string, session = "main"): Promise<string | undefined> {
+    const root = await this.#records.posts.findById(`${run}/${rootKey(session)}`).lean();
+    return root ? permalinkOf((await this.dependencies.slack.identity()).url, root) : undefined;
+  }
+
+  async threadsOf(run: string): Promise<Thread[]> {
+    const roots = await this.#records.posts.find({ _id: ofRun(`${run}/root`), isGone: { $ne: true } }).lean();
+    return roots.flatMap(({ rootOf, channel, ts }) =>
+      rootOf && ts ? [{ run, session: rootOf, channel, ts }] : [],
+    );
+  }
+
+  /** The number of runs that Slack does not show up to date. */
+  backlog(): Promise<number> {
+    return this.dependencies.engine.database.runs.countDocuments({ isDirty: true });
+  }
+
+  async peopleChanged(): Promise<void> {
+    if (this.#sender) this.#sender.checkPeople();
+    else await this.#records.lease.updateOne({ _id: "sender" }, { $inc: { peopleChanges: 1 } });
+  }
+
+  /** `user` is who joined, if that is known; our own invitations need no check. */
+  async membersChanged(channel: string, user?: string): Promise<void> {
+    const isNews = { name: { $exists: true }, ...(user && { invited: { $ne: user } }) };
+    await this.#records.venues.updateMany(
+      { channel, $or: [isNews, { isLive: true, closed: { $exists: true } }] },
+      { $set: { checkAt: AT_ONCE } },
+    );
+  }
+
+  /** The channel was archived, deleted or left, or that was undone. */
+  async channelClosed(channel: string): Promise<void> {
+    await this.#records.venues.updateMany(
+      { channel, isLive: true },
+      { $set: { isDoubted: true, checkAt: AT_ONCE } },
+    );
+  }
+
+  async messageDeleted(channel: string, ts: string): Promise<void> {
+    const post = await this.#records.posts
+      .findOneAndUpdate({ channel, ts }, { $set: { isGone: true } })
+      .lean();
+    if (post?.rootOf)
+      await this.#records.venues.updateOne({ _id: post.run, isLive: true }, { $set: { checkAt: AT_ONCE } });
+  }
+
+  /** Waits for the lease, and sends until it is lost. A handover takes less than `processTimeout`. */
+  async #serveTerm(): Promise<void> {
+    const { engine, slack } = this.dependencies;
+    const { processTimeout } = engine.config.limits;
+    const beat = (): Promise<void> => this.#lanes.sleep(Math.min(1000, processTimeout / 6));
+    const lease = new Lease(this.#records, processTimeout * 0.8);
+    while (!(await lease.acquire())) await beat();
+
+    const line = new Line(slack, lease);
+    const sender = new Sender({
+      ...this.dependencies,
+      records: this.#records,
+      line,
+      checkPeriod: processTimeout * 4,
+      report: this.#report,
+    });
+    this.#sender = sender;
+    try {
+      for (let heard: number | undefined; ; await beat()) {
+        const held = await lease.renew().catch((error: unknown) => {
+          this.#report(error);
+          return { peopleChanges: heard };
+        });
+        if (!held) return;
+        if (heard !== undefined && held.peopleChanges !== heard) {
+          this.dependencies.directory.userGroups.changed();
+          sender.checkPeople();
+        }
+        heard = held.peopleChanges;
+      }
+    } finally {
+      this.#sender = undefined;
+      await sender.stop();
+      await lease.release().catch(this.#report);
+    }
+  }
+
+  readonly #report = (error: unknown): void => {
+    const cause = explain(error);
+    if (this.#reported.has(cause)) return;
+    this.#reported.set(cause, true);
+    const level = isTokenFault(error) || codeOf(error) === "missing_scope" ? "error" : "warn";
+    this.dependencies.log[level]({ err: error }, `Messages for Slack are waiting. ${cause}`);
+  };
+}

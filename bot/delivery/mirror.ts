@@ -1,0 +1,122 @@
+import type { Entry, RunState } from "../../engine/rules/state.js";
+import { listedSessions } from "../../engine/rules/status.js";
+import { discardedPart, entryMessages, partKey } from "../../views/thread/entries.js";
+import type { Links } from "../../views/thread/message.js";
+import { runCard, sessionRoot } from "../../views/thread/run-card.js";
+import type { Context } from "./context.js";
+import { fetchAttachment } from "./download.js";
+import { permalinkOf } from "./ledger.js";
+import { noticesOfEnd, noticesOfProblems, noticesOfRequest } from "./notices.js";
+import { Outbox } from "./outbox.js";
+import { Venue } from "./venue.js";
+
+/** Draws one run as Slack should show it, and offers what has changed to the outbox. */
+export class Mirror {
+  /** The position of the state that was last drawn. */
+  position = 0;
+  /** What the model has written so far, for each step that is still writing. */
+  readonly drafts = new Map<string, string>();
+  readonly venue: Venue;
+  readonly #outbox: Outbox;
+  readonly #unannounced = new Set<string>();
+  #wasClosed = false;
+
+  constructor(
+    private readonly context: Context,
+    redraw: () => void,
+  ) {
+    this.#outbox = new Outbox(context, redraw);
+    this.venue = new Venue(context, redraw);
+  }
+
+  async draw(state: RunState): Promise<void> {
+    const { engine, ledger, slack } = this.context;
+    const { url } = await slack.identity();
+    const queuePosition =
+      state.hold?.reason === "capacity" ? await engine.queuePosition(state.id) : undefined;
+    const { position } = state;
+    await this.venue.follow(state);
+
+    const links = this.#linksOf(state, url);
+    const since = this.#wasClosed && !ledger.venue.closed ? 0 : this.position;
+    this.#wasClosed = ledger.venue.closed !== undefined;
+    const changed = [...state.entries.values()].filter(
+      (entry) => entry.changed > since || this.#dependsOnMore(state, entry),
+    );
+    if (state.channel && ledger.venue.channel) this.#drawThreads(state, changed, links, queuePosition);
+    for (const entry of changed) if (entry.kind === "request") this.#unannounced.add(entry.request);
+    this.#notify(state, links);
+    this.#fetchAttachments(state);
+    // The state may have advanced during the last await; `changed` then finds those entries again.
+    this.position = position;
+  }
+
+  #linksOf(state: RunState, workspace: string): Links {
+    const { ledger } = this.context;
+    // A new channel has cost two writes, so no third goes on a link to the one message right under the card.
+    const hasTaskLinks = (): boolean =>
+      state.audience === "channel" || state.finishedAt !== undefined || ledger.replies > 1;
+    return {
+      thread: (session) => permalinkOf(workspace, ledger.rootOf(session)),
+      task: (id) => (hasTaskLinks() ? permalinkOf(workspace, ledger.firstOfTask.get(id)) : undefined),
+    };
+  }
+
+  /** Whether it shows something that is not in the run's log: a draft, or a link to another thread. */
+  #dependsOnMore(state: RunState, entry: Entry): boolean {
+    if (entry.kind === "reply") return entry.state === "writing";
+    const request = entry.kind === "request" ? state.requests.get(entry.request) : undefined;
+    return request?.kind === "approval" && request.consultation !== undefined && !request.outcome;
+  }
+
+  #drawThreads(state: RunState, entries: Entry[], links: Links, queuePosition: number | undefined): void {
+    this.#outbox.offer(runCard(state, links, queuePosition));
+    for (const session of listedSessions(state))
+      if (session.id !== "main") this.#outbox.offer(sessionRoot(state, session, links));
+    for (const entry of entries) {
+      const draft = entry.kind === "reply" ? this.drafts.get(entry.step) : undefined;
+      const messages = entryMessages(state, entry, links, draft);
+      for (const message of messages) this.#outbox.offer(message);
+      if (entry.kind !== "reply") continue;
+      if (entry.state === "writing") {
+        this.drafts.set(entry.step, draft ?? "");
+        continue;
+      }
+      this.drafts.delete(entry.step);
+      for (let part = messages.length; this.#outbox.has(partKey(entry.key, part)); part++)
+        this.#outbox.offer(discardedPart(entry, part));
+    }
+  }
+
+  #notify(state: RunState, links: Links): void {
+    const { ledger, lanes } = this.context;
+    for (const notice of noticesOfProblems(this.context, state)) this.#outbox.offer(notice);
+    // A direct message links to the thread, so it waits for one that is on its way.
+    if (state.channel && !ledger.venue.closed && !ledger.rootOf("main")?.ts) return;
+    const toThread: Links = { ...links, thread: (session) => links.thread(session) ?? links.thread("main") };
+    const current = async (): Promise<RunState> => (await this.context.engine.read(state.id)) ?? state;
+    for (const id of this.#unannounced) {
+      lanes.run(`notify ${id}`, async () => {
+        const now = await current();
+        for (const notice of await noticesOfRequest(this.context, now, now.requests.get(id)!, toThread))
+          this.#outbox.offer(notice);
+      });
+    }
+    this.#unannounced.clear();
+    if (state.finishedAt === undefined) return;
+    lanes.run("notify end", async () => {
+      for (const notice of await noticesOfEnd(this.context, state, links)) this.#outbox.offer(notice);
+    });
+  }
+
+  #fetchAttachments({ id, files }: RunState): void {
+    const { engine, lanes } = this.context;
+    for (const { name, status } of files.values()) {
+      if (status !== "fetching") continue;
+      lanes.run(`fetch ${name}`, async () => {
+        const file = (await engine.read(id))?.files.get(name);
+        if (file?.status === "fetching") await fetchAttachment(this.context, file);
+      });
+    }
+  }
+}

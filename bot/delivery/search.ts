@@ -1,0 +1,71 @@
+import type { Context } from "./context.js";
+import { refusalOf } from "./line.js";
+import type { PostRecord } from "./records.js";
+
+/** Our clock and Slack's may differ. */
+const CLOCK_SLACK_MS = 120_000;
+/** A post whose connection broke may still be on its way into the history. */
+const SETTLING_MS = 1000;
+
+interface Listed {
+  ts?: string;
+  bot_id?: string;
+  metadata?: { event_payload?: object };
+  blocks?: { block_id?: string }[];
+  files?: { id?: string }[];
+}
+
+export const metadataOf = (token: string) => ({ event_type: "threadrun_message", event_payload: { token } });
+
+/** Where Slack has a post whose answer never came, if it has. */
+export async function search(
+  context: Context,
+  post: PostRecord,
+): Promise<{ channel: string; ts: string } | undefined> {
+  const { line, lanes, slack, ledger } = context;
+  await lanes.sleep(Math.max(0, Math.min(SETTLING_MS, post.intendedAt + SETTLING_MS - Date.now())));
+  const { botId } = await slack.identity();
+  const isIt = (message: Listed): boolean => {
+    if (message.bot_id !== botId && !post.file) return false;
+    if (post.file) return message.files?.some(({ id }) => id === post.file) ?? false;
+    if (message.metadata)
+      return (message.metadata.event_payload as { token?: string } | undefined)?.token === post.token;
+    // A stream starts without metadata, as no other post of ours does.
+    return (
+      Boolean(post.isStreaming) &&
+      !message.files &&
+      ![...ledger.posts.values()].some(({ ts }) => ts === message.ts)
+    );
+  };
+  try {
+    const channel = post.user ? await directChannel(context, post.user) : post.channel;
+    const oldest = String(Math.floor((post.intendedAt - CLOCK_SLACK_MS) / 1000));
+    const { thread } = post;
+    let cursor: string | undefined;
+    do {
+      const range = { channel, oldest, cursor, limit: 200, include_all_metadata: true };
+      const page: { messages?: Listed[]; response_metadata?: { next_cursor?: string } } = thread
+        ? await line.call("conversations.replies", "request", lanes.signal, () =>
+            line.client.conversations.replies({ ...range, ts: thread }),
+          )
+        : await line.call("conversations.history", "request", lanes.signal, () =>
+            line.client.conversations.history(range),
+          );
+      const ts = page.messages?.find(isIt)?.ts;
+      if (ts) return { channel, ts };
+      cursor = page.response_metadata?.next_cursor;
+    } while (cursor);
+  } catch (error) {
+    // Where we may not look, a second copy is better than none.
+    if (refusalOf(error) === undefined) throw error;
+    context.report(error);
+  }
+  return undefined;
+}
+
+async function directChannel({ line, lanes }: Context, user: string): Promise<string> {
+  const { channel } = await line.call("conversations.open", "notice", lanes.signal, () =>
+    line.client.conversations.open({ users: user }),
+  );
+  return channel?.id ?? user;
+}

@@ -1,0 +1,32 @@
+import type { Call, CallStatus } from "../../engine/rules/state.js";
+import type { Badge } from "../status.js";
+import { code, inline, mention } from "../text.js";
+import { argumentsInBrief } from "./values.js";
+
+export const callBadges: Record<CallStatus, Badge> = {
+  denied: { emoji: "⛔", label: "denied" },
+  awaiting_approval: { emoji: "✋", label: "waiting for approval" },
+  cleared: { emoji: "🔵", label: "running" },
+  started: { emoji: "🔵", label: "running" },
+  asking: { emoji: "💬", label: "waiting for an answer" },
+  unknown: { emoji: "❓", label: "outcome unknown" },
+  succeeded: { emoji: "✅", label: "done" },
+  failed: { emoji: "❌", label: "failed" },
+  rejected: { emoji: "🚫", label: "rejected" },
+  expired: { emoji: "⌛", label: "expired" },
+  withdrawn: { emoji: "➖", label: "withdrawn" },
+};
+
+const inFlight = new Set<CallStatus>(["awaiting_approval", "cleared", "started", "asking", "unknown"]);
+export const isSettled = (call: Call): boolean => !inFlight.has(call.status);
+
+/** One line of mrkdwn, of under 450 characters. */
+export function callLine(call: Call): string {
+  const { emoji, label } = callBadges[call.status];
+  const remarks = [
+    label + (call.reason && call.status !== "succeeded" ? `: ${inline(call.reason, 160)}` : ""),
+    call.settledBy && `as confirmed by ${mention(call.settledBy)}`,
+    call.isMocked && "mocked",
+  ];
+  return `${emoji} ${code(call.tool, 80)} ${argumentsInBrief(call.args)}  ·  ${remarks.filter(Boolean).join(", ")}`;
+}

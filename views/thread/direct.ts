@@ -1,0 +1,211 @@
+// Direct messages: what tells a person who is not watching the thread that it needs them.
+import type { Button, KnownBlock } from "@slack/types";
+import type { Approval, Request, RunState } from "../../engine/rules/state.js";
+import { isUnderstaffed, statusOf, waitingFor } from "../../engine/rules/status.js";
+import { requestButton, runButton } from "../actions.js";
+import { badge, runBadges } from "../status.js";
+import { actions, context, date, inline, link, mention, section } from "../text.js";
+import { marksOf, runTitle } from "./marks.js";
+import { type Links, type Message, notification } from "./message.js";
+import { requestCard, requestHeadline } from "./request.js";
+import { causes } from "./result.js";
+
+export interface Recipients {
+  /** Those whom the request waits for, approvals aside. */
+  asked: string[];
+  admins: string[];
+  /** Those who have had a message about it. */
+  told: string[];
+}
+
+function origin(state: RunState, thread: string | undefined): KnownBlock {
+  return context(
+    runTitle(state),
+    `started by ${mention(state.initiator)}`,
+    ...marksOf(state),
+    thread && link(thread, "Open the thread"),
+  );
+}
+
+const isTrouble = (request: Request): boolean => ["recovery", "stall", "budget"].includes(request.kind);
+
+export function concernsAdmins(request: Request): boolean {
+  return !request.outcome && (isTrouble(request) || (request.kind === "approval" && isUnderstaffed(request)));
+}
+
+export function requestNotices(
+  state: RunState,
+  request: Request,
+  recipients: Recipients,
+  links: Links,
+): Message[] {
+  const from = origin(state, links.thread(request.session));
+  const notice = (
+    user: string,
+    topic: string,
+    text: string,
+    blocks: KnownBlock[],
+    isDue = true,
+  ): Message => ({
+    key: `direct/${request.id}/${topic}/${user}`,
+    place: { kind: "direct", user, request: request.id },
+    priority: isDue ? "notice" : "closing",
+    text: notification(`${state.workflow.name}: ${text}`),
+    blocks: [...blocks, from],
+    isObsolete: !isDue,
+  });
+  const headline = requestHeadline(state, request);
+  const isOpen = !request.outcome;
+  const everyone = (...lists: string[][]): string[] => [...new Set([...lists.flat(), ...recipients.told])];
+
+  if (request.kind === "approval") {
+    const deciders = request.eligible ?? (request.isConfirmation ? [state.initiator.id] : []);
+    const undecided = isOpen
+      ? deciders.filter((user) => !request.votes.some(({ by }) => by.id === user))
+      : [];
+    const card = requestCard(state, request, {
+      consultation: request.consultation && links.thread(request.consultation),
+    });
+    const withdrawn = [section("➖ This approval is no longer yours to decide.")];
+    const copies = everyone(undecided).map((user) => {
+      const isTheirs =
+        deciders.includes(user) ||
+        request.outcome?.by?.id === user ||
+        request.votes.some(({ by }) => by.id === user);
+      return notice(
+        user,
+        "card",
+        isTheirs ? headline : "No longer yours to decide",
+        isTheirs ? card : withdrawn,
+        undecided.includes(user),
+      );
+    });
+    const reminders = request.reminders
+      ? undecided.map((user) => ({
+          ...notice(user, `reminder-${request.reminders?.count}`, `Reminder. ${headline}`, reminder(request)),
+          isFinal: true,
+        }))
+      : [];
+    const alerted = concernsAdmins(request) ? [...recipients.admins, state.initiator.id] : [];
+    const alerts = everyone(alerted).map((user) => {
+      const isDue = alerted.includes(user);
+      const blocks = isDue
+        ? understaffed(state, request, recipients.admins.includes(user))
+        : [section("✅ This run's approval is no longer stalled.")];
+      return notice(
+        user,
+        "stalled",
+        isDue ? "Stalled: too few approvers" : "No longer stalled",
+        blocks,
+        isDue,
+      );
+    });
+    return [...copies, ...reminders, ...alerts];
+  }
+
+  if (isTrouble(request)) {
+    const card = requestCard(state, request);
+    const due = isOpen ? [state.initiator.id, ...recipients.admins] : [];
+    return everyone(due).map((user) => notice(user, "card", headline, card, due.includes(user)));
+  }
+
+  const topic = isOpen ? pointerTopic(request) : undefined;
+  if (topic === undefined) return [];
+  const isStale = request.kind === "worker" && request.state === "stale";
+  const text = isStale ? "Stalled: the worker has gone silent" : headline;
+  const blocks = [section(`${isStale ? "🚧" : "💬"} *${inline(text, 300)}*`)];
+  const asked = request.kind === "form" ? recipients.asked : [state.initiator.id];
+  return asked.map((user) => ({ ...notice(user, topic, text, blocks), isFinal: true }));
+}
+
+/** These are answered in the thread, so a pointer will do. One is sent for each topic. */
+function pointerTopic(request: Request): string | undefined {
+  switch (request.kind) {
+    case "form":
+    case "presence":
+    case "elicitation":
+      return "asked";
+    case "question":
+      // Someone who is chatting with an agent needs no second notification of each reply.
+      return request.text === undefined && request.canFinish ? undefined : "asked";
+    case "worker":
+      if (request.state === "stale") return `stale-${request.claim?.id}`;
+      return request.state === "awaiting_input" ? `asked-${request.question}` : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function reminder({ title, openedAt, deadline }: Approval): KnownBlock[] {
+  const expiry = deadline === undefined ? "" : ` It expires ${date(deadline)}.`;
+  return [
+    section(
+      `🔔 *Reminder: ${inline(title, 300)}*\nThis approval has waited for you since ${date(openedAt)}.${expiry}`,
+    ),
+  ];
+}
+
+function understaffed(state: RunState, approval: Approval, isAdmin: boolean): KnownBlock[] {
+  const buttons = [
+    requestButton("reassign", { run: state.id, request: approval.id }),
+    ...adminButtons(state),
+  ];
+  return [
+    section(`🚧 *Stalled: too few approvers*\n${inline(waitingFor(state), 500)}`),
+    ...(isAdmin ? [actions(buttons)] : []),
+  ];
+}
+
+function adminButtons(state: RunState): Button[] {
+  const target = { run: state.id };
+  return [
+    runButton("details", target),
+    ...(state.audience === "participants" ? [runButton("watch", target)] : []),
+  ];
+}
+
+export function hasFailedCleanUp(state: RunState): boolean {
+  return [...state.tasks.values()].some(
+    ({ isFinally, status, definition }) => isFinally && status === "failed" && !definition.optional,
+  );
+}
+
+/** For the initiator, and for the `admins` given. */
+export function endNotices(state: RunState, admins: string[], links: Links): Message[] {
+  const outcome = state.isUnstarted ? { emoji: "❌", label: "Did not start" } : runBadges[statusOf(state)];
+  const warning = hasFailedCleanUp(state)
+    ? "\n🚨 A clean-up task failed, so something may have to be put right by hand."
+    : "";
+  const blocks = [
+    section(`*${badge(outcome)}:* ${runTitle(state)}${warning}`),
+    ...causes(state),
+    origin(state, links.thread("main")),
+  ];
+  return [...new Set([state.initiator.id, ...admins])].map((user) => ({
+    key: `direct/end/${user}`,
+    place: { kind: "direct", user },
+    priority: "result",
+    text: notification(`${state.workflow.name}: ${outcome.label}`),
+    blocks: user === state.initiator.id ? blocks : [...blocks, actions(adminButtons(state))],
+    isFinal: true,
+  }));
+}
+
+/** Tells the initiator of something that Slack keeps from the run's thread. Sent once for each `topic`. */
+export function problemNotice(state: RunState, topic: string, problem: string): Message {
+  const advice =
+    state.finishedAt === undefined
+      ? "The run goes on. Follow it, and answer what it asks, on this app's Home tab."
+      : "Its result is on this app's Home tab.";
+  return {
+    key: `direct/problem/${topic}`,
+    place: { kind: "direct", user: state.initiator.id },
+    priority: "notice",
+    text: notification(`${state.workflow.name}: ${problem}`),
+    blocks: [
+      section(`⚠️ *${inline(problem, 600)}*\n${advice}`, runButton("details", { run: state.id })),
+      origin(state, undefined),
+    ],
+    isFinal: true,
+  };
+}

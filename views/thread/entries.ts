@@ -1,0 +1,175 @@
+import type { KnownBlock } from "@slack/types";
+import type { Entry, Request, RunState } from "../../engine/rules/state.js";
+import { changeMessage } from "../authoring/change.js";
+import { inert, settledPart, splitMarkdown } from "../markdown.js";
+import { taskBadges } from "../status.js";
+import { code, context, header, inline, markdown, mention, slices } from "../text.js";
+import { callLine, isSettled } from "./calls.js";
+import { type Links, type Message, notification } from "./message.js";
+import { requestCard, requestHeadline } from "./request.js";
+import { resultMessage } from "./result.js";
+
+/** Without `part`, it is known by its place among its entry's messages. */
+type Content = Omit<Message, "key" | "place" | "heading"> & { part?: string };
+type EntryOf<Kind extends Entry["kind"]> = Extract<Entry, { kind: Kind }>;
+
+/** Slack refuses a message or a stream at about 11,000 bytes, and a heading may come on top. */
+const PART_BYTES = 8000;
+
+export const partKey = (entry: string, part: number | string): string => `entry/${entry}/${part}`;
+
+/** `draft` is what the model has written so far of a reply that is not stored yet. */
+export function entryMessages(state: RunState, entry: Entry, links: Links, draft = ""): Message[] {
+  const isOfTask = state.sessions.get(entry.session)?.kind !== "consultation";
+  const task = isOfTask ? state.tasks.get(entry.task ?? "") : undefined;
+  const pass = task && task.pass > 1 ? ` (pass ${task.pass})` : "";
+  return contentsOf(state, entry, links, draft).map(({ part, ...content }, index) => ({
+    ...content,
+    key: partKey(entry.key, part ?? index),
+    place: { kind: "reply", session: entry.session, task: task?.id },
+    heading: task && header(`${task.number}. ${task.definition.title}${pass}`),
+  }));
+}
+
+function contentsOf(state: RunState, entry: Entry, links: Links, draft: string): Content[] {
+  switch (entry.kind) {
+    case "reply":
+      return reply(entry, draft);
+    case "calls":
+      return calls(state, entry);
+    case "request": {
+      const request = state.requests.get(entry.request);
+      return request ? [card(state, request, links)] : [];
+    }
+    case "say":
+      return prose(entry.text);
+    case "ending": {
+      const { emoji, label } = taskBadges[entry.status];
+      const lead = context(`${emoji} *${label}*`);
+      return prose(entry.text.trim() || "No summary was given.", lead).map((content) => ({
+        ...content,
+        priority: "result",
+      }));
+    }
+    case "file":
+      return file(state, entry.name);
+    case "held":
+      return [held(entry)];
+    case "notice":
+      return [
+        {
+          ...line(`${entry.by ? `${mention(entry.by)} ` : ""}${inline(entry.text, 2500)}`, entry.text),
+          isFinal: true,
+        },
+      ];
+    case "activity":
+      return prose(entry.text, context(`🛠️ ${code(entry.worker)}`));
+    case "result":
+      return [resultMessage(state)];
+  }
+}
+
+function line(trusted: string, text: string): Content {
+  return { priority: "progress", text: notification(text), blocks: [context(trusted)] };
+}
+
+function partsOf(text: string): string[] {
+  return splitMarkdown(inert(text), PART_BYTES).filter((part) => part.trim());
+}
+
+function prose(text: string, lead?: KnownBlock): Content[] {
+  return partsOf(text).map((part, index) => ({
+    priority: "progress",
+    text: notification(part),
+    blocks: lead && index === 0 ? [lead, markdown(part)] : [markdown(part)],
+    isFinal: true,
+  }));
+}
+
+function reply({ state, text, agent }: EntryOf<"reply">, draft: string): Content[] {
+  // The label tells the model's words from the product's own.
+  const lead = context(
+    `🤖 ${agent ? `Agent ${code(agent)}` : "Agent"}${state === "abandoned" ? ", interrupted" : ""}`,
+  );
+  if (state !== "writing") return prose(text, lead);
+  return prose(settledPart(draft), lead).map((content, index, all) => {
+    const last = content.blocks.at(-1);
+    const stream = index === all.length - 1 && last?.type === "markdown" ? last.text : undefined;
+    return { ...content, priority: "streaming", isFinal: false, stream };
+  });
+}
+
+function calls(state: RunState, entry: EntryOf<"calls">): Content[] {
+  const all = entry.calls.flatMap((id) => state.calls.get(id) ?? []);
+  const isTurnOpen = all.some(({ id, session = "" }) =>
+    state.sessions.get(session)?.turn?.uses.some(({ call }) => call === id),
+  );
+  const lines = slices(all, 18).map((batch): Content => {
+    // A call that waits for approval has its card, so its line is not worth a message yet.
+    const isObsolete = batch.every(({ status }) => status === "awaiting_approval");
+    return {
+      priority: "progress",
+      text: notification(`Tools: ${[...new Set(batch.map(({ tool }) => tool))].join(", ")}`),
+      blocks: slices(batch, 6).map((some) => context(some.map(callLine).join("\n"))),
+      isFinal: !isTurnOpen && batch.every(isSettled),
+      isObsolete,
+    };
+  });
+  const changes = all.flatMap((call): Content[] => {
+    const change = changeMessage(state, call);
+    return change ? [{ ...change, part: call.id, priority: "result" }] : [];
+  });
+  return [...lines, ...changes];
+}
+
+function card(state: RunState, request: Request, links: Links): Content {
+  const consultation =
+    request.kind === "approval" && request.consultation ? links.thread(request.consultation) : undefined;
+  const isForPerson = request.kind !== "timer" && request.kind !== "signal";
+  return {
+    priority: request.outcome ? "closing" : isForPerson ? "request" : "progress",
+    text: notification(requestHeadline(state, request)),
+    blocks: requestCard(state, request, { isInThread: true, consultation }),
+    isFinal: request.outcome !== undefined,
+  };
+}
+
+function file(state: RunState, name: string): Content[] {
+  const found = state.files.get(name);
+  if (found?.status === "failed") {
+    const text = `${name} could not be stored. ${found.error ?? ""}`;
+    return [{ ...line(`⚠️ ${inline(text, 1000)}`, text), priority: "result", isFinal: true }];
+  }
+  if (found?.status !== "stored" || found.from) return [];
+  // Slack takes no empty file.
+  if (found.size === 0)
+    return [{ ...line(`📎 ${code(name)} is empty.`, `${name} is empty.`), isFinal: true }];
+  return [{ priority: "result", text: "", blocks: [], file: name }];
+}
+
+export function uploadFailure(name: string, cause: string): Content {
+  const text = `${name} could not be shared here. ${cause} The run keeps it, and the API gives it out.`;
+  return { ...line(`⚠️ ${inline(text, 1000)}`, text), priority: "result" };
+}
+
+/** For a part that was shown while it was written, and that the stored reply does not have. */
+export function discardedPart(entry: Entry, part: number): Message {
+  const text = "The agent's unfinished reply was discarded.";
+  return {
+    ...line(text, text),
+    key: partKey(entry.key, part),
+    place: { kind: "reply", session: entry.session },
+    isFinal: true,
+    isObsolete: true,
+  };
+}
+
+function held({ from, state }: EntryOf<"held">): Content {
+  const fate = {
+    held: ["⏸️", "is held until the agent's next step."],
+    given: ["📨", "was held, and the agent now has it."],
+    unheard: ["⚠️", "was held, but the agent finished before it could read it."],
+  }[state];
+  const content = line(`${fate[0]} The message from ${mention(from)} ${fate[1]}`, `A message ${fate[1]}`);
+  return { ...content, priority: state === "held" ? "result" : "closing", isFinal: state !== "held" };
+}

@@ -1,0 +1,38 @@
+import type { KnownBlock } from "@slack/types";
+import { inline } from "../text.js";
+
+/** The order in which Slack's rate limits are spent. */
+export const priorities = ["request", "notice", "result", "closing", "progress", "streaming"] as const;
+export type Priority = (typeof priorities)[number];
+
+/** One Slack message as it should be now. */
+export interface Message {
+  /** Unique in its run, and the same whenever the message is drawn again. */
+  key: string;
+  place:
+    | { kind: "root"; session: string }
+    | { kind: "reply"; session: string; task?: string }
+    | { kind: "direct"; user: string; request?: string };
+  priority: Priority;
+  /** What a notification shows. */
+  text: string;
+  blocks: KnownBlock[];
+  /** Goes on top if the message before it in the thread belongs to another task. */
+  heading?: KnownBlock;
+  /** It will never change, so it may share a post with its neighbours. */
+  isFinal?: boolean;
+  /** Worth an edit, and no longer worth a post. */
+  isObsolete?: boolean;
+  /** The Markdown of its last block, while the model is still adding to it. */
+  stream?: string;
+  /** In place of blocks: the name of a file of the run. */
+  file?: string;
+}
+
+/** Addresses of what has been posted so far. */
+export interface Links {
+  thread(session: string): string | undefined;
+  task(id: string): string | undefined;
+}
+
+export const notification = (text: string): string => inline(text, 200);

@@ -1,0 +1,38 @@
+import type { Permit } from "../../engine/rules/state.js";
+import { badge, riskBadges } from "../status.js";
+import { code, count, visible } from "../text.js";
+import { exactly } from "./values.js";
+
+/** One line of mrkdwn: the tool, its risk, and how often it may be called. */
+export function permitLine({ tool, risk, bounds, retries, asksAgain }: Permit): string {
+  const uses =
+    bounds?.maxCalls === undefined ? "any number of calls" : `at most ${count(bounds.maxCalls, "call")}`;
+  return [
+    code(visible(tool)),
+    badge(riskBadges[risk]),
+    bounds && uses,
+    retries && `up to ${count(retries, "retry", "retries")} on an error`,
+    asksAgain && "asks again before it runs",
+  ]
+    .filter(Boolean)
+    .join("  ·  ");
+}
+
+const comment = (text: string): string => visible(text).replace(/^/gm, "# ");
+
+/** The arguments and bounds in full. A value cannot pass for one of the remarks: YAML would quote or indent it. */
+export function permitTerms({ args, unknown = {}, bounds, condition }: Permit): string {
+  const hasArguments = Object.keys(args).length > 0;
+  const lines = [
+    condition && comment(`Only if: ${condition}`),
+    hasArguments && exactly(args),
+    Object.keys(unknown).length > 0 &&
+      `${comment("Not known yet; worked out when the call is made:")}\n${exactly(unknown)}`,
+    bounds &&
+      comment(
+        `The agent chooses ${hasArguments ? "any other" : "the"} arguments${bounds.allow ? ", within:" : "."}`,
+      ),
+    bounds?.allow && comment(`  ${bounds.allow}`),
+  ];
+  return lines.filter(Boolean).join("\n") || comment("No arguments");
+}

@@ -1,0 +1,124 @@
+import type { KnownBlock } from "@slack/types";
+import type { Approval, Outcome, OutcomeKind, Request, RunState } from "../../engine/rules/state.js";
+import { requestButton } from "../actions.js";
+import { actions, context, date, inline, mention, section, visible } from "../text.js";
+import { approvalBody } from "./approval.js";
+import { Excerpt } from "./excerpt.js";
+import { requestButtons } from "./request-buttons.js";
+import { type Wording, wordingOf } from "./request-terms.js";
+import { exactly } from "./values.js";
+
+export interface CardOptions {
+  /** For a list, such as the inbox. */
+  isCompact?: boolean;
+  /** Only a message takes Markdown, and only in a thread can people simply reply. */
+  isInThread?: boolean;
+  /** The address of the approval's consultation. */
+  consultation?: string;
+}
+
+const outcomes: Record<OutcomeKind, string> = {
+  approved: "✅ *Approved*",
+  rejected: "🚫 *Rejected*",
+  changes: "↩️ *Changes requested*",
+  edited: "✏️ *Edited* and asked anew",
+  answered: "✅ *Answered*",
+  declined: "🚫 *Declined*",
+  dismissed: "➖ *Canceled*",
+  resumed: "▶️ *Resumed*",
+  finished: "🏁 *Finished*",
+  happened: "✅ *It happened*, as confirmed",
+  resend: "🔁 *Sent again*",
+  failed: "❌ *Failed*",
+  raised: "💰 *Budget raised*",
+  expired: "⌛ *Expired* unanswered",
+  withdrawn: "➖ *No longer needed*",
+};
+
+/** Slack may refuse blocks of over 11,000 characters in all; a card's own words need some of that. */
+const CARD_SPACE = 6000;
+const COMPACT_SPACE = 900;
+
+export function requestCard(state: RunState, request: Request, options: CardOptions = {}): KnownBlock[] {
+  const excerpt = new Excerpt(options.isCompact ? COMPACT_SPACE : CARD_SPACE, options.isInThread);
+  const wording =
+    request.kind === "approval"
+      ? approvalWording(state, request, excerpt, options)
+      : wordingOf(state, request, excerpt);
+  const { emoji, open, closed, body = [], hint } = wording;
+
+  if (request.outcome) {
+    const ending = closing(request, request.outcome);
+    const shortened = excerpt.isCut ? [context("Shortened here.")] : [];
+    if (body.length === 0) return [context(`${emoji} ${closed}`, ending.line), ...ending.blocks];
+    return [section(`${emoji} *${closed}*`), ...body, ...shortened, section(ending.line), ...ending.blocks];
+  }
+
+  const buttons = requestButtons(state.id, request, !options.isInThread);
+  if (excerpt.isCut) buttons.push(requestButton("show_all", { run: state.id, request: request.id }));
+  const expires = request.kind !== "approval" && request.kind !== "timer" && request.deadline;
+  const notes = [
+    excerpt.isCut ? "⚠️ *Not everything fits here.* Show all has the rest." : undefined,
+    hint,
+    expires ? `Expires ${date(expires)}` : undefined,
+  ];
+  return [
+    section(`${emoji} *${open}*`),
+    ...body,
+    ...(notes.some(Boolean) ? [context(...notes)] : []),
+    ...(buttons.length > 0 ? [actions(buttons)] : []),
+  ];
+}
+
+function approvalWording(
+  state: RunState,
+  approval: Approval,
+  excerpt: Excerpt,
+  options: CardOptions,
+): Wording {
+  const noun = approval.isConfirmation ? "Confirmation" : "Approval";
+  const title = inline(visible(approval.title), 300).replaceAll("*", "∗");
+  excerpt.isCut ||= title.endsWith("…");
+  const body = approvalBody(state, approval, excerpt, { ...options, maxPermits: options.isCompact ? 1 : 10 });
+  return { emoji: "✋", open: `${noun} needed: ${title}`, closed: `${noun}: ${title}`, body };
+}
+
+function closing(
+  request: Request,
+  { kind, by, text, values, source }: Outcome,
+): { line: string; blocks: KnownBlock[] } {
+  const isTimeUp = request.kind === "timer" && !by && kind !== "withdrawn";
+  const isReceived = request.kind === "signal" && kind === "answered";
+  const verdict = isTimeUp ? "The time came" : isReceived ? "✅ *Received*" : outcomes[kind];
+  const line = `${verdict}${by ? ` by ${mention(by)}` : ""}  ·  ${date(request.closedAt ?? request.openedAt)}`;
+  const space = new Excerpt(2000);
+  // A written reply is in the thread already, and what a tool was told may be a credential.
+  const words = source ? [] : space.quote(text);
+  const answers = request.kind === "form" && values !== undefined ? [space.exact(exactly(values))] : [];
+  return { line, blocks: [...words, ...answers] };
+}
+
+/** Plain text for a notification. */
+export function requestHeadline(state: RunState, request: Request): string {
+  const task = state.tasks.get(request.task ?? "")?.definition.title ?? state.workflow.name;
+  if (request.outcome) return `${task}: ${outcomes[request.outcome.kind].replaceAll("*", "")}`;
+  switch (request.kind) {
+    case "approval":
+      return `${request.isConfirmation ? "Confirmation" : "Approval"} needed: ${request.title}`;
+    case "presence":
+      return `Waiting for initiator: ${task}`;
+    case "recovery":
+      return `Needs recovery: ${task}`;
+    case "stall":
+      return `Stalled: ${task}`;
+    case "budget":
+      return `Waiting for budget: ${task}`;
+    case "timer":
+    case "signal":
+      return `Waiting: ${task}`;
+    case "worker":
+      return `${request.state === "awaiting_input" ? "Answer needed" : "Worker"}: ${task}`;
+    default:
+      return `Answer needed: ${task}`;
+  }
+}

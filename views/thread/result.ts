@@ -1,0 +1,112 @@
+import type { KnownBlock } from "@slack/types";
+import type { Call, CallStatus, RunState } from "../../engine/rules/state.js";
+import { statusOf } from "../../engine/rules/status.js";
+import { formatDuration } from "../../engine/workflow/time.js";
+import { runButton } from "../actions.js";
+import { badge, runBadges } from "../status.js";
+import { actions, code, context, count, dollars, header, inline, listOf, mention, section } from "../text.js";
+import { callBadges, callLine } from "./calls.js";
+import { Excerpt } from "./excerpt.js";
+import { marksOf } from "./marks.js";
+import { type Message, notification } from "./message.js";
+import { exactly } from "./values.js";
+
+export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
+  const outcome = runBadges[statusOf(state)];
+  const target = { run: state.id };
+  const files = [...state.files.values()]
+    .filter(({ status }) => status === "stored")
+    .map(({ name }) => code(name, 60));
+  return {
+    priority: "result",
+    text: notification(`${state.workflow.name}: ${outcome.label}`),
+    blocks: [
+      header(badge(outcome)),
+      ...causes(state),
+      ...product(state),
+      ...callReport([...state.calls.values()]),
+      ...(files.length > 0 ? [section(`*Files*\n${listOf(files, 12)}`)] : []),
+      context(...marksOf(state), ...usage(state)),
+      actions([runButton("details", target), runButton("retry", target), runButton("follow_up", target)]),
+    ],
+  };
+}
+
+/** Why the run did not simply complete. */
+export function causes({ interruption, tasks }: RunState): KnownBlock[] {
+  const failures = [...tasks.values()]
+    .filter(({ status, failure }) => status === "failed" && failure?.kind !== "interrupted")
+    .map(({ number, definition, failure, isFinally }) => {
+      const role = isFinally ? " (clean-up, not done)" : definition.optional ? " (optional)" : "";
+      return `❌ *${number}. ${inline(definition.title, 60)}*${role}: ${inline(failure?.message ?? "failed", 250)}`;
+    });
+  const interrupted =
+    interruption &&
+    (interruption.by ? `Canceled by ${mention(interruption.by)}.` : inline(interruption.reason, 500));
+  const lines = [...(interrupted ? [interrupted] : []), ...failures];
+  return lines.length > 0 ? [section(listOf(lines, 5, "\n"))] : [];
+}
+
+/** What the last task that had something to say came to. */
+function product(state: RunState): KnownBlock[] {
+  if (state.outcome !== "completed") return [];
+  const task = [...state.tasks.values()].findLast(
+    ({ status, isFinally, definition, summary, output }) =>
+      status === "completed" &&
+      !isFinally &&
+      ["agent", "worker", "call"].includes(definition.kind) &&
+      (summary ?? output) !== undefined,
+  );
+  if (!task) return [];
+  const excerpt = new Excerpt(1800, true);
+  const output = task.output !== undefined && JSON.stringify(task.output) !== "{}" ? task.output : undefined;
+  const blocks = [
+    ...excerpt.prose(task.summary, 0.6),
+    ...(output === undefined ? [] : [excerpt.exact(exactly(output), 0.4)]),
+  ];
+  if (blocks.length === 0) return [];
+  const source = `Result of *${task.number}. ${inline(task.definition.title, 80)}*`;
+  return [context(source, excerpt.isCut && "shortened; Details has all of it"), ...blocks];
+}
+
+/** Taken from the log, whatever the model may have claimed. */
+function callReport(calls: Call[]): KnownBlock[] {
+  if (calls.length === 0) return [];
+  const isListed = (call: Call): boolean => call.risk !== "read" || call.status !== "succeeded";
+  const unknownFirst = (call: Call): number => Number(call.status !== "unknown");
+  const listed = calls.filter(isListed).toSorted((one, other) => unknownFirst(one) - unknownFirst(other));
+  const tally = (Object.keys(callBadges) as CallStatus[]).flatMap((status) => {
+    const amount = calls.filter((call) => call.status === status).length;
+    return amount > 0 ? [{ status, amount }] : [];
+  });
+  const totals = tally
+    .toSorted((one, other) => Number(other.status === "succeeded") - Number(one.status === "succeeded"))
+    .map(({ status, amount }) => `${amount} ${status === "succeeded" ? "made" : callBadges[status].label}`);
+
+  const reads = new Map<string, number>();
+  for (const call of calls) if (!isListed(call)) reads.set(call.tool, (reads.get(call.tool) ?? 0) + 1);
+  const readTools = [...reads].map(([tool, times]) => `${code(tool, 60)}${times > 1 ? ` ×${times}` : ""}`);
+
+  const lines: string[] = [];
+  let room = 2000;
+  for (const line of listed.slice(0, 15).map(callLine)) if ((room -= line.length) > 0) lines.push(line);
+  if (listed.length > lines.length) lines.push(`…and ${listed.length - lines.length} more, in Details.`);
+  if (readTools.length > 0) lines.push(`👁️ Read with ${listOf(readTools, 8)}`);
+  return [section([`*Tool calls:* ${totals.join(", ")}`, ...lines].join("\n"))];
+}
+
+function usage({
+  usage: { settled, estimated },
+  startedAt,
+  finishedAt = startedAt,
+}: RunState): (string | false)[] {
+  const guessed = estimated.inputTokens + estimated.outputTokens;
+  const tokens = settled.inputTokens + settled.outputTokens + guessed;
+  const cost = settled.cost + estimated.cost;
+  const about = guessed > 0 ? "about " : "";
+  return [
+    `Took ${formatDuration(finishedAt - startedAt)}`,
+    tokens > 0 ? `${about}${count(tokens, "token")}` : "No tokens used",
+    cost > 0 && `${about}${dollars(cost)}`,
+  ];
+}

@@ -1,0 +1,81 @@
+import type { RunState, TaskState } from "../../engine/rules/state.js";
+import { taskBadges } from "../status.js";
+import { code, count, inline, link } from "../text.js";
+import type { Links } from "./message.js";
+
+const MAX_LINES = 40;
+/** Of the card's 11,000 characters. */
+const MAX_CHARACTERS = 5000;
+
+const skips: Record<NonNullable<TaskState["skipped"]>, string> = {
+  condition: "skipped by its condition",
+  choice: "skipped",
+  upstream: "skipped after a failure",
+  ending: "skipped as the run ended",
+};
+
+/** A line of mrkdwn for each task. In a long run, stretches away from the action are counted instead. */
+export function timeline(state: RunState, links: Links): string[] {
+  const tasks = [...state.tasks.values()];
+  const shown = new Map<TaskState, string>();
+  let room = MAX_CHARACTERS;
+  for (const task of byInterest(tasks)) {
+    const line = taskLine(state, task, links);
+    // A task far from the others also costs a line for the stretch before it.
+    room -= line.length + (tasks.length > MAX_LINES ? 50 : 0);
+    if (room < 0 || shown.size === MAX_LINES) break;
+    shown.set(task, line);
+  }
+
+  const lines: string[] = [];
+  let stretch: TaskState[] = [];
+  const closeStretch = (): void => {
+    if (stretch.length > 0) lines.push(stretchLine(stretch));
+    stretch = [];
+  };
+  for (const task of tasks) {
+    const line = shown.get(task);
+    if (line === undefined) stretch.push(task);
+    else {
+      closeStretch();
+      lines.push(line);
+    }
+  }
+  closeStretch();
+  return lines;
+}
+
+/** Those in progress, then failures, then the neighbours of the first of these. */
+function byInterest(tasks: TaskState[]): TaskState[] {
+  const ranks: Partial<Record<TaskState["status"], number>> = { in_progress: -2, failed: -1 };
+  const first = (status: TaskState["status"]): TaskState | undefined =>
+    tasks.find((task) => task.status === status);
+  const focus = (first("in_progress") ?? first("failed") ?? first("pending"))?.number ?? tasks.length;
+  const rank = (task: TaskState): number => ranks[task.status] ?? Math.abs(task.number - focus);
+  return tasks.toSorted((one, other) => rank(one) - rank(other));
+}
+
+function taskLine(state: RunState, task: TaskState, links: Links): string {
+  const { definition, status, failure, skipped } = task;
+  const title = link(links.task(task.id), inline(definition.title, 80).replaceAll("*", "∗"));
+  const isCurrent = status === "in_progress";
+  const remarks = [
+    definition.kind === "call" && code(definition.tool, 60),
+    task.isFinally && "finally",
+    task.pass > 1 && `pass ${task.pass}`,
+    isCurrent && task.retries > 0 && `retry ${task.retries}`,
+    state.calls.get(task.call ?? "")?.isMocked && "mocked",
+    status === "failed" && inline(failure?.message ?? "failed", 100),
+    status === "skipped" && skips[skipped ?? "choice"],
+  ];
+  const name = isCurrent ? `*${task.number}. ${title}*  ◀ now` : `${task.number}. ${title}`;
+  return [`${taskBadges[status].emoji} ${name}`, ...remarks.filter(Boolean)].join("  ·  ");
+}
+
+function stretchLine(tasks: TaskState[]): string {
+  const tally = Object.entries(taskBadges).flatMap(([status, { label }]) => {
+    const amount = tasks.filter((task) => task.status === status).length;
+    return amount > 0 ? [`${amount} ${label.toLowerCase()}`] : [];
+  });
+  return `⋯ _${count(tasks.length, "more task")}: ${tally.join(", ")}_`;
+}

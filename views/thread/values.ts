@@ -1,0 +1,27 @@
+import { stringify } from "yaml";
+import type { Json, JsonObject, People } from "../../engine/workflow/types.js";
+import { code, inline, listOf, mention, visible } from "../text.js";
+
+/** A value in full. YAML keeps several lines readable, and quotes whatever could be taken for something else. */
+export function exactly(value: Json): string {
+  return visible(stringify(value, { lineWidth: 0, aliasDuplicateObjects: false }).replace(/\n$/, ""));
+}
+
+export const briefly = (value: Json): string =>
+  visible(typeof value === "string" ? value : JSON.stringify(value));
+
+/** Arguments within a line of mrkdwn. */
+export function argumentsInBrief(args: JsonObject, max = 100): string {
+  const pairs = Object.entries(args).map(([name, value]) => `${name}: ${briefly(value)}`);
+  return pairs.length > 0 ? code(pairs.join(", "), max) : "";
+}
+
+/** Groups go by name: a mention would notify members who cannot decide. */
+export function peopleIn({ users, groups, roles = [] }: People): string {
+  const names = [
+    ...users.map(mention),
+    ...groups.map((group) => `the *${inline(group, 60)}* group`),
+    ...roles.map((role) => `any ${role}`),
+  ];
+  return listOf(names, 8) || "nobody";
+}
