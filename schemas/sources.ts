@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { testSchema } from "../engine/testing/schema.js";
 import { workflowSchema } from "../engine/workflow/schema.js";
 import { configSchema } from "../src/project/config-schema.js";
 
@@ -25,5 +26,6 @@ function forEditors(schema: z.ZodType, fillsVariables = false): object {
 
 export const jsonSchemas = {
   "config.json": forEditors(configSchema, true),
+  "test.json": forEditors(testSchema),
   "workflow.json": forEditors(workflowSchema),
 };

@@ -15,6 +15,9 @@ export const isDesignSession = (state: RunState): boolean => state.workflow.name
 /** The name of the workflow that a design session works on. */
 export const subjectOf = (state: RunState): string => state.inputs.workflow as string;
 
+/** A workflow has one design session at a time, which all developers share. */
+export const lockOf = (workflow: string): string => `${NAME}/${workflow}`;
+
 /** What saving a draft returns, to the model and to the thread. */
 export const savedSchema = z.object({
   check: z.literal("passed"),
@@ -57,7 +60,7 @@ export const designSession: Published = {
     audience: "participants",
     initiators: holdersOf("developer"),
     participants: holdersOf("developer"),
-    lock: "design session/${{ inputs.workflow }}",
+    lock: lockOf("${{ inputs.workflow }}"),
     knowledge: [],
     limits: { modelTurns: 30, toolCalls: 60 },
     schedules: [],

@@ -5,6 +5,7 @@ import { type Refusal, refuse } from "../rules/commands.js";
 import { type Actor, isAmong, only, personOf } from "../rules/people.js";
 import { type Exposure, exposureOf } from "../workflow/exposure.js";
 import { formatProblem, parseWorkflow } from "../workflow/parse.js";
+import { workflowSchema } from "../workflow/schema.js";
 import type { Role, Workflow } from "../workflow/types.js";
 import { type Difference, differenceOf } from "./difference.js";
 import { tidy, withVersion, type WorkflowLibrary } from "./library.js";
@@ -88,6 +89,15 @@ export class Drafts {
     return { ok: true, record, text };
   }
 
+  /** Why a new workflow cannot have this name. */
+  async objectionToName(name: string): Promise<string | undefined> {
+    const misspelt = workflowSchema.shape.name.safeParse(name).error?.issues[0]?.message;
+    const record = misspelt ? undefined : await this.library.record(name);
+    return record && textOf(record)
+      ? `is taken. Choose another name, or use Edit on ${record.name}.`
+      : misspelt;
+  }
+
   /** Saves a text that passes the checks, unless someone has changed `base`, the text that it was made from. */
   async write(
     by: Actor,
@@ -103,7 +113,7 @@ export class Drafts {
         `A draft holds at most ${MOST_DRAFT_CHARACTERS} characters. Keep a larger workflow in a file.`,
       );
     }
-    const text = tidy(written);
+    const text = `${tidy(written).trimEnd()}\n`;
     const checked = await this.check(name, text);
     if (!checked.ok) return checked;
     const changed = await this.library.change(name, (record) =>
@@ -179,7 +189,8 @@ export class Drafts {
 }
 
 function withDraft(record: WorkflowRecord, text: string, by: Actor): WorkflowRecord {
-  const draft = text === record.latest?.text ? undefined : { text, at: Date.now(), by: personOf(by) };
+  const isPublished = text.trimEnd() === record.latest?.text.trimEnd();
+  const draft = isPublished ? undefined : { text, at: Date.now(), by: personOf(by) };
   return { ...record, draft };
 }
 

@@ -14,6 +14,8 @@ const labels = {
   deactivate: "Deactivate",
   export: "Export YAML",
   play: "Play",
+  drafts: "More drafts",
+  scripts: "More scripts",
 } as const;
 
 export type AuthoringAction = keyof typeof labels;
@@ -37,3 +39,6 @@ export function authoringButton(
 }
 
 export const targetOf = (value: string): Target => JSON.parse(value) as Target;
+
+/** New workflow's buttons and dialogs have none. */
+export const optionalTargetOf = (value: string): Target | undefined => (value ? targetOf(value) : undefined);

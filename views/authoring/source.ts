@@ -5,9 +5,11 @@ import { count, preformatted, TEXT_LIMIT, visible } from "../text.js";
 // Whole lines where they fit, and never half of a character.
 const piece = new RegExp(`[^]{1,${TEXT_LIMIT - 100}}(?:\\n|$)|[^]{1,${TEXT_LIMIT - 100}}`, "gu");
 
-/** All of a text, with what is invisible in it spelt out. */
-export const sourceBlocks = (text: string): KnownBlock[] =>
-  (visible(text).match(piece) ?? []).map((part) => preformatted(part.replace(/\n$/, "")));
+/** All of a text, in parts that each fit a block, with what is invisible in it spelt out. */
+export const pieces = (text: string): string[] =>
+  (visible(text).match(piece) ?? []).map((part) => part.replace(/\n$/, ""));
+
+export const sourceBlocks = (text: string): KnownBlock[] => pieces(text).map(preformatted);
 
 export const sizeOf = ({ added, removed }: Difference): string =>
   `${count(added, "line")} added, ${removed} removed`;

@@ -1,0 +1,40 @@
+import { designServer, type Studio } from "../../engine/design/server.js";
+import { DESIGN_SERVER } from "../../engine/design/workflow.js";
+import { Drafts } from "../../engine/library/drafts.js";
+import type { WorkflowLibrary } from "../../engine/library/library.js";
+import type { Workflow } from "../../engine/workflow/types.js";
+import { graphOf, objectionToGraph } from "../../views/details/graph.js";
+import { drawGraph } from "../details/picture.js";
+import type { HomeSlots } from "../home/slots.js";
+import type { Listeners } from "../listeners.js";
+import { listenForEdits } from "./editing.js";
+import { listenForLists, workflowsSlot } from "./home.js";
+import { listenForTestRuns, type ReadScripts } from "./test-runs.js";
+import { listenForVersions } from "./versions.js";
+
+export interface AuthoringOptions extends Pick<Studio, "tools" | "blobs" | "reference"> {
+  library: WorkflowLibrary;
+  /** Set only in the playground. */
+  scripts?: ReadScripts;
+}
+
+async function draw(workflow: Workflow): Promise<Buffer> {
+  const objection = objectionToGraph(workflow);
+  if (objection) throw new Error(objection);
+  return drawGraph(graphOf(workflow));
+}
+
+/** Gives what App Home's Workflows tab shows to authors. */
+export function listenForAuthoring(
+  listeners: Listeners,
+  { library, scripts, ...options }: AuthoringOptions,
+): HomeSlots["workflows"] {
+  const { engine } = listeners;
+  const drafts = new Drafts(library, engine.config);
+  options.tools.register(DESIGN_SERVER, () => designServer({ ...options, engine, drafts, draw }));
+  listenForEdits(listeners, drafts);
+  listenForVersions(listeners, drafts);
+  listenForTestRuns(listeners, drafts, options.tools, scripts);
+  listenForLists(listeners, library, scripts);
+  return workflowsSlot(library, scripts);
+}

@@ -1,0 +1,159 @@
+// The design agent's tools. They read the project and write one draft, and can do nothing else.
+import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
+import { z } from "zod";
+import { knowledgeBasesIn } from "../agent/knowledge.js";
+import type { Config } from "../config.js";
+import type { Engine } from "../engine.js";
+import { differenceOf } from "../library/difference.js";
+import type { Drafts } from "../library/drafts.js";
+import { textOf } from "../library/records.js";
+import type { Blobs } from "../ports.js";
+import { MAIN } from "../rules/lookup.js";
+import type { RunState } from "../rules/state.js";
+import type { McpTools } from "../tools/tools.js";
+import { formatProblem } from "../workflow/document.js";
+import { describeExposure, exposureOf } from "../workflow/exposure.js";
+import type { Workflow } from "../workflow/types.js";
+import { readYaml } from "../workflow/yaml.js";
+import { catalogueOf, liveFaults } from "./live-check.js";
+import { DESIGN_SERVER, isDesignSession, type Saved, subjectOf } from "./workflow.js";
+
+export interface Studio {
+  engine: Engine;
+  drafts: Drafts;
+  tools: McpTools;
+  blobs: Blobs;
+  /** The manual's page on the workflow format. */
+  reference(): Promise<string>;
+  /** A PNG of the workflow's graph. */
+  draw(workflow: Workflow): Promise<Buffer>;
+}
+
+const said = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
+
+/** An error that a handler throws reaches the model and the thread as the tool's error. */
+export function designServer(studio: Studio): McpServer {
+  const { engine, drafts, tools } = studio;
+  const server = new McpServer({ name: DESIGN_SERVER, version: "1.0.0" });
+
+  function offer<Input>(
+    name: string,
+    description: string,
+    inputSchema: z.ZodType<Input>,
+    work: (input: Input, state: RunState) => Promise<CallToolResult>,
+  ): void {
+    const annotations = { readOnlyHint: /^(read|list)_/.test(name), destructiveHint: false };
+    server.registerTool(name, { description, inputSchema, annotations }, async (input, context) => {
+      const state = await engine.read(String(context.mcpReq._meta?.run));
+      if (!state || !isDesignSession(state)) throw new Error("Only a design session can use this tool.");
+      return work(input, state);
+    });
+  }
+
+  async function draftOf(state: RunState): Promise<string> {
+    const record = await drafts.library.record(subjectOf(state));
+    return record ? textOf(record) : "";
+  }
+
+  offer(
+    "read_reference",
+    "The workflow format, and the servers, groups and models of this project.",
+    z.object({}),
+    async () =>
+      said(`${await studio.reference()}\n\n# This project\n\n${await describeProject(engine.config)}`),
+  );
+
+  offer(
+    "list_tools",
+    "A server's tools, each with its risk and the schema of its arguments.",
+    z.object({ server: z.string(), environment: z.string().optional() }),
+    async ({ server: name, environment = engine.config.environments[0].name }) => {
+      const listed = [...(await tools.list(environment, name))];
+      return said(
+        listed.map(([tool, facts]) => JSON.stringify({ tool: `${name}.${tool}`, ...facts })).join("\n") ||
+          "It has no tools.",
+      );
+    },
+  );
+
+  offer("read_draft", "The workflow's YAML as it stands.", z.object({}), async (_, state) =>
+    said((await draftOf(state)) || "Nothing is written yet."),
+  );
+
+  offer(
+    "write_draft",
+    "Checks a whole workflow file, and saves it as the draft if it passes.",
+    z.object({ yaml: z.string() }),
+    async ({ yaml }, state) => save(studio, state, await draftOf(state), yaml),
+  );
+
+  offer(
+    "edit_draft",
+    "Replaces text that occurs exactly once in the draft, and saves the result if it passes the check.",
+    z.object({ find: z.string().min(1), replace: z.string() }),
+    async ({ find, replace }, state) => {
+      const base = await draftOf(state);
+      const parts = base.split(find);
+      if (parts.length === 2) return save(studio, state, base, parts.join(replace));
+      throw new Error(
+        `That text occurs ${parts.length - 1} times in the draft. Use read_draft, and give text that occurs once.`,
+      );
+    },
+  );
+  return server;
+}
+
+async function save(studio: Studio, state: RunState, base: string, text: string): Promise<CallToolResult> {
+  const { engine, drafts, tools, blobs } = studio;
+  const name = subjectOf(state);
+  const speaker = state.sessions
+    .get(MAIN)
+    ?.history.findLast((message) => message.role === "user" && message.from);
+  const author = await engine.directory.actor(
+    ((speaker?.role === "user" && speaker.from) || state.initiator).id,
+  );
+  if (!author) throw new Error("The person who asked for this is no longer in the workspace.");
+
+  const checked = await drafts.check(name, text);
+  if (!checked.ok) throw new Error(checked.message);
+  const { workflow } = checked;
+  const yaml = readYaml(text);
+  const faults = await liveFaults(workflow, engine.config, catalogueOf(tools));
+  const problems = faults.map(({ path, message }) =>
+    formatProblem({ file: `${name}.yml`, line: yaml.lineOf(path), message }),
+  );
+  if (faults.some(({ isUnchecked }) => !isUnchecked)) throw new Error(problems.join("\n"));
+
+  const written = await drafts.write(author, name, base, text);
+  if (!written.ok) throw new Error(written.message);
+  try {
+    const blob = await blobs.put(state.id, await studio.draw(workflow), "image/png");
+    await engine.tell(state.id, { type: "attach", name: `${name} graph.png`, blob });
+  } catch (error) {
+    // The draft is saved, so this must not read as a failed write.
+    problems.push(`The graph could not be drawn: ${(error as Error).message}`);
+  }
+  const saved: Saved = {
+    check: "passed",
+    difference: differenceOf(base, textOf(written.record)),
+    exposure: describeExposure(exposureOf(workflow, engine.config)),
+    warnings: problems,
+  };
+  return { ...said(JSON.stringify(saved)), structuredContent: saved };
+}
+
+/** Names only: addresses, keys and the values of variables stay out of the model's reach. */
+async function describeProject(config: Config): Promise<string> {
+  return JSON.stringify({
+    environments: config.environments.map(({ name, mcpServers, models, vars }) => ({
+      name,
+      mcpServers: Object.keys(mcpServers),
+      models: Object.keys(models),
+      vars: Object.keys(vars),
+    })),
+    groups: Object.keys(config.groups),
+    workerPools: Object.keys(config.workerPools),
+    knowledge: await knowledgeBasesIn(config.dir),
+    timezone: config.timezone,
+  });
+}

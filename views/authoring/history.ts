@@ -1,0 +1,99 @@
+import type { ModalView } from "@slack/types";
+import type { Difference } from "../../engine/library/difference.js";
+import type { VersionRecord, WorkflowRecord } from "../../engine/library/records.js";
+import type { Actor } from "../../engine/rules/people.js";
+import { modal } from "../modals/modal.js";
+import { actions, context, date, header, inline, mention, plain, section } from "../text.js";
+import { authoringButton } from "./actions.js";
+import { sizeOf, sourceBlocks } from "./source.js";
+import { confirmation, standingOf } from "./workflows.js";
+
+const MOST_SOURCE_BLOCKS = 20;
+
+const originOf = ({ number, by, at }: VersionRecord): string =>
+  `*v${number}*  ·  ${by ? `published by ${mention(by)}` : "from a file"}, ${date(at)}`;
+
+/** `versions` is one page, newest first. */
+export function historyModal(
+  record: WorkflowRecord,
+  versions: VersionRecord[],
+  viewer: Actor,
+  seal: string,
+): ModalView {
+  const { name, draft, isActive, file } = record;
+  const older = (versions.at(-1)?.number ?? 1) - 1;
+  const discard = confirmation(
+    "Discard the draft?",
+    `The unpublished text of ${name} will be gone for good.`,
+    "Discard",
+  );
+  const deactivate = confirmation(
+    "Deactivate it?",
+    `Nobody can start ${name} until it is published again. Runs under way go on.`,
+    "Deactivate",
+  );
+  const mayDeactivate = isActive && !file && viewer.roles.includes("reviewer");
+  return modal({
+    title: "History",
+    blocks: [
+      section(`*${inline(name)}*\n${standingOf(record)}`),
+      actions([
+        authoringButton("export", { name }),
+        ...(draft ? [authoringButton("discard", { name, seal }, { confirm: discard })] : []),
+        ...(mayDeactivate
+          ? [authoringButton("deactivate", { name }, { confirm: deactivate, style: "danger" })]
+          : []),
+      ]),
+      { type: "divider" },
+      ...versions.map((version) =>
+        section(originOf(version), authoringButton("version", { name, version: version.number })),
+      ),
+      ...(versions.length === 0 ? [context("It has never been published.")] : []),
+      ...(older > 0
+        ? [actions([authoringButton("history", { name, version: older }, { text: plain("Older") })])]
+        : []),
+    ],
+  });
+}
+
+/** `difference` is from the version before, if there is one. */
+export function versionModal(
+  record: WorkflowRecord,
+  version: VersionRecord,
+  difference: Difference | undefined,
+  seal: string,
+): ModalView {
+  const { name, draft } = record;
+  const target = { name, version: version.number };
+  const confirm =
+    draft &&
+    confirmation("Replace the draft?", `The present draft of ${name} will be gone for good.`, "Restore");
+  const isDifferent = version.text !== (draft ?? record.latest)?.text;
+  const bounded = (text: string): ReturnType<typeof sourceBlocks> => {
+    const blocks = sourceBlocks(text);
+    const isCut = blocks.length > MOST_SOURCE_BLOCKS;
+    return isCut
+      ? [...blocks.slice(0, MOST_SOURCE_BLOCKS), context("It goes on. *Export YAML* has the whole text.")]
+      : blocks;
+  };
+  return modal({
+    title: `Version ${version.number}`,
+    blocks: [
+      section(`*${inline(name)}* ${originOf(version)}`),
+      actions([
+        ...(isDifferent ? [authoringButton("restore", { ...target, seal }, { confirm })] : []),
+        authoringButton("export", target),
+        authoringButton("history", { name }),
+      ]),
+      ...(difference
+        ? [
+            header(`Changes since v${version.number - 1}`),
+            context(sizeOf(difference)),
+            ...bounded(difference.text),
+          ]
+        : []),
+      header("Full text"),
+      ...bounded(version.text),
+    ],
+  });
+}

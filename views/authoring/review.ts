@@ -1,0 +1,54 @@
+import type { KnownBlock, ModalView } from "@slack/types";
+import type { Review } from "../../engine/library/drafts.js";
+import { describeExposure } from "../../engine/workflow/exposure.js";
+import { modal } from "../modals/modal.js";
+import { actions, context, header, inline, paragraph, section } from "../text.js";
+import { authoringButton, authoringId } from "./actions.js";
+import { pieces, sizeOf, sourceBlocks } from "./source.js";
+import { standingOf } from "./workflows.js";
+
+const MOST_DIFFERENCE_BLOCKS = 15;
+
+/** The submit button is there only for someone who can publish, and only beneath the whole text. */
+export function reviewModal({
+  record,
+  text,
+  workflow,
+  difference,
+  exposure,
+  seal,
+  objection,
+}: Review): ModalView {
+  const { name, latest } = record;
+  const next = (latest?.number ?? 0) + 1;
+  const schedules = workflow.schedules.length > 0 && !objection;
+  const changes = sourceBlocks(difference.text);
+  const compared: KnownBlock[] = latest
+    ? [
+        header(`Changes since v${latest.number}`),
+        context(difference.text ? sizeOf(difference) : "None."),
+        ...changes.slice(0, MOST_DIFFERENCE_BLOCKS),
+        ...(changes.length > MOST_DIFFERENCE_BLOCKS
+          ? [context("The difference is too long to show whole. Read the full text below.")]
+          : []),
+      ]
+    : [];
+  return modal({
+    title: `Publish v${next}`,
+    callbackId: authoringId("publish"),
+    metadata: JSON.stringify({ name, seal }),
+    submit: objection ? undefined : "Publish",
+    blocks: [
+      section(`*${inline(name)}*\n${standingOf(record)}`),
+      ...(objection
+        ? [section(`:no_entry: ${inline(objection, 1000)}`), actions([authoringButton("export", { name })])]
+        : []),
+      header("What it can do"),
+      ...pieces(describeExposure(exposure).join("\n")).map(paragraph),
+      ...(schedules ? [section(":warning: *Its schedules will start runs as you, with your rights.*")] : []),
+      ...compared,
+      header("Full text"),
+      ...sourceBlocks(text),
+    ],
+  });
+}
