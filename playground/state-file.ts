@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { join } from "node:path";
 import { type Channel, type Group, keyOf, type Message, type SlackFile, type User } from "./model.js";
 import type { Workspace } from "./workspace.js";
 
@@ -10,13 +10,15 @@ interface Saved {
   groups: Group[];
   channels: Channel[];
   messages: Message[];
-  files: { file: SlackFile; base64: string }[];
+  files: SlackFile[];
 }
+
+const bytesPath = (path: string, { id }: SlackFile): string => join(`${path}.files`, id);
 
 /** Loads the workspace from `path` and saves it as it changes. Returns a function that saves a last time. */
 export function keepInFile(workspace: Workspace, path: string): () => void {
   if (existsSync(path)) load(workspace, path);
-  mkdirSync(dirname(path), { recursive: true });
+  mkdirSync(`${path}.files`, { recursive: true });
   let timer: NodeJS.Timeout | undefined;
   const flush = (): void => {
     clearTimeout(timer);
@@ -38,24 +40,25 @@ function load(workspace: Workspace, path: string): void {
     workspace.groups = saved.groups;
     for (const channel of saved.channels) workspace.channels.set(channel.id, channel);
     for (const message of saved.messages) workspace.messages.set(keyOf(message), message);
-    for (const { file, base64 } of saved.files) {
-      workspace.files.set(file.id, { file, bytes: Buffer.from(base64, "base64") });
-    }
+    for (const file of saved.files)
+      workspace.files.set(file.id, { file, bytes: readFileSync(bytesPath(path, file)) });
   } catch (cause) {
     throw new Error(`${path} is not a saved playground. Delete it to start with an empty one.`, { cause });
   }
 }
 
 function save(workspace: Workspace, path: string): void {
+  // An upload's bytes are written once, when they have arrived, and not with every change.
+  const files = [...workspace.files.values()].filter(({ bytes }) => bytes.length > 0);
+  for (const { file, bytes } of files) {
+    if (!existsSync(bytesPath(path, file))) writeFileSync(bytesPath(path, file), bytes, { mode: 0o600 });
+  }
   const saved: Saved = {
     users: workspace.users,
     groups: workspace.groups,
     channels: [...workspace.channels.values()],
     messages: workspace.history(),
-    files: [...workspace.files.values()].map(({ file, bytes }) => ({
-      file,
-      base64: bytes.toString("base64"),
-    })),
+    files: files.map(({ file }) => file),
   };
   writeFileSync(`${path}.new`, JSON.stringify(saved), { mode: 0o600 });
   renameSync(`${path}.new`, path);

@@ -11,7 +11,10 @@ import { ChannelIcon } from "./sidebar.js";
 
 export function Conversation({ messages }: { messages: Message[] }): ReactNode {
   const { me, channels, place } = useSession();
-  const channel = channels.find(({ id }) => id === place.channel);
+  // Switching person among direct messages leads to the new person's own.
+  const channel = channels.find(({ id, is_im }) =>
+    place.channel.startsWith("D") ? is_im : id === place.channel,
+  );
   if (place.channel === HOME) return <Home />;
   if (channel)
     return (
@@ -32,7 +35,12 @@ export function Conversation({ messages }: { messages: Message[] }): ReactNode {
 function Home(): ReactNode {
   const { home, send } = useSession();
   const open = useEffectEvent(() => void send({ type: "open", tab: "home" }));
-  useEffect(() => open(), []);
+  const wasShown = useRef(false);
+  // A restarted playground has forgotten the view, so it is asked for again.
+  useEffect(() => {
+    if (!home || !wasShown.current) open();
+    wasShown.current = true;
+  }, [home === undefined]);
   return (
     <main className="pane">
       <header>

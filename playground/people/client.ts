@@ -50,6 +50,7 @@ export class Client {
   async command(channelName: string, line: string): Promise<void> {
     const [, name = "", text = ""] = /^(\S*)\s*(.*)$/s.exec(line.trim()) ?? [];
     const command = name.toLowerCase();
+    if (command === "/invite") return this.invite(channelName, text.replace(/^@/, ""));
     const known = this.slack.settings.commands.map((entry) => entry.command);
     if (!known.includes(command)) prevent(`${name} is not a command here. Try ${known.join(" or ")}.`);
     this.#needOwnTeam("commands");

@@ -163,6 +163,14 @@ test("a command that is not acknowledged in time fails and is recorded", async (
   expect(slack.violations).toEqual(["/run was not acknowledged within 50 ms"]);
 });
 
+test("/invite brings the bot into a channel", async () => {
+  const { slack, post } = await workspace();
+
+  await slack.as("initiator").command("/invite @Threadrun", { channel: "random" });
+
+  expect(await errorOf(post({ channel: "C0RANDOM" }))).toBe("no error");
+});
+
 test("a change of group reaches the app and the Web API", async () => {
   const { slack, web } = await workspace();
   const { app } = await connect(slack);
