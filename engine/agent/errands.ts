@@ -24,7 +24,7 @@ const writing = z.object({
     .regex(/^(?!\.+$)[^/\\\p{Cc}]{1,200}$/u, "Give a file name without folders"),
   content: z.string().min(1, "Slack cannot show an empty file"),
 });
-const searching = z.object({ query: z.string().trim().min(1).max(1000) });
+const searching = z.object({ query: z.string().trim().min(1).max(500) });
 const citing = z.object({ path: z.string().trim(), offset });
 
 export type Errands = (

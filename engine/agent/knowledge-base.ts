@@ -1,5 +1,6 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join, sep } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import MiniSearch from "minisearch";
 import type { Logger } from "pino";
 import type { Redactor } from "../secrets.js";
@@ -64,12 +65,7 @@ export class KnowledgeBase {
         .normalize("NFKD")
         .replace(/\p{M}/gu, "")
         .match(/\p{Ideographic}|[\p{L}\p{N}]+/gu) ?? [],
-    searchOptions: {
-      boost: { heading: 2, path: 1.5 },
-      prefix: (term) => term.length > 3,
-      fuzzy: (term) => (term.length > 4 ? 0.25 : false),
-      maxFuzzy: 2,
-    },
+    searchOptions: { boost: { heading: 2, path: 1.5 }, prefix: (term) => term.length > 3 },
   });
   private updating?: Promise<void>;
   private freshUntil = 0;
@@ -87,8 +83,12 @@ export class KnowledgeBase {
   }
 
   search(query: string, count: number): (Passage & { score: number })[] {
-    const best = this.index.search(query).slice(0, count);
-    return best.map(({ id, score }) => ({ ...(this.passages.get(id as string) as Passage), score }));
+    const found = this.index.search(query);
+    // Allowing for typos takes many times as long, so it is the second try.
+    const best = found.length > 0 ? found : this.index.search(query, { fuzzy: 0.25, maxFuzzy: 2 });
+    return best
+      .slice(0, count)
+      .map(({ id, score }) => ({ ...(this.passages.get(id as string) as Passage), score }));
   }
 
   private async read(): Promise<void> {
@@ -102,8 +102,12 @@ export class KnowledgeBase {
       const passages = passagesOf(path, text);
       this.forget(path);
       this.documents.set(path, { version, text, passages });
-      for (const passage of passages) this.passages.set(passage.id, passage);
-      this.index.addAll(passages);
+      for (const passage of passages) {
+        this.passages.set(passage.id, passage);
+        this.index.add(passage);
+        // Indexing a long document must not hold up clicks and heartbeats.
+        if (this.passages.size % 100 === 0) await setImmediate();
+      }
     }
     this.freshUntil = Date.now() + FRESH_FOR;
   }
