@@ -42,7 +42,10 @@ function anyOf(texts: string[], flags?: string): RegExp {
 }
 
 export function createRedactor(secrets: string[]): Redactor {
-  const values = secrets.map((secret) => secret.trim()).filter(({ length }) => length >= SHORTEST_SECRET);
+  const values = secrets
+    // A server that echoes a header's token does not repeat its scheme.
+    .flatMap((secret) => [secret.trim(), secret.trim().replace(/^(bearer|basic|token) +/i, "")])
+    .filter(({ length }) => length >= SHORTEST_SECRET);
   // Longest first, so that a secret which begins with another is hidden whole.
   const forms = [...new Set(values.flatMap(formsOf))].sort((a, b) => b.length - a.length);
   const pattern = anyOf(forms, "g");

@@ -27,6 +27,10 @@ test("one line of a key file is hidden by itself", () => {
   expect(key.text("{ MIIEvQIBADANBgkqhkiG9w0BAQEF }")).toBe("{ [redacted] }");
 });
 
+test("a header's token is hidden without its scheme", () => {
+  expect(createRedactor(["Bearer 5f3a9c0d"]).text("bad token 5f3a9c0d")).toBe("bad token [redacted]");
+});
+
 test("trivial values leave text alone", () => {
   expect(redactor.text("1 is true")).toBe("1 is true");
   expect(createRedactor([]).text("anything")).toBe("anything");
