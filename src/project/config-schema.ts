@@ -85,7 +85,15 @@ const server = z
   .partial()
   .meta({ id: "server" });
 
-const connections = { models: named(model).default({}), mcpServers: named(server).default({}) };
+const connections = {
+  models: named(model).default({}),
+  mcpServers: named(server)
+    .refine((servers) => !servers.threadrun, {
+      path: ["threadrun"],
+      error: "is the name of Threadrun's own server. Choose another.",
+    })
+    .default({}),
+};
 
 export const configSchema = z
   .strictObject({

@@ -106,6 +106,7 @@ test.each([
   ["mcpServer: {}", /Did you mean "mcpServers"/],
   ["roles: { admins: { users: [U012ABCDEF] } }", /Did you mean "admin"/],
   ["mcpServers: { ops: { args: [] } }", /either command or url/],
+  ["mcpServers: { threadrun: { command: x } }", /own server/],
   ["mcpServers: { a.b: { command: x } }", /not a valid name/],
   ["mcpServers: { ops: { url: example.com } }", /web address/],
   ['mcpServers: { ops: { command: x, env: { A: "${TOKEN}" } } }', /env.NAME/],
