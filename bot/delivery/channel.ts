@@ -17,7 +17,8 @@ export async function place(context: Context): Promise<void> {
     } catch (error) {
       if (refusalOf(error) === undefined) throw error;
       const reason = `Slack would not create its private channel. ${explain(error)}`;
-      return void (await engine.tell(ledger.run, { type: "unplaceable", reason }));
+      await engine.tell(ledger.run, { type: "unplaceable", reason });
+      return;
     }
   }
   await engine.tell(ledger.run, { type: "placed", channel: ledger.venue.channel ?? "" });

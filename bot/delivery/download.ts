@@ -37,8 +37,10 @@ export async function fetchAttachment(context: Context, file: RunFile): Promise<
           : { error: "It could not be downloaded from Slack. Attach it again." };
       },
     );
-    if (outcome)
-      return void (await engine.tell(ledger.run, { type: "fetched", name: file.name, ...outcome }));
+    if (outcome) {
+      await engine.tell(ledger.run, { type: "fetched", name: file.name, ...outcome });
+      return;
+    }
     await lanes.sleep(backoff(tries));
   }
 }

@@ -60,15 +60,27 @@ export class Ledger {
   async intend(fields: Omit<PostRecord, "_id" | "run">): Promise<PostRecord> {
     const post = { _id: `${this.run}/${fields.key}`, run: this.run, ...fields };
     this.#index(post);
-    await this.records.posts.replaceOne({ _id: post._id, ts: { $exists: false } }, post, { upsert: true });
-    return post;
+    const other = await this.records.posts
+      .findOneAndUpdate({ _id: post._id }, { $setOnInsert: post }, { upsert: true })
+      .lean();
+    if (!other || other.token === post.token) return post;
+    this.doubts.delete(post);
+    this.#index(other);
+    throw new Error(
+      "The process that sent before this one had begun the same message; it will be looked for.",
+    );
   }
 
-  async update(post: PostRecord, changes: Partial<PostRecord>): Promise<void> {
-    await this.records.posts.updateOne({ _id: post._id, token: post.token }, updateOf(changes));
+  /** False if a process that has taken over has given up on this post. */
+  async update(post: PostRecord, changes: Partial<PostRecord>): Promise<boolean> {
+    const { matchedCount } = await this.records.posts.updateOne(
+      { _id: post._id, token: post.token },
+      updateOf(changes),
+    );
     const isNews = !post.ts && (changes.ts !== undefined || changes.isSealed);
     Object.assign(post, changes);
     if (isNews) this.#index(post);
+    return matchedCount > 0;
   }
 
   async forget(post: PostRecord): Promise<void> {

@@ -44,7 +44,7 @@ export const wasNotDone = (error: unknown): boolean =>
   isTokenFault(error) ||
   refusalOf(error) !== undefined;
 
-export const backoff = (failures: number): number => Math.min(250 * 2 ** failures, 8000);
+export const backoff = (failures: number): number => Math.min(250 * 2 ** failures, 5000);
 
 /** The one way from delivery to Slack: within the budget, and only under the lease. */
 export class Line {

@@ -108,9 +108,12 @@ export class Outbox {
     const { ledger, lanes } = this.context;
     for (const doubt of ledger.doubts) {
       await settleDoubt(this.context, doubt);
-      this.#review(this.#queue, [...this.#queue.keys()]);
       this.onChange();
     }
+    this.#review(
+      this.#queue,
+      [...this.#queue.keys()].filter((key) => ledger.posts.get(key)?.ts ?? ledger.covered.has(key)),
+    );
     let settled: string | undefined;
     for (let [head] = this.#queue.values(); head; [head] = this.#queue.values()) {
       const isFleeting =

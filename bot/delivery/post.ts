@@ -62,7 +62,12 @@ export async function post(
     throw error;
   });
   const posted = { channel: answer.channel ?? channel, ts: answer.ts ?? "" };
-  await ledger.update(record, { ...posted, isSealed: place.kind === "direct" && message.isFinal });
+  const isWanted = await ledger.update(record, {
+    ...posted,
+    isSealed: place.kind === "direct" && message.isFinal,
+  });
+  // This process was paused just as it sent, and its successor has posted the message since.
+  if (!isWanted) await refusalIn(context.slack.client.chat.delete(posted));
 
   // Slack puts a reply to a deleted message in the channel itself.
   if (place.kind === "reply" && answer.message && !answer.message.thread_ts) {

@@ -1,0 +1,45 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { Budget } from "../../bot/delivery/budget.js";
+
+const { signal } = new AbortController();
+let budget: Budget;
+let sent: string[];
+
+beforeEach(() => {
+  vi.useFakeTimers();
+  budget = new Budget();
+  sent = [];
+});
+afterEach(() => vi.useRealTimers());
+
+function ask(method, priority, times = 1, channel?: string) {
+  for (let turn = 0; turn < times; turn++) {
+    void budget
+      .turn({ method, channel, priority: () => priority }, AbortSignal.any([signal]))
+      .then((done) => {
+        sent.push(channel ? `${priority} in ${channel}` : priority);
+        done();
+      });
+  }
+}
+
+test("progress leaves edits over for a card that closes later", async () => {
+  ask("chat.update", "progress", 60);
+  await vi.advanceTimersByTimeAsync(1000);
+  ask("chat.update", "closing");
+  await vi.advanceTimersByTimeAsync(10);
+  expect(sent).toEqual([...Array(35).fill("progress"), "closing"]);
+
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(sent).toHaveLength(61);
+});
+
+test("a full channel holds up no other, and serves a card first when it opens", async () => {
+  ask("chat.postMessage", "progress", 12, "A");
+  await vi.advanceTimersByTimeAsync(10);
+  ask("chat.postMessage", "request", 1, "A");
+  ask("chat.postMessage", "progress", 1, "B");
+  await vi.advanceTimersByTimeAsync(5100);
+  expect(sent.slice(5, 7)).toEqual(["progress in B", "request in A"]);
+  expect(sent).toHaveLength(11);
+});

@@ -1,0 +1,166 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { labelsOf, textOf } from "../../playground/index.js";
+import { finish, use } from "../support/model.js";
+import { people, startTestProduct, type TestProduct } from "../support/product.js";
+import { until } from "../support/wait.js";
+import { begin, gated } from "./support.js";
+
+const words = Array.from({ length: 30 }, (_, at) => `word${100 + at} `);
+const faults = new Map<string, (method: string, args: any) => any>();
+
+/** Each of these happens once in the channel, to the next call of its method. */
+const once =
+  (...planned: [string, unknown][]) =>
+  (channel: string) =>
+    faults.set(channel, (method) => {
+      const at = planned.findIndex(([name]) => name === method);
+      return at < 0 ? undefined : planned.splice(at, 1)[0][1];
+    });
+
+let product: TestProduct;
+beforeAll(async () => {
+  product = await startTestProduct({
+    workflows: {
+      gated: gated(),
+      talk: { tasks: { work: { agent: { prompt: "TALK" } } } },
+      write: { tasks: { work: { agent: { prompt: "WRITE" } } } },
+      ask: { tasks: { work: { agent: { prompt: "ASK" } } } },
+    },
+    model: ({ text, messages }) => {
+      if (text.includes("TALK")) return { text: words, pauseMs: 120, ...finish() };
+      if (text.includes("ASK")) return use("ask", { question: "Send the data" });
+      return messages.some(({ role }) => role === "assistant")
+        ? finish()
+        : use("write_file", { name: "out.txt", content: "data" });
+    },
+  });
+  product.slack.faults.hook = ({ method, args }) =>
+    faults.get(String(args.channel ?? args.channel_id))?.(method, args);
+});
+afterAll(() => product.stop());
+
+async function approve(run: string) {
+  const [{ id }] = (await product.engine.read(run))!.openRequests;
+  await product.engine.act(run, people.approver, {
+    type: "answer",
+    request: id,
+    answer: { type: "approve" },
+  });
+  await product.reaches(run, "completed");
+}
+
+const toldOf = (problem: string) =>
+  product.slack.as("initiator").waitForMessage(problem, { privately: true });
+
+describe.concurrent("when Slack fails", () => {
+  test.each(["lost_answer", "error_after_write", "server_error", "rate_limited"])(
+    "%s makes no message twice",
+    async (fault) => {
+      const seen = new Set<string>();
+      const failEachOnce = (channel: string) =>
+        faults.set(channel, (method, { text }) =>
+          method === "chat.postMessage" && !seen.has(text) && seen.add(text) ? fault : undefined,
+        );
+      const { run, shows, messages, caughtUp } = await begin(product, "gated", failEachOnce);
+      await shows("Approval needed");
+      await approve(run);
+      await caughtUp();
+      expect(messages().map(labelsOf)).toEqual([["Details"], [], ["Details", "Try again", "Follow up"]]);
+    },
+  );
+
+  test.each([
+    ["a start without an answer", once(["chat.startStream", "lost_answer"])],
+    ["an append without an answer", once(["chat.appendStream", "lost_answer"])],
+    [
+      "a stream that Slack has closed",
+      once(["chat.appendStream", { error: "message_not_in_streaming_state" }]),
+    ],
+    [
+      "Markdown that Slack will not take",
+      once(["chat.update", { error: "invalid_blocks" }], ["chat.stopStream", "server_error"]),
+    ],
+  ])("%s loses and repeats no text", async (_, plan) => {
+    const { run, messages, caughtUp } = await begin(product, "talk", plan);
+    await product.reaches(run, "completed");
+    await caughtUp();
+    expect(textOf(messages().flatMap(({ blocks }) => blocks)).match(/word\d+/g)).toEqual(
+      words.map((word) => word.trim()),
+    );
+    expect(messages().filter(({ stream }) => stream)).toEqual([]);
+  });
+
+  test("a deleted root spills nothing into the channel, and the initiator is told", async () => {
+    const { run, root, shows, messages, caughtUp } = await begin(product, "gated");
+    await shows("Approval needed");
+    await product.slack.deleteMessage(root);
+    await toldOf("was deleted");
+    const before = messages().length;
+    await approve(run);
+    await caughtUp();
+    expect(messages()).toHaveLength(before);
+  });
+
+  test("an archived channel stops the thread and not the run", async () => {
+    const { run, channel, shows, directTo } = await begin(product, "gated");
+    await shows("Approval needed");
+    await product.slack.archiveChannel(channel);
+    await toldOf("was archived");
+    await approve(run);
+    await until(() => directTo("initiator").some(({ text }) => text === "gated: Completed"));
+  });
+
+  test("a file whose sharing was not answered is shared once", async () => {
+    const { run, messages, caughtUp } = await begin(
+      product,
+      "write",
+      once(["files.completeUploadExternal", "lost_answer"]),
+    );
+    await product.reaches(run, "completed");
+    await caughtUp();
+    expect(messages().filter(({ files }) => files)).toHaveLength(1);
+  });
+
+  test("a refused upload is explained in the thread", async () => {
+    const { shows } = await begin(
+      product,
+      "write",
+      once(["files.completeUploadExternal", { error: "file_uploads_disabled" }]),
+    );
+    expect(textOf(await shows("out.txt could not be shared"))).toContain("uploads are off");
+  });
+
+  test("an attachment kept elsewhere is not fetched", async () => {
+    const { run, shows } = await begin(product, "ask");
+    await shows("Send the data");
+    const attachments = [{ name: "plan.doc", size: 4, source: { id: "F1", url: `${product.url}/healthz` } }];
+    await product.engine.act(run, people.initiator, {
+      type: "message",
+      session: "main",
+      text: "",
+      writtenAt: Date.now(),
+      attachments,
+    });
+    await shows("kept outside Slack");
+  });
+});
+
+test("without streams, a reply grows by edits", async () => {
+  product.slack.faults.disableStreaming();
+  const { shows } = await begin(product, "talk");
+  const reply = await shows("word100");
+  expect(textOf(reply)).not.toContain("word129");
+  await until(() => textOf(reply).includes("word129"));
+});
+
+test("a second process takes over the sending, and repeats nothing", async () => {
+  const { run, shows, messages, caughtUp } = await begin(product, "gated");
+  const card = await shows("Approval needed");
+  const [first] = product.servers;
+  await product.serve();
+  await first.stop();
+  await approve(run);
+  await caughtUp();
+  expect(labelsOf(card)).toEqual([]);
+  expect(messages()).toHaveLength(3);
+});

@@ -1,0 +1,103 @@
+import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { labelsOf, textOf } from "../../playground/index.js";
+import { CHANNEL, people, startTestProduct, type TestProduct } from "../support/product.js";
+import { until } from "../support/wait.js";
+import { gated, watch } from "./support.js";
+
+let product: TestProduct;
+beforeAll(async () => {
+  const payroll = { ...gated({ approvers: { groups: ["sre"] } }), audience: "participants" };
+  product = await startTestProduct({ workflows: { payroll } });
+});
+afterEach(async () => {
+  vi.useRealTimers();
+  product.slack.faults.clear();
+  await product.slack.setGroup("sre", ["approver", "second-approver"]);
+  expect(product.slack.messages(CHANNEL)).toEqual([]);
+  expect(product.slack.violations).toEqual([]);
+});
+afterAll(() => product.stop());
+
+async function begin() {
+  const thread = await watch(product, await product.start("payroll"));
+  const members = () =>
+    product.slack.channel(thread.channel).members.filter((id) => id !== product.slack.botUserId);
+  const holds = (...users: string[]) =>
+    until(() => (expect(members().toSorted()).toEqual(users.toSorted()), true));
+  return { ...thread, holds };
+}
+
+test("the channel and the direct messages follow the approver group, and a stall begins and mends", async () => {
+  const { slack } = product;
+  const { run, channel, holds, directTo } = await begin();
+  expect(slack.channel(channel)).toMatchObject({
+    is_private: true,
+    name: expect.stringMatching(/^run-[\d-]+-\w{8}$/),
+  });
+  await holds(people.initiator, people.approver, people.second);
+  const copy = await until(() => directTo("approver")[0]);
+
+  await slack.setGroup("sre", []);
+  await product.reaches(run, "stalled");
+  await holds(people.initiator);
+  await until(() => textOf(copy).includes("no longer yours"));
+  expect(textOf(copy)).not.toContain("orders-db");
+  const alert = await until(() => directTo("admin")[0]);
+  expect(labelsOf(alert)).toContain("Reassign");
+
+  await slack.setGroup("sre", ["approver"]);
+  await product.reaches(run, "awaiting_approval");
+  await holds(people.initiator, people.approver);
+  await until(() => labelsOf(copy).includes("Approve") && labelsOf(alert).length === 0);
+});
+
+test("someone added by hand is removed, or the thread says that Slack refused; a watching admin stays", async () => {
+  const { slack } = product;
+  const { run, channel, holds, shows } = await begin();
+  await product.engine.act(run, people.admin, { type: "watch" });
+  await holds(people.initiator, people.approver, people.second, people.admin);
+  await slack.as("initiator").invite(channel, "outsider");
+  await shows("and was removed");
+  await holds(people.initiator, people.approver, people.second, people.admin);
+
+  slack.faults.always("conversations.kick", { error: "restricted_action" });
+  await slack.as("initiator").invite(channel, "outsider");
+  await shows("Slack refused to remove them (restricted_action)");
+});
+
+test("a channel whose making was not answered is found, not made again", async () => {
+  const before = product.slack.channels().length;
+  product.slack.faults.next("conversations.create", "lost_answer");
+  await (await begin()).shows("Approval needed");
+  expect(product.slack.channels()).toHaveLength(before + 1);
+});
+
+test("without a channel the run does not start, and the initiator is told why", async () => {
+  product.slack.faults.always("conversations.create", { error: "restricted_action" });
+  await product.reaches(await product.start("payroll"), "failed");
+  const told = await product.slack.as("initiator").waitForMessage("Did not start", { privately: true });
+  expect(textOf(told)).toContain("would not create its private channel");
+});
+
+test("one refused invitation keeps nobody else out", async () => {
+  product.slack.faults.hook = ({ method, args }) =>
+    method === "conversations.invite" && String(args.users).includes(people.initiator)
+      ? { error: "user_is_restricted" }
+      : undefined;
+  const { holds, shows } = await begin();
+  await holds(people.approver, people.second);
+  await shows("Slack refused to add");
+  await product.slack.as("initiator").waitForMessage("refused to add you", { privately: true });
+});
+
+test("a week after the end the channel is archived, with the initiator and who decided", async () => {
+  const { run, channel, holds, shows, caughtUp } = await begin();
+  await product.slack.as("approver").click("Approve", await shows("Approval needed"));
+  await product.reaches(run, "completed");
+  await caughtUp();
+  expect(product.slack.channel(channel).is_archived).toBe(false);
+
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 7 * 24 * 3_600_000, shouldAdvanceTime: true });
+  await until(() => product.slack.channel(channel).is_archived);
+  await holds(people.initiator, people.approver);
+});
