@@ -1,0 +1,142 @@
+import type { Logger } from "pino";
+import type { Config } from "../../engine/config.js";
+import type { Directory } from "../../engine/ports.js";
+import { type Actor, isAmong, personOf } from "../../engine/rules/people.js";
+import { type People, type Role, roles } from "../../engine/workflow/types.js";
+import { explain } from "../errors.js";
+import type { Slack } from "../slack.js";
+import { Channels } from "./channels.js";
+import { type Profile, Profiles } from "./profiles.js";
+import { now, patiently } from "./reading.js";
+import { type UserGroup, UserGroups } from "./user-groups.js";
+
+type Settings = Pick<Config, "roles" | "groups">;
+
+/** Its message is for the person who was being looked up. */
+export class DirectoryError extends Error {
+  override readonly name = "DirectoryError";
+}
+
+export const createDirectory = (slack: Slack, config: Settings, log: Logger): SlackDirectory =>
+  new SlackDirectory(slack, config, log);
+
+export class SlackDirectory implements Directory {
+  readonly profiles: Profiles;
+  readonly userGroups: UserGroups;
+  readonly channels: Channels;
+  readonly #roles: Settings["roles"];
+  /** The config's groups; names and members are in lower case. */
+  readonly #groups: Map<string, Set<string>>;
+  readonly #log: Logger;
+
+  constructor(slack: Slack, config: Settings, log: Logger) {
+    this.#roles = config.roles;
+    this.#groups = new Map(
+      Object.entries(config.groups).map(([name, users]) => [lower(name), new Set(users.map(lower))]),
+    );
+    this.#log = log;
+    this.profiles = new Profiles(slack);
+    this.userGroups = new UserGroups(slack, this.#groups.keys());
+    this.channels = new Channels(slack);
+  }
+
+  actor(user: string, confirm?: People): Promise<Actor | undefined> {
+    const since = confirm && now();
+    return this.#ask(async () => {
+      const [profile, groups] = await Promise.all([
+        this.profiles.one(user, since),
+        confirm && since ? this.#confirmedGroups(user, confirm, since) : this.userGroups.recent(),
+      ]);
+      return profile && this.#actorOf(profile, groups);
+    });
+  }
+
+  /** The rights that someone has whatever Slack would say of them: those given to their id in the config. */
+  namedActor(id: string): Actor {
+    return this.#actorOf({ id, name: id, isMember: false, isDeactivated: false }, []);
+  }
+
+  members(people: People): Promise<Actor[]> {
+    return this.#ask(async () => {
+      const groups = await this.userGroups.recent();
+      const wanted = people.roles ?? [];
+      const sources = [people, ...wanted.flatMap((role) => this.#roles[role] ?? [])];
+      const profiles = (
+        await Promise.all([
+          wanted.some((role) => this.#isEveryone(role)) ? this.profiles.everyone() : [],
+          this.profiles.many(sources.flatMap((source) => this.#usersIn(source, groups))),
+        ])
+      ).flat();
+      return [...new Map(profiles.map((profile) => [profile.id, profile])).values()]
+        .filter((profile) => !profile.isDeactivated)
+        .map((profile) => this.#actorOf(profile, groups))
+        .filter((actor) => isAmong(actor, people));
+    });
+  }
+
+  objectionTo(channel: string, user: string): Promise<string | undefined> {
+    return this.channels.objectionTo(channel, user).catch((error: unknown) => this.#fail(error));
+  }
+
+  async timezoneOf(user: string): Promise<string | undefined> {
+    return (await this.#ask(() => this.profiles.one(user)))?.timezone;
+  }
+
+  /** Those of these names that are neither the config's groups nor Slack's. */
+  async missingGroups(names: string[]): Promise<string[]> {
+    const known = new Set((await this.#ask(() => this.userGroups.recent())).flatMap((group) => group.names));
+    return names.filter((name) => !known.has(lower(name)) && !this.#groups.has(lower(name)));
+  }
+
+  /** Slack's groups are read again only if the decision can depend on one. */
+  #confirmedGroups(user: string, confirm: People, since: number): Promise<UserGroup[]> {
+    const names = [confirm, ...Object.values(this.#roles)]
+      .filter((people) => !people.users.includes(user))
+      .flatMap((people) => people.groups.map(lower))
+      .filter((name) => !this.#groups.has(name));
+    return names.length > 0 ? this.userGroups.since(since, names) : this.userGroups.recent().catch(() => []);
+  }
+
+  #actorOf(profile: Profile, userGroups: UserGroup[]): Actor {
+    const { id, email, isMember } = profile;
+    const selves = (isMember && email ? [id, email] : [id]).map(lower);
+    const groups = [
+      ...[...this.#groups]
+        .filter(([, users]) => selves.some((self) => users.has(self)))
+        .map(([name]) => name),
+      ...userGroups.filter(({ users }) => isMember && users.has(id)).flatMap(({ names }) => names),
+    ];
+    const holds = (role: Role): boolean => {
+      const people = this.#roles[role];
+      if (!people) return isMember && this.#isEveryone(role);
+      if (people.users.some((named) => selves.includes(lower(named)))) return true;
+      return isMember && people.groups.some((name) => groups.includes(lower(name)));
+    };
+    return { ...personOf(profile), isMember, groups, roles: roles.filter(holds) };
+  }
+
+  #isEveryone(role: Role): boolean {
+    return !this.#roles[role] && (role === "requester" || role === "approver");
+  }
+
+  #usersIn(people: People, userGroups: UserGroup[]): string[] {
+    const inGroups = people.groups
+      .map(lower)
+      .flatMap((name) => [
+        ...(this.#groups.get(name) ?? userGroups.find(({ names }) => names.includes(name))?.users ?? []),
+      ]);
+    return [...people.users, ...inGroups];
+  }
+
+  #ask<Value>(question: () => Promise<Value>): Promise<Value> {
+    return patiently(question).catch((error: unknown) => this.#fail(error));
+  }
+
+  #fail(cause: unknown): never {
+    const reason = explain(cause);
+    this.#log.warn({ reason }, "Slack could not be asked about people");
+    throw new DirectoryError(`Slack could not confirm who may do this. ${reason}`, { cause });
+  }
+}
+
+const lower = (text: string): string => text.toLowerCase();

@@ -1,0 +1,55 @@
+import type { Listeners } from "./listeners.js";
+import type { SlackMessage } from "./messages/incoming.js";
+
+const channelEvents = [
+  "channel_archive",
+  "channel_unarchive",
+  "channel_deleted",
+  "channel_left",
+  "group_archive",
+  "group_unarchive",
+  "group_deleted",
+  "group_left",
+] as const;
+
+/** Passes changes in the workspace on: first to the directory, since delivery then asks it. */
+export function listenForEvents(
+  { app, services }: Listeners,
+  hear: (message: SlackMessage) => Promise<void>,
+): void {
+  const { directory, delivery } = services;
+
+  app.event("message", async ({ event }) => {
+    if (event.subtype === "message_deleted") await delivery.messageDeleted(event.channel, event.deleted_ts);
+    else if (event.subtype !== "message_changed") await hear(event as SlackMessage);
+    else if (String(event.message.subtype) === "tombstone")
+      await delivery.messageDeleted(event.channel, event.message.ts);
+  });
+
+  app.event("app_mention", async ({ event }) => {
+    // Editing a message mentions the bot again.
+    if (!event.edited) await hear(event);
+  });
+
+  app.event("member_joined_channel", ({ event }) => delivery.membersChanged(event.channel, event.user));
+  app.event("member_left_channel", async ({ event }) => directory.channels.changed(event.channel));
+
+  for (const type of channelEvents) {
+    app.event(type, async ({ event }) => {
+      directory.channels.changed(event.channel);
+      await delivery.channelClosed(event.channel);
+    });
+  }
+
+  for (const type of ["subteam_created", "subteam_updated", "subteam_members_changed"] as const) {
+    app.event(type, async ({ event }) => {
+      if ("subteam_id" in event) directory.userGroups.changed(event.subteam_id, event.removed_users);
+      else directory.userGroups.changed();
+      await delivery.peopleChanged();
+    });
+  }
+
+  app.event("user_change", async ({ event }) => {
+    if (await directory.profiles.changed(event.user)) await delivery.peopleChanged();
+  });
+}

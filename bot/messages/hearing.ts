@@ -1,0 +1,79 @@
+import type { Model } from "mongoose";
+import { modelOf } from "../../engine/store/database.js";
+import type { Services, Told } from "../interaction.js";
+import type { Listeners } from "../listeners.js";
+import { startFromText } from "../start/typed.js";
+import { Incoming, isWrittenByPerson, type SlackMessage, type Written } from "./incoming.js";
+
+/** The engine knows the messages that it took. This also knows those that were refused or only answered. */
+interface HeardRecord {
+  _id: string;
+  at: Date;
+  isAnswered?: true;
+}
+
+export const MEMORY = 7 * 24 * 3600_000;
+
+/** Takes each message once, however often it is delivered, and a thread's messages in order. */
+export class Hearing {
+  readonly #services: Services;
+  readonly #handlers: Listeners["messageHandlers"];
+  readonly #heard: Model<HeardRecord>;
+  readonly #queues = new Map<string, Promise<unknown>>();
+
+  constructor({ services, messageHandlers }: Listeners) {
+    this.#services = services;
+    this.#handlers = messageHandlers;
+    this.#heard = modelOf(services.engine.database.connection, "heard", [
+      [{ at: 1 }, { expireAfterSeconds: MEMORY / 1000 }],
+    ]);
+  }
+
+  /** Rejects if the message could not be stored. */
+  async hear(message: SlackMessage): Promise<void> {
+    if (!isWrittenByPerson(message)) return;
+    const thread = `${message.channel}/${message.thread_ts ?? message.ts}`;
+    const turn = (this.#queues.get(thread) ?? Promise.resolve()).then(() => this.#take(message));
+    const end = turn.catch(() => {});
+    this.#queues.set(thread, end);
+    await turn.finally(() => this.#queues.get(thread) === end && this.#queues.delete(thread));
+  }
+
+  async #take(written: Written): Promise<void> {
+    const message = new Incoming(this.#services, written, (await this.#services.slack.identity()).userId);
+    if (!message.threadTs && !message.isAddressed) return;
+    if (await this.#heard.exists({ _id: message.id })) return;
+    const result = await this.#resultOf(message);
+    if (!result) return;
+    // Slack could not say who wrote it; that may have changed by the time it is sent again.
+    if (!result.ok && result.code === "unavailable") throw new Error(result.message);
+    const answer = result.ok ? result.note : result.message;
+    const before = await this.#heard
+      .findByIdAndUpdate(
+        message.id,
+        { at: new Date(), ...(answer && { isAnswered: true }) },
+        { upsert: true },
+      )
+      .lean();
+    if (answer && !before?.isAnswered) await message.tell(answer, result.blocks);
+  }
+
+  /** Undefined for a message that is not meant for us. */
+  async #resultOf(message: Incoming): Promise<Told | undefined> {
+    const { engine, delivery } = this.#services;
+    const thread = message.threadTs && (await delivery.threadOf(message.channel, message.threadTs));
+    if (thread) {
+      const { text, user, id } = message;
+      const writtenAt = Math.floor(Number(message.ts) * 1000);
+      const attachments = await message.attachments();
+      return engine.act(
+        thread.run,
+        user,
+        { type: "message", session: thread.session, text, writtenAt, attachments },
+        id,
+      );
+    }
+    for (const handle of this.#handlers) if (await handle(message)) return { ok: true };
+    return message.isAddressed ? startFromText(message, message.encodedText, "message") : undefined;
+  }
+}

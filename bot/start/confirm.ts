@@ -1,0 +1,26 @@
+import type { StartRequest } from "../../engine/engine.js";
+import type { Result } from "../../engine/rules/commands.js";
+import { inline, link, paragraph, section } from "../../views/text.js";
+import type { Interaction, Told } from "../interaction.js";
+
+export const commitStart = (interaction: Interaction, request: StartRequest): Promise<Result> =>
+  interaction.commit(start(interaction, request));
+
+/** Starts the run, and gives the words that tell the initiator so, or why not. */
+export async function start({ services, id }: Interaction, request: StartRequest): Promise<Told> {
+  const { engine, delivery } = services;
+  const result = await engine.start({ key: id, ...request });
+  if (!result.ok) {
+    const holder = result.run && (await delivery.permalink(result.run));
+    return holder
+      ? { ...result, blocks: [paragraph(result.message), section(link(holder, "Open that run"))] }
+      : result;
+  }
+  const state = await engine.read(result.run);
+  const name = state?.workflow.name ?? "the run";
+  const where =
+    state?.audience === "channel"
+      ? `Its thread is in <#${state.channel}>.`
+      : "You are being added to its private channel.";
+  return { ok: true, note: `Started ${name}.`, blocks: [section(`Started *${inline(name)}*. ${where}`)] };
+}

@@ -1,0 +1,150 @@
+import type { ModalView } from "@slack/types";
+import type { Published } from "../../engine/ports.js";
+import { mayStart } from "../../engine/rules/access.js";
+import { type Refusal, refuse } from "../../engine/rules/commands.js";
+import type { Source } from "../../engine/rules/state.js";
+import { schemaOf } from "../../engine/workflow/fields.js";
+import { quoted, suggestion } from "../../engine/workflow/suggest.js";
+import type { JsonObject, Workflow } from "../../engine/workflow/types.js";
+import { readForm } from "../../views/forms/read.js";
+import {
+  ENVIRONMENT,
+  pickerModal,
+  startFields,
+  startModal,
+  type StartTicket,
+} from "../../views/modals/start.js";
+import type { Interaction, Told } from "../interaction.js";
+import type { Submission } from "../submission.js";
+import { start } from "./confirm.js";
+import type { Prefill } from "./stash.js";
+
+export const expired = refuse(
+  "closed",
+  "This was left for more than a day. Start again from the command or the message.",
+);
+
+export const openPicker = (interaction: Interaction, source: Source): Promise<void> =>
+  interaction.openModal(() => pickerFor(interaction, { source }));
+
+export const openStartForm = (
+  interaction: Interaction,
+  workflow: string,
+  source: Source,
+  prefill: Prefill = {},
+): Promise<void> => interaction.openModal(() => formFor(interaction, { source, workflow }, prefill));
+
+export async function startableBy(interaction: Interaction): Promise<Workflow[]> {
+  const [actor, active] = await Promise.all([
+    interaction.actor(),
+    interaction.services.engine.library.active(),
+  ]);
+  return active
+    .map(({ workflow }) => workflow)
+    .filter((workflow) => mayStart(workflow, actor))
+    .sort((one, other) => one.name.localeCompare(other.name));
+}
+
+export async function pickerFor(interaction: Interaction, ticket: StartTicket): Promise<ModalView | Refusal> {
+  const workflows = await startableBy(interaction);
+  if (workflows.length > 0) return pickerModal(workflows, ticket);
+  return refuse(
+    "forbidden",
+    "There is no workflow that you can start. An admin can give you the requester role, or add one.",
+  );
+}
+
+/** The workflow of that name, if this person may start it. */
+export async function find(interaction: Interaction, name: string): Promise<Published | Refusal> {
+  const [actor, published] = await Promise.all([
+    interaction.actor(),
+    interaction.services.engine.library.current(name),
+  ]);
+  if (!published) {
+    const names = (await startableBy(interaction)).map((workflow) => workflow.name);
+    return refuse(
+      "not_found",
+      `There is no workflow named ${quoted(name)}. ${suggestion(name, names, "An admin can add one.")}`,
+    );
+  }
+  if (mayStart(published.workflow, actor)) return published;
+  const fix = actor.roles.includes("requester") ? "add you to its initiators" : "give you the requester role";
+  return refuse("forbidden", `You may not start ${published.workflow.name}. An admin can ${fix}.`);
+}
+
+/** A direct message is no place for a thread that others must read; the run then gets a private channel. */
+export function channelOf({ channel, isDirect }: Interaction): string | undefined {
+  return isDirect ? undefined : channel;
+}
+
+export async function formFor(
+  interaction: Interaction,
+  ticket: StartTicket,
+  { inputs, environment, context }: Prefill,
+  warning?: string,
+): Promise<ModalView | Refusal> {
+  const found = await find(interaction, ticket.workflow ?? "");
+  if ("ok" in found) return found;
+  const channel = channelOf(interaction);
+  // Nobody should fill in a form only to hear that the bot is not here.
+  const objection =
+    found.workflow.audience === "channel" &&
+    channel &&
+    (await interaction.services.directory.objectionTo(channel, interaction.user));
+  if (objection) return refuse("invalid", objection);
+  const { schema, environments } = shapeOf(interaction, found.workflow);
+  const initial = { ...inputs, [ENVIRONMENT]: environment ?? environments[0] ?? null };
+  return startModal({ ...found, schema, initial, environments, channel, context, warning }, ticket);
+}
+
+export async function submitStart(submission: Submission, ticket: StartTicket): Promise<void> {
+  const { stash } = submission.services;
+  const submit = async (): Promise<ModalView | Told> => {
+    const [found, prefill] = await Promise.all([
+      find(submission, ticket.workflow ?? ""),
+      stash.get(submission.user, ticket.prefill),
+    ]);
+    if ("ok" in found) return found;
+    if (!prefill) return expired;
+    const { schema } = shapeOf(submission, found.workflow);
+    // The form said who would be able to read the run, and a new version may say otherwise.
+    if (found.version !== ticket.version) {
+      const typed = split(readForm(schema, submission.view.state.values).values);
+      const warning = "This workflow changed while the form was open. Check it, and press Start again.";
+      return formFor(submission, ticket, { ...prefill, ...typed }, warning);
+    }
+    const form = submission.read(schema);
+    if (!form.ok) return form;
+    const { user } = submission;
+    const { source } = ticket;
+    return start(submission, {
+      user,
+      source,
+      workflow: found,
+      channel: channelOf(submission),
+      context: prefill.context,
+      ...split(form.values),
+    });
+  };
+  await submission.openModal(submit);
+}
+
+export function environmentsOf({ services }: Interaction, workflow: Workflow): string[] {
+  const all = services.engine.config.environments.map(({ name }) => name);
+  return all.filter((name) => workflow.environments?.includes(name) ?? true);
+}
+
+function shapeOf(
+  interaction: Interaction,
+  workflow: Workflow,
+): { schema: JsonObject; environments: string[] } {
+  const environments = environmentsOf(interaction, workflow);
+  return { schema: schemaOf(startFields(workflow, environments)), environments };
+}
+
+function split({ [ENVIRONMENT]: environment, ...inputs }: JsonObject): {
+  inputs: JsonObject;
+  environment?: string;
+} {
+  return { inputs, environment: typeof environment === "string" ? environment : undefined };
+}

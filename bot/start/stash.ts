@@ -1,0 +1,43 @@
+import { randomUUID } from "node:crypto";
+import type { Connection, Model } from "mongoose";
+import type { JsonObject } from "../../engine/workflow/types.js";
+import { modelOf } from "../../engine/store/database.js";
+
+/** What someone has already said of the run that they want. */
+export interface Prefill {
+  inputs?: JsonObject;
+  environment?: string;
+  /** The message that the run starts from. */
+  context?: string;
+}
+
+interface StashRecord {
+  _id: string;
+  user: string;
+  prefill: string;
+  at: Date;
+}
+
+const LIFETIME_SECONDS = 24 * 3600;
+
+/** Keeps a prefill between one dialog and the next: a message can be longer than a button or a modal may carry. */
+export class Stash {
+  readonly #records: Model<StashRecord>;
+
+  constructor(connection: Connection) {
+    this.#records = modelOf(connection, "prefills", [[{ at: 1 }, { expireAfterSeconds: LIFETIME_SECONDS }]]);
+  }
+
+  async put(user: string, prefill: Prefill): Promise<string> {
+    const record = { _id: randomUUID(), user, prefill: JSON.stringify(prefill), at: new Date() };
+    await this.#records.insertOne(record);
+    return record._id;
+  }
+
+  /** Undefined once it has expired. */
+  async get(user: string, id: string | undefined): Promise<Prefill | undefined> {
+    if (!id) return {};
+    const record = await this.#records.findOne({ _id: id, user }).lean();
+    return record ? (JSON.parse(record.prefill) as Prefill) : undefined;
+  }
+}

@@ -1,0 +1,64 @@
+import type { KnownBlock } from "@slack/types";
+import type { Logger } from "pino";
+import { escape, paragraph, truncate } from "../views/text.js";
+import { explain } from "./errors.js";
+import type { Slack } from "./slack.js";
+
+/** Where someone was when they acted. */
+export interface Place {
+  channel?: string;
+  thread?: string;
+  responseUrl?: string;
+  isFromHome?: boolean;
+  /** The channel is a direct message, with the bot or among people. */
+  isDirect?: boolean;
+}
+
+/** Commands, shortcuts and clicks carry no channel type, only an id and a name. */
+export const isDirect = (channel?: { id?: string; name?: string }): boolean =>
+  channel?.name === "directmessage" || /^mpdm-/.test(channel?.name ?? "") || /^D/.test(channel?.id ?? "");
+
+export interface Words {
+  text: string;
+  blocks: KnownBlock[];
+}
+
+export const wordsOf = (text: string, blocks: KnownBlock[] = [paragraph(text)]): Words => ({
+  text: escape(truncate(text, 700)),
+  blocks,
+});
+
+/** Tells one person, as near to where they are as Slack allows. It never rejects. */
+export async function whisper(
+  { slack, log }: { slack: Slack; log: Logger },
+  user: string,
+  { channel, thread, responseUrl }: Place,
+  words: Words,
+): Promise<void> {
+  const { chat } = slack.prompt;
+  const quiet = { ...words, unfurl_links: false, unfurl_media: false };
+  const inChannel = channel && (() => chat.postEphemeral({ ...words, channel, user, thread_ts: thread }));
+  const inReply = responseUrl && (() => respond(responseUrl, quiet));
+  const direct = (): Promise<unknown> => chat.postMessage({ ...quiet, channel: user });
+  let reason = "";
+  // A response URL spends no rate limit, but it cannot reach into a thread privately.
+  for (const send of thread ? [inChannel, inReply, direct] : [inReply, inChannel, direct]) {
+    try {
+      if (send) return void (await send());
+    } catch (error) {
+      reason = explain(error);
+    }
+  }
+  log.warn({ user, reason }, "A private message could not be delivered");
+}
+
+async function respond(url: string, words: Words): Promise<void> {
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify({ ...words, response_type: "ephemeral", replace_original: false }),
+    signal: AbortSignal.timeout(8000),
+  });
+  await response.body?.cancel();
+  if (!response.ok) throw new Error(`The response URL answered ${response.status}.`);
+}

@@ -1,0 +1,156 @@
+// The dialogs that ask for the rest of an answer: each is a form, and the way from its values to the answer.
+import type { KnownBlock } from "@slack/types";
+import { type Answer, type Refusal, refuse } from "../../engine/rules/commands.js";
+import type { Request, RequestOf } from "../../engine/rules/state.js";
+import { schemaOf } from "../../engine/workflow/fields.js";
+import type { Json, JsonObject } from "../../engine/workflow/types.js";
+import type { RequestAction } from "../actions.js";
+import { textOf } from "../forms/controls.js";
+import { context, count, dollars, paragraph } from "../text.js";
+import { editDialog } from "./edit.js";
+
+export interface AnswerDialog {
+  title: string;
+  submit: string;
+  intro: KnownBlock[];
+  schema: JsonObject;
+  initial?: JsonObject;
+  answerOf(values: JsonObject): Answer | Refusal;
+}
+
+const longText = (title: string, more: JsonObject = {}): JsonObject => ({
+  type: "string",
+  format: "multiline",
+  title,
+  ...more,
+});
+
+/** The type of answer that a button leads to. */
+export function answerTypeOf(action: Exclude<RequestAction, "show_all">, request: Request): Answer["type"] {
+  if (action === "choice" || action === "suggestion") return "text";
+  if (action !== "answer") return action;
+  return request.kind === "form" || request.kind === "elicitation" ? "values" : "text";
+}
+
+/** Undefined where the click is the whole answer. */
+export function dialogOf(action: RequestAction, request: Request, index = 0): AnswerDialog | undefined {
+  switch (request.kind) {
+    case "approval":
+      if (action === "edit") return editDialog(request);
+      if (action === "reassign") return reassignDialog(request);
+      return action === "reject" || action === "changes" ? commentDialog(action, request) : undefined;
+    case "form":
+      return valuesDialog("Submit", request.prompt, request.schema);
+    case "elicitation": {
+      const { question, tool } = request;
+      if (action !== "answer" || !("schema" in question)) return undefined;
+      return valuesDialog("Accept", `${tool} asks: ${question.message}`, question.schema);
+    }
+    case "question":
+      if (action === "answer") return replyDialog(request.text);
+      return action === "suggestion" ? replyDialog(request.text, request.suggestions?.[index]) : undefined;
+    case "worker":
+      return action === "answer" ? replyDialog(request.question) : undefined;
+    case "recovery":
+      return action === "happened" && request.needsOutput ? outputDialog : undefined;
+    case "budget":
+      return budgetDialog(request);
+    default:
+      return undefined;
+  }
+}
+
+function commentDialog(type: "reject" | "changes", { title }: RequestOf<"approval">): AnswerDialog {
+  const label = type === "reject" ? "Reject" : "Request changes";
+  const description =
+    type === "reject" ? "Everyone who can read the run will see it" : "Say what should be done differently";
+  return {
+    title: label,
+    submit: label,
+    intro: [paragraph(title)],
+    schema: schemaOf({ comment: longText("Comment", { description, optional: type === "reject" }) }),
+    answerOf: ({ comment }) =>
+      type === "changes"
+        ? { type, comment: textOf(comment ?? "") }
+        : { type, comment: comment as string | undefined },
+  };
+}
+
+function reassignDialog({ title, quorum }: RequestOf<"approval">): AnswerDialog {
+  const person = { type: "string", format: "user" };
+  const needed = `It still needs ${count(quorum, "approval")}, from holders of the approver role other than you and the initiator.`;
+  return {
+    title: "Reassign",
+    submit: "Reassign",
+    intro: [paragraph(title), context(`Those whom you choose replace its approvers. ${needed}`)],
+    schema: schemaOf({
+      to: { ...person, title: "New approver" },
+      more: { type: "array", items: person, title: "Others who may decide", optional: true },
+    }),
+    answerOf: ({ to = [], more = [] }) => ({
+      type: "reassign",
+      to: [...new Set([to, more].flat().map(textOf))],
+    }),
+  };
+}
+
+function valuesDialog(submit: string, prompt: string | undefined, schema: JsonObject): AnswerDialog {
+  return {
+    title: "Answer",
+    submit,
+    intro: prompt ? [paragraph(prompt)] : [],
+    schema,
+    answerOf: (values) => ({ type: "values", values }),
+  };
+}
+
+function replyDialog(question?: string, suggestion?: string): AnswerDialog {
+  return {
+    title: "Reply",
+    submit: "Send",
+    intro: question ? [paragraph(question)] : [],
+    schema: schemaOf({ text: longText("Your reply") }),
+    initial: suggestion ? { text: suggestion } : {},
+    answerOf: ({ text }) => ({ type: "text", text: textOf(text ?? "") }),
+  };
+}
+
+const outputDialog: AnswerDialog = {
+  title: "It happened",
+  submit: "It happened",
+  intro: [paragraph("Later tasks use what this call returned. Look it up in the system that was called.")],
+  schema: schemaOf({
+    output: longText("Output", {
+      description: 'JSON, such as {"id": 42}, or the text that the tool returns',
+    }),
+  }),
+  answerOf({ output }) {
+    const text = textOf(output ?? "");
+    if (!/^\s*[[{]/.test(text)) return { type: "happened", output: { text } };
+    try {
+      return { type: "happened", output: JSON.parse(text) as Json };
+    } catch {
+      return refuse("invalid", "The output is not JSON.", {
+        output: 'must be JSON with straight quotes, such as {"id": 42}',
+      });
+    }
+  },
+};
+
+function budgetDialog({ limit, allowed, used }: RequestOf<"budget">): AnswerDialog {
+  const amountOf = (amount: number): string =>
+    limit === "tokens" ? count(amount, "token") : dollars(amount);
+  const title = {
+    tokens: "New limit, in tokens",
+    cost: "New limit, in USD",
+    dailyCost: "How many more USD this run may spend",
+  }[limit];
+  const spender = limit === "dailyCost" ? "Today's runs have" : "This run has";
+  return {
+    title: "Raise budget",
+    submit: "Raise budget",
+    intro: [paragraph(`${spender} used ${amountOf(used)} of ${amountOf(allowed)}.`)],
+    schema: schemaOf({ amount: { type: limit === "tokens" ? "integer" : "number", title } }),
+    answerOf: ({ amount }) => ({ type: "raise", amount: Number(amount) }),
+  };
+}

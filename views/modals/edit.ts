@@ -1,0 +1,37 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Approval } from "../../engine/rules/state.js";
+import type { JsonObject } from "../../engine/workflow/types.js";
+import { context, paragraph } from "../text.js";
+import type { AnswerDialog } from "./answers.js";
+
+export function editDialog({ title, permits }: Approval): AnswerDialog {
+  const isSingle = permits.filter((permit) => permit.editable).length === 1;
+  const slots = permits.flatMap(({ tool, args, editable = {} }, permit) =>
+    Object.entries(editable).map(([name, field]) => {
+      const { default: _, optional: __, ...schema } = field;
+      const value = args[name];
+      const label = isSingle ? name : `${name} (call ${permit + 1}, ${tool})`;
+      // As the default, the present value is filled in, and stays if the field is left empty.
+      const shown: JsonObject = { ...schema, title: label, ...(value !== undefined && { default: value }) };
+      return { key: isSingle ? name : label, permit, name, value, shown };
+    }),
+  );
+  return {
+    title: "Edit",
+    submit: "Save and approve",
+    intro: [
+      paragraph(title),
+      context("This makes a new request that carries your approval. Only the edited call can run."),
+    ],
+    schema: { type: "object", properties: Object.fromEntries(slots.map(({ key, shown }) => [key, shown])) },
+    answerOf(values) {
+      const edits = new Map<number, JsonObject>();
+      for (const { key, permit, name, value } of slots) {
+        const typed = values[key];
+        if (typed === undefined || isDeepStrictEqual(typed, value)) continue;
+        edits.set(permit, { ...edits.get(permit), [name]: typed });
+      }
+      return { type: "edit", edits: [...edits].map(([permit, args]) => ({ permit, args })) };
+    },
+  };
+}

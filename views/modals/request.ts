@@ -1,0 +1,42 @@
+import type { ModalView } from "@slack/types";
+import type { Request, RunState } from "../../engine/rules/state.js";
+import { type RequestAction, requestButton, type Target } from "../actions.js";
+import { formBlocks } from "../forms/render.js";
+import { actions, context } from "../text.js";
+import { runTitle } from "../thread/marks.js";
+import { showAllPages } from "../thread/show-all.js";
+import type { AnswerDialog } from "./answers.js";
+import { modal } from "./modal.js";
+
+export const ANSWER_FORM = "request.form";
+export const SHOW_ALL = "request.show_all";
+
+export interface AnswerTicket extends Target {
+  action: Exclude<RequestAction, "show_all">;
+}
+
+export function answerModal(state: RunState, dialog: AnswerDialog, ticket: AnswerTicket): ModalView {
+  return modal({
+    title: dialog.title,
+    callbackId: ANSWER_FORM,
+    submit: dialog.submit,
+    metadata: JSON.stringify(ticket),
+    blocks: [context(runTitle(state)), ...dialog.intro, ...formBlocks(dialog.schema, dialog.initial)],
+  });
+}
+
+export function showAllModal(state: RunState, request: Request, page = 0): ModalView {
+  const pages = showAllPages(request, state);
+  const turn = (label: string, index: number): ReturnType<typeof requestButton>[] =>
+    pages[index] ? [requestButton("show_all", { run: state.id, request: request.id, index }, { label })] : [];
+  const turns = [...turn("Previous", page - 1), ...turn("Next", page + 1)];
+  return modal({
+    title: "Show all",
+    callbackId: SHOW_ALL,
+    blocks: [
+      context(runTitle(state), pages.length > 1 && `Page ${page + 1} of ${pages.length}`),
+      ...(pages[page] ?? []),
+      ...(turns.length > 0 ? [actions(turns)] : []),
+    ],
+  });
+}
