@@ -6,11 +6,12 @@ import { newestFirst } from "./runs.js";
 
 export interface WorkQueue {
   runs: RunRecord[];
-  /** How many there are, shown or not. Counting stops at `mostCounted`. */
+  /** How many there are, shown or not. With `hasMore`, counting stopped there. */
   count: number;
+  hasMore: boolean;
 }
 
-export const mostCounted = 1000;
+const mostCounted = 1000;
 const shown = 10;
 const recent = 8 * 3_600_000;
 
@@ -27,8 +28,6 @@ export async function workQueueOf(database: Database, viewer: Actor, now: number
     runs.countDocuments(finished).limit(mostCounted),
   ]);
   const once = new Map([...liveRuns, ...finishedRuns].map((run) => [run._id, run]));
-  return {
-    runs: [...once.values()].slice(0, shown),
-    count: Math.min(liveCount + finishedCount, mostCounted),
-  };
+  const count = Math.min(liveCount + finishedCount, mostCounted);
+  return { runs: [...once.values()].slice(0, shown), count, hasMore: count === mostCounted };
 }

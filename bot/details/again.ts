@@ -1,0 +1,120 @@
+// Try again and Follow up.
+import type { Published } from "../../engine/ports.js";
+import { type Refusal, refuse } from "../../engine/rules/commands.js";
+import type { Actor } from "../../engine/rules/people.js";
+import type { RunState } from "../../engine/rules/state.js";
+import { checkValues, schemaOf } from "../../engine/workflow/fields.js";
+import { formatDuration } from "../../engine/workflow/time.js";
+import type { JsonObject } from "../../engine/workflow/types.js";
+import { decodeTarget, runActionId } from "../../views/actions.js";
+import {
+  againDialogs,
+  followUpFields,
+  followUpView,
+  messageField,
+  retryView,
+  timeField,
+} from "../../views/details/again.js";
+import { date, section } from "../../views/text.js";
+import type { Interaction, Told } from "../interaction.js";
+import type { Listeners } from "../listeners.js";
+import { commitStart } from "../start/confirm.js";
+import type { Submission } from "../submission.js";
+import type { LaterFollowUps } from "./later.js";
+import { linkedRequest, successorOf } from "./linked.js";
+
+interface Found {
+  state: RunState;
+  actor: Actor;
+  today: Published;
+}
+
+// Slack's picker has no seconds, so the present minute is already in the past.
+const sameMinute = 60_000;
+
+export function listenForLinkedStarts(listeners: Listeners, later: LaterFollowUps): void {
+  listeners.onClick(runActionId("retry"), (click) =>
+    click.openModal(async () => {
+      const found = await find(click, decodeTarget(click.value)?.run);
+      return "ok" in found ? found : retryView(found.state, found.today, changedInputs(found));
+    }),
+  );
+  listeners.onClick(runActionId("follow_up"), (click) =>
+    click.openModal(async () => {
+      const found = await find(click, decodeTarget(click.value)?.run);
+      return "ok" in found ? found : followUpView(found.state, found.today, followUpSchema(found));
+    }),
+  );
+  listeners.onSubmit(againDialogs.retry, retry);
+  listeners.onSubmit(againDialogs.follow_up, (submission) => followUp(submission, later));
+}
+
+async function find(interaction: Interaction, run = ""): Promise<Found | Refusal> {
+  const read = await interaction.readRun(run);
+  if ("ok" in read) return read;
+  const today = await successorOf(interaction.services.engine, read.state, read.actor);
+  return "ok" in today ? today : { ...read, today };
+}
+
+/** The form to fill in, if today's version does not take the old inputs. */
+function changedInputs({ state, today }: Found): JsonObject | undefined {
+  const schema = schemaOf(today.workflow.inputs);
+  return checkValues(schema, state.inputs).ok ? undefined : schema;
+}
+
+const followUpSchema = ({ today }: Found): JsonObject =>
+  schemaOf({ ...followUpFields, ...today.workflow.inputs });
+
+const refused = (submission: Submission, refusal: Refusal): Promise<unknown> =>
+  submission.commit(Promise.resolve(refusal));
+
+async function retry(submission: Submission): Promise<unknown> {
+  const found = await find(submission, submission.metadata);
+  if ("ok" in found) return refused(submission, found);
+  const schema = changedInputs(found);
+  const typed = schema && submission.read(schema);
+  if (typed && !typed.ok) return refused(submission, typed);
+  const inputs = typed?.values ?? found.state.inputs;
+  return commitStart(
+    submission,
+    linkedRequest(found.state, found.actor, { kind: "retry", inputs, key: submission.id }),
+  );
+}
+
+async function followUp(submission: Submission, later: LaterFollowUps): Promise<unknown> {
+  const found = await find(submission, submission.metadata);
+  if ("ok" in found) return refused(submission, found);
+  const typed = submission.read(followUpSchema(found));
+  if (!typed.ok) return refused(submission, typed);
+  const { state, actor } = found;
+  const { [messageField]: message, [timeField]: time, ...inputs } = typed.values;
+  const wish = { inputs, message: message as string | undefined };
+  const dueAt = typeof time === "string" ? Date.parse(time) : Date.now();
+  const objection = objectionToTime(dueAt, state, submission.services.engine.config.limits.retention);
+  if (objection) return refused(submission, refuse("invalid", objection, { [timeField]: objection }));
+  if (dueAt <= Date.now()) {
+    return commitStart(
+      submission,
+      linkedRequest(state, actor, { kind: "follow_up", key: submission.id, ...wish }),
+    );
+  }
+  const scheduled: Told = {
+    ok: true,
+    note: "Your follow-up is scheduled.",
+    blocks: [section(`Your follow-up starts ${date(dueAt)}. You can call it off in the run's *Details*.`)],
+  };
+  return submission.commit(
+    later.add(submission.id, { run: state.id, user: actor.id, dueAt }, wish).then(() => scheduled),
+  );
+}
+
+function objectionToTime(
+  dueAt: number,
+  { finishedAt = 0 }: RunState,
+  retention = Infinity,
+): string | undefined {
+  if (dueAt < Date.now() - sameMinute)
+    return "That time has passed. Choose a later one, or leave it empty to start now.";
+  if (dueAt < finishedAt + retention) return undefined;
+  return `Runs are deleted ${formatDuration(retention)} after they finish, so this one would be gone by then. Choose an earlier time.`;
+}

@@ -1,0 +1,92 @@
+import type { KnownBlock, ModalView } from "@slack/types";
+import { activityOf } from "../../engine/queries/activity.js";
+import { invocationsOf } from "../../engine/queries/audit.js";
+import { conversationOf } from "../../engine/queries/runs.js";
+import { isParticipant } from "../../engine/rules/access.js";
+import type { Actor } from "../../engine/rules/people.js";
+import type { RunState } from "../../engine/rules/state.js";
+import { activityBlocks, invocationBlocks } from "../../views/details/calls.js";
+import { type DetailsPlace, type DetailsTab, detailsView } from "../../views/details/details.js";
+import { objectionToGraph } from "../../views/details/graph.js";
+import { outputBlocks } from "../../views/details/output.js";
+import { capabilityBlocks, graphBlocks, type Picture, taskTable } from "../../views/details/tasks.js";
+import { technicalBlocks } from "../../views/details/technical.js";
+import { usageBlocks } from "../../views/details/usage.js";
+import { explain } from "../errors.js";
+import type { Services } from "../interaction.js";
+import type { LaterFollowUps } from "./later.js";
+import { successorOf } from "./linked.js";
+import type { Uploads } from "./uploads.js";
+
+export interface DetailsParts {
+  services: Pick<Services, "engine" | "permalink">;
+  later: Pick<LaterFollowUps, "of">;
+  uploads: Pick<Uploads, "picture">;
+}
+
+export interface Reading {
+  state: RunState;
+  actor: Actor;
+}
+
+export async function drawDetails(
+  parts: DetailsParts,
+  reading: Reading,
+  place: DetailsPlace,
+  notice?: string,
+): Promise<ModalView> {
+  const { services, later } = parts;
+  const { state, actor } = reading;
+  const canOpenThread =
+    state.audience === "channel" || isParticipant(state, actor) || state.watchers.has(actor.id);
+  const [body, thread, today, followUps] = await Promise.all([
+    bodyOf(parts, reading, place.tab),
+    canOpenThread ? services.permalink(state.id).catch(() => undefined) : undefined,
+    successorOf(services.engine, state, actor),
+    later.of(state.id),
+  ]);
+  return detailsView(state, place, body, {
+    viewer: actor,
+    thread,
+    isStartable: !("ok" in today),
+    followUps,
+    notice,
+  });
+}
+
+async function bodyOf(
+  { services: { engine }, uploads }: DetailsParts,
+  { state, actor }: Reading,
+  tab: DetailsTab,
+): Promise<KnownBlock[]> {
+  switch (tab) {
+    case "output":
+      return outputBlocks(
+        state,
+        await conversationOf(engine.database, actor, state.link?.conversation ?? state.id),
+      );
+    case "tasks":
+      return taskTable(state);
+    case "graph":
+      return graphBlocks(await pictureOf(uploads, state));
+    case "activity":
+      return activityBlocks(activityOf(state));
+    case "invocations":
+      return invocationBlocks(state, await invocationsOf(engine, state.id));
+    case "usage":
+      return usageBlocks(state);
+    case "capabilities":
+      return capabilityBlocks(state);
+    case "technical":
+      return technicalBlocks(state);
+  }
+}
+
+async function pictureOf(uploads: DetailsParts["uploads"], state: RunState): Promise<Picture> {
+  const problem = objectionToGraph(state.workflow);
+  if (problem) return { problem };
+  return uploads.picture(state).then(
+    (file) => ({ file }),
+    (error: unknown) => ({ problem: `The picture could not be made. ${explain(error)}` }),
+  );
+}

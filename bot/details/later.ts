@@ -1,0 +1,114 @@
+// Follow-ups that wait for their time.
+import type { Model } from "mongoose";
+import { readRun } from "../../engine/queries/runs.js";
+import { type Refusal, refuse } from "../../engine/rules/commands.js";
+import { modelOf, ofRun } from "../../engine/store/database.js";
+import type { JsonObject } from "../../engine/workflow/types.js";
+import type { Services } from "../interaction.js";
+import { whisper, wordsOf } from "../whisper.js";
+import { type Alarm, retryDelay } from "./alarm.js";
+import { linkedRequest } from "./linked.js";
+
+export interface FollowUpRecord {
+  /** `run/identity of the form`. It is also the start's key, so two processes start one run. */
+  _id: string;
+  run: string;
+  user: string;
+  dueAt: number;
+  /** JSON of `Wish`; it goes when the run is deleted. */
+  wish?: string;
+}
+
+interface Wish {
+  inputs: JsonObject;
+  message?: string;
+}
+
+const batchSize = 20;
+
+export class LaterFollowUps {
+  readonly #services: Services;
+  readonly #records: Model<FollowUpRecord>;
+  readonly #wakeAt: (at: number) => Promise<void>;
+
+  constructor(services: Services, alarm: Alarm) {
+    this.#services = services;
+    this.#records = modelOf(services.engine.database.connection, "followUps", [[{ dueAt: 1 }]]);
+    this.#wakeAt = alarm("follow-ups", () => this.#startDue());
+    // Falling due at once is what tells the person that it will not start.
+    services.engine.onDelete(async (run) => {
+      await this.#records.updateMany({ _id: ofRun(run) }, { $set: { dueAt: 0 }, $unset: { wish: 1 } });
+    });
+  }
+
+  async add(
+    id: string,
+    { run, user, dueAt }: Pick<FollowUpRecord, "run" | "user" | "dueAt">,
+    wish: Wish,
+  ): Promise<void> {
+    const record = { run, user, dueAt, wish: JSON.stringify(wish) };
+    await this.#records.updateOne({ _id: `${run}/${id}` }, { $set: record }, { upsert: true });
+    await this.#wakeAt(dueAt);
+  }
+
+  of(run: string): Promise<FollowUpRecord[]> {
+    return this.#records
+      .find({ _id: ofRun(run) })
+      .sort({ dueAt: 1 })
+      .lean<FollowUpRecord[]>()
+      .exec();
+  }
+
+  /** False if it has fallen due, is gone, or is not that user's. */
+  async callOff(id: string, user?: string): Promise<boolean> {
+    const { deletedCount } = await this.#records.deleteOne({
+      _id: id,
+      dueAt: { $gt: Date.now() },
+      ...(user && { user }),
+    });
+    return deletedCount > 0;
+  }
+
+  async #startDue(): Promise<number | undefined> {
+    const soonest = await this.#records.find().sort({ dueAt: 1 }).limit(batchSize).lean<FollowUpRecord[]>();
+    await Promise.all(
+      soonest.filter(({ dueAt }) => dueAt <= Date.now()).map((record) => this.#settle(record)),
+    );
+    return soonest[0]?.dueAt;
+  }
+
+  async #settle(record: FollowUpRecord): Promise<void> {
+    const refusal = await this.#start(record).catch((error: unknown) => {
+      this.#services.log.warn(
+        { err: error, run: record.run },
+        "A follow-up could not start and will be tried again",
+      );
+      return refuse("unavailable", "");
+    });
+    if (refusal?.code === "unavailable" || refusal?.code === "rate_limited") {
+      await this.#records.updateOne({ _id: record._id }, { $set: { dueAt: Date.now() + retryDelay } });
+      return;
+    }
+    const { deletedCount } = await this.#records.deleteOne({ _id: record._id });
+    if (!refusal || deletedCount === 0) return;
+    await whisper(
+      this.#services,
+      record.user,
+      {},
+      wordsOf(`Your scheduled follow-up of run ${record.run} did not start. ${refusal.message}`),
+    );
+  }
+
+  /** The person's rights are those of now, not those of when they asked. */
+  async #start({ _id, run, user, wish }: FollowUpRecord): Promise<Refusal | undefined> {
+    const { engine, directory } = this.#services;
+    const actor = await directory.actor(user);
+    const state = actor && (await readRun(engine, actor, run));
+    if (!state || !wish)
+      return refuse("not_found", "That run was deleted, or you are no longer one of its participants.");
+    const started = await engine.start(
+      linkedRequest(state, actor, { kind: "follow_up", key: _id, ...(JSON.parse(wish) as Wish) }),
+    );
+    return started.ok ? undefined : started;
+  }
+}

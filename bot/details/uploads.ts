@@ -1,0 +1,102 @@
+// The files that Details puts in Slack. Each is noted, so that none outlives its run.
+import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FilesUploadV2Arguments } from "@slack/web-api";
+import type { Model } from "mongoose";
+import type { RunState } from "../../engine/rules/state.js";
+import { ifPresent, modelOf, ofRun } from "../../engine/store/database.js";
+import { graphOf } from "../../views/details/graph.js";
+import { transcriptOf } from "../../views/details/transcript.js";
+import { codeOf } from "../errors.js";
+import type { Services } from "../interaction.js";
+import { type Alarm, retryDelay } from "./alarm.js";
+import { drawGraph } from "./picture.js";
+
+interface UploadRecord {
+  /** `run/file`. */
+  _id: string;
+  file: string;
+  /** A digest of the graph that it shows. */
+  graph?: string;
+  removeAt?: number;
+}
+
+const pictureLifetime = 24 * 3_600_000;
+const batchSize = 10;
+
+export class Uploads {
+  readonly #services: Services;
+  readonly #records: Model<UploadRecord>;
+
+  constructor(services: Services, alarm: Alarm) {
+    this.#services = services;
+    this.#records = modelOf(services.engine.database.connection, "uploads", [
+      [{ removeAt: 1 }, ifPresent("removeAt")],
+    ]);
+    const wakeAt = alarm("uploads", () => this.#removeDue());
+    services.engine.onDelete(async (run) => {
+      const { matchedCount } = await this.#records.updateMany({ _id: ofRun(run) }, { $set: { removeAt: 0 } });
+      if (matchedCount > 0) await wakeAt(Date.now());
+    });
+  }
+
+  /** The id of a file that is shared in no channel, so that it shows only where a dialog shows it. */
+  async picture(state: RunState): Promise<string> {
+    const dot = graphOf(state.workflow, state.tasks);
+    const graph = createHash("sha256").update(dot).digest("hex");
+    const fresh = { _id: ofRun(state.id), graph, removeAt: { $gt: Date.now() + pictureLifetime / 2 } };
+    const known = await this.#records.findOne(fresh).lean();
+    if (known) return known.file;
+    const upload = { file: await drawGraph(dot), filename: "tasks.png" };
+    const file = await this.#upload(state.id, upload, { graph, removeAt: Date.now() + pictureLifetime });
+    await this.#processed(file);
+    return file;
+  }
+
+  async sendTranscript(state: RunState, user: string): Promise<void> {
+    const { channel } = await this.#services.slack.prompt.conversations.open({ users: user });
+    const filename = `${state.workflow.name}-${state.id}-transcript.txt`;
+    await this.#upload(
+      state.id,
+      { file: Buffer.from(transcriptOf(state)), filename, channel_id: channel?.id },
+      {},
+    );
+  }
+
+  async #upload(run: string, upload: FilesUploadV2Arguments, record: Partial<UploadRecord>): Promise<string> {
+    const { slack, engine } = this.#services;
+    const file = (await slack.client.filesUploadV2(upload)).files[0]?.files?.[0]?.id;
+    if (!file) throw new Error("Slack did not say which file it made.");
+    const _id = `${run}/${file}`;
+    await this.#records.collection.insertOne({ _id, file, ...record } as never);
+    if (!(await engine.read(run))) await this.#records.updateOne({ _id }, { $set: { removeAt: 0 } });
+    return file;
+  }
+
+  /** Slack refuses an image block until it has worked out the file's type. */
+  async #processed(file: string): Promise<void> {
+    for (const pause of [300, 600, 1200, 2400]) {
+      if ((await this.#services.slack.prompt.files.info({ file })).file?.mimetype) return;
+      await sleep(pause);
+    }
+  }
+
+  async #removeDue(): Promise<number | undefined> {
+    const soonest = await this.#records
+      .find({ removeAt: { $gte: 0 } })
+      .sort({ removeAt: 1 })
+      .limit(batchSize)
+      .lean<Required<UploadRecord>[]>();
+    for (const { _id, file, removeAt } of soonest) {
+      if (removeAt > Date.now()) return removeAt;
+      const isGone = await this.#services.slack.client.files.delete({ file }).then(
+        () => true,
+        (error: unknown) => ["file_not_found", "file_deleted"].includes(codeOf(error) ?? ""),
+      );
+      await (isGone
+        ? this.#records.deleteOne({ _id })
+        : this.#records.updateOne({ _id }, { $set: { removeAt: Date.now() + retryDelay } }));
+    }
+    return soonest[0]?.removeAt;
+  }
+}

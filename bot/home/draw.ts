@@ -1,0 +1,98 @@
+import type { HomeView, KnownBlock } from "@slack/types";
+import { inboxOf } from "../../engine/queries/inbox.js";
+import { metricsOf } from "../../engine/queries/metrics.js";
+import { listRuns } from "../../engine/queries/runs.js";
+import { workQueueOf } from "../../engine/queries/work-queue.js";
+import { isParticipant, mayStart } from "../../engine/rules/access.js";
+import { type Actor, isAdmin } from "../../engine/rules/people.js";
+import type { RunRecord } from "../../engine/store/records.js";
+import { inboxBlocks, requestsPerPage } from "../../views/home/inbox.js";
+import { operationsBlocks } from "../../views/home/operations.js";
+import { firstPlace, homeView, type Place } from "../../views/home/place.js";
+import type { ListFacts } from "../../views/home/run-row.js";
+import { runsBlocks, runsPerPage, workQueueBlocks } from "../../views/home/runs.js";
+import { workflowsBlocks } from "../../views/home/workflows.js";
+import type { Services } from "../interaction.js";
+import type { HomeSlots } from "./slots.js";
+
+type Sources = Pick<Services, "engine" | "permalink">;
+
+export async function drawHome(
+  sources: Sources,
+  slots: HomeSlots,
+  viewer: Actor,
+  wanted: Place,
+): Promise<HomeView> {
+  const place = wanted.tab === "operations" && !isAdmin(viewer) ? firstPlace : wanted;
+  await sources.engine.projected();
+  return homeView(viewer, place.tab, await tabBlocks(sources, slots, viewer, place));
+}
+
+export async function listFacts(sources: Sources, viewer: Actor, runs: RunRecord[]): Promise<ListFacts> {
+  const [published, links] = await Promise.all([
+    sources.engine.library.active(),
+    linksTo(
+      sources,
+      runs.map(({ _id }) => _id),
+    ),
+  ]);
+  return {
+    viewer,
+    links,
+    names: new Map(published.map(({ workflow: { name } }) => [name.toLowerCase(), name])),
+  };
+}
+
+async function linksTo({ permalink }: Sources, runs: string[]): Promise<ListFacts["links"]> {
+  return new Map(await Promise.all(runs.map(async (run) => [run, await permalink(run)] as const)));
+}
+
+async function tabBlocks(
+  sources: Sources,
+  slots: HomeSlots,
+  viewer: Actor,
+  place: Place,
+): Promise<KnownBlock[]> {
+  const { engine } = sources;
+  const { database, library } = engine;
+  const page = place.trail.length;
+  switch (place.tab) {
+    case "inbox": {
+      const inbox = await inboxOf(engine, viewer, requestsPerPage, page * requestsPerPage);
+      if (inbox.items.length === 0 && page > 0) return tabBlocks(sources, slots, viewer, firstPlace);
+      const open = inbox.items.filter(
+        ({ state }) => state.audience === "channel" || isParticipant(state, viewer),
+      );
+      return inboxBlocks(
+        inbox,
+        page,
+        await linksTo(
+          sources,
+          open.map(({ state }) => state.id),
+        ),
+      );
+    }
+    case "queue": {
+      const queue = await workQueueOf(database, viewer, Date.now());
+      return workQueueBlocks(queue, await listFacts(sources, viewer, queue.runs));
+    }
+    case "runs": {
+      const query = { ...place.filters, cursor: place.trail.at(-1), limit: runsPerPage };
+      const [found, published] = await Promise.all([listRuns(database, viewer, query), library.active()]);
+      if (!found.ok) return tabBlocks(sources, slots, viewer, { ...place, trail: [] });
+      const workflows = published
+        .map(({ workflow }) => workflow)
+        .filter((workflow) => isAdmin(viewer) || mayStart(workflow, viewer));
+      return runsBlocks(found, place, workflows, await listFacts(sources, viewer, found.runs));
+    }
+    case "workflows":
+      return workflowsBlocks(await library.active(), viewer, page, await slots.workflows?.(viewer));
+    case "operations": {
+      const [metrics, ...more] = await Promise.all([
+        metricsOf(database, Date.now()),
+        ...(slots.operations ?? []).map((slot) => slot(viewer)),
+      ]);
+      return [...operationsBlocks(metrics), ...more.flat()];
+    }
+  }
+}

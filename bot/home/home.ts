@@ -1,0 +1,60 @@
+import type { Model } from "mongoose";
+import { modelOf } from "../../engine/store/database.js";
+import { firstPlace, type Place } from "../../views/home/place.js";
+import { paragraph } from "../../views/text.js";
+import { DirectoryError } from "../directory/directory.js";
+import { explain } from "../errors.js";
+import type { Services } from "../interaction.js";
+import { drawHome } from "./draw.js";
+import type { HomeSlots } from "./slots.js";
+
+/** Each person's App Home. Their place in it is stored, because their next click may reach another process. */
+export class Homes {
+  readonly #services: Services;
+  readonly #slots: HomeSlots;
+  readonly #places: Model<Place & { _id: string }>;
+  readonly #publishing = new Map<string, Promise<void>>();
+
+  constructor(services: Services, slots: HomeSlots) {
+    this.#services = services;
+    this.#slots = slots;
+    this.#places = modelOf(services.engine.database.connection, "homes");
+  }
+
+  async move(user: string, change: (place: Place) => Place): Promise<void> {
+    const { tab, filters, trail } = change(await this.#placeOf(user));
+    await this.#places.replaceOne({ _id: user }, { tab, filters, trail }, { upsert: true });
+  }
+
+  /** One at a time for each person, so that an older view never lands on a newer one. It never rejects. */
+  async refresh(user: string): Promise<void> {
+    const turn = (this.#publishing.get(user) ?? Promise.resolve()).then(() => this.#publish(user));
+    this.#publishing.set(user, turn);
+    await turn;
+    if (this.#publishing.get(user) === turn) this.#publishing.delete(user);
+  }
+
+  async #placeOf(user: string): Promise<Place> {
+    return (await this.#places.findById(user).lean()) ?? firstPlace;
+  }
+
+  async #publish(user: string): Promise<void> {
+    const { slack, directory, log } = this.#services;
+    const { views } = slack.prompt;
+    try {
+      const [viewer, place] = await Promise.all([directory.actor(user), this.#placeOf(user)]);
+      if (!viewer) throw new DirectoryError("Slack does not show your account to this app.");
+      await views.publish({
+        user_id: user,
+        view: await drawHome(this.#services, this.#slots, viewer, place),
+      });
+    } catch (error) {
+      log.warn({ err: error, user }, "App Home could not be drawn");
+      // The old view may show what they can no longer read, so it must not stay.
+      const cause =
+        error instanceof DirectoryError ? explain(error) : "An admin can find the cause in the log.";
+      const blocks = [paragraph(`This page could not be loaded. ${cause} Open it again in a moment.`)];
+      await views.publish({ user_id: user, view: { type: "home", blocks } }).catch(() => {});
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import { parseFilters } from "../../engine/queries/filters.js";
+import { firstPlace, homeActions, homeTabs, type Place } from "../../views/home/place.js";
+import { anyValue } from "../../views/home/runs.js";
+import type { Click } from "../click.js";
+import type { Listeners } from "../listeners.js";
+import { openStartForm } from "../start/form.js";
+import { listenForRunsCommand } from "./command.js";
+import { Homes } from "./home.js";
+import type { HomeSlots } from "./slots.js";
+
+export function listenForHome(listeners: Listeners, slots: HomeSlots = {}): void {
+  const homes = new Homes(listeners.services, slots);
+  const onMove = (action: string, change: (place: Place, click: Click) => Place): void =>
+    listeners.onClick(new RegExp(`^${action}`), (click) =>
+      homes.move(click.user, (place) => change(place, click)),
+    );
+
+  listeners.app.event("app_home_opened", async ({ event }) => {
+    if (event.tab === "messages") return;
+    await homes.move(event.user, () => firstPlace).finally(() => homes.refresh(event.user));
+  });
+  listeners.afterAction((interaction) =>
+    interaction.isFromHome ? homes.refresh(interaction.user) : undefined,
+  );
+
+  onMove(homeActions.tab, ({ filters }, { value }) => ({
+    tab: homeTabs.find((tab) => tab === value) ?? "inbox",
+    filters,
+    trail: [],
+  }));
+  onMove(homeActions.clear, () => ({ ...firstPlace, tab: "runs" }));
+  onMove(homeActions.filter, withFilter);
+  onMove(homeActions.page, turned);
+  listeners.onClick(homeActions.start, (click) => openStartForm(click, click.value, "home"));
+
+  listenForRunsCommand(listeners);
+}
+
+function withFilter({ filters }: Place, { actionId, value }: Click): Place {
+  const typed = Object.fromEntries(Object.entries(filters).map(([name, chosen]) => [name, String(chosen)]));
+  const name = actionId.slice(homeActions.filter.length + 1);
+  const parsed = parseFilters({ ...typed, [name]: value === anyValue ? undefined : value });
+  return { tab: "runs", filters: parsed.ok ? parsed.filters : filters, trail: [] };
+}
+
+function turned(place: Place, { value }: Click): Place {
+  const [page, cursor] = value.split(" ");
+  const trail =
+    cursor === undefined
+      ? place.trail.slice(0, Number(page))
+      : [...place.trail.slice(0, Number(page) - 1), cursor];
+  return { ...place, trail };
+}

@@ -1,0 +1,173 @@
+import { WebClient } from "@slack/web-api";
+import type { Logger } from "pino";
+import { createDirectory } from "../../bot/directory/directory.js";
+import { codeOf, explain } from "../../bot/errors.js";
+import { createSlack, type Slack } from "../../bot/slack.js";
+import { probeModel } from "../../engine/agent/probe.js";
+import type { Config, Environment } from "../../engine/config.js";
+import { createRedactor } from "../../engine/secrets.js";
+import { createTools } from "../../engine/tools/tools.js";
+import { listed } from "../../engine/workflow/suggest.js";
+import { count, visible } from "../../views/text.js";
+import { connect } from "../database.js";
+import { slackSettingsFrom } from "../environment.js";
+import { createLog } from "../log.js";
+import { installedApp } from "../manifest.js";
+import { loadProject, loadSettings, type Settings } from "../project/load.js";
+import { print, printJson } from "./output.js";
+
+interface Check {
+  name: string;
+  ok: boolean;
+  /** What was found, or the cause and the fix. */
+  detail: string;
+}
+
+/** Every check runs, whatever came of the others, so that one go shows all that needs mending. */
+export async function runDoctor({ dir, json }: { dir: string; json?: boolean }): Promise<number> {
+  const settings = await loadSettings(dir, process.env, { allowUnsetEnv: true });
+  const { config } = settings;
+  const log = createLog({ level: "silent", secrets: config.secrets });
+  const found = await Promise.all([
+    check("Project", () => tryProject(dir)),
+    check("Database", () => tryDatabase(dir, settings)),
+    slackChecks(settings, log),
+    modelChecks(config),
+    serverChecks(config, log),
+  ]);
+  const redactor = createRedactor(config.secrets);
+  const checks = found.flat().map((one) => ({ ...one, detail: redactor.text(one.detail) }));
+  const failed = checks.filter(({ ok }) => !ok).length;
+  if (json) await printJson({ ok: failed === 0, checks });
+  else
+    await print([
+      ...checks.map(lineOf),
+      failed === 0 ? "\nEverything works.\n" : `\n${failed} of ${checks.length} checks failed.\n`,
+    ]);
+  return failed === 0 ? 0 : 1;
+}
+
+const lineOf = ({ name, ok, detail }: Check): string =>
+  `${ok ? "ok  " : "FAIL"}  ${name}: ${visible(detail).replaceAll("\n", "\n      ")}\n`;
+
+async function check(name: string, attempt: () => Promise<string>): Promise<Check> {
+  try {
+    return { name, ok: true, detail: await attempt() };
+  } catch (error) {
+    return { name, ok: false, detail: explain(error) };
+  }
+}
+
+async function tryProject(dir: string): Promise<string> {
+  const { workflows } = await loadProject(dir, process.env);
+  return `The config and ${count(workflows.length, "workflow")} are valid.`;
+}
+
+async function tryDatabase(dir: string, { env }: Settings): Promise<string> {
+  const connection = await connect(dir, env, "command");
+  await connection.close();
+  return `${env.MONGODB_URI ? "The one in MONGODB_URI" : "The embedded one"} takes reads and writes.`;
+}
+
+async function slackChecks({ config, env }: Settings, log: Logger): Promise<Check[]> {
+  let slack: Slack | undefined;
+  let granted: string[] | undefined;
+  const token = await check("Slack token", async () => {
+    slack = createSlack(slackSettingsFrom(env), log);
+    const [{ user, team, response_metadata }] = await Promise.all([
+      slack.prompt.auth.test(),
+      slack.identity(),
+    ]);
+    granted = response_metadata?.scopes;
+    return `Signed in to ${team} as ${user}.`;
+  });
+  if (!slack || !token.ok) return [token];
+  const signedIn = slack;
+  return Promise.all([
+    token,
+    check("Slack scopes", async () => compareScopes(config, granted)),
+    check("Slack events", () => tryEvents(signedIn)),
+    check("People", () => tryPeople(signedIn, config, log)),
+  ]);
+}
+
+function compareScopes(config: Config, granted: string[] | undefined): string {
+  if (!granted) return "Slack did not say which are granted.";
+  const missing = (installedApp(config.slack).scopes ?? []).filter((scope) => !granted.includes(scope));
+  if (missing.length === 0) return "All that the manifest asks for are granted.";
+  throw new Error(`The app lacks ${missing.join(", ")}. Update it from manifest.yml and reinstall it.`);
+}
+
+async function tryEvents(slack: Slack): Promise<string> {
+  const { appToken } = slack.settings;
+  if (!appToken)
+    return "By HTTP. Slack must reach POST /slack/events; the signing secret cannot be tried from here.";
+  await new WebClient(appToken, slack.clientOptions()).apps.connections.open().catch((error: unknown) => {
+    const code = codeOf(error);
+    if (!code) throw error;
+    throw new Error(
+      `Slack refuses SLACK_APP_TOKEN (${code}). Turn on Socket Mode, and make an app-level token with connections:write.`,
+    );
+  });
+  return "By Socket Mode. Slack accepts the app token.";
+}
+
+async function tryPeople(slack: Slack, config: Config, log: Logger): Promise<string> {
+  const directory = createDirectory(slack, config, log);
+  const named = [...Object.values(config.roles), ...Object.values(config.workerPools)];
+  const users = new Set([
+    ...named.flatMap((people) => people.users),
+    ...config.api.tokens.map(({ user }) => user),
+  ]);
+  const groups = [...new Set(named.flatMap((people) => people.groups))];
+  const missing = groups.length > 0 ? await directory.missingGroups(groups) : [];
+  for (const user of users) if (!(await directory.actor(user))) missing.push(user);
+  if (missing.length === 0) return "Slack knows everyone named in roles, pools and API tokens.";
+  throw new Error(`Slack does not know ${listed(missing)}. Correct or remove them in threadrun.yml.`);
+}
+
+/** Each entry once, under the first environment that has it in that form. */
+function distinct<Entry>(
+  config: Config,
+  entriesOf: (environment: Environment) => Record<string, Entry>,
+): { environment: string; name: string; entry: Entry; label: string }[] {
+  const seen = new Set<string>();
+  return config.environments.flatMap((environment, index) =>
+    Object.entries(entriesOf(environment)).flatMap(([name, entry]) => {
+      const form = JSON.stringify([name, entry]);
+      if (seen.has(form)) return [];
+      seen.add(form);
+      return [
+        {
+          environment: environment.name,
+          name,
+          entry,
+          label: index === 0 ? name : `${name} (${environment.name})`,
+        },
+      ];
+    }),
+  );
+}
+
+function modelChecks(config: Config): Promise<Check[]> {
+  return Promise.all(
+    distinct(config, ({ models }) => models).map(({ name, entry, label }) =>
+      check(`Model ${label}`, async () => {
+        const problem = await probeModel(name, entry, config.secrets);
+        if (problem) throw new Error(problem);
+        return `${entry.model} answers.`;
+      }),
+    ),
+  );
+}
+
+function serverChecks(config: Config, log: Logger): Promise<Check[]> {
+  const tools = createTools({ config, log });
+  const checks = distinct(config, ({ mcpServers }) => mcpServers).map(({ environment, name, label }) =>
+    check(
+      `MCP server ${label}`,
+      async () => `It offers ${count((await tools.list(environment, name)).size, "tool")}.`,
+    ),
+  );
+  return Promise.all(checks).finally(() => tools.close());
+}

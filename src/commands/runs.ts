@@ -1,0 +1,133 @@
+import type { Engine } from "../../engine/engine.js";
+import { activityOf } from "../../engine/queries/activity.js";
+import { invocationsOf } from "../../engine/queries/audit.js";
+import { parseFilters } from "../../engine/queries/filters.js";
+import { listRuns, readRun } from "../../engine/queries/runs.js";
+import { detailOf, iso, summaryOf, tokensOf } from "../../engine/queries/shapes.js";
+import { operator } from "../../engine/rules/access.js";
+import type { RunState } from "../../engine/rules/state.js";
+import { quoted } from "../../engine/workflow/suggest.js";
+import { count, dollars } from "../../views/text.js";
+import { UsageError } from "../errors.js";
+import { withEngine } from "../offline.js";
+import { print, printJson, printTable } from "./output.js";
+
+interface Options {
+  dir: string;
+  json?: boolean;
+}
+
+interface ListOptions extends Options {
+  workflow?: string;
+  status?: string;
+  source?: string;
+  tag?: string;
+  test?: string;
+  archived?: boolean;
+  limit?: number;
+  cursor?: string;
+}
+
+const versioned = (workflow: string, version: number | null): string =>
+  `${workflow} ${version === null ? "(test)" : `v${version}`}`;
+
+export async function runList(options: ListOptions): Promise<number> {
+  const { dir, json, workflow, status, source, tag, test, archived, limit, cursor } = options;
+  const parsed = parseFilters({ workflow, status, source, tag, test, archived: archived?.toString() });
+  if (!parsed.ok) throw new UsageError(parsed.message);
+  const page = await withEngine(dir, ({ database }) =>
+    listRuns(database, operator, { ...parsed.filters, limit, cursor }),
+  );
+  if (!page.ok) throw new UsageError(page.message);
+  if (json) {
+    await printJson({ runs: page.runs.map(summaryOf), next: page.next ?? null });
+  } else if (page.runs.length === 0) {
+    console.log(
+      Object.keys(parsed.filters).length > 0 ? "No run matches these filters." : "There are no runs.",
+    );
+  } else {
+    await printTable([
+      ["ID", "WORKFLOW", "STATUS", "STARTED", "BY", "SOURCE"],
+      ...page.runs.map((run) => [
+        run._id,
+        versioned(run.workflow, run.version),
+        run.status,
+        iso(run.startedAt),
+        run.initiator.name,
+        run.source,
+      ]),
+    ]);
+    if (page.next) console.error(`For older runs, add --cursor ${page.next}`);
+  }
+  return 0;
+}
+
+export function runShow(id: string, { dir, json }: Options): Promise<number> {
+  return withRun(dir, id, async (state) => {
+    const run = detailOf(state);
+    if (json) return printJson(run);
+    const { usage } = run;
+    const guessed = tokensOf(usage.estimated);
+    await printTable([
+      ["Run", run.id],
+      ["Workflow", versioned(run.workflow, run.version)],
+      ["Status", run.waitingFor ? `${run.status}: ${run.waitingFor}` : run.status],
+      ["Started", `${run.startedAt} by ${state.initiator.name} (${run.initiator}), source ${run.source}`],
+      ...(run.finishedAt ? [["Finished", run.finishedAt]] : []),
+      ["Environment", run.environment],
+      ["Inputs", JSON.stringify(run.inputs)],
+      [
+        "Usage",
+        `${count(tokensOf(usage), "token")}, ${dollars(usage.cost)}${guessed > 0 ? `; ${guessed} more estimated` : ""}`,
+      ],
+    ]);
+    await print(["\n"]);
+    return printTable([
+      ["TASK", "KIND", "STATUS", "RESULT"],
+      ...run.tasks.map((task) => [
+        task.id,
+        task.kind,
+        task.status,
+        task.failure?.message ?? task.summary ?? "",
+      ]),
+    ]);
+  });
+}
+
+export function runCancel(id: string, { dir }: Options): Promise<number> {
+  return withRun(dir, id, async (state, engine) => {
+    const result = await engine.act(state.id, operator, { type: "cancel" });
+    if (!result.ok) throw new Error(result.message);
+    const isOver = (await engine.read(state.id))?.finishedAt !== undefined;
+    console.log(
+      isOver
+        ? `Run ${state.id} is canceled.`
+        : `Run ${state.id} is being canceled. A server ends it once its calls have settled and its finally tasks have run.`,
+    );
+  });
+}
+
+export function runExport(id: string, { dir, asTest }: Options & { asTest?: boolean }): Promise<number> {
+  return withRun(dir, id, async (state, engine) => {
+    if (asTest) return print([(await import("../../engine/testing/export.js")).testFileOf(state)]);
+    const [invocations, commits] = await Promise.all([
+      invocationsOf(engine, state.id),
+      engine.commits(state.id),
+    ]);
+    const log = commits.map(({ position, at, events }) => ({ position, at: iso(at), events }));
+    return printJson({ ...detailOf(state), activity: activityOf(state), invocations, log });
+  });
+}
+
+function withRun(
+  dir: string,
+  id: string,
+  work: (state: RunState, engine: Engine) => Promise<void>,
+): Promise<number> {
+  return withEngine(dir, async ({ engine }) => {
+    const state = await readRun(engine, operator, id.trim());
+    if (!state) throw new Error(`There is no run ${quoted(id)}. "threadrun runs list" shows the ids.`);
+    await work(state, engine);
+    return 0;
+  });
+}

@@ -1,0 +1,105 @@
+// The dialogs of Try again and Follow up.
+import type { KnownBlock, ModalView } from "@slack/types";
+import type { Published } from "../../engine/ports.js";
+import type { RunState } from "../../engine/rules/state.js";
+import type { Fields, JsonObject } from "../../engine/workflow/types.js";
+import { formBlocks } from "../forms/render.js";
+import { modal } from "../modals/modal.js";
+import { code, context, count, inline, section } from "../text.js";
+import { callLine } from "../thread/calls.js";
+import { argumentsInBrief } from "../thread/values.js";
+import { lines } from "./layout.js";
+
+export const againDialogs = { retry: "again.retry", follow_up: "again.follow_up" } as const;
+
+/** The spaces keep these apart from the name of any input. */
+export const messageField = "follow-up message";
+export const timeField = "follow-up time";
+
+export const followUpFields: Fields = {
+  [messageField]: {
+    type: "string",
+    format: "multiline",
+    title: "Message",
+    description: "The new run's agents read this, with the results of the earlier run.",
+    optional: true,
+  },
+  [timeField]: {
+    type: "string",
+    format: "date-time",
+    title: "When",
+    description: "Leave it empty to start now.",
+    optional: true,
+  },
+};
+
+const writesPerBlock = 6;
+const mostWrites = 60;
+
+/** `schema` is set when today's version does not take the old inputs as they are. */
+export function retryView(state: RunState, today: Published, schema?: JsonObject): ModalView {
+  const inputs = argumentsInBrief(state.inputs, 1000);
+  return modal({
+    title: "Try again",
+    submit: "Try again",
+    close: "Cancel",
+    callbackId: againDialogs.retry,
+    metadata: state.id,
+    blocks: [
+      introduction(state, today),
+      ...writeBlocks(state),
+      ...(schema
+        ? [
+            section("*The workflow's inputs have changed.* Check them before you start."),
+            ...formBlocks(schema, state.inputs),
+          ]
+        : inputs
+          ? [section(`*The same inputs*\n${inputs}`)]
+          : []),
+      audience(state, today),
+    ],
+  });
+}
+
+export function followUpView(state: RunState, today: Published, schema: JsonObject): ModalView {
+  return modal({
+    title: "Follow up",
+    submit: "Follow up",
+    close: "Cancel",
+    callbackId: againDialogs.follow_up,
+    metadata: state.id,
+    blocks: [introduction(state, today), ...formBlocks(schema, state.inputs), audience(state, today)],
+  });
+}
+
+function introduction(state: RunState, { workflow, version }: Published): KnownBlock {
+  const change = version === state.version ? "" : `, which used v${state.version}`;
+  return section(
+    `This starts *${inline(workflow.name)}* v${version} from its first task, in your name, linked to the earlier run${change}.`,
+  );
+}
+
+function audience(state: RunState, { workflow }: Published): KnownBlock {
+  const isOpen = state.audience === "channel" && workflow.audience === "channel";
+  return context(
+    isOpen ? `Readable by everyone in <#${state.channel}>` : "Readable by its participants and admins only",
+    `Environment ${code(state.environment.name)}`,
+  );
+}
+
+function writeBlocks(state: RunState): KnownBlock[] {
+  const writes = [...state.calls.values()].filter(({ risk, attempt }) => risk !== "read" && attempt > 0);
+  if (writes.length === 0) return [section("The earlier run made no writes.")];
+  const shown = writes.slice(0, mostWrites).map(callLine);
+  return [
+    section(
+      `⚠️ *The earlier run sent ${count(writes.length, "write")}.* Nothing is undone, and the new run may do the same again.`,
+    ),
+    ...Array.from({ length: Math.ceil(shown.length / writesPerBlock) }, (_, block) =>
+      section(lines(...shown.slice(block * writesPerBlock, (block + 1) * writesPerBlock))),
+    ),
+    ...(writes.length > shown.length
+      ? [context(`${writes.length - shown.length} more are in Details, under Tool invocations.`)]
+      : []),
+  ];
+}

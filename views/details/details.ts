@@ -1,0 +1,144 @@
+import type { Button, KnownBlock, ModalView } from "@slack/types";
+import { isParticipant, mayManage } from "../../engine/rules/access.js";
+import { type Actor, isAdmin } from "../../engine/rules/people.js";
+import type { RunState } from "../../engine/rules/state.js";
+import { statusOf } from "../../engine/rules/status.js";
+import { runButton } from "../actions.js";
+import { modal } from "../modals/modal.js";
+import { badge, runBadges } from "../status.js";
+import { actions, button, confirmation, context, date, link, mention, section } from "../text.js";
+import { marksOf, runTitle } from "../thread/marks.js";
+import { cancelButton } from "../thread/run-card.js";
+import { divider, dotted, pagesOf } from "./layout.js";
+
+const tabLabels = {
+  output: "Output",
+  tasks: "Tasks",
+  graph: "Graph",
+  activity: "Activity",
+  invocations: "Tool invocations",
+  usage: "Usage",
+  capabilities: "Capabilities",
+  technical: "Technical",
+} as const;
+
+export type DetailsTab = keyof typeof tabLabels;
+export const detailsTabs = Object.keys(tabLabels) as DetailsTab[];
+
+export const detailsActions = {
+  show: "details.show",
+  transcript: "details.transcript",
+  unschedule: "details.unschedule",
+} as const;
+
+export interface DetailsPlace {
+  run: string;
+  tab: DetailsTab;
+  page: number;
+}
+
+export interface DetailsFacts {
+  viewer: Actor;
+  thread?: string;
+  /** Whether the viewer could start the run's workflow as it is today. */
+  isStartable: boolean;
+  followUps: { _id: string; user: string; dueAt: number }[];
+  /** What came of the viewer's last click. */
+  notice?: string;
+}
+
+const mostFollowUps = 10;
+
+const confirmDeletion = confirmation(
+  "Delete this run?",
+  "Its tasks, conversations, files, timers and the bot's messages are removed for good. The audit record stays.",
+  "Delete",
+);
+
+export function detailsView(
+  state: RunState,
+  place: DetailsPlace,
+  body: KnownBlock[],
+  facts: DetailsFacts,
+): ModalView {
+  const pages = pagesOf(body);
+  const page = Math.min(place.page, pages.length - 1);
+  const show = (label: string, to: Partial<DetailsPlace>, more?: Partial<Button>): Button =>
+    button(label, `${detailsActions.show}.${label}`, JSON.stringify({ ...place, page: 0, ...to }), more);
+  const turns = [
+    ...(page > 0 ? [show("Previous", { page: page - 1 })] : []),
+    ...(page < pages.length - 1 ? [show("Next", { page: page + 1 })] : []),
+  ];
+  return modal({
+    title: "Run details",
+    close: "Close",
+    blocks: [
+      ...headingBlocks(state, facts),
+      actions(
+        detailsTabs.map((tab) =>
+          show(tabLabels[tab], { tab }, tab === place.tab ? { style: "primary" } : {}),
+        ),
+      ),
+      divider,
+      ...(pages[page] ?? []),
+      ...(turns.length > 0 ? [context(`Page ${page + 1} of ${pages.length}`), actions(turns)] : []),
+      divider,
+      ...followUpBlocks(state, facts),
+      actions(runButtons(state, facts)),
+    ],
+  });
+}
+
+export const deletedView = (): ModalView =>
+  modal({
+    title: "Run details",
+    close: "Close",
+    blocks: [section("The run is deleted. Its audit record stays.")],
+  });
+
+function headingBlocks(state: RunState, { thread, notice }: DetailsFacts): KnownBlock[] {
+  return [
+    section(
+      dotted(
+        runTitle(state),
+        badge(runBadges[statusOf(state)]),
+        ...marksOf(state),
+        state.isArchived && "Archived",
+      ),
+    ),
+    context(
+      `Started by ${mention(state.initiator)}, ${date(state.startedAt)}`,
+      state.finishedAt !== undefined && `Finished ${date(state.finishedAt)}`,
+      thread && link(thread, "Open thread"),
+    ),
+    ...(notice ? [section(`*${notice}*`)] : []),
+  ];
+}
+
+function followUpBlocks(state: RunState, { followUps, viewer }: DetailsFacts): KnownBlock[] {
+  return followUps.slice(0, mostFollowUps).map(({ _id, user, dueAt }) => {
+    const value = JSON.stringify({ run: state.id, request: _id });
+    const callOff =
+      user === viewer.id || isAdmin(viewer)
+        ? button("Call off", detailsActions.unschedule, value)
+        : undefined;
+    return section(`⏰ ${mention(user)} has a follow-up scheduled for ${date(dueAt)}.`, callOff);
+  });
+}
+
+function runButtons(state: RunState, { viewer, isStartable }: DetailsFacts): Button[] {
+  const target = { run: state.id };
+  const isFinished = state.finishedAt !== undefined;
+  const isManager = mayManage(state, viewer);
+  const isOutside =
+    state.audience === "participants" && !isParticipant(state, viewer) && !state.watchers.has(viewer.id);
+  return [
+    isOutside && runButton("watch", target),
+    isFinished && isStartable && runButton("retry", target),
+    isFinished && isStartable && runButton("follow_up", target),
+    button("Transcript", detailsActions.transcript, JSON.stringify(target)),
+    isManager && state.outcome === undefined && cancelButton(state.id),
+    isManager && isFinished && !state.isArchived && runButton("archive", target),
+    isManager && isFinished && runButton("delete", target, { style: "danger", confirm: confirmDeletion }),
+  ].filter((shown) => shown !== false);
+}

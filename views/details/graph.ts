@@ -1,0 +1,115 @@
+// A workflow's tasks as Graphviz source.
+import { splitTool } from "../../engine/rules/lookup.js";
+import type { TaskStatus } from "../../engine/rules/state.js";
+import type { Task, Workflow } from "../../engine/workflow/types.js";
+import { taskBadges } from "../status.js";
+import { escape, oneLine, truncate, visible } from "../text.js";
+
+export type Statuses = ReadonlyMap<string, { status: TaskStatus }>;
+
+// Past these a picture is unreadable, and laying it out would hold up the process.
+const mostTasks = 120;
+const mostEdges = 400;
+const mostTools = 8;
+
+const colours: Record<TaskStatus, { fill: string; line: string }> = {
+  pending: { fill: "#ffffff", line: "#6b7280" },
+  in_progress: { fill: "#dbeafe", line: "#1d4ed8" },
+  completed: { fill: "#dcfce7", line: "#15803d" },
+  failed: { fill: "#fee2e2", line: "#b91c1c" },
+  skipped: { fill: "#e5e7eb", line: "#9ca3af" },
+};
+
+const tasksOf = (workflow: Workflow): Task[] => [...workflow.tasks, ...workflow.finally];
+
+/** Why this workflow gets no picture, if it does not. */
+export function objectionToGraph(workflow: Workflow): string | undefined {
+  const tasks = tasksOf(workflow);
+  const edges = tasks.reduce((sum, task) => sum + task.needs.length + task.after.length, 0);
+  if (tasks.length <= mostTasks && edges <= mostEdges) return undefined;
+  return `A picture holds up to ${mostTasks} tasks and ${mostEdges} dependencies; this workflow has ${tasks.length} and ${edges}.`;
+}
+
+/** Every `server.tool` that the task can reach, also through its sub-agents. */
+export function toolsOf(workflow: Workflow, task: Task): string[] {
+  if (task.kind === "call") return [task.tool];
+  if (task.kind !== "agent") return [];
+  const tools = new Set(task.tools.map(({ tool }) => tool));
+  const agents = new Set(task.use ? [task.use] : []);
+  for (const name of agents) {
+    const agent = workflow.agents[name];
+    if (!agent) continue;
+    for (const { tool } of agent.tools) tools.add(tool);
+    for (const next of [...agent.transfers, ...agent.delegates]) agents.add(next);
+  }
+  return [...tools];
+}
+
+/** Without `statuses`, the workflow as it is written. */
+export function graphOf(workflow: Workflow, statuses?: Statuses): string {
+  const tasks = tasksOf(workflow);
+  const numbers = new Map(tasks.map((task, index) => [task.id, index + 1]));
+  const nodes = tasks.map((task, index) => {
+    const kind = index < workflow.tasks.length ? task.kind : "finally";
+    return node(index + 1, task, kind, toolsOf(workflow, task), statuses?.get(task.id)?.status);
+  });
+  const edges = tasks.flatMap((task, index) => [
+    ...task.needs.map((id) => `${numbers.get(id)} -> ${index + 1}`),
+    ...task.after.map((id) => `${numbers.get(id)} -> ${index + 1} [style=dashed]`),
+  ]);
+  const { depth, breadth, last } = shapeOf(workflow.tasks);
+  const firstFinally = workflow.finally.filter((task) => task.needs.length + task.after.length === 0);
+  return [
+    "digraph {",
+    // Slack scales a picture to the dialog's width, so the longer side goes downwards.
+    `graph [rankdir=${breadth > Math.max(depth, 3) ? "LR" : "TB"} nodesep=0.2 ranksep=0.35 pad=0.25 bgcolor=white]`,
+    'node [shape=box style="rounded,filled" fontname="DejaVu Sans" fontsize=12 margin="0.12,0.06" penwidth=1.4]',
+    'edge [color="#6b7280" arrowsize=0.7]',
+    ...nodes,
+    ...edges,
+    ...firstFinally.map((task) => `${numbers.get(last)} -> ${numbers.get(task.id)} [style=invis]`),
+    "}",
+  ].join("\n");
+}
+
+function node(number: number, task: Task, kind: string, tools: string[], status?: TaskStatus): string {
+  const { fill, line } = colours[status ?? "pending"];
+  const small = [status ? `${kind} · ${taskBadges[status].label}` : kind, ...branches(tools)];
+  const rows = [
+    `<b>${number}. ${label(task.title)}</b>`,
+    ...small.map((text) => `<font point-size="10" color="#374151">${text}</font>`),
+  ].map((text) => `<tr><td align="left">${text}</td></tr>`);
+  return `${number} [fillcolor="${fill}" color="${line}" label=<<table border="0" cellspacing="0" cellpadding="1">${rows.join("")}</table>>]`;
+}
+
+/** Each server as a branch of the task, and each tool as a twig of its server. */
+function branches(tools: string[]): string[] {
+  const servers = new Map<string, string[]>();
+  for (const tool of tools.slice(0, mostTools)) {
+    const { server, name } = splitTool(tool);
+    servers.set(server, [...(servers.get(server) ?? []), name]);
+  }
+  const drawn = [...servers].flatMap(([server, names]) =>
+    names.length === 1
+      ? [`└ ${label(`${server} › ${names.join()}`)}`]
+      : [`└ ${label(server)}`, ...names.map((name) => `&#160;&#160;&#160;└ ${label(name)}`)],
+  );
+  return tools.length > mostTools ? [...drawn, `and ${tools.length - mostTools} more`] : drawn;
+}
+
+// Graphviz reads a backslash as an escape even in markup, and SVG cannot hold every character.
+const label = (text: string): string =>
+  escape(truncate(visible(oneLine(text)), 28).replace(/[\ufffe\uffff]/g, "")).replaceAll("\\", "\\\\");
+
+function shapeOf(tasks: Task[]): { depth: number; breadth: number; last: string } {
+  const ranks = new Map<string, number>();
+  const widths: number[] = [];
+  let last = "";
+  for (const { id, needs, after } of tasks) {
+    const rank = Math.max(-1, ...[...needs, ...after].map((parent) => ranks.get(parent) ?? 0)) + 1;
+    ranks.set(id, rank);
+    widths[rank] = (widths[rank] ?? 0) + 1;
+    if (rank === widths.length - 1) last = id;
+  }
+  return { depth: widths.length, breadth: Math.max(...widths), last };
+}

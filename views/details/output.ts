@@ -1,0 +1,88 @@
+import type { KnownBlock } from "@slack/types";
+import type { RunState, TaskState } from "../../engine/rules/state.js";
+import { waitingFor } from "../../engine/rules/status.js";
+import type { RunRecord } from "../../engine/store/records.js";
+import type { Json } from "../../engine/workflow/types.js";
+import { runBadges, taskBadges } from "../status.js";
+import {
+  code,
+  context,
+  count,
+  date,
+  inline,
+  listOf,
+  mention,
+  paragraph,
+  preformatted,
+  section,
+  truncate,
+} from "../text.js";
+import { dotted, lines } from "./layout.js";
+
+const longestValue = 100_000;
+const mostLinked = 15;
+
+export const taskTitle = (task: TaskState): string => `${task.number}. ${inline(task.definition.title, 100)}`;
+
+export const asText = (value: Json): string =>
+  typeof value === "string" ? value : JSON.stringify(value, null, 2);
+
+export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[] {
+  const results = [...state.tasks.values()].flatMap(resultBlocks);
+  const files = [...state.files.values()].filter(({ status }) => status === "stored");
+  return [
+    ...(state.finishedAt === undefined ? [paragraph(waitingFor(state))] : []),
+    ...(state.interruption ? [paragraph(state.interruption.reason)] : []),
+    ...(linked.length > 1 ? [conversationBlock(state, linked)] : []),
+    ...(Object.keys(state.inputs).length > 0 ? [section("*Inputs*"), ...valueBlocks(state.inputs)] : []),
+    ...(results.length > 0 ? results : [section("No task has given a result.")]),
+    ...(files.length > 0
+      ? [
+          section(
+            `*Files*\n${listOf(
+              files.map(({ name, size }) => `${code(name, 80)} ${count(size, "byte")}`),
+              20,
+              "\n",
+            )}`,
+          ),
+        ]
+      : []),
+  ];
+}
+
+function resultBlocks(task: TaskState): KnownBlock[] {
+  const said = task.failure?.message ?? task.summary;
+  const { output } = task;
+  const hasOutput = output != null && JSON.stringify(output) !== "{}";
+  if (!said && !hasOutput) return [];
+  return [
+    section(`${taskBadges[task.status].emoji} *${taskTitle(task)}*`),
+    ...piecesOf(truncate(said ?? "", longestValue)).map(paragraph),
+    ...(hasOutput ? valueBlocks(output) : []),
+  ];
+}
+
+function valueBlocks(value: Json): KnownBlock[] {
+  const text = asText(value);
+  const blocks = piecesOf(truncate(text, longestValue)).map(preformatted);
+  return text.length > longestValue
+    ? [...blocks, context(`The transcript has all ${count(text.length, "character")}.`)]
+    : blocks;
+}
+
+/** Whole lines where possible. A code point takes up to two of the 3,000 units that a block holds. */
+const piecesOf = (text: string): string[] => text.match(/[^]{1,1500}$|[^]{750,1499}\n|[^]{1,1500}/gu) ?? [];
+
+function conversationBlock(state: RunState, linked: RunRecord[]): KnownBlock {
+  const rows = linked
+    .slice(-mostLinked)
+    .map((run) =>
+      dotted(
+        `${runBadges[run.status].emoji} ${code(run._id)}`,
+        date(run.startedAt),
+        mention(run.initiator),
+        run._id === state.id && "this run",
+      ),
+    );
+  return section(lines(linked.length > mostLinked ? "*The latest linked runs*" : "*Linked runs*", ...rows));
+}

@@ -1,0 +1,89 @@
+import type { KnownBlock } from "@slack/types";
+import { capabilitiesOf } from "../../engine/rules/offers.js";
+import type { RunState, TaskState } from "../../engine/rules/state.js";
+import { badge, taskBadges } from "../status.js";
+import { code, context, inline, listOf, paragraph, section } from "../text.js";
+import { toolsOf } from "./graph.js";
+import { dotted, elapsed, inWords, lines, type Row, table } from "./layout.js";
+import { taskTitle } from "./output.js";
+
+/** A file in Slack that is shared in no channel, or why there is none. */
+export type Picture = { file: string } | { problem: string };
+
+const skipReasons = {
+  condition: "its condition was false",
+  choice: "the agent chose to",
+  upstream: "a task that it needs did not complete",
+  ending: "the run ended first",
+} as const;
+
+export function taskTable(state: RunState): KnownBlock[] {
+  const numbers = (ids: string[]): string =>
+    listOf(
+      ids.map((id) => String(state.tasks.get(id)?.number)),
+      8,
+    );
+  const rows = [...state.tasks.values()].map((task): Row => {
+    const { kind, needs, after } = task.definition;
+    const tools = toolsOf(state.workflow, task.definition).map((tool) => code(tool, 60));
+    const about = dotted(
+      task.isFinally ? "Finally" : inWords(kind),
+      needs.length > 0 && `needs ${numbers(needs)}`,
+      after.length > 0 && `after ${numbers(after)}`,
+      listOf(tools, 3, " "),
+    );
+    return [lines(`*${taskTitle(task)}*`, about), progressOf(task)];
+  });
+  return table(rows, ["Task", "Status"]);
+}
+
+function progressOf({ status, startedAt, finishedAt, failure, skipped, pass }: TaskState): string {
+  return lines(
+    dotted(
+      badge(taskBadges[status]),
+      startedAt !== undefined && finishedAt !== undefined && elapsed(finishedAt - startedAt),
+      pass > 1 && `pass ${pass}`,
+    ),
+    failure && inline(failure.message, 150),
+    skipped && `Because ${skipReasons[skipped]}`,
+  );
+}
+
+export function graphBlocks(picture: Picture): KnownBlock[] {
+  if ("problem" in picture) return [paragraph(`${picture.problem} The table under Tasks has every task.`)];
+  return [
+    {
+      type: "image",
+      slack_file: { id: picture.file },
+      alt_text: "The run's tasks and their dependencies. The Tasks table says the same in words.",
+    },
+    context("A solid arrow is `needs`, a dashed one `after`. Under each task are its servers and tools."),
+  ];
+}
+
+export function capabilityBlocks(state: RunState): KnownBlock[] {
+  const blocks = [...state.tasks.values()].flatMap((task) => {
+    const { definition } = task;
+    const title = `*${taskTitle(task)}*`;
+    if (definition.kind === "call")
+      return [section(`${title}\nCalls ${code(definition.tool)} and nothing else.`)];
+    if (definition.kind !== "agent" && definition.kind !== "review") return [];
+    const { offered, excluded } = capabilitiesOf(state, task);
+    const left = Object.entries(excluded).map(
+      ([tool, reason]) => `• ${code(tool, 70)}: ${inline(reason, 200)}`,
+    );
+    return [
+      section(
+        `${title}\nOffered: ${
+          listOf(
+            offered.map((tool) => code(tool, 64)),
+            40,
+            " ",
+          ) || "nothing"
+        }`,
+      ),
+      ...(left.length > 0 ? [section(`Excluded:\n${listOf(left, 10, "\n")}`)] : []),
+    ];
+  });
+  return blocks.length > 0 ? blocks : [section("No task of this run uses an agent or a tool.")];
+}

@@ -1,0 +1,116 @@
+import type { KnownBlock } from "@slack/types";
+import type { RequestOf, RunState } from "../../engine/rules/state.js";
+import { listedSessions, sessionStatusOf } from "../../engine/rules/status.js";
+import { sourceLabels } from "../home/run-row.js";
+import { sessionLabels } from "../status.js";
+import { code, count, date, inline, listOf, mention, preformatted, section, truncate } from "../text.js";
+import { dotted, elapsed, inWords, lines, type Row, table } from "./layout.js";
+import { asText, taskTitle } from "./output.js";
+
+type Work = RequestOf<"worker">;
+
+export function technicalBlocks(state: RunState): KnownBlock[] {
+  const sessions = listedSessions(state).map((session): Row => [
+    `${inline(session.name, 80)} ${code(session.id)}`,
+    dotted(
+      sessionLabels[sessionStatusOf(state, session).status],
+      count(session.history.length, "message"),
+      session.compaction && "summarised",
+    ),
+  ]);
+  const titled = (rows: Row[], heading: Row): KnownBlock[] => (rows.length > 0 ? table(rows, heading) : []);
+  return [
+    ...table(factRows(state)),
+    ...workerBlocks(state),
+    ...titled(sessions, ["Session", "State"]),
+    ...titled(attemptRows(state), ["Tried more than once", "Attempts"]),
+    ...titled(stepRows(state), ["Model step", "Ending"]),
+  ];
+}
+
+function factRows(state: RunState): Row[] {
+  const cutOff = [...state.steps.values()].filter(({ finishReason }) => finishReason === "length").length;
+  const facts = {
+    "Run id": code(state.id),
+    Source: dotted(
+      sourceLabels[state.source],
+      state.schedule && code(state.schedule.cron),
+      state.schedule?.isLate && "late",
+    ),
+    Environment: code(state.environment.name),
+    Audience: state.audience === "channel" ? "The channel" : "Participants",
+    [state.link?.kind === "retry" ? "Replaces" : "Follows"]: state.link && code(state.link.run),
+    Lock: state.lock && code(state.lock),
+    Deadline: state.deadline !== undefined && date(state.deadline),
+    "Working time": elapsed(state.clock.spent),
+    "Output-limit stops": String(cutOff),
+    "Log position": String(state.position),
+  };
+  return Object.entries(facts).flatMap(([name, value]): Row[] => (value ? [[`*${name}*`, value]] : []));
+}
+
+function attemptRows(state: RunState): Row[] {
+  const tasks = [...state.tasks.values()].filter(({ pass, retries }) => pass > 1 || retries > 0);
+  const calls = [...state.calls.values()].filter(({ attempt }) => attempt > 1);
+  return [
+    ...tasks.map((task): Row => [
+      taskTitle(task),
+      dotted(`Pass ${task.pass}`, count(task.retries, "retry", "retries")),
+    ]),
+    ...calls.map((call): Row => [`${code(call.tool, 80)} ${code(call.id)}`, `Sent ${call.attempt} times`]),
+  ];
+}
+
+function stepRows(state: RunState): Row[] {
+  return [...state.steps.values()].map((step): Row => {
+    const ending =
+      step.finishReason === "length"
+        ? "Stopped at the output limit"
+        : inline(step.error ?? step.finishReason ?? "Ended", 200);
+    return [
+      dotted(
+        code(step.id),
+        step.task && `task ${code(step.task, 60)}`,
+        step.agent && `agent ${code(step.agent, 60)}`,
+      ),
+      step.finishedAt === undefined ? "Under way" : dotted(ending, elapsed(step.finishedAt - step.startedAt)),
+    ];
+  });
+}
+
+function workerBlocks(state: RunState): KnownBlock[] {
+  const earlier = new Map<string | undefined, Work>();
+  return [...state.requests.values()].flatMap((work) => {
+    if (work.kind !== "worker") return [];
+    const task = state.tasks.get(work.task ?? "");
+    const { claim } = work;
+    const about = lines(
+      dotted(`*${task ? taskTitle(task) : "Worker"}*`, `pool ${code(work.pool)}`, inWords(work.state)),
+      claim
+        ? `Claimed by ${code(claim.worker)} for ${mention(claim.by)}, ${date(claim.at)}`
+        : "No worker holds it.",
+      claim && `Capabilities: ${words(claim.capabilities) || "none named"}`,
+      claim && changeSince(earlier.get(work.task)?.claim?.capabilities, claim.capabilities),
+    );
+    if (claim) earlier.set(work.task, work);
+    const details = Object.entries(work.details ?? {}).map(([name, value]) => `${name}: ${asText(value)}`);
+    return [
+      section(about),
+      ...(details.length > 0 ? [preformatted(truncate(details.join("\n"), 2500))] : []),
+    ];
+  });
+}
+
+const words = (names: string[]): string =>
+  listOf(
+    names.map((name) => code(name, 40)),
+    15,
+    " ",
+  );
+
+function changeSince(before: string[] | undefined, now: string[]): string | undefined {
+  if (!before) return undefined;
+  const gained = words(now.filter((name) => !before.includes(name)));
+  const lost = words(before.filter((name) => !now.includes(name)));
+  return `Since the last attempt: ${dotted(gained && `gained ${gained}`, lost && `lost ${lost}`) || "no change"}`;
+}

@@ -1,0 +1,119 @@
+// A run as plain text: as a file for people, and in short for the agents of a follow-up.
+import type { Call, Message, RunState, TaskState } from "../../engine/rules/state.js";
+import { statusOf } from "../../engine/rules/status.js";
+import { truncate } from "../text.js";
+import { lines } from "./layout.js";
+import { asText } from "./output.js";
+
+const longestRecap = 20_000;
+const longestPart = 2000;
+
+const time = (at: number): string => new Date(at).toISOString();
+
+/** Whatever a person, model or tool wrote is indented, so that it cannot pass for a line of ours. */
+const quote = (text: string): string => text.replace(/^/gm, "    ");
+
+export function transcriptOf(state: RunState): string {
+  const requests = [...state.requests.values()].flatMap(({ id, kind, task, outcome, closedAt }) =>
+    outcome && closedAt !== undefined
+      ? [
+          lines(
+            `${time(closedAt)} ${kind} ${id}${task ? ` of ${task}` : ""}: ${outcome.kind}${outcome.by ? ` by ${outcome.by.name} (${outcome.by.id})` : ""}`,
+            outcome.text && quote(outcome.text),
+          ),
+        ]
+      : [],
+  );
+  const sessions = [...state.sessions.values()].flatMap(({ name, history, turn }) => {
+    const messages: Message[] = turn ? [...history, { role: "assistant", parts: turn.parts }] : history;
+    return chapter(`Session ${name}`, messages.map(messageText));
+  });
+  return `${[
+    headline(state),
+    ...chapter("Inputs", [quote(asText(state.inputs))]),
+    ...chapter(
+      "Tasks",
+      [...state.tasks.values()].map((task) => taskText(task)),
+    ),
+    ...chapter("Decisions and answers", requests),
+    ...chapter("Tool calls", [...state.calls.values()].map(callText)),
+    ...sessions,
+  ].join("\n\n")}\n`;
+}
+
+/** What a follow-up's agents are told. The end of a run says most, so it is the beginning that gets cut. */
+export function recapOf(state: RunState): string {
+  const replies = [...state.entries.values()].flatMap((entry) =>
+    entry.kind === "reply" && entry.session === "main" && entry.text ? [entry.text] : [],
+  );
+  const body = [
+    ...chapter("What it had been told", state.context ? [quote(state.context)] : []),
+    ...chapter(
+      "Its agent's last replies",
+      replies.slice(-3).map((text) => quote(truncate(text, longestPart))),
+    ),
+    ...chapter(
+      "Its tasks",
+      [...state.tasks.values()].map((task) => taskText(task, longestPart)),
+    ),
+  ].join("\n\n");
+  return lines(
+    "This run follows up on an earlier one.",
+    headline(state),
+    `Inputs: ${truncate(JSON.stringify(state.inputs), longestPart)}\n`,
+    body.length > longestRecap ? `…${body.slice(-longestRecap).replace(/^[\udc00-\udfff]/, "")}` : body,
+  );
+}
+
+const chapter = (title: string, parts: string[]): string[] =>
+  parts.length > 0 ? [`== ${title} ==`, ...parts] : [];
+
+function headline(state: RunState): string {
+  return lines(
+    `Run ${state.id} of ${state.workflow.name} ${state.version === null ? "(test)" : `v${state.version}`}: ${statusOf(state)}`,
+    `Started ${time(state.startedAt)} by ${state.initiator.name} (${state.initiator.id})`,
+    state.finishedAt !== undefined && `Finished ${time(state.finishedAt)}`,
+  );
+}
+
+function taskText(task: TaskState, longest = Infinity): string {
+  const parts = [
+    task.summary,
+    task.failure?.message,
+    task.output === undefined ? undefined : asText(task.output),
+  ];
+  return lines(
+    `${task.number}. ${task.definition.title}: ${task.status}`,
+    ...parts.map((part) => part && quote(truncate(part, longest))),
+  );
+}
+
+function callText(call: Call): string {
+  return lines(
+    `${time(call.proposedAt)} ${call.tool} for ${call.task}: ${call.status}${call.isMocked ? " (mocked)" : ""}`,
+    quote(asText(call.args)),
+    call.reason && `Reason:\n${quote(call.reason)}`,
+    call.output !== undefined && `Result:\n${quote(asText(call.output))}`,
+  );
+}
+
+function messageText(message: Message): string {
+  switch (message.role) {
+    case "user":
+      return `${message.from ? `${message.from.name} (${message.from.id})` : "Threadrun"}:\n${quote(message.text)}`;
+    case "tool":
+      return lines(
+        ...message.replies.map(
+          ({ name, text, isError }) => `${isError ? "Error" : "Result"}:\n${quote(`${name}: ${text}`)}`,
+        ),
+      );
+    case "assistant":
+      return lines(
+        ...message.parts.map((part) =>
+          part.type === "tool"
+            ? `Agent uses:\n${quote(`${part.name} ${JSON.stringify(part.input)}`)}`
+            : part.type === "text" && `Agent:\n${quote(part.text)}`,
+        ),
+      );
+  }
+}

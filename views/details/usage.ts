@@ -1,0 +1,50 @@
+import type { KnownBlock } from "@slack/types";
+import type { RunState, Step, Usage } from "../../engine/rules/state.js";
+import { context, count, dollars, section } from "../text.js";
+import { dotted, lines, number, type Row, table } from "./layout.js";
+import { taskTitle } from "./output.js";
+
+export function usageBlocks(state: RunState): KnownBlock[] {
+  if (state.steps.size === 0) return [section("This run has not used a model.")];
+  const { settled, estimated } = state.usage;
+  const byTask = new Map<string | undefined, Step[]>();
+  for (const step of state.steps.values()) {
+    const steps = byTask.get(step.task) ?? [];
+    byTask.set(step.task, steps);
+    steps.push(step);
+  }
+  const rows = [...byTask].map(([id, steps]): Row => {
+    const task = state.tasks.get(id ?? "");
+    return [task ? taskTitle(task) : "Consultations", stepsInWords(steps)];
+  });
+  return [
+    ...table([
+      ["*Settled*\nReported by the provider", usageInWords(settled)],
+      [
+        "*Estimated*\nSteps that ended without a report",
+        estimated.inputTokens + estimated.outputTokens > 0 ? usageInWords(estimated) : "None",
+      ],
+    ]),
+    context(
+      "Retries count.",
+      settled.cost + estimated.cost === 0 && "A cost needs the model's `price` in threadrun.yml.",
+    ),
+    ...table(rows, ["Task", "Settled and estimated"]),
+  ];
+}
+
+function usageInWords({ inputTokens, outputTokens, cachedTokens, cost }: Usage): string {
+  return lines(
+    `${count(inputTokens, "input token")}${cachedTokens > 0 ? ` (${number(cachedTokens)} cached)` : ""}`,
+    dotted(count(outputTokens, "output token"), dollars(cost)),
+  );
+}
+
+function stepsInWords(steps: Step[]): string {
+  const total = (of: keyof Usage): number => steps.reduce((sum, step) => sum + (step.usage?.[of] ?? 0), 0);
+  return dotted(
+    count(steps.length, "step"),
+    count(total("inputTokens") + total("outputTokens"), "token"),
+    dollars(total("cost")),
+  );
+}

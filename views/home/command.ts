@@ -1,0 +1,54 @@
+// The answers to /runs.
+import type { KnownBlock } from "@slack/types";
+import type { RunFilters } from "../../engine/queries/filters.js";
+import type { RunPage } from "../../engine/queries/runs.js";
+import { lines } from "../details/layout.js";
+import { runBadges } from "../status.js";
+import { actions, button, code, context, section } from "../text.js";
+import { type ListFacts, runRows, sourceLabels } from "./run-row.js";
+
+export const moreRunsAction = "runs.more";
+export const runsPerMessage = 10;
+
+export function runListBlocks(
+  found: RunPage,
+  filters: RunFilters,
+  facts: ListFacts,
+  command: string,
+): KnownBlock[] {
+  const typed = Object.entries(filters)
+    .map(([name, value]) => code(`${name}=${value}`, 100))
+    .join(" ");
+  const help = context(`${code(`${command} help`)} lists the filters.`);
+  if (found.runs.length === 0) {
+    const nothing = typed
+      ? `No run that you can read matches ${typed}.`
+      : "You have no runs yet. Those that you start, or are asked to take part in, are listed here.";
+    return [section(nothing), help];
+  }
+  const more = button("Older runs", moreRunsAction, JSON.stringify({ ...filters, cursor: found.next }));
+  return [
+    section(`*Runs*, newest first ${typed}`),
+    ...runRows(found.runs, facts),
+    found.next ? actions([more]) : help,
+  ];
+}
+
+export function runsHelpBlocks(command: string): KnownBlock[] {
+  const words = (labels: object): string =>
+    Object.keys(labels)
+      .map((word) => code(word))
+      .join(" ");
+  return [
+    section(
+      lines(
+        `${code(command)} lists the runs that you can read, newest first. Add filters in any order:`,
+        "• `workflow=NAME` and `tag=NAME`",
+        `• \`status=\` with \`active\` (not finished) or ${words(runBadges)}`,
+        `• \`source=\` with ${words(sourceLabels)}`,
+        "• `test=yes` or `test=no`, and `archived=yes`",
+        `A workflow, a status or a run's id also works alone: ${code(`${command} deploy failed`)}`,
+      ),
+    ),
+  ];
+}

@@ -1,0 +1,97 @@
+import type { KnownBlock } from "@slack/types";
+import type { Metrics, WorkflowMetrics } from "../../engine/queries/metrics.js";
+import { dotted, elapsed, inWords, lines, number, type Row, table } from "../details/layout.js";
+import { code, context, count, date, dollars, header, inline, mention, section } from "../text.js";
+
+type Counts = Partial<Record<string, number>>;
+
+const mostWorkflows = 24;
+const mostProcesses = 19;
+
+const sum = (counts: Counts): number => Object.values(counts).reduce<number>((all, one = 0) => all + one, 0);
+
+/** At most 20 blocks. */
+export function operationsBlocks(metrics: Metrics): KnownBlock[] {
+  return [
+    header("Operations"),
+    pauseBlock(metrics),
+    ...healthBlocks(metrics),
+    ...workflowBlocks(metrics),
+    ...processBlocks(metrics),
+  ];
+}
+
+function pauseBlock({ pause }: Metrics): KnownBlock {
+  if (!pause) return section("🟢 *Not paused.* `threadrun pause` holds every tool call that is not a read.");
+  return section(
+    lines(
+      `⏸️ *Paused* by ${mention(pause.by)}, ${date(pause.at)}${pause.reason ? `: ${inline(pause.reason, 500)}` : "."}`,
+      "Tool calls that are not reads are held until `threadrun unpause`.",
+    ),
+  );
+}
+
+function healthBlocks({ approvals, slackBacklog, timerLateness, workflows }: Metrics): KnownBlock[] {
+  const pending = dotted(
+    number(approvals.pending),
+    approvals.pending > 0 &&
+      `${number(approvals.overADay)} over 24 h · oldest ${elapsed(approvals.oldestAge)}`,
+  );
+  return table([
+    ["*Pending approvals*", pending],
+    ["*Decisions*", breakdown(workflows.map(({ decisions }) => decisions))],
+    ["*Task failures*", breakdown(workflows.map(({ failures }) => failures))],
+    ["*Slack backlog*", slackBacklog === 0 ? "Up to date" : `${count(slackBacklog, "run")} behind`],
+    ["*Timer lateness*", timerLateness < 1000 ? "On time" : elapsed(timerLateness)],
+  ]);
+}
+
+function breakdown(counts: Counts[]): string {
+  const totals = new Map<string, number>();
+  for (const [name, amount = 0] of counts.flatMap((some) => Object.entries(some)))
+    totals.set(name, (totals.get(name) ?? 0) + amount);
+  return dotted(...[...totals].map(([name, amount]) => `${inWords(name)} ${number(amount)}`)) || "None";
+}
+
+function workflowBlocks({ workflows }: Metrics): KnownBlock[] {
+  if (workflows.length === 0)
+    return [header("Runs by workflow"), section("No run has been started yet. Test runs are not counted.")];
+  const busiest = workflows.toSorted((one, other) => other.started - one.started).slice(0, mostWorkflows);
+  const rest = workflows.length - busiest.length;
+  return [
+    header("Runs by workflow"),
+    ...table(busiest.map(workflowRow)),
+    context(
+      "Since the first run, without test runs.",
+      rest > 0 && `${number(rest)} more are in \`/metrics\`.`,
+    ),
+  ];
+}
+
+function workflowRow(metrics: WorkflowMetrics): Row {
+  const finished = sum(metrics.finished);
+  return [
+    lines(
+      `*${inline(metrics.workflow, 80)}*`,
+      dotted(count(metrics.inputTokens + metrics.outputTokens, "token"), dollars(metrics.cost)),
+    ),
+    lines(
+      `${number(sum(metrics.active))} active · ${number(metrics.started)} started · ${number(finished)} finished · ${number(metrics.finished.failed ?? 0)} failed`,
+      finished > 0 && `Mean lead time ${elapsed(metrics.leadTime / finished)}`,
+    ),
+  ];
+}
+
+function processBlocks({ processes }: Metrics): KnownBlock[] {
+  const rows = processes
+    .slice(0, mostProcesses)
+    .map((process): Row => [
+      code(process._id),
+      dotted(
+        `${count(process.workingRuns, "run")} at work`,
+        process.isPaused && "Paused",
+        `seen ${date(process.seenAt.getTime(), "{time_secs}")}`,
+      ),
+    ]);
+  return [header(`Processes (${processes.length})`), ...table(rows)];
+}

@@ -1,0 +1,53 @@
+import type { ActionsBlock, Button, HomeView, KnownBlock } from "@slack/types";
+import type { RunFilters } from "../../engine/queries/filters.js";
+import { type Actor, isAdmin } from "../../engine/rules/people.js";
+import { divider } from "../details/layout.js";
+import { actions, button } from "../text.js";
+
+const tabLabels = {
+  inbox: "Inbox",
+  queue: "Work queue",
+  runs: "Runs",
+  workflows: "Workflows",
+  operations: "Operations",
+} as const;
+
+export type HomeTab = keyof typeof tabLabels;
+export const homeTabs = Object.keys(tabLabels) as HomeTab[];
+
+/** Where someone is in App Home. */
+export interface Place {
+  tab: HomeTab;
+  filters: RunFilters;
+  /** What led from the first page to this one: a cursor for each page turned. */
+  trail: string[];
+}
+
+export const firstPlace: Place = { tab: "inbox", filters: {}, trail: [] };
+
+export const homeActions = {
+  tab: "home.tab",
+  filter: "home.filter",
+  clear: "home.clear",
+  page: "home.page",
+  start: "home.start",
+} as const;
+
+export function homeView(viewer: Actor, current: HomeTab, blocks: KnownBlock[]): HomeView {
+  const tabs = homeTabs
+    .filter((tab) => tab !== "operations" || isAdmin(viewer))
+    .map((tab) =>
+      button(tabLabels[tab], `${homeActions.tab}.${tab}`, tab, tab === current ? { style: "primary" } : {}),
+    );
+  return { type: "home", blocks: [actions(tabs), divider, ...blocks] };
+}
+
+/** Each button names the page that it leads to, so that a double click turns one page. */
+export function pager(page: number, next: string | undefined): ActionsBlock[] {
+  const turn = (label: string, value: string): Button => button(label, `${homeActions.page}.${label}`, value);
+  const buttons = [
+    ...(page > 0 ? [turn("Previous", `${page - 1}`)] : []),
+    ...(next === undefined ? [] : [turn("Next", `${page + 1} ${next}`)]),
+  ];
+  return buttons.length > 0 ? [actions(buttons)] : [];
+}

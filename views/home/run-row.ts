@@ -1,0 +1,71 @@
+import type { KnownBlock } from "@slack/types";
+import { type Actor, holdsAny, isAdmin } from "../../engine/rules/people.js";
+import type { Source } from "../../engine/rules/state.js";
+import type { RunRecord } from "../../engine/store/records.js";
+import { runButton } from "../actions.js";
+import { dotted, elapsed, lines } from "../details/layout.js";
+import { badge, runBadges } from "../status.js";
+import { actions, code, date, inline, link, mention, section } from "../text.js";
+
+/** What a list needs besides its runs. */
+export interface ListFacts {
+  viewer: Actor;
+  /** The present names of the published workflows, by their lower case. */
+  names: Map<string, string>;
+  /** The address of each run's thread. */
+  links: Map<string, string | undefined>;
+}
+
+export const sourceLabels: Record<Source, string> = {
+  command: "Slash command",
+  home: "App Home",
+  shortcut: "Message shortcut",
+  message: "Message",
+  schedule: "Schedule",
+  api: "API",
+  follow_up: "Follow-up",
+  playground: "Playground",
+};
+
+/** Linked runs stand together, at the place of the first of them in `runs`. At most two blocks a run. */
+export function runRows(runs: RunRecord[], facts: ListFacts): KnownBlock[] {
+  const conversations = new Map<string, RunRecord[]>();
+  for (const run of runs)
+    conversations.set(run.conversation, [...(conversations.get(run.conversation) ?? []), run]);
+  return [...conversations.values()].flatMap((linked) =>
+    linked.flatMap((run, index) => runRow(run, facts, index > 0)),
+  );
+}
+
+function runRow(run: RunRecord, { viewer, names, links }: ListFacts, isUnderAnother: boolean): KnownBlock[] {
+  const target = { run: run._id };
+  const isInside = holdsAny(viewer, run.participants);
+  const isClosedToViewer = run.audience === "participants" && !isInside;
+  const name = link(isClosedToViewer ? undefined : links.get(run._id), inline(run.workflow, 80));
+  const title = `${isUnderAnother ? "↳ " : ""}*${name}*${run.version === null ? "" : ` v${run.version}`}`;
+  const text = lines(
+    dotted(
+      title + presentName(run, names),
+      badge(runBadges[run.status]),
+      run.isTest && "Test",
+      run.isMocked && "Mocked",
+    ),
+    dotted(
+      mention(run.initiator),
+      date(run.startedAt),
+      run.finishedAt !== undefined && `took ${elapsed(run.finishedAt - run.startedAt)}`,
+      sourceLabels[run.source],
+      (isUnderAnother || run.conversation !== run._id) && "Linked",
+      code(run._id),
+    ),
+  );
+  const row = section(text, runButton("details", target));
+  const mayWatch = isClosedToViewer && isAdmin(viewer) && run.finishedAt === undefined;
+  return mayWatch ? [row, actions([runButton("watch", target)])] : [row];
+}
+
+function presentName(run: RunRecord, names: ListFacts["names"]): string {
+  const present = names.get(run.workflow.toLowerCase());
+  if (run.isTest || present === run.workflow) return "";
+  return present === undefined ? " (not published now)" : ` (now ${inline(present, 80)})`;
+}
