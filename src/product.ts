@@ -2,7 +2,9 @@
 import type { Logger } from "pino";
 import { createBot } from "../bot/bot.js";
 import { createDelivery } from "../bot/delivery/index.js";
+import { listenForDetails } from "../bot/details/index.js";
 import { createDirectory } from "../bot/directory/directory.js";
+import { listenForHome } from "../bot/home/index.js";
 import { createSlack, type SlackSettings } from "../bot/slack.js";
 import { createAgent } from "../engine/agent/agent.js";
 import { Engine } from "../engine/engine.js";
@@ -10,11 +12,13 @@ import { WorkflowLibrary } from "../engine/library/library.js";
 import { createBlobs } from "../engine/store/blobs.js";
 import { createTools } from "../engine/tools/tools.js";
 import { Jobs } from "../jobs/jobs.js";
+import { keepHouse } from "../jobs/retention.js";
 import { keepPlaygroundOut, reachDatabase } from "./database.js";
 import { type Address, listening } from "./environment.js";
 import { Teardown } from "./lifetime.js";
 import type { Project } from "./project/load.js";
 import { createServer } from "./server.js";
+import { startTracing } from "./telemetry/tracing.js";
 
 export interface ProductOptions {
   use: "serve" | "dev";
@@ -60,12 +64,17 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const tools = createTools({ config, log });
   teardown.add(() => tools.close());
   const engine = new Engine({ database, config, directory, library, log, effects: { tools, agent, blobs } });
+  const tracing = await startTracing(engine, project.env);
+  teardown.add(() => tracing.close());
 
   const jobs = new Jobs(database, log);
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
+  keepHouse(jobs, engine);
 
   const delivery = createDelivery({ engine, slack, directory, blobs, log });
   const bot = createBot({ slack, engine, directory, delivery, log });
+  listenForDetails(bot.listeners, jobs.alarm.bind(jobs));
+  listenForHome(bot.listeners, {});
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
   const server = createServer({ engine, blobs, bot, log });

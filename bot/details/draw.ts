@@ -19,7 +19,7 @@ import { successorOf } from "./linked.js";
 import type { Uploads } from "./uploads.js";
 
 export interface DetailsParts {
-  services: Pick<Services, "engine" | "permalink">;
+  services: Pick<Services, "engine" | "delivery">;
   later: Pick<LaterFollowUps, "of">;
   uploads: Pick<Uploads, "picture">;
 }
@@ -41,7 +41,7 @@ export async function drawDetails(
     state.audience === "channel" || isParticipant(state, actor) || state.watchers.has(actor.id);
   const [body, thread, today, followUps] = await Promise.all([
     bodyOf(parts, reading, place.tab),
-    canOpenThread ? services.permalink(state.id).catch(() => undefined) : undefined,
+    canOpenThread ? services.delivery.permalink(state.id).catch(() => undefined) : undefined,
     successorOf(services.engine, state, actor),
     later.of(state.id),
   ]);

@@ -15,7 +15,7 @@ import { workflowsBlocks } from "../../views/home/workflows.js";
 import type { Services } from "../interaction.js";
 import type { HomeSlots } from "./slots.js";
 
-type Sources = Pick<Services, "engine" | "permalink">;
+type Sources = Pick<Services, "engine" | "delivery">;
 
 export async function drawHome(
   sources: Sources,
@@ -43,8 +43,8 @@ export async function listFacts(sources: Sources, viewer: Actor, runs: RunRecord
   };
 }
 
-async function linksTo({ permalink }: Sources, runs: string[]): Promise<ListFacts["links"]> {
-  return new Map(await Promise.all(runs.map(async (run) => [run, await permalink(run)] as const)));
+async function linksTo({ delivery }: Sources, runs: string[]): Promise<ListFacts["links"]> {
+  return new Map(await Promise.all(runs.map(async (run) => [run, await delivery.permalink(run)] as const)));
 }
 
 async function tabBlocks(

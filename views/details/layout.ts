@@ -41,7 +41,7 @@ export function pagesOf(blocks: KnownBlock[]): KnownBlock[][] {
   return pages;
 }
 
-type Part = string | false | undefined;
+type Part = string | false | null | undefined;
 
 export const dotted = (...parts: Part[]): string => parts.filter(Boolean).join(" · ");
 export const lines = (...parts: Part[]): string => parts.filter(Boolean).join("\n");
