@@ -1,0 +1,213 @@
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { labelsOf, textOf } from "../../playground/index.js";
+import { finish, replies, use } from "../support/model.js";
+import { people, startTestProduct, type TestProduct } from "../support/product.js";
+import { until } from "../support/wait.js";
+
+const inputs = { service: { type: "string" } };
+const apply = { call: { tool: "ops.apply", with: { target: "${{ inputs.service }}" } } };
+const many = (amount: number) =>
+  Object.fromEntries(
+    Array.from({ length: amount }, (_, index) => [
+      `t${index}`,
+      { title: `<!here> & \\N ${"😀".repeat(30)}`, if: "false", say: "Hi" },
+    ]),
+  );
+
+let product: TestProduct;
+let inspected: string;
+const as = (name: string) => product.slack.as(name);
+
+async function finished(workflow: string, given: object = { service: "api" }) {
+  const run = await product.start(workflow, given);
+  await product.reaches(run, "completed");
+  return run;
+}
+
+async function details(name: string, run: string) {
+  await as(name).command(`/runs ${run}`);
+  await as(name).click("Details", await as(name).waitForMessage(run, { privately: true }));
+  return as(name).waitForModal("Started by");
+}
+
+async function tab(label: string, expected: string | RegExp, name = "initiator") {
+  await as(name).click(label, "modal");
+  return textOf(await as(name).waitForModal(expected));
+}
+
+const successorOf = (run: string) =>
+  until(async () =>
+    (await product.api(people.admin, "GET", "/runs")).body.runs.find(
+      (one: any) => one.conversation === run && one.id !== run,
+    ),
+  );
+
+const uploads = () =>
+  product.slack.calls
+    .filter(({ method }) => method === "files.completeUploadExternal")
+    .map(({ args }: any) => args);
+
+beforeAll(async () => {
+  product = await startTestProduct({
+    workflows: {
+      inspect: {
+        inputs,
+        tasks: {
+          look: { agent: { prompt: "Look.", tools: ["ops.lookup"] } },
+          change: { needs: ["look"], ...apply },
+        },
+      },
+      change: { inputs, initiators: { users: [people.initiator] }, tasks: { change: apply } },
+      wide: { tasks: many(50) },
+      huge: {
+        tasks: { ...many(400), big: { call: { tool: "ops.huge", with: { target: "x", amount: 30_000 } } } },
+      },
+    },
+    model: replies(
+      use("ops__lookup", { target: "db" }),
+      use("ops__destroy", { target: "db" }),
+      finish("The database is healthy."),
+    ),
+  });
+  inspected = await finished("inspect");
+});
+afterAll(() => product.stop());
+afterEach(() => expect(product.slack.violations).toEqual([]));
+
+test("each tab of Details tells its part of the run", async () => {
+  expect(textOf(await details("initiator", inspected))).toContain("The database is healthy.");
+  expect(await tab("Tasks", "needs 1")).toContain("ops.apply");
+  expect(await tab("Activity", "1. Tool call")).toMatch(
+    /ops\.lookup[^]*Succeeded[^]*destroy[^]*Denied[^]*ops\.apply/,
+  );
+  expect(await tab("Tool invocations", "Digest")).toMatch(/Allowed[^]*Certificate[^]*Denied/);
+  expect(await tab("Usage", "Settled")).toMatch(/30 output tokens[^]*3 steps/);
+  expect(await tab("Capabilities", "Offered")).toMatch(/ops(__|\.)lookup/);
+  expect(await tab("Technical", "Output-limit stops")).toContain(inspected);
+});
+
+test("someone who can see the thread but is no participant gets no details, also from another's dialog", async () => {
+  const dialog = structuredClone(await details("initiator", inspected));
+
+  await as("outsider").click("Details", await as("outsider").waitForButton("Follow up"));
+  await as("outsider").waitForMessage("participant", { privately: true });
+  await as("outsider").click("Transcript", dialog);
+  await as("outsider").click("Delete", dialog);
+
+  expect(uploads()).toEqual([]);
+  expect(await product.engine.read(inspected)).toBeDefined();
+});
+
+test("the graph is a picture shared in no channel, drawn once, and the transcript comes by direct message", async () => {
+  await details("initiator", inspected);
+  await tab("Graph", "solid arrow");
+  await tab("Tasks", "needs 1");
+  await tab("Graph", "solid arrow");
+  await tab("Transcript", "in your direct messages");
+
+  const [picture, transcript, ...others] = uploads();
+  expect(others).toEqual([]);
+  expect(picture.channel_id).toBeUndefined();
+  expect(product.slack.fileBytes(picture.files[0].id).subarray(1, 4).toString()).toBe("PNG");
+  expect(product.slack.channel(transcript.channel_id)).toMatchObject({ is_im: true });
+  expect(product.slack.fileBytes(transcript.files[0].id).toString()).toMatch(
+    /ops\.apply for change: succeeded[^]*Agent uses:\n {4}ops__lookup/,
+  );
+});
+
+test("Details fits Slack at any size, with odd titles", async () => {
+  await details("initiator", await finished("wide", {}));
+  await tab("Graph", "solid arrow");
+  await details("initiator", await finished("huge", {}));
+  await tab("Graph", "A picture holds up to 120 tasks");
+  await tab("Tasks", "Page 1 of 5");
+
+  expect(await tab("Next", "Page 2 of 5")).toContain("100.");
+  expect(JSON.stringify(as("initiator").modal())).not.toContain("<!here>");
+});
+
+test("Try again shows the old run's writes before it starts a linked run with the same inputs", async () => {
+  const run = await finished("change", { service: "billing" });
+  expect(labelsOf(await details("admin", run))).not.toContain("Try again");
+  await details("initiator", run);
+
+  expect(await tab("Try again", "The earlier run sent 1 write")).toMatch(/ops\.apply.*billing/);
+  expect(product.mcp.calls("apply").filter(({ target }: any) => target === "billing")).toHaveLength(1);
+  await as("initiator").submit();
+
+  const again = await product.reaches((await successorOf(run)).id, "completed");
+  expect(again).toMatchObject({ inputs: { service: "billing" }, source: "follow_up" });
+  expect(textOf(await details("initiator", run))).toContain(again.id);
+});
+
+test("a follow-up knows the old run, and is as private as that was", async () => {
+  const started = await product.engine.start({
+    user: people.initiator,
+    workflow: "inspect",
+    inputs: { service: "api" },
+    source: "api",
+    isPrivate: true,
+  });
+  const run = started.ok ? started.run : "";
+  await product.reaches(run, "completed");
+  await details("initiator", run);
+
+  await as("initiator").click("Follow up", "modal");
+  await as("initiator").submit({ Message: "Check the replicas too." });
+
+  const { id } = await product.reaches((await successorOf(run)).id, "completed");
+  expect(product.model.requests.at(-1)!.text).toMatch(/The database is healthy.*Check the replicas too/);
+  expect(await product.engine.read(id)).toMatchObject({ audience: "participants" });
+});
+
+async function schedule(run: string, When: Date) {
+  await details("initiator", run);
+  await as("initiator").click("Follow up", "modal");
+  return as("initiator").submit({ When });
+}
+
+test("a later follow-up survives a restart and starts once", async () => {
+  const run = await finished("change");
+  expect(await schedule(run, new Date(Date.now() - 3_600_000))).toMatchObject({
+    When: expect.stringContaining("has passed"),
+  });
+  const dueAt = new Date(Math.ceil(Date.now() / 1000 + 3) * 1000);
+
+  await schedule(run, dueAt);
+  await product.restart();
+
+  expect(Date.parse((await successorOf(run)).startedAt)).toBeGreaterThanOrEqual(dueAt.getTime());
+});
+
+test("a later follow-up can be called off, and its owner is told when deleting the run prevents it", async () => {
+  const run = await finished("change");
+  await schedule(run, new Date(Date.now() + 3_600_000));
+  await details("initiator", run);
+  expect(await tab("Call off", "is called off")).not.toContain("has a follow-up scheduled");
+
+  await schedule(run, new Date(Date.now() + 3_600_000));
+  await product.api(people.admin, "DELETE", `/runs/${run}`);
+
+  await as("initiator").waitForMessage(/did not start.*deleted/, { privately: true });
+});
+
+test("Archive hides a run, and Delete removes it with the files that Details made", async () => {
+  const listed = async (query = "") =>
+    (await product.api(people.admin, "GET", `/runs${query}`)).body.runs.map((run: any) => run.id);
+  const files = uploads()
+    .slice(0, 2)
+    .map((upload) => upload.files[0].id);
+  await details("initiator", inspected);
+
+  await tab("Archive", "is archived");
+  expect(await listed()).not.toContain(inspected);
+  expect(await listed("?archived=true")).toEqual([inspected]);
+  await tab("Delete", "The run is deleted");
+
+  expect((await product.api(people.admin, "GET", `/runs/${inspected}`)).status).toBe(404);
+  await until(() =>
+    files.every((file) =>
+      product.slack.calls.some(({ method, args }) => method === "files.delete" && args.file === file),
+    ),
+  );
+});
