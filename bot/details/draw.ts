@@ -68,7 +68,7 @@ async function bodyOf(
     case "tasks":
       return taskTable(state);
     case "graph":
-      return graphBlocks(await pictureOf(uploads, state));
+      return graphBlocks(state.id, await pictureOf(uploads, state));
     case "activity":
       return activityBlocks(activityOf(state));
     case "invocations":

@@ -61,13 +61,15 @@ export function listenForDetails(listeners: Listeners, alarm: Alarm): void {
     if (await act(click, { type: "delete" })) await click.openModal(deletedView(), "replace");
   });
 
-  listeners.onClick(detailsActions.transcript, async (click) => {
-    await click.ack();
-    const reading = await click.readRun(runOf(click));
-    if ("ok" in reading) return click.tell(reading.message);
-    await uploads.sendTranscript(reading.state, click.user);
-    await show(click, firstPage(click), "The transcript is in your direct messages.");
-  });
+  for (const what of ["transcript", "picture"] as const) {
+    listeners.onClick(detailsActions[what], async (click) => {
+      await click.ack();
+      const reading = await click.readRun(runOf(click));
+      if ("ok" in reading) return click.tell(reading.message);
+      await uploads.send(reading.state, click.user, what);
+      await show(click, firstPage(click), `The ${what} is in your direct messages.`);
+    });
+  }
 
   listeners.onClick(detailsActions.unschedule, async (click) => {
     const owner = isAdmin(await click.actor()) ? undefined : click.user;

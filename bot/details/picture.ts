@@ -15,7 +15,8 @@ export async function drawGraph(dot: string): Promise<Buffer> {
   const fontFiles = ["DejaVuSans", "DejaVuSans-Bold"].map((name) =>
     require.resolve(`dejavu-fonts-ttf/ttf/${name}.ttf`),
   );
-  const font = { fontFiles, loadSystemFonts: false, defaultFontFamily: "DejaVu Sans" };
+  // The system's fonts stand in for the scripts that DejaVu lacks.
+  const font = { fontFiles, loadSystemFonts: true, defaultFontFamily: "DejaVu Sans" };
   const { width, height } = new Resvg(svg, { font: { loadSystemFonts: false } });
   const zoom = Math.min(1.5, widest / width, tallest / height);
   return (await renderAsync(svg, { font, fitTo: { mode: "zoom", value: zoom } })).asPng();

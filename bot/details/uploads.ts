@@ -21,6 +21,8 @@ interface UploadRecord {
   removeAt?: number;
 }
 
+export type Download = "transcript" | "picture";
+
 const pictureLifetime = 24 * 3_600_000;
 const batchSize = 10;
 
@@ -53,14 +55,14 @@ export class Uploads {
     return file;
   }
 
-  async sendTranscript(state: RunState, user: string): Promise<void> {
+  async send(state: RunState, user: string, what: Download): Promise<void> {
     const { channel } = await this.#services.slack.prompt.conversations.open({ users: user });
-    const filename = `${state.workflow.name}-${state.id}-transcript.txt`;
-    await this.#upload(
-      state.id,
-      { file: Buffer.from(transcriptOf(state)), filename, channel_id: channel?.id },
-      {},
-    );
+    const [file, ending] =
+      what === "transcript"
+        ? [Buffer.from(transcriptOf(state)), "transcript.txt"]
+        : [await drawGraph(graphOf(state.workflow, state.tasks)), "tasks.png"];
+    const filename = `${state.workflow.name}-${state.id}-${ending}`;
+    await this.#upload(state.id, { file, filename, channel_id: channel?.id }, {});
   }
 
   async #upload(run: string, upload: FilesUploadV2Arguments, record: Partial<UploadRecord>): Promise<string> {

@@ -28,6 +28,7 @@ export const detailsTabs = Object.keys(tabLabels) as DetailsTab[];
 export const detailsActions = {
   show: "details.show",
   transcript: "details.transcript",
+  picture: "details.picture",
   unschedule: "details.unschedule",
 } as const;
 

@@ -2,7 +2,8 @@ import type { KnownBlock } from "@slack/types";
 import { capabilitiesOf } from "../../engine/rules/offers.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { badge, taskBadges } from "../status.js";
-import { code, context, inline, listOf, paragraph, section } from "../text.js";
+import { actions, button, code, context, inline, listOf, paragraph, section } from "../text.js";
+import { detailsActions } from "./details.js";
 import { toolsOf } from "./graph.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "./layout.js";
 import { taskTitle } from "./output.js";
@@ -49,7 +50,7 @@ function progressOf({ status, startedAt, finishedAt, failure, skipped, pass }: T
   );
 }
 
-export function graphBlocks(picture: Picture): KnownBlock[] {
+export function graphBlocks(run: string, picture: Picture): KnownBlock[] {
   if ("problem" in picture) return [paragraph(`${picture.problem} The table under Tasks has every task.`)];
   return [
     {
@@ -58,6 +59,7 @@ export function graphBlocks(picture: Picture): KnownBlock[] {
       alt_text: "The run's tasks and their dependencies. The Tasks table says the same in words.",
     },
     context("A solid arrow is `needs`, a dashed one `after`. Under each task are its servers and tools."),
+    actions([button("Send it to me full size", detailsActions.picture, JSON.stringify({ run }))]),
   ];
 }
 
