@@ -1,0 +1,214 @@
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { labelsOf, type Person, textOf } from "../../playground/index.js";
+import { finish, replies, use } from "../support/model.js";
+import { startTestProduct, type TestProduct } from "../support/product.js";
+import { cardOf, stateOf, told } from "./support.js";
+
+const apply = (target: string, more = {}) => ({ tool: "ops.apply", with: { target, amount: 2 }, ...more });
+const sre = { approvers: { groups: ["sre"] } };
+const agent = { tasks: { work: { agent: { prompt: "Work." } } } };
+
+let product: TestProduct;
+let initiator: Person, approver: Person, admin: Person;
+
+beforeAll(async () => {
+  product = await startTestProduct({
+    mode: "socket",
+    workflows: {
+      gated: {
+        inputs: { target: { type: "string" } },
+        tasks: {
+          change: { call: apply("${{ inputs.target }}", { approval: { ...sre, editable: ["amount"] } }) },
+        },
+      },
+      form: {
+        tasks: {
+          ask: {
+            form: {
+              prompt: "How many?",
+              fields: {
+                count: { type: "integer", maximum: 9 },
+                day: { type: "string", format: "date" },
+                sure: { type: "boolean" },
+              },
+            },
+          },
+        },
+      },
+      unlock: { tasks: { open: { call: { tool: "ops.unlock", with: { target: "vault" }, elicits: true } } } },
+      lost: {
+        tasks: {
+          write: { call: { tool: "ops.slow", with: { target: "db" } }, timeout: "1s" },
+          next: { needs: ["write"], call: apply("${{ tasks.write.output.id }}") },
+        },
+      },
+      agent,
+      chat: { tasks: { work: { agent: { prompt: "Talk.", interactive: true } } } },
+    },
+  });
+  [initiator, approver, admin] = ["initiator", "approver", "admin"].map((name) => product.slack.as(name)) as [
+    Person,
+    Person,
+    Person,
+  ];
+});
+afterEach(() => {
+  product.slack.faults.clear();
+  expect(product.slack.violations).toEqual([]);
+});
+afterAll(() => product.stop());
+
+const press = async (person: Person, run: string, label: string) =>
+  person.click(label, await cardOf(product, run, label));
+const outcomes = async (run: string) =>
+  [...(await stateOf(product, run)).requests.values()].map((request) => request.outcome);
+const script = (...steps: Parameters<typeof replies>) => {
+  const first = product.model.requests.length;
+  product.model.script = (request, index) => replies(...steps)(request, index - first);
+};
+
+test("Reject takes a comment, and a later click is told what happened", async () => {
+  const run = await product.start("gated", { target: "rejected" });
+  const card = structuredClone(await cardOf(product, run, "Reject"));
+  await approver.click("Reject", card);
+  await approver.submit({ Comment: "Not today" });
+  await product.reaches(run, "rejected");
+  expect(await outcomes(run)).toMatchObject([
+    { kind: "rejected", by: { id: approver.id }, text: "Not today" },
+  ]);
+  const second = product.slack.as("second-approver");
+  for (const label of ["Approve", "Reject"])
+    expect(await told(second, () => second.click(label, card))).toMatch(/rejected/);
+});
+
+test("Edit starts from the present value, and only the edited call runs", async () => {
+  const run = await product.start("gated", { target: "edited" });
+  await press(approver, run, "Edit");
+  expect(JSON.stringify(await approver.waitForModal())).toContain('"initial_value":"2"');
+  expect(await approver.submit({ amount: 3 })).toBeUndefined();
+  await product.reaches(run, "completed");
+  expect(product.mcp.calls("apply").filter(({ target }) => target === "edited")).toEqual([
+    { target: "edited", amount: 3 },
+  ]);
+});
+
+test("Reassign refuses the initiator in the form, and then takes another", async () => {
+  const run = await product.start("gated", { target: "reassigned" });
+  await press(admin, run, "Reassign");
+  expect(JSON.stringify(await admin.submit({ "New approver": "initiator" }))).toMatch(/initiator|started/);
+  expect(await admin.submit({ "New approver": "developer" })).toBeUndefined();
+  await press(product.slack.as("developer"), run, "Approve");
+  await product.reaches(run, "completed");
+});
+
+test("Show all pages through every character", async () => {
+  const marks = Array.from({ length: 30_000 }, (_, index) => `m${index}`);
+  const run = await product.start("gated", { target: marks.join(" ") });
+  await press(approver, run, "Show all");
+  let shown = textOf(await approver.waitForModal("Page 1"));
+  while (labelsOf(approver.modal()!).includes("Next")) {
+    await approver.click("Next", "modal");
+    shown += textOf(approver.modal());
+  }
+  expect(shown).toContain("m29999");
+  await approver.closeModal();
+  expect(approver.modal()).toBeUndefined();
+});
+
+test("a form gives typed values, and one that was answered meanwhile is refused", async () => {
+  const run = await product.start("form");
+  await press(initiator, run, "Answer");
+  expect(await initiator.submit({ count: 10, day: "2027-03-01" })).toEqual({
+    count: "This must be at most 9.",
+  });
+  await initiator.submit({ count: 3 });
+  await product.reaches(run, "completed");
+  expect(await outcomes(run)).toMatchObject([{ values: { count: 3, day: "2027-03-01", sure: false } }]);
+
+  const canceled = await product.start("form");
+  await press(initiator, canceled, "Answer");
+  await product.api(admin.id, "POST", `/runs/${canceled}/cancel`);
+  await initiator.submit({ count: 3, day: "2027-03-01" });
+  expect(textOf(initiator.modal())).toMatch(/closed|withdrawn|cancel/i);
+});
+
+test.each([
+  ["Answer", { action: "accept", content: { consent: "Allow" } }],
+  ["Decline", { action: "decline" }],
+  ["Cancel", { action: "cancel" }],
+])("%s answers a tool's question", async (label, answer) => {
+  const before = product.mcp.calls("answer").length;
+  const run = await product.start("unlock");
+  await press(initiator, run, "Resume");
+  await press(initiator, run, label);
+  if (label === "Answer") await initiator.submit({ Consent: "Allow" });
+  await expect.poll(() => product.mcp.calls("answer")[before]).toMatchObject(answer);
+});
+
+test("It happened asks for the output that later tasks use", async () => {
+  const run = await product.start("lost");
+  await press(initiator, run, "It happened");
+  expect(await initiator.submit({ Output: "{“id”: “7”}" })).toEqual({
+    Output: expect.stringContaining("straight quotes"),
+  });
+  await initiator.submit({ Output: '{"id": "recovered"}' });
+  await product.reaches(run, "completed");
+  expect(product.mcp.calls("apply")).toContainEqual({ target: "recovered", amount: 2 });
+});
+
+test("a suggestion can be edited before it is sent, and a choice answers at once", async () => {
+  script(
+    use("ask", { question: "Go on?", suggestions: ["No", "Yes"] }),
+    use("ask", { question: "Where?", choices: ["East", "West"] }),
+    finish(),
+  );
+  const run = await product.start("agent");
+  await press(initiator, run, "Yes");
+  expect(JSON.stringify(await initiator.waitForModal())).toContain('"initial_value":"Yes"');
+  expect(await outcomes(run)).toEqual([undefined]);
+  await initiator.submit({ "Your reply": "Yes, slowly" });
+  await press(initiator, run, "West");
+  await product.reaches(run, "completed");
+  expect(await outcomes(run)).toMatchObject([{ text: "Yes, slowly" }, { text: "West" }]);
+});
+
+test("Finish run ends a conversation", async () => {
+  script({ text: "Hello." }, finish());
+  const run = await product.start("chat");
+  await press(initiator, run, "Finish run");
+  expect((await product.reaches(run, "completed")).id).toBe(run);
+});
+
+test("a slow click is acknowledged in time as not recorded yet, and then gets its result", async () => {
+  const run = await product.start("gated", { target: "slow" });
+  const card = await cardOf(product, run, "Approve");
+  product.slack.faults.next("users.info", { delayMs: 3200 });
+  await approver.click("Approve", card);
+  await approver.waitForMessage("not recorded yet", { privately: true });
+  await approver.waitForMessage("now recorded", { privately: true });
+  await product.reaches(run, "completed");
+});
+
+test("a slow form stays beneath the notice, so that nothing typed is lost when it fails", async () => {
+  const run = await product.start("gated", { target: "slow form" });
+  await press(approver, run, "Reject");
+  product.slack.faults.next("users.info", { delayMs: 3000 });
+  product.slack.faults.always("usergroups.list", "server_error");
+  await approver.submit({ Comment: "Typed once" });
+  await approver.waitForModal("could not confirm");
+  expect(await outcomes(run)).toEqual([undefined]);
+
+  product.slack.faults.clear();
+  await approver.closeModal();
+  await approver.submit();
+  await product.reaches(run, "rejected");
+  expect(await outcomes(run)).toMatchObject([{ text: "Typed once" }]);
+});
+
+test("a decision that Slack cannot confirm is not taken", async () => {
+  const run = await product.start("gated", { target: "unconfirmed" });
+  const card = await cardOf(product, run, "Approve");
+  product.slack.faults.always("usergroups.list", "server_error");
+  expect(await told(approver, () => approver.click("Approve", card))).toContain("could not confirm");
+  expect(await outcomes(run)).toEqual([undefined]);
+});

@@ -1,0 +1,120 @@
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import type { Person } from "../../playground/index.js";
+import { use } from "../support/model.js";
+import { CHANNEL, startTestProduct, type TestProduct } from "../support/product.js";
+import { post, rootOf, runCount, stateOf, told } from "./support.js";
+
+let product: TestProduct;
+let initiator: Person;
+
+beforeAll(async () => {
+  product = await startTestProduct({
+    model: () => use("ask", { question: "And then?" }),
+    workflows: { chat: { tasks: { work: { agent: { prompt: "Listen." } } } } },
+    playground: { timing: { retryMs: [] } },
+  });
+  initiator = product.slack.as("initiator");
+});
+afterEach(() => product.slack.faults.clear());
+afterAll(() => product.stop());
+
+async function conversation() {
+  const run = await product.start("chat");
+  await product.reaches(run, "needs_input");
+  const heard = async () => JSON.stringify((await stateOf(product, run)).sessions.get("main"));
+  const timesHeard = async (text: string) => (await heard()).split(text).length - 1;
+  return { run, root: await rootOf(product, run), timesHeard };
+}
+
+const event = (fields: object) => ({
+  type: "event_callback",
+  event: { type: "message", channel: CHANNEL, ...fields },
+});
+
+test("a reply is heard once, as it was typed, before it is acknowledged", async () => {
+  const { root, timesHeard } = await conversation();
+  const reply = await initiator.reply(root, "if a < b && c, see https://example.com/?x=1&y=2", {
+    broadcast: true,
+  });
+  expect(await timesHeard("if a < b && c, see https://example.com/?x=1&y=2")).toBe(1);
+  await product.slack.redeliver(reply);
+  await initiator.edit(reply, "second thoughts");
+  expect([await timesHeard("if a < b"), await timesHeard("second thoughts")]).toEqual([1, 0]);
+});
+
+test("a mention in a run's thread is a message to that run", async () => {
+  const { root, timesHeard } = await conversation();
+  const before = await runCount(product);
+  await initiator.mention("chat with me", { thread: root });
+  expect([await timesHeard("chat with me"), await runCount(product)]).toEqual([1, before]);
+});
+
+test("other bots and unknown kinds of message are not heard", async () => {
+  const { root, timesHeard } = await conversation();
+  for (const [index, kind] of [
+    { bot_id: "B0OTHER" },
+    { subtype: "channel_join" },
+    { subtype: "new_kind" },
+  ].entries()) {
+    const fields = {
+      ...kind,
+      user: initiator.id,
+      text: "noise",
+      thread_ts: root.ts,
+      ts: `2000000000.00000${index}`,
+    };
+    expect((await post(product, event(fields))).status).toBe(200);
+  }
+  expect(await timesHeard("noise")).toBe(0);
+});
+
+test("a message that is refused says why, once", async () => {
+  const { root, timesHeard } = await conversation();
+  const before = initiator.privateMessages().filter((message) => message.visibleTo).length;
+  const words = await told(initiator, async () =>
+    product.slack.redeliver(await initiator.reply(root, "long".repeat(5001))),
+  );
+  expect(words).toContain("20,000");
+  expect(initiator.privateMessages().filter((message) => message.visibleTo)).toHaveLength(before + 1);
+  expect(await timesHeard("longlong")).toBe(0);
+});
+
+test("a file from another workspace, which comes as a stub, is stored under its name", async () => {
+  const { run, root } = await conversation();
+  const [file] = (await initiator.say("", { files: [{ name: "report.csv", content: "a,b\n" }] })).files!;
+  const files = [{ id: file!.id, file_access: "check_file_info" }];
+  await post(
+    product,
+    event({
+      subtype: "file_share",
+      user: initiator.id,
+      files,
+      thread_ts: root.ts,
+      ts: `${Math.ceil(Date.now() / 1000)}.900000`,
+    }),
+  );
+  await expect
+    .poll(async () => (await stateOf(product, run)).files.get("report.csv"))
+    .toMatchObject({ status: "stored", size: 4 });
+});
+
+test("a message that could not be taken is left for Slack to send again", async () => {
+  const { root } = await conversation();
+  const { id } = product.slack.addPerson("newcomer");
+  const payload = event({ user: id, text: "hello", thread_ts: root.ts, ts: "2000000001.000000" });
+  product.slack.faults.always("users.info", "server_error");
+  expect((await post(product, payload)).status).toBe(503);
+  product.slack.faults.clear();
+  expect((await post(product, payload)).status).toBe(200);
+  await product.slack.as("newcomer").waitForMessage(/participant/, { privately: true });
+});
+
+test("replies written while nobody listened are picked up, and earlier ones are not repeated", async () => {
+  const { root, timesHeard } = await conversation();
+  await initiator.reply(root, "before the outage");
+  await product.servers[0]!.stop();
+  await initiator.reply(root, "during the outage");
+  await product.serve();
+  await expect.poll(() => timesHeard("during the outage")).toBe(1);
+  expect(await timesHeard("before the outage")).toBe(1);
+});

@@ -1,0 +1,173 @@
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { labelsOf, type Person, textOf } from "../../playground/index.js";
+import { CHANNEL, startTestProduct, type TestProduct } from "../support/product.js";
+import { runCount, stateOf, told } from "./support.js";
+
+const tasks = { hold: { wait: { for: "1h" } } };
+const inputs = {
+  service: { type: "string", enum: ["api", "web"] },
+  percent: { type: "integer", minimum: 1, maximum: 50, default: 5 },
+  note: { type: "string", optional: true },
+  owner: { type: "string", format: "user", optional: true },
+};
+
+let product: TestProduct;
+let initiator: Person;
+
+beforeAll(async () => {
+  product = await startTestProduct({
+    config: { slack: { runCommand: "/go" }, environments: { staging: {}, production: {} } },
+    workflows: {
+      deploy: { inputs, tasks },
+      ping: { tasks },
+      secret: { audience: "participants", inputs: { why: { type: "string" } }, tasks },
+      locked: { lock: "one", tasks },
+      restricted: { initiators: { groups: ["platform"] }, tasks },
+    },
+  });
+  initiator = product.slack.as("initiator");
+});
+afterEach(() => void expect(product.slack.violations).toEqual([]));
+afterAll(() => product.stop());
+
+/** The one run that `act` starts. */
+async function started(act: () => Promise<unknown>) {
+  const before = await runCount(product);
+  await act();
+  await expect.poll(() => runCount(product)).toBe(before + 1);
+  return stateOf(product, await product.newestRun());
+}
+
+test("words start a run with typed inputs, and only the initiator is told", async () => {
+  const line =
+    "/go Deploy SERVICE=Api percent=7 note=“see https://example.com & more” owner=@admin environment=Production";
+  let words = "";
+  const run = await started(async () => (words = await told(initiator, () => initiator.command(line))));
+  expect(run).toMatchObject({ source: "command", channel: CHANNEL, environment: { name: "production" } });
+  expect(run.inputs).toEqual({
+    service: "api",
+    percent: 7,
+    note: "see https://example.com & more",
+    owner: "U0ADMIN",
+  });
+  expect(words).toMatch(/Started.*deploy/);
+});
+
+test("the picker leads to a form that says who will read, and checks its fields", async () => {
+  await initiator.command("/go");
+  expect(textOf(await initiator.waitForModal())).not.toContain("restricted");
+  await initiator.submit({ Workflow: "deploy" });
+  expect(textOf(await initiator.waitForModal("percent"))).toMatch(/v1[^]*Anyone who can read/);
+  expect(await initiator.submit({ service: "web", percent: 51 })).toEqual({
+    percent: "This must be at most 50.",
+  });
+
+  const run = await started(() => initiator.submit({ percent: 50, Environment: "production" }));
+  expect([run.inputs, run.environment.name]).toEqual([{ service: "web", percent: 50 }, "production"]);
+  expect(initiator.modal()).toBeUndefined();
+});
+
+test("a missing input opens the form with the others filled in", async () => {
+  await initiator.command("/go deploy percent=9 note=kept");
+  const run = await started(() => initiator.submit({ service: "api" }));
+  expect(run.inputs).toEqual({ service: "api", percent: 9, note: "kept" });
+});
+
+test.each([
+  ["initiator", "/go deplyo", 'Did you mean "deploy"?'],
+  ["initiator", "/go deploy service=db", "service must be one of: api, web"],
+  ["initiator", "/go deploy percent=99", "percent must be at most 50"],
+  ["initiator", "/go deploy servce=api", 'Did you mean "service"?'],
+  ["initiator", "/go deploy service=api note=two words", "Put quotes around"],
+  ["initiator", "/go ping environment=prodction", 'Did you mean "production"?'],
+  ["initiator", "/go restricted", "may not start"],
+  ["initiator", "/go <!channel>", "no workflow named"],
+  ["guest", "/go ping", "requester role"],
+  ["guest", "/go", "no workflow that you can start"],
+  ["initiator", "/go HELP", "/go deploy service="],
+])("%s typing %s starts nothing and reads: %s", async (name, line, words) => {
+  const person = product.slack.as(name);
+  const before = await runCount(product);
+  expect(await told(person, () => person.command(line))).toContain(words);
+  expect(await runCount(product)).toBe(before);
+});
+
+test("a refused command offers its form, with what was typed", async () => {
+  await initiator.command("/go deploy service=db note=kept");
+  await initiator.click("Open the form", initiator.privateMessages().at(-1));
+  expect((await started(() => initiator.submit({ service: "web" }))).inputs.note).toBe("kept");
+});
+
+test.each(["/go ping", "/go deploy"])("%s in a channel without the bot says how to add it", async (line) => {
+  expect(await told(initiator, () => initiator.command(line, { channel: "random" }))).toContain("/invite");
+});
+
+test("a private run's form says so, and it starts from any channel", async () => {
+  await initiator.command("/go secret", { channel: "random" });
+  expect(textOf(await initiator.waitForModal())).toContain("Only this run's participants");
+  expect((await started(() => initiator.submit({ why: "payroll" }))).audience).toBe("participants");
+  await initiator.waitForMessage("Started *secret*", { privately: true });
+});
+
+test("a held lock links to its run, for those who may read that", async () => {
+  await started(() => initiator.command("/go locked"));
+  await initiator.waitForMessage(/locked[^]*Scheduled/i);
+  const outsider = product.slack.as("outsider");
+  expect(await told(initiator, () => initiator.command("/go locked"))).toContain("Open that run");
+  expect(await told(outsider, () => outsider.command("/go locked"))).not.toContain("Open that run");
+});
+
+test("a form whose workflow has changed is shown again before anything starts", async () => {
+  await initiator.command("/go secret");
+  await initiator.waitForModal("Only this run's participants");
+  product.write({
+    "workflows/secret.yml": {
+      name: "secret",
+      description: "Now open",
+      audience: "channel",
+      inputs: { why: { type: "string" } },
+      tasks,
+    },
+  });
+  await product.restart();
+  await initiator.submit({ why: "kept" });
+  expect(textOf(initiator.modal())).toMatch(/changed while[^]*v2[^]*Anyone who can read/);
+  expect(await started(() => initiator.submit())).toMatchObject({ version: 2, inputs: { why: "kept" } });
+});
+
+test("the shortcut gives the run the whole message", async () => {
+  const text = `Disk is full & rising. ${"Details. ".repeat(400)}The end.`;
+  await initiator.shortcut(await product.slack.as("admin").say(text), "start_from_message");
+  await initiator.submit({ Workflow: "ping" });
+  await initiator.waitForModal("Disk is full");
+  expect(await started(() => initiator.submit())).toMatchObject({ source: "shortcut", context: text });
+});
+
+test("a mention starts one run and is answered once, however often it is delivered", async () => {
+  const admin = product.slack.as("admin");
+  const run = await started(async () => product.slack.redeliver(await admin.mention("deploy service=api")));
+  expect(run).toMatchObject({ source: "message", channel: CHANNEL, inputs: { service: "api" } });
+  expect(admin.privateMessages().filter((message) => textOf(message).includes("Started"))).toHaveLength(1);
+});
+
+test("editing a message into a mention starts nothing", async () => {
+  const before = await runCount(product);
+  await initiator.edit(await initiator.say("hello"), "@threadrun ping");
+  expect(await runCount(product)).toBe(before);
+});
+
+test("a direct message starts a private run, or else offers the picker", async () => {
+  expect(await started(() => initiator.dm("ping"))).toMatchObject({
+    source: "message",
+    audience: "participants",
+  });
+
+  await initiator.dm("the api is slow, can you look?");
+  expect(labelsOf(await initiator.waitForMessage("choose a workflow", { privately: true }))).toEqual([
+    "Choose a workflow",
+  ]);
+  await initiator.click("Choose a workflow", "To start a run");
+  await initiator.submit({ Workflow: "ping" });
+  await initiator.waitForModal("private channel");
+  expect((await started(() => initiator.submit())).context).toBe("the api is slow, can you look?");
+});
