@@ -1,10 +1,11 @@
 import type { ErrorObject } from "ajv";
 import { LRUCache } from "lru-cache";
 import { isObject } from "./json.js";
-import { listed, suggestion } from "./suggest.js";
-import type { Fields, Json, JsonObject } from "./types.js";
+import { constantsOf, inPlainWords } from "./plain-words.js";
+import type { Fields, JsonObject } from "./types.js";
 import { argumentsValidator, type Validator, valuesValidator } from "./validator.js";
 
+export { objectionToFields } from "./field-schemas.js";
 export { valuesFromText } from "./typed-values.js";
 
 /** Errors are by top-level field name, or "" for the whole. Each reads on from the name: "is required". */
@@ -86,72 +87,3 @@ function errorsOf(
 }
 
 const unescapePointer = (step: string): string => step.replaceAll("~1", "/").replaceAll("~0", "~");
-
-const typeNames: Record<string, string> = {
-  string: "text",
-  integer: "a whole number",
-  number: "a number",
-  boolean: "true or false",
-  array: "a list",
-  object: "an object",
-};
-
-const formatNames: Record<string, string> = {
-  date: "a date such as 2027-03-01",
-  "date-time": "a date and time such as 2027-03-01T09:00:00Z",
-  email: "an email address",
-  uri: "a full address such as https://example.com",
-  user: "a person, given as a mention or a Slack id",
-};
-
-function constantsOf(branches: unknown): Json[] | undefined {
-  const constants = (branches as JsonObject[]).map((branch) => branch.const);
-  return constants.every((constant) => constant !== undefined) ? constants : undefined;
-}
-
-const oneOf = (choices: Json[]): string =>
-  `must be one of: ${listed(choices.map((choice) => (typeof choice === "string" ? choice : JSON.stringify(choice))))}`;
-
-export function inPlainWords({
-  keyword,
-  params,
-  schema,
-  parentSchema,
-  message = "is not valid",
-}: ErrorObject): string {
-  const bound = String(schema);
-  switch (keyword) {
-    case "required":
-      return "is required";
-    case "additionalProperties": {
-      const known = Object.keys((parentSchema?.properties ?? {}) as JsonObject);
-      return `is not expected. ${suggestion(String(params.additionalProperty), known, "Leave it out.")}`;
-    }
-    case "type":
-      return `must be ${bound
-        .split(",")
-        .map((type) => typeNames[type] ?? type)
-        .join(" or ")}`;
-    case "enum":
-      return oneOf(schema as Json[]);
-    case "const":
-      return `must be ${JSON.stringify(schema)}`;
-    case "oneOf":
-    case "anyOf": {
-      const constants = constantsOf(schema);
-      return constants ? oneOf(constants) : message;
-    }
-    case "format":
-      return `must be ${formatNames[bound] ?? `a valid ${bound}`}`;
-    case "minimum":
-      return `must be at least ${bound}`;
-    case "maximum":
-      return `must be at most ${bound}`;
-    case "minLength":
-      return schema === 1 ? "must not be empty" : `must have at least ${bound} characters`;
-    case "maxLength":
-      return `must have at most ${bound} characters`;
-    default:
-      return message.replace("NOT", "not");
-  }
-}

@@ -1,5 +1,11 @@
 import { expect, test } from "vitest";
-import { checkArguments, checkValues, schemaOf, valuesFromText } from "../../engine/workflow/fields.js";
+import {
+  checkArguments,
+  checkValues,
+  objectionToFields,
+  schemaOf,
+  valuesFromText,
+} from "../../engine/workflow/fields.js";
 
 const fields = {
   service: { type: "string", enum: ["api", "web"] },
@@ -77,3 +83,10 @@ test.each([{ type: "objct" }, { $ref: "#/nowhere" }, { $async: true, required: [
     expect(checkArguments(schema, {})).toBeDefined();
   },
 );
+
+test("fields from a model are checked before they become a form", () => {
+  expect(objectionToFields(fields)).toBeUndefined();
+  expect(objectionToFields({ a: "string" })).toMatch(/must be a JSON Schema/);
+  expect(objectionToFields({ a: { type: "text" } })).toMatch(/not a valid JSON Schema/);
+  expect(objectionToFields({ constructor: { type: "string" } })).toMatch(/cannot name a field/);
+});

@@ -154,7 +154,8 @@ test.each<[string, object, RegExp]>([
       plan,
       review: approval(needs("plan")),
       judge: { ...needs("plan"), approval: { agent: { prompt: "Judge." }, changes: "plan" } },
-      c: call(needs("review", "judge"), from("plan")),
+      hold: { ...needs("review"), wait: { for: "1h" } },
+      c: call(needs("hold", "judge"), from("plan")),
     },
     late,
   ],
@@ -256,6 +257,15 @@ test.each<[string, object]>([
       first: approval(needs("plan"), { changes: "plan" }),
       review: approval(needs("first"), { changes: "plan" }),
       c: call(needs("review"), from("plan")),
+    },
+  ],
+  [
+    "two reviews side by side that can each send work back",
+    {
+      plan,
+      a: approval(needs("plan"), { changes: "plan" }),
+      b: approval(needs("plan"), { changes: "plan" }),
+      c: call(needs("a", "b"), from("plan")),
     },
   ],
 ])("accepts %s", (_, tasks) => {

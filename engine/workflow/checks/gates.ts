@@ -143,7 +143,7 @@ export class Gates {
     for (const site of sites) {
       const sources = this.#influence.supplying([site], task);
       for (const approval of sources === 0n ? [] : graph.members(approvals)) {
-        const cause = this.#whyUnseen(sources, approval);
+        const cause = this.#whyUnseen(task, sources, approval);
         if (!cause) continue;
         yield {
           path: site.path,
@@ -154,14 +154,18 @@ export class Gates {
     }
   }
 
-  #whyUnseen(sources: TaskSet, { id }: Task): string | undefined {
+  #whyUnseen(task: Task, sources: TaskSet, { id, needs }: Task): string | undefined {
     const { graph } = this.subject;
     const before = graph.upstream(id);
     const [late] = graph.members(sources & ~before);
     if (late)
       return `${label(late)}, which can supply it after the approval "${id}", unseen. Make "${id}" need "${late.id}"`;
     // A review beside this approval can have the value made again without asking the approval again.
-    for (const review of graph.members(this.#loopsAround(sources) & ~before & ~graph.only(id))) {
+    // One that stands right between the loop and the call is asked again.
+    const reopening = task.needs.includes(id)
+      ? this.#loopsAround(needs.reduce((set, parent) => set | graph.only(parent), 0n))
+      : 0n;
+    for (const review of graph.members(this.#loopsAround(sources) & ~before & ~graph.only(id) & ~reopening)) {
       if (graph.has(graph.upstream(review.id), id)) continue;
       return `work that "${review.id}" can send back after the approval "${id}" has seen it. Make "${id}" need "${review.id}"`;
     }
