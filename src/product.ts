@@ -1,5 +1,6 @@
 // Where the parts are put together. `serve`, `dev` and the tests all start the product here.
 import type { Logger } from "pino";
+import { listenForAuthoring } from "../bot/authoring/index.js";
 import { createBot } from "../bot/bot.js";
 import { createDelivery } from "../bot/delivery/index.js";
 import { listenForDetails } from "../bot/details/index.js";
@@ -13,6 +14,7 @@ import { createBlobs } from "../engine/store/blobs.js";
 import { createTools } from "../engine/tools/tools.js";
 import { Jobs } from "../jobs/jobs.js";
 import { keepHouse } from "../jobs/retention.js";
+import { readReference, scriptsOf } from "./authoring.js";
 import { keepPlaygroundOut, reachDatabase } from "./database.js";
 import { type Address, listening } from "./environment.js";
 import { Teardown } from "./lifetime.js";
@@ -74,7 +76,15 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const delivery = createDelivery({ engine, slack, directory, blobs, log });
   const bot = createBot({ slack, engine, directory, delivery, log });
   listenForDetails(bot.listeners, jobs.alarm.bind(jobs));
-  listenForHome(bot.listeners, {});
+  const scripts = options.use === "dev" ? scriptsOf(config, library) : undefined;
+  const workflows = listenForAuthoring(bot.listeners, {
+    library,
+    tools,
+    blobs,
+    reference: readReference,
+    scripts,
+  });
+  listenForHome(bot.listeners, { workflows });
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
   const server = createServer({ engine, blobs, bot, log });

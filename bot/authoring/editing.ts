@@ -45,7 +45,7 @@ export function listenForEdits(listeners: Listeners, drafts: Drafts): void {
     const holder = await engine.database.commits.findOne({ lock: lockOf(record.name) }, { _id: 1 }).lean();
     const [session] = holder?._id.split("/") ?? [];
     return session
-      ? openSessionModal(text, target, await click.services.permalink(session))
+      ? openSessionModal(text, target, await click.services.delivery.permalink(session))
       : designModal(text, target, record.file);
   }
 

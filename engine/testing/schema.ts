@@ -44,7 +44,7 @@ export const mocksSchema = z
 export type Mocks = z.output<typeof mocksSchema>;
 
 export const mockOf = ({ result = null, error }: z.output<typeof mock>): Mock =>
-  error === undefined ? { result: typeof result === "string" ? { text: result } : result } : { error };
+  error === undefined ? { result } : { error };
 
 const reply = z
   .strictObject({

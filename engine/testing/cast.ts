@@ -1,0 +1,77 @@
+// The people of a workflow test. Slack is not asked, so its groups are whatever the test says they are.
+import type { Config } from "../config.js";
+import { mayAnswer } from "../rules/access.js";
+import type { Answer } from "../rules/commands.js";
+import { type Actor, isAmong } from "../rules/people.js";
+import type { Request, RunState } from "../rules/state.js";
+import { type Role, roles } from "../workflow/types.js";
+import type { WorkflowTest } from "./parse.js";
+import type { WrittenPerson } from "./schema.js";
+
+export const INITIATOR = "initiator";
+
+const nobody: WrittenPerson = { groups: [], roles: [] };
+
+export class Cast {
+  readonly initiator: Actor;
+
+  constructor(
+    private readonly test: WorkflowTest,
+    private readonly config: Config,
+  ) {
+    // The test is of what a run does, so its initiator is someone who may start it.
+    const { users = [], groups = [] } = test.workflow.initiators ?? {};
+    const written = test.people[INITIATOR] ?? nobody;
+    const [standIn] = groups.length > 0 ? [] : users;
+    const actor = this.#actor(standIn ?? INITIATOR, { ...written, name: written.name ?? INITIATOR });
+    const isNamed = !test.workflow.initiators || isAmong(actor, test.workflow.initiators);
+    this.initiator = {
+      ...actor,
+      groups: [...actor.groups, ...(isNamed ? [] : groups)],
+      roles: [...actor.roles, "requester"],
+    };
+  }
+
+  /** An entry of `people`, an id or an email. */
+  named(name: string): Actor {
+    return name === INITIATOR ? this.initiator : this.#actor(name, this.test.people[name] ?? nobody);
+  }
+
+  /** Someone who may give this answer and has not yet; the initiator only if nobody else may. */
+  someoneFor(state: RunState, request: Request, answer: Answer["type"]): Actor | undefined {
+    const voters = request.kind === "approval" ? request.votes.map(({ by }) => by.id) : [];
+    const { users, groups } = request.who;
+    const asked = { groups: [], roles: request.role ? [request.role] : [] };
+    const membersOf = (group: string): Actor[] => {
+      const [, members] =
+        Object.entries(this.config.groups).find(([name]) => name.toLowerCase() === group.toLowerCase()) ?? [];
+      const standIn = (): Actor =>
+        this.#actor(`${group} member ${voters.length + 1}`, { ...asked, groups: [group] });
+      return members?.map((user) => this.#actor(user, asked)) ?? [standIn()];
+    };
+    const { id, email } = this.initiator;
+    const others = [...users.map((user) => this.#actor(user, asked)), ...groups.flatMap(membersOf)].filter(
+      (actor) => actor.id !== id && actor.id !== email,
+    );
+    return [...others, this.initiator].find(
+      (actor) => !voters.includes(actor.id) && !mayAnswer(state, request, actor, answer),
+    );
+  }
+
+  #actor(key: string, written: WrittenPerson): Actor {
+    const { id = key, name = key, email = key.includes("@") ? key : undefined } = written;
+    const person: Actor = { id, name, email, isMember: true, roles: [], groups: [] };
+    const inConfig = Object.entries(this.config.groups).filter(([, users]) =>
+      isAmong(person, { users, groups: [] }),
+    );
+    const member = { ...person, groups: [...written.groups, ...inConfig.map(([group]) => group)] };
+    const holds = (role: Role): boolean => {
+      const holders = this.config.roles[role];
+      return (
+        written.roles.includes(role) ||
+        (holders ? isAmong(member, holders) : role === "requester" || role === "approver")
+      );
+    };
+    return { ...member, roles: roles.filter(holds) };
+  }
+}

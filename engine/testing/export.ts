@@ -1,0 +1,165 @@
+// A finished run, written as the test that repeats it.
+import { isDeepStrictEqual } from "node:util";
+import { stringify } from "yaml";
+import type { Event } from "../rules/events.js";
+import { known } from "../rules/lookup.js";
+import type { Call, Part, Request, RunState } from "../rules/state.js";
+import { statusOf } from "../rules/status.js";
+import { isObject } from "../workflow/json.js";
+import { formatDuration } from "../workflow/time.js";
+import type { JsonObject } from "../workflow/types.js";
+import { mockKeyOf } from "./parse.js";
+import type { Reply, WrittenTest } from "./schema.js";
+
+type WrittenStep = NonNullable<WrittenTest["steps"]>[number];
+
+const HEADING = `# yaml-language-server: $schema=../schemas/test.json
+# This holds the run's real inputs, replies and results. Read it before you commit it.
+`;
+
+function grouped<Item>(entries: [key: string, item: Item][]): Record<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const [key, item] of entries) if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  return Object.fromEntries(groups);
+}
+
+export function testFileOf(state: RunState, commits: { events: Event[] }[]): string {
+  if (state.finishedAt === undefined)
+    throw new Error("This run has not ended, so there is no result to expect. Wait for it, or cancel it.");
+  const events = commits.flatMap((commit) => commit.events);
+  const calls = [...state.calls.values()];
+  const callsByTask = grouped(calls.map((call) => [call.task, call]));
+  const expectedOf = ({ tool, args, status }: Call): object => ({
+    tool,
+    with: status === "denied" ? undefined : args,
+    status,
+  });
+  const tasks = [...state.tasks.values()].map(({ id, status }) => {
+    const made = callsByTask[id];
+    return [id, made ? { status, calls: made.map(expectedOf) } : status];
+  });
+  const test = {
+    name: `Repeats run ${state.id}`,
+    workflow: state.workflow.name,
+    environment: state.environment.name,
+    runId: state.id,
+    startsAt: new Date(state.startedAt).toISOString(),
+    people: { initiator: state.initiator },
+    inputs: state.inputs,
+    risk: Object.fromEntries(
+      calls.filter(({ status }) => status !== "denied").map(({ tool, risk }) => [tool, risk]),
+    ),
+    mocks: mocksIn(state, calls),
+    replies: grouped(events.flatMap((event) => replyIn(state, event))),
+    steps: events.flatMap(
+      (event, index) => stepIn(state, event, events.slice(Math.max(index - 2, 0), index)) ?? [],
+    ),
+    expect: { status: statusOf(state), tasks: Object.fromEntries(tasks) as object },
+  };
+  const filled = Object.entries(test).filter(([, value]) => Object.keys(value).length > 0);
+  return HEADING + stringify(Object.fromEntries(filled), { aliasDuplicateObjects: false, lineWidth: 0 });
+}
+
+function mocksIn(state: RunState, calls: Call[]): Record<string, object[]> {
+  const answered = calls
+    .filter(({ attempt }) => attempt > 0)
+    .map(({ tool, task, status, output = {}, reason }): [string, object] => [
+      tool,
+      status === "succeeded" ? { task, result: output } : { task, error: reason || "No answer came." },
+    ]);
+  const worked = [...state.requests.values()].flatMap(({ kind, task = "", outcome }): [string, object][] => {
+    if (kind !== "worker" || (outcome?.kind !== "answered" && outcome?.kind !== "failed")) return [];
+    return [
+      [
+        mockKeyOf(task),
+        outcome.kind === "answered" ? { result: outcome.values ?? {} } : { error: outcome.text },
+      ],
+    ];
+  });
+  const ofTestRun = Object.entries(state.test?.mocks ?? {}).filter(([key]) => key.startsWith(mockKeyOf("")));
+  return { ...Object.fromEntries(ofTestRun), ...grouped([...answered, ...worked]) };
+}
+
+function replyIn(state: RunState, event: Event): [task: string, reply: Reply][] {
+  if (event.type !== "session_step_ended" || !event.parts) return [];
+  const { task } = known(state.steps, event.step);
+  return task && known(state.sessions, event.session).kind !== "consultation"
+    ? [[task, replyOf(event.parts)]]
+    : [];
+}
+
+function replyOf(parts: Part[]): Reply {
+  const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const uses = parts.filter((part) => part.type === "tool");
+  const last = (name: string): JsonObject | undefined => {
+    const use = uses.at(-1);
+    return use?.name === name && isObject(use.input) ? uses.pop() && use.input : undefined;
+  };
+  const finish = last("finish_task");
+  const ask = last("ask");
+  const calls = uses.map(({ name, input }) => ({ tool: name.replace("__", "."), with: input }));
+  return {
+    text: text || (finish || ask || calls.length > 0 ? undefined : ""),
+    calls: calls.length > 0 ? calls : undefined,
+    ask,
+    finish,
+  };
+}
+
+/** `before` are the two events before it, which tell an editor's own vote and the words of a reply. */
+function stepIn(state: RunState, event: Event, before: Event[]): WrittenStep | undefined {
+  if (event.type === "run_interrupted" && event.outcome === "canceled") return { cancel: true };
+  if (event.type === "run_interrupted" && state.deadline)
+    return { wait: formatDuration(state.deadline - state.startedAt) };
+  if (event.type !== "request_voted" && event.type !== "request_closed") return undefined;
+  const request = known(state.requests, event.request);
+  const { task, kind } = request;
+  const tool = kind === "approval" && request.subject === "call" ? request.permits[0]?.tool : undefined;
+  if (event.type === "request_voted") {
+    const isEditors = kind === "approval" && request.replaces && before.at(-1)?.type === "request_opened";
+    // A test run's reviewer is not asked in a workflow test.
+    return isEditors || request.role === "reviewer"
+      ? undefined
+      : { approve: task, tool, comment: event.comment };
+  }
+  const { text, values } = event.outcome;
+  if (kind === "worker" || (kind === "stall" && request.cause === "model")) return undefined;
+  switch (event.outcome.kind) {
+    case "rejected":
+      return { reject: task, tool, comment: text };
+    case "changes":
+      return { changes: task, tool, comment: text };
+    case "edited":
+      return { edit: task, ...editOf(state, request), comment: text };
+    case "expired":
+      return { expire: task, tool };
+    case "resumed":
+      return { resume: task };
+    case "finished":
+      return { finish: task };
+    case "answered": {
+      if (kind === "signal") return { signal: task, payload: values };
+      if (kind === "elicitation") return undefined;
+      const told = before.findLast((earlier) => earlier.type === "session_told");
+      return isObject(values)
+        ? { answer: task, values }
+        : { answer: task, text: text || told?.input.text || "(a file)" };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function editOf(state: RunState, old: Request): WrittenStep {
+  const edited = [...state.requests.values()].find(
+    (request) => request.kind === "approval" && request.replaces === old.id,
+  );
+  if (old.kind !== "approval" || edited?.kind !== "approval") return {};
+  const changes = edited.permits.map(({ tool, args }, index) => {
+    const changed = Object.entries(args).filter(
+      ([name, value]) => !isDeepStrictEqual(value, old.permits[index]?.args[name]),
+    );
+    return { tool, values: Object.fromEntries(changed) };
+  });
+  return changes.find(({ values }) => Object.keys(values).length > 0) ?? {};
+}

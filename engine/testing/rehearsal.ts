@@ -1,0 +1,223 @@
+// A run on the real rules, with the test file in the place of the clock, the model and the tools.
+import type { Config, Environment } from "../config.js";
+import type { Command, Result } from "../rules/commands.js";
+import { begin, decide } from "../rules/decide.js";
+import type { Facts } from "../rules/facts.js";
+import { splitTool } from "../rules/lookup.js";
+import type { Call, Mock, Request, RunState, Session } from "../rules/state.js";
+import { statusOf } from "../rules/status.js";
+import { wakeAt } from "../rules/wake.js";
+import type { Path } from "../workflow/json.js";
+import { Cast } from "./cast.js";
+import { mockKeyOf, type WorkflowTest } from "./parse.js";
+import { DEFAULT_START, mockOf } from "./schema.js";
+import { partsOf } from "./setup.js";
+
+/** The test cannot go on. `path` is the place in its file to look at. */
+export class Stuck extends Error {
+  constructor(
+    readonly path: Path,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+// Far more than a workflow of the largest size needs; frequent reminders over a long wait can get there.
+const MOST_COMMANDS = 200_000;
+
+const noUsage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 };
+const anyArguments = { type: "object" };
+
+export class Rehearsal {
+  readonly state: RunState;
+  readonly cast: Cast;
+  now: number;
+  readonly #environment: Environment;
+  readonly #played = new Map<string, number>();
+  #commands = 0;
+
+  constructor(
+    private readonly test: WorkflowTest,
+    private readonly config: Config,
+  ) {
+    const { workflow, inputs, runId, environment } = test;
+    this.now = test.startsAt ?? DEFAULT_START;
+    this.cast = new Cast(test, config);
+    const isMeant = ({ name }: Environment): boolean =>
+      environment ? name === environment : (workflow.environments?.includes(name) ?? true);
+    this.#environment = config.environments.find(isMeant) ?? config.environments[0];
+    const { name, vars } = this.#environment;
+    const order = {
+      workflow,
+      version: 1,
+      environment: { name, vars },
+      inputs,
+      source: "command",
+      audience: "channel",
+      startedIn: "test",
+    } as const;
+    const begun = begin(runId, order, this.cast.initiator, this.#facts);
+    if ("ok" in begun)
+      throw new Stuck(
+        ["inputs", ...Object.keys(begun.fields ?? {}).slice(0, 1)],
+        `The run would not start: ${begun.message}`,
+      );
+    this.state = begun.state;
+  }
+
+  /** Gives the command, and does all the work that follows from it. No time passes. */
+  send(command: Command): Result {
+    const result = this.#decide(command);
+    for (let next = this.#nextReport(); next; next = this.#nextReport()) this.#decide(next);
+    return result;
+  }
+
+  passUntil(time: number): void {
+    for (let due = wakeAt(this.state); due !== undefined && due <= time; due = wakeAt(this.state)) {
+      this.now = Math.max(due, this.now + 1);
+      this.send({ type: "tick" });
+    }
+    this.now = Math.max(time, this.now);
+  }
+
+  /** Lets time pass for as long as a wait, a sleep or a retry is under way, or until `find` finds something. */
+  skipWaits<Found>(find: () => Found | undefined): Found | undefined {
+    for (;;) {
+      const found = find();
+      const isWaiting =
+        statusOf(this.state) === "running" ||
+        [...this.state.openRequests].some(({ kind }) => kind === "timer");
+      const due = wakeAt(this.state);
+      if (found !== undefined || !isWaiting || due === undefined) return found;
+      this.passUntil(due);
+    }
+  }
+
+  get #facts(): Facts {
+    const { limits, timezone } = this.config;
+    return {
+      now: this.now,
+      process: "test",
+      isLost: () => false,
+      tool: (_, tool) => {
+        const { server, name } = splitTool(tool);
+        const { risk = {}, idempotent = [] } = this.#environment.mcpServers[server] ?? {};
+        const stated = Object.hasOwn(risk, name) ? risk[name] : this.test.risk[tool];
+        return {
+          description: "",
+          inputSchema: anyArguments,
+          risk: stated ?? "destructive",
+          isIdempotent: idempotent.includes(name),
+        };
+      },
+      hasModel: () => true,
+      hasRoom: true,
+      isPaused: false,
+      spentToday: 0,
+      limits,
+      timezone,
+    };
+  }
+
+  #decide(command: Command): Result {
+    if (++this.#commands > MOST_COMMANDS) {
+      throw new Stuck(
+        [],
+        `The run was not over after ${MOST_COMMANDS} events. Shorten its waits, or remind less often.`,
+      );
+    }
+    return decide(this.state, command, this.#facts).result;
+  }
+
+  #nextReport(): Command | undefined {
+    for (const call of this.state.unsettledCalls) if (call.status === "started") return this.#outcomeOf(call);
+    for (const session of this.state.sessions.values())
+      if (session.step) return this.#replyIn(session, session.step.id);
+    for (const request of this.state.openRequests) {
+      const report = this.#reportOn(request);
+      if (report) return report;
+    }
+    return undefined;
+  }
+
+  /** The next of a list, whose last repeats. */
+  #take<Item>(key: string, list: Item[]): Item | undefined {
+    const played = this.#played.get(key) ?? 0;
+    this.#played.set(key, played + 1);
+    return list[played] ?? list.at(-1);
+  }
+
+  #mock(key: string, task: string): Mock | undefined {
+    const all = this.test.mocks[key] ?? [];
+    const own = all.filter((mock) => mock.task === task);
+    const mock =
+      own.length > 0
+        ? this.#take(`mock ${key} ${task}`, own)
+        : this.#take(
+            `mock ${key}`,
+            all.filter((any) => !any.task),
+          );
+    return mock && mockOf(mock);
+  }
+
+  #outcomeOf({ id: call, attempt, tool, task, args }: Call): Command {
+    const mock = this.#mock(tool, task);
+    if (!mock)
+      throw new Stuck(
+        ["mocks"],
+        `The task "${task}" called ${tool} with ${JSON.stringify(args)}, which has no mock. Add one under mocks.`,
+      );
+    if ("error" in mock)
+      return { type: "call_ended", call, attempt, outcome: { kind: "error", text: mock.error } };
+    const output = typeof mock.result === "string" ? { text: mock.result } : mock.result;
+    return { type: "call_ended", call, attempt, outcome: { kind: "result", output } };
+  }
+
+  #replyIn({ assignment }: Session, step: string): Command {
+    const task = assignment?.task ?? "";
+    const reply = this.#take(`reply ${task}`, this.test.replies[task] ?? []);
+    if (!reply)
+      throw new Stuck(["replies"], `The task "${task}" needs the model. Script what it says under replies.`);
+    return {
+      type: "step_ended",
+      step,
+      outcome: {
+        kind: "reply",
+        parts: partsOf(reply, step),
+        finishReason: "stop",
+        errands: {},
+        usage: noUsage,
+      },
+    };
+  }
+
+  /** Without a mock, a signal or a worker is simply waited for. */
+  #reportOn(request: Request): Command | undefined {
+    const { id, kind, task = "" } = request;
+    if ((kind !== "signal" && kind !== "worker") || !this.test.mocks[mockKeyOf(task)]) return undefined;
+    const work = { type: "work", request: id, actor: this.cast.named("worker") } as const;
+    if (kind === "worker" && !request.claim)
+      return { ...work, report: { type: "claim", claim: id, worker: "test", capabilities: [] } };
+    const mock = this.#mock(mockKeyOf(task), task) ?? { result: {} };
+    if (kind === "worker") {
+      const report =
+        "error" in mock
+          ? ({ type: "fail", error: mock.error } as const)
+          : ({ type: "complete", output: mock.result } as const);
+      return { ...work, report: { ...report, claim: id } };
+    }
+    const actor = this.cast.someoneFor(this.state, request, "signal");
+    if ("error" in mock || !actor)
+      throw new Stuck(
+        ["mocks", mockKeyOf(task)],
+        "This signal cannot be sent. Give it a result, and a sender under from.",
+      );
+    return {
+      type: "answer",
+      request: id,
+      actor,
+      answer: { type: "signal", signal: id, payload: mock.result },
+    };
+  }
+}
