@@ -14,15 +14,14 @@ export async function reachDatabase(uri: string): Promise<Database> {
     return await openDatabase(uri);
   } catch (cause) {
     if (cause instanceof NewerFormatError) throw cause;
-    throw new Error(
-      `MongoDB cannot be used: ${(cause as Error).message.replace(/\.$/, "")}. ${fixFor(cause)}`,
-      { cause },
-    );
+    // The driver quotes an address that it cannot read, password and all.
+    const reason = (cause as Error).message.replaceAll(uri, "MONGODB_URI").replace(/\.$/, "");
+    throw new Error(`MongoDB cannot be used: ${reason}. ${fixFor(cause as Error)}`, { cause });
   }
 }
 
-function fixFor(error: unknown): string {
-  if (error instanceof mongo.MongoParseError) {
+function fixFor(error: Error): string {
+  if (error.name === "MongoParseError") {
     return "Write MONGODB_URI as mongodb://USER:PASSWORD@HOST:27017/DATABASE, with the password percent-encoded.";
   }
   if (error instanceof mongo.MongoServerError) {
