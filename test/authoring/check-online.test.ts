@@ -1,0 +1,38 @@
+import { expect, test } from "vitest";
+import { formatProblem } from "../../engine/workflow/document.js";
+import { onlineProblems } from "../../src/commands/check-online.js";
+import { loadProject } from "../../src/project/load.js";
+import { writeFolder } from "../support/folder.js";
+import { stdioServer } from "../support/mcp.js";
+
+const workflow = `name: sample
+inputs: { size: { type: number } }
+tasks:
+  right: { call: { tool: ops.apply, with: { target: a, amount: "\${{ inputs.size }}" } } }
+  misnamed: { call: { tool: ops.aply } }
+  lacking: { call: { tool: ops.apply } }
+  mistyped: { call: { tool: ops.apply, with: { target: a, amount: many } } }
+  misspelt: { call: { tool: ops.apply, with: { target: a, amuont: "\${{ inputs.size }}" } } }
+  pinned: { agent: { prompt: Go., tools: [{ tool: ops.apply, pin: { amount: 1 } }] } }
+  mispinned: { agent: { prompt: Go., tools: [{ tool: ops.apply, pin: { target: 1 } }] } }
+  down: { call: { tool: gone.first } }
+  still_down: { call: { tool: gone.second } }
+`;
+
+test("check --online finds what only the servers know, and calls no tool", async () => {
+  const ops = stdioServer();
+  const mcpServers = { ops: ops.config, gone: { command: "no-such-program" } };
+  const dir = writeFolder({ "threadrun.yml": { mcpServers }, "workflows/sample.yml": workflow });
+
+  const problems = await onlineProblems(await loadProject(dir, {}, { allowNoModel: true }));
+
+  expect(problems.map(formatProblem)).toEqual([
+    'workflows/sample.yml:5: The server ops has no tool "aply". Did you mean "apply"?',
+    "workflows/sample.yml:6: ops.apply: target is required.",
+    "workflows/sample.yml:7: ops.apply: amount must be a number.",
+    'workflows/sample.yml:8: ops.apply: amuont is not expected. Did you mean "amount"?',
+    "workflows/sample.yml:10: ops.apply: target must be text.",
+    expect.stringMatching(/^workflows\/sample.yml:11: The tools of gone were not checked.*not found/),
+  ]);
+  expect(ops.received()).toEqual([]);
+});
