@@ -1,4 +1,5 @@
 import type { KnownBlock } from "@slack/types";
+import { isDesignSession } from "../../engine/design/workflow.js";
 import type { Call, CallStatus, RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { formatDuration } from "../../engine/workflow/time.js";
@@ -14,6 +15,9 @@ import { exactly } from "./values.js";
 export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
   const outcome = runBadges[statusOf(state)];
   const target = { run: state.id };
+  // Both would start a real run.
+  const sequels =
+    state.test || isDesignSession(state) ? [] : [runButton("retry", target), runButton("follow_up", target)];
   const files = [...state.files.values()]
     .filter(({ status }) => status === "stored")
     .map(({ name }) => code(name, 60));
@@ -27,7 +31,7 @@ export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
       ...callReport([...state.calls.values()]),
       ...(files.length > 0 ? [section(`*Files*\n${listOf(files, 12)}`)] : []),
       context(...marksOf(state), ...usage(state)),
-      actions([runButton("details", target), runButton("retry", target), runButton("follow_up", target)]),
+      actions([runButton("details", target), ...sequels]),
     ],
   };
 }

@@ -96,21 +96,21 @@ function sessions(state: RunState, links: Links): KnownBlock[] {
 const isAtWork = (state: RunState, session: Session): boolean =>
   session.assignment !== undefined && sessionStatusOf(state, session).status === "running";
 
-function buttons(state: RunState): Button[] {
-  const target = { run: state.id };
-  const details = runButton("details", target);
-  if (state.outcome !== undefined) return [details];
+export function cancelButton(run: string): Button {
   const confirm = confirmation(
     "Cancel this run?",
     "What it has already done is not undone, and its clean-up tasks still run.",
     "Cancel run",
   );
+  return runButton("cancel", { run }, { style: "danger", confirm });
+}
+
+function buttons(state: RunState): Button[] {
+  const target = { run: state.id };
+  const details = runButton("details", target);
+  if (state.outcome !== undefined) return [details];
   const canStop = listedSessions(state).some((session) => isAtWork(state, session));
-  return [
-    details,
-    ...(canStop ? [runButton("stop", target)] : []),
-    runButton("cancel", target, { style: "danger", confirm }),
-  ];
+  return [details, ...(canStop ? [runButton("stop", target)] : []), cancelButton(state.id)];
 }
 
 /** The first message of a branch's or a consultation's thread. */
