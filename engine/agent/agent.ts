@@ -9,7 +9,7 @@ import { planFor, summarise } from "./compaction.js";
 import { createErrands } from "./errands.js";
 import { contextTokensOf, loadModel } from "./models.js";
 import { Prompter } from "./prompt.js";
-import { decode, settle } from "./reply.js";
+import { decode, withoutSecrets } from "./reply.js";
 import { type Line, send, STALL_TIMEOUT } from "./request.js";
 import { Meter } from "./usage.js";
 
@@ -38,8 +38,8 @@ export interface AgentOptions {
 export function createAgent(options: AgentOptions): Agent {
   const { config, blobs, log, stallTimeout = STALL_TIMEOUT, scriptPause = 40 } = options;
   const redactor = createRedactor(config.secrets);
-  const prompter = new Prompter(redactor);
-  const runErrands = createErrands(config, blobs, redactor, log);
+  const prompters = new Map<number, Prompter>();
+  const runErrands = createErrands(config.dir, blobs, redactor, log);
   /** The provider's count over our estimate, by a conversation's first message. */
   const densities = new WeakMap<Message, number>();
 
@@ -60,7 +60,7 @@ export function createAgent(options: AgentOptions): Agent {
     model?: ModelConfig,
   ): Promise<Ending> {
     if (order.signal.aborted) return { kind: "aborted" };
-    const parts = settle(written, order.history, redactor);
+    const parts = withoutSecrets(written, redactor);
     return {
       kind: "reply",
       parts,
@@ -81,11 +81,13 @@ export function createAgent(options: AgentOptions): Agent {
   }
 
   async function converse(order: StepOrder, line: Line): Promise<Ending> {
+    const contextTokens = contextTokensOf(line.model.config);
+    const prompter = prompters.get(contextTokens) ?? new Prompter(redactor, contextTokens);
+    prompters.set(contextTokens, prompter);
     const { fixedTokens, ...request } = prompter.requestFor(order);
     const { tokens } = request;
     const [first] = order.history;
     const density = (first && densities.get(first)) ?? 1;
-    const contextTokens = contextTokensOf(line.model.config);
     let limit = contextTokens / density;
     let plan = planFor(order, { tokens, fixedTokens, limit }, prompter);
 

@@ -1,7 +1,6 @@
 // The agent's view of its run's files: it can list, read and add, and nothing else.
 import { extname } from "node:path";
 import { buffer } from "node:stream/consumers";
-import type { Limits } from "../config.js";
 import type { Blobs } from "../ports.js";
 import type { Errand } from "../rules/commands.js";
 import type { RunFile } from "../rules/state.js";
@@ -45,20 +44,13 @@ export async function readFile(
   return readPage({ name: file.name, size: blob.size, read }, offset, paging);
 }
 
-export async function writeFile(
-  { run, blobs, limits, usedBytes }: { run: string; blobs: Blobs; limits: Limits; usedBytes: number },
-  name: string,
-  content: string,
-): Promise<Errand> {
-  const bytes = Buffer.from(content);
-  if (bytes.length > limits.fileSize) {
-    return refusal(`${name} has ${bytes.length} bytes, and a file may have ${limits.fileSize}. Write less.`);
-  }
-  if (usedBytes + bytes.length > limits.runFileSize) {
-    return refusal(
-      `With ${name}, this run's files would pass their limit of ${limits.runFileSize} bytes. Write less.`,
-    );
-  }
-  const blob = await blobs.put(run, bytes, MIME_TYPES[extname(name).toLowerCase()] ?? "text/plain");
-  return { text: `Stored ${blob.size} bytes.`, file: { name, blob } };
+/** The rules give the file its name and hold it to the limits. */
+export async function writeFile(blobs: Blobs, run: string, name: string, content: string): Promise<Errand> {
+  if (!content) return refusal("Slack cannot show an empty file. Give it some content.");
+  const blob = await blobs.put(
+    run,
+    Buffer.from(content),
+    MIME_TYPES[extname(name).toLowerCase()] ?? "text/plain",
+  );
+  return { text: "Stored.", file: { name, blob } };
 }

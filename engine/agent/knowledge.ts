@@ -9,6 +9,9 @@ import { type Paging, readPage, refusal } from "./pages.js";
 
 const MOST_PASSAGES = 8;
 
+/** Each word costs a pass over the passages that have it. */
+const LONGEST_QUERY = 500;
+
 export async function knowledgeBasesIn(dir: string): Promise<string[]> {
   const entries = await readdir(join(dir, "knowledge"), { withFileTypes: true }).catch(() => []);
   return entries.filter((entry) => !entry.isFile() && !entry.name.startsWith(".")).map(({ name }) => name);
@@ -27,7 +30,7 @@ export class Knowledge {
   async search(linked: string[], query: string, { pageBytes }: Paging): Promise<Errand> {
     const bases = await this.open(linked);
     const found = bases
-      .flatMap((base) => base.search(query, MOST_PASSAGES))
+      .flatMap((base) => base.search(query.slice(0, LONGEST_QUERY), MOST_PASSAGES))
       .sort((a, b) => b.score - a.score);
     let text = "";
     for (const passage of found.slice(0, MOST_PASSAGES)) {

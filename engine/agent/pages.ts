@@ -33,7 +33,8 @@ export async function readPage(
 ): Promise<Errand> {
   const { name, size } = source;
   if (size === 0) return { text: `${name} is empty.` };
-  if (offset >= size) return refusal(`${name} has ${size} bytes, so there is nothing at offset ${offset}.`);
+  if (!Number.isInteger(offset) || offset < 0 || offset >= size)
+    return refusal(`${name} has ${size} bytes, so there is nothing at offset ${offset}.`);
 
   // A margin on both sides shows a character or a secret that crosses the page's edge.
   const margin = redactor.reach + LONGEST_CHARACTER;

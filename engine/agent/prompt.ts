@@ -9,7 +9,7 @@ import type { Redactor } from "../secrets.js";
 import { isObject } from "../workflow/json.js";
 import { wireName } from "./names.js";
 import type { Request } from "./request.js";
-import { tokensIn } from "./usage.js";
+import { BYTES_PER_TOKEN, headOf, tokensIn } from "./usage.js";
 
 type Content<Role> = Extract<ModelMessage, { role: Role }>["content"];
 
@@ -18,6 +18,9 @@ const CACHE_MARK: SharedV3ProviderOptions = { anthropic: { cacheControl: { type:
 
 /** What a provider wraps around each message. */
 const FRAMING_TOKENS = 8;
+
+/** The share of the context that the results of one reply's calls may take together. */
+const RESULTS = 0.4;
 
 export const userSays = (text: string): ModelMessage => ({ role: "user", content: [{ type: "text", text }] });
 
@@ -52,7 +55,10 @@ export function recapOf({ history, exact }: StepOrder, upTo: number, summary: st
 export class Prompter {
   private readonly converted = new WeakMap<Message, { message?: ModelMessage; tokens: number }>();
 
-  constructor(private readonly redactor: Redactor) {}
+  constructor(
+    private readonly redactor: Redactor,
+    private readonly contextTokens: number,
+  ) {}
 
   tokensOf(message: Message): number {
     return this.convert(message).tokens;
@@ -98,20 +104,39 @@ export class Prompter {
   }
 
   /** Providers refuse half of a surrogate pair, which a cut text can end in, and blank text. */
-  clean(text: string): string {
+  private clean(text: string): string {
     return text.trim() ? Buffer.from(this.redactor.text(text)).toString() : "(empty)";
   }
 
   private convert(original: Message): { message?: ModelMessage; tokens: number } {
     let converted = this.converted.get(original);
     if (!converted) {
-      const message = this.messageOf(original);
+      const fitted =
+        original.role === "tool" ? { ...original, replies: this.fit(original.replies) } : original;
+      const message = this.messageOf(fitted);
       // Signatures and encrypted reasoning are long, and do not count as their length.
-      const size = JSON.stringify(original, (key, value: unknown) => (key === "meta" ? undefined : value));
+      const size = JSON.stringify(fitted, (key, value: unknown) => (key === "meta" ? undefined : value));
       converted = { message, tokens: tokensIn(size) + FRAMING_TOKENS };
       this.converted.set(original, converted);
     }
     return converted;
+  }
+
+  /** Many results at once, or one long one, are shortened rather than left to end the task. */
+  private fit(replies: ToolReply[]): ToolReply[] {
+    let room = this.contextTokens * RESULTS * BYTES_PER_TOKEN;
+    const sizes = replies.map(({ text }) => Buffer.byteLength(text)).sort((a, b) => b - a);
+    // Short results stay whole, and the long ones share what is left.
+    while (sizes.length > 0 && (sizes.at(-1) ?? 0) <= room / sizes.length) room -= sizes.pop() ?? 0;
+    const share = Math.floor(room / sizes.length);
+    return replies.map((reply) => {
+      if (sizes.length === 0 || Buffer.byteLength(reply.text) <= share) return reply;
+      const head = headOf(this.redactor.text(reply.text), share);
+      return {
+        ...reply,
+        text: `${head}\n[Cut short: the rest does not fit in your context. Ask for less at a time.]`,
+      };
+    });
   }
 
   private messageOf(message: Message): ModelMessage | undefined {

@@ -1,8 +1,8 @@
 import type { StepOrder } from "../ports.js";
-import type { Message, Part } from "../rules/state.js";
+import type { Part } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
 import type { Json } from "../workflow/types.js";
-import { uniqueId, wireName } from "./names.js";
+import { wireName } from "./names.js";
 
 function parseInput(text: string): Json {
   try {
@@ -10,13 +10,6 @@ function parseInput(text: string): Json {
   } catch {
     return text;
   }
-}
-
-function idsIn(history: Message[]): Set<string> {
-  const ids = new Set<string>();
-  for (const message of history)
-    if (message.role === "tool") for (const { id } of message.replies) ids.add(id);
-  return ids;
 }
 
 /** Turns what the model wrote into what the run understands: our tool names, and parsed arguments. */
@@ -37,13 +30,10 @@ function joinTexts(parts: Part[]): Part[] {
   return parts.flatMap((part) => (part === first ? [{ ...part, text }] : part.type === "text" ? [] : [part]));
 }
 
-/** The parts as they are stored: free of secrets, and with ids that the history does not have yet. */
-export function settle(parts: Part[], history: Message[], redactor: Redactor): Part[] {
-  let taken: Set<string> | undefined;
+export function withoutSecrets(parts: Part[], redactor: Redactor): Part[] {
   return joinTexts(parts).flatMap((part): Part[] => {
     if (part.type === "tool") {
-      const id = uniqueId(part.id, (taken ??= idsIn(history)));
-      return [{ ...part, id, name: redactor.text(part.name), input: redactor.json(part.input) }];
+      return [{ ...part, name: redactor.text(part.name), input: redactor.json(part.input) }];
     }
     const text = redactor.text(part.text);
     // A signature does not hold for changed text.

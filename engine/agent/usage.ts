@@ -6,6 +6,11 @@ export const BYTES_PER_TOKEN = 4;
 
 export const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 
+/** Whole characters from the start of `text`, within `bytes`. */
+export function headOf(text: string, bytes: number): string {
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(bytes)).read);
+}
+
 /** Adds up the requests of one step. */
 export class Meter {
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 };

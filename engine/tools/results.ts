@@ -33,5 +33,7 @@ export function outcomeOf(result: CallToolResult): CallOutcome | undefined {
   if (result.isError)
     return { kind: "error", text: text || serialized || "The tool failed and gave no reason." };
   if (output === undefined) return { kind: "result", output: { text } };
-  return repeats(text, output, serialized) ? { kind: "result", output } : { kind: "result", output, text };
+  return repeats(text, output, serialized)
+    ? { kind: "result", output }
+    : { kind: "result", output, text: `${text}\n${serialized}` };
 }

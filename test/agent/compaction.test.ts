@@ -72,10 +72,30 @@ test("a long conversation keeps going, and is summarised only now and then", asy
 });
 
 test("a latest input that cannot fit is a context-limit failure, with no request made", async () => {
-  const outcome = await step({ history: [wish, ...turns(3), ...turn(3, 20_000)] });
+  const outcome = await step({ history: [wish, ...turns(3), { ...wish, text: "word ".repeat(4000) }] });
 
   expect(outcome).toMatchObject({ kind: "context_limit", message: expect.stringContaining("contextTokens") });
   expect(model.requests).toEqual([]);
+});
+
+test("results that overflow the context together are cut short, the long ones only", async () => {
+  const uses = [9000, 100, 9000].map((size, at) => ({
+    id: `use${at}`,
+    name: "ops__lookup",
+    text: "x".repeat(size),
+  }));
+  const parts = uses.map(({ id, name }) => ({ type: "tool" as const, id, name, input: {} }));
+
+  const outcome = await step({
+    history: [wish, { role: "assistant", parts }, { role: "tool", replies: uses }],
+  });
+
+  expect(outcome.kind).toBe("reply");
+  expect(model.requests[0]!.messages.slice(-3).map(({ content }) => content.includes("Cut short"))).toEqual([
+    true,
+    false,
+    true,
+  ]);
 });
 
 test("a context that is smaller than configured is found out from the provider", async () => {

@@ -111,25 +111,12 @@ describe("the agent", () => {
     );
   });
 
-  test("adds files without secrets, within the limits", async () => {
-    const contents = [`key,${SECRET}`, "x".repeat(1001), "x".repeat(900), "x".repeat(900), ""];
-    const scripted = contents.map((content) => part("write_file", { name: "out.csv", content }));
+  test("adds files that hold no secret, and no empty ones", async () => {
+    const { file } = await errand("write_file", { name: "out.csv", content: `key,${SECRET}` });
 
-    const { errands } = await step({
-      scripted: [...scripted, part("write_file", { name: "../out", content: "x" })],
-      offers,
-    });
-
-    expect(Object.values(errands).map(({ file }: any) => Boolean(file))).toEqual([
-      true,
-      false,
-      true,
-      false,
-      false,
-      false,
-    ]);
-    expect(errands[0].file).toMatchObject({ name: "out.csv", blob: { mimeType: "text/csv" } });
-    expect(await text(blobs.open(errands[0].file.blob.id))).toBe("key,[redacted]");
+    expect(file).toMatchObject({ name: "out.csv", blob: { mimeType: "text/csv" } });
+    expect(await text(blobs.open(file.blob.id))).toBe("key,[redacted]");
+    expect(await errand("write_file", { name: "out.csv", content: "" })).toMatchObject({ isError: true });
   });
 
   test("runs no errand that it was not offered", async () => {

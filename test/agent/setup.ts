@@ -18,8 +18,7 @@ export function stepper(
   { dir = "", blobs = {} as Blobs, stallTimeout = 30_000 } = {},
 ) {
   const environments = [{ name: "default", models: { default: model } }];
-  const limits = { fileSize: 1000, runFileSize: 1500 };
-  const config = { dir, secrets: [SECRET], environments, limits } as unknown as Config;
+  const config = { dir, secrets: [SECRET], environments } as unknown as Config;
   const agent = createAgent({ config, blobs, log: pino({ enabled: false }), stallTimeout, scriptPause: 0 });
   return async (order: Partial<StepOrder> = {}): Promise<any> => {
     const shown: string[] = [];

@@ -65,17 +65,10 @@ describe("a reply", () => {
     });
   });
 
-  test("gets new ids where it repeats one, and keeps broken arguments as text", async () => {
-    const history = [
-      { role: "assistant", parts: [{ type: "tool", id: "same", name: "ops__lookup", input: {} }] },
-      { role: "tool", replies: [{ id: "same", name: "ops__lookup", text: "fine" }] },
-    ];
-    const tools = ["", "{oops"].map((input) => ({ id: "same", name: "ops__lookup", input }));
-
-    const { parts } = await given({ tools }, { history });
+  test("may leave a call's arguments out, and broken ones stay text", async () => {
+    const { parts } = await given({ tools: ["", "{oops"].map((input) => ({ name: "ops__lookup", input })) });
 
     expect(parts.map((part: any) => part.input)).toEqual([{}, "{oops"]);
-    expect(new Set(["same", ...parts.map((part: any) => part.id)]).size).toBe(3);
   });
 
   test("can use a tool whose name no provider accepts", async () => {

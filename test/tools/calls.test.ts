@@ -93,6 +93,23 @@ describe("outcomes", () => {
     });
   });
 
+  test("text beside structured content does not hide it from the model", async () => {
+    tools.register("both", () => {
+      const server = new McpServer({ name: "both", version: "1" });
+      server.registerTool("find", {}, () => ({
+        content: [{ type: "text", text: "Found one." }],
+        structuredContent: { id: 7 },
+      }));
+      return server;
+    });
+
+    expect(await tools.call("both.find")).toEqual({
+      kind: "result",
+      output: { id: 7 },
+      text: 'Found one.\n{"id":7}',
+    });
+  });
+
   test("a call that may not leave never reaches the server", async () => {
     const held = await tools.call("ops.apply", { target: "held" }, { maySend: async () => false });
     const stopped = await tools.call("ops.apply", { target: "held" }, { signal: AbortSignal.abort() });
