@@ -2,11 +2,11 @@ import { differenceOf } from "../../engine/library/difference.js";
 import { type Changed, type Drafts, sealOf } from "../../engine/library/drafts.js";
 import type { WorkflowRecord } from "../../engine/library/records.js";
 import { refuse } from "../../engine/rules/commands.js";
-import type { Actor } from "../../engine/rules/people.js";
-import { holdersOf } from "../../engine/rules/people.js";
+import { type Actor, holdersOf } from "../../engine/rules/people.js";
+import { listed } from "../../engine/workflow/suggest.js";
 import { type AuthoringAction, authoringId, type Target, targetOf } from "../../views/authoring/actions.js";
 import { historyModal, versionModal } from "../../views/authoring/history.js";
-import { reviewModal } from "../../views/authoring/review.js";
+import { reviewModal, reviewRequest } from "../../views/authoring/review.js";
 import type { Click } from "../click.js";
 import type { Interaction, Told } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
@@ -108,6 +108,7 @@ export function listenForVersions(listeners: Listeners, drafts: Drafts): void {
     }, "replace"),
   );
 
+  listeners.onClick(authoringId("ask"), (click) => click.openModal(() => askForReview(click, drafts)));
   listeners.onClick(authoringId("export"), (click) => click.openModal(() => sendFile(click, drafts)));
 }
 
@@ -122,4 +123,23 @@ async function sendFile(click: Click, drafts: Drafts): Promise<Told> {
   const { channel } = await client.conversations.open({ users: click.user });
   await client.files.uploadV2({ channel_id: channel?.id, filename, content });
   return { ok: true, note: `${filename} is in your direct messages from this app.` };
+}
+
+async function askForReview(click: Click, drafts: Drafts): Promise<Told> {
+  const { slack, directory } = click.services;
+  const review = await drafts.review(await click.actor(), targetOf(click.value).name);
+  if (!review.ok) return review;
+  const reviewers = (await directory.members(holdersOf("reviewer"))).filter(({ id }) => id !== click.user);
+  if (reviewers.length === 0) {
+    return refuse(
+      "invalid",
+      "Nobody else holds the reviewer role. An admin grants it under roles in threadrun.yml.",
+    );
+  }
+  const request = reviewRequest(click.user, review);
+  for (const { id: channel } of reviewers) await slack.prompt.chat.postMessage({ ...request, channel });
+  return {
+    ok: true,
+    note: `Asked ${listed(reviewers.map(({ name }) => name))} to review ${review.record.name}.`,
+  };
 }

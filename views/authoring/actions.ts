@@ -7,6 +7,7 @@ const labels = {
   yaml: "Edit YAML",
   test: "Test run",
   publish: "Publish",
+  ask: "Ask for review",
   history: "History",
   version: "View",
   restore: "Restore",

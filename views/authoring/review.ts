@@ -2,7 +2,7 @@ import type { KnownBlock, ModalView } from "@slack/types";
 import type { Review } from "../../engine/library/drafts.js";
 import { describeExposure } from "../../engine/workflow/exposure.js";
 import { modal } from "../modals/modal.js";
-import { actions, context, header, inline, paragraph, section } from "../text.js";
+import { actions, context, header, inline, mention, paragraph, plain, section } from "../text.js";
 import { authoringButton, authoringId } from "./actions.js";
 import { pieces, sizeOf, sourceBlocks } from "./source.js";
 import { standingOf } from "./workflows.js";
@@ -22,6 +22,7 @@ export function reviewModal({
   const { name, latest } = record;
   const next = (latest?.number ?? 0) + 1;
   const schedules = workflow.schedules.length > 0 && !objection;
+  const waysOn = record.file ? (["export"] as const) : (["ask", "export"] as const);
   const changes = sourceBlocks(difference.text);
   const compared: KnownBlock[] = latest
     ? [
@@ -41,7 +42,10 @@ export function reviewModal({
     blocks: [
       section(`*${inline(name)}*\n${standingOf(record)}`),
       ...(objection
-        ? [section(`:no_entry: ${inline(objection, 1000)}`), actions([authoringButton("export", { name })])]
+        ? [
+            section(`:no_entry: ${inline(objection, 1000)}`),
+            actions(waysOn.map((action) => authoringButton(action, { name }))),
+          ]
         : []),
       header("What it can do"),
       ...pieces(describeExposure(exposure).join("\n")).map(paragraph),
@@ -51,4 +55,14 @@ export function reviewModal({
       ...sourceBlocks(text),
     ],
   });
+}
+
+/** What a reviewer is sent when someone presses Ask for review. */
+export function reviewRequest(
+  from: string,
+  { record, difference }: Review,
+): { text: string; blocks: KnownBlock[] } {
+  const text = `${mention(from)} asks you to review ${inline(record.name)}`;
+  const open = authoringButton("publish", { name: record.name }, { text: plain("Review") });
+  return { text, blocks: [section(`${text}: ${sizeOf(difference)}.`, open)] };
 }
