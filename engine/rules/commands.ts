@@ -91,9 +91,13 @@ export type Notice =
   | { type: "fetched"; name: string; blob?: Blob; error?: string }
   /** A plain line for the thread, such as that someone was removed from the channel. */
   | { type: "announce"; text: string }
+  /** A file that the product itself made for the thread. */
+  | { type: "attach"; name: string; blob: Blob }
   | { type: "worker_silent"; request: string; claim: string }
   | { type: "step_ended"; step: string; outcome: StepOutcome }
   | { type: "call_ended"; call: string; attempt: number; outcome: CallOutcome }
+  /** The process that logged it as started had lapsed, and so did not send it. */
+  | { type: "call_withheld"; call: string; attempt: number }
   | { type: "call_asked"; call: string; attempt: number; question: Question };
 
 export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadline">;

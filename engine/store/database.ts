@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import mongoose, { type Connection, type IndexDefinition, type IndexOptions, type Model } from "mongoose";
+import { listingIndexes } from "../queries/listing.js";
 import type * as Records from "./records.js";
 
 /** Raise it, with a migration, whenever stored data changes its meaning. */
@@ -41,11 +42,13 @@ function modelsOf(connection: Connection) {
       [{ hold: 1, heldSince: 1 }, ifPresent("hold")],
       [{ processes: 1 }, ifPresent("processes")],
       [{ isDirty: 1 }, ifPresent("isDirty")],
+      ...listingIndexes,
     ]),
     tasks: modelOf<Records.TaskPageRecord>(connection, "tasks"),
     requests: modelOf<Records.RequestRecord>(connection, "requests", [
       [{ awaited: 1, openedAt: 1 }],
       [{ kind: 1, openedAt: 1 }],
+      [{ closedAt: 1 }, { ...ifPresent("closedAt"), expireAfterSeconds: 24 * 3600 }],
       [{ "signal.name": 1, "signal.key": 1, openedAt: 1 }, ifPresent("signal.name")],
       [{ "worker.pool": 1, "worker.state": 1, openedAt: 1 }, ifPresent("worker.pool")],
     ]),

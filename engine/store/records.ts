@@ -1,5 +1,6 @@
 // The documents that the log and its projections are made of.
 import type { Risk } from "../config.js";
+import type { Tally } from "../queries/listing.js";
 import type * as State from "../rules/state.js";
 
 export interface CommitRecord {
@@ -18,7 +19,7 @@ export interface CommitRecord {
   lock?: string;
 }
 
-/** Times are ms since the epoch. A deleted run keeps only `_id`, `position`, `isDeleted` and `isDirty`. */
+/** Times are ms since the epoch. A deleted run keeps only its id, position, flags and tally. */
 export interface RunRecord {
   _id: string;
   position: number;
@@ -43,6 +44,8 @@ export interface RunRecord {
   updatedAt: number;
   finishedAt?: number;
   usage: State.RunState["usage"];
+  facets: string[];
+  tally?: Tally;
   /** When a tick is next due. */
   wakeAt?: number;
   hold?: State.Hold;
@@ -63,7 +66,7 @@ export interface TaskPageRecord {
   tasks: { id: string; status: State.TaskStatus; failure?: State.FailureKind }[];
 }
 
-/** An open request. The document goes when it closes. */
+/** An open request. A closed one keeps `_id` and `position` for a day, so that a slow writer cannot reopen it. */
 export interface RequestRecord {
   /** `run/request`. */
   _id: string;
@@ -141,12 +144,11 @@ export interface DraftRecord {
   updatedAt: Date;
 }
 
+/** A silent process is removed, and that is never taken back: one that wakes must take a new id. */
 export interface ProcessRecord {
   _id: string;
   /** On the database's clock. */
   seenAt: Date;
-  /** Declared silent. It is never taken back: a process that wakes must take a new id. */
-  isLost?: true;
   workingRuns: number;
   isPaused: boolean;
 }

@@ -22,6 +22,8 @@ export interface Permit {
   retries?: number;
   /** The arguments that Edit may change, with their schemas. */
   editable?: Fields;
+  /** The binding's `allow`, which an edit must meet too. */
+  editBound?: string;
 }
 
 export interface Vote {
@@ -71,6 +73,12 @@ export interface WorkerTerms {
   details?: JsonObject;
 }
 
+/** The comment that sends work back. */
+export interface Feedback {
+  from: string;
+  text: string;
+}
+
 export type Terms =
   | ApprovalTerms
   | WorkerTerms
@@ -83,7 +91,7 @@ export type Terms =
   | { kind: "elicitation"; call: string; tool: string; key: string; question: Question }
   | { kind: "recovery"; call: string; reason: string; needsOutput: boolean }
   /** `passes` is freed by Resume; the others by Try again. */
-  | { kind: "stall"; cause: "model" | "verdict" | "passes"; reason: string }
+  | { kind: "stall"; cause: "model" | "verdict" | "passes"; reason: string; feedback?: Feedback }
   | { kind: "budget"; limit: "tokens" | "cost" | "dailyCost"; allowed: number; used: number }
   /** A `wait` task or an agent's `sleep`; `deadline` is the time waited for. */
   | { kind: "timer"; isSleep?: boolean; wakeEarly?: boolean }
@@ -117,8 +125,16 @@ export interface Outcome {
   source?: string;
 }
 
+/** What waits for a request's outcome. */
+export type Holder =
+  | { of: "run" | "task" }
+  | { of: "call"; call: string }
+  | { of: "session"; session: string }
+  | { of: "use"; session: string; use: string };
+
 export interface Opening {
   id: string;
+  holder: Holder;
   task?: string;
   /** The session whose thread shows it. */
   session: string;

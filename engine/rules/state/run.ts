@@ -1,7 +1,7 @@
 import type { Json, JsonObject, Task, Workflow } from "../../workflow/types.js";
 import type { Person } from "../people.js";
 import type { Blob, Call, Certificate } from "./call.js";
-import type { Request } from "./request.js";
+import type { Approval, Feedback, Permit, Request } from "./request.js";
 import type { Handoff, Part, Session, Step, Usage } from "./session.js";
 
 export const sources = [
@@ -58,9 +58,16 @@ export interface Failure {
 /** Time that passes only while something is being worked on. */
 export interface Clock {
   spent: number;
-  /** Effects in flight, and since when there has been one. */
-  busy: number;
+  /** The effects in flight; `spent` is counted up to `since`. */
+  busy: Set<string>;
   since: number;
+}
+
+export interface Grant {
+  approval: Approval;
+  permit: Permit;
+  /** It was used in an earlier pass, and covers nothing more. */
+  isSpent?: boolean;
 }
 
 export interface TaskState {
@@ -79,6 +86,7 @@ export interface TaskState {
   attempted: boolean;
   output?: Json;
   summary?: string;
+  /** While it is in progress: why the last try failed. */
   failure?: Failure;
   /** `upstream` holds back its dependents; `condition` and `choice` do not. */
   skipped?: "condition" | "choice" | "upstream" | "ending";
@@ -89,10 +97,11 @@ export interface TaskState {
   /** The calls of this pass, and the certificates that hold until it ends. */
   calls: string[];
   certificates: string[];
+  /** What approval tasks have permitted it. */
+  grants: Grant[];
   /** A call task's call in this try. */
   call?: string;
-  /** The comment that sent the work back. */
-  feedback?: { from: string; text: string };
+  feedback?: Feedback;
   /** The initiator is there for the questions of its tools. */
   isAttended?: boolean;
   /** Bound tools that could not be offered, with the reason. */
@@ -228,6 +237,10 @@ export interface RunState extends Origin {
   active: Set<TaskState>;
   openRequests: Set<Request>;
   unsettledCalls: Set<Call>;
+  /** The ids of the models' tool parts, which providers want unique. */
+  useIds: Set<string>;
+  /** The entry that shows each agent's call. */
+  entryOfCall: Map<string, Entry>;
   /** Keys (see `keysFor`) of everyone who takes part. */
   participants: Set<string>;
 }

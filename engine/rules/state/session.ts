@@ -54,6 +54,8 @@ export interface Input {
   /** The id of the person's message. */
   message?: string;
   files?: string[];
+  /** It stays for the session's next task if this one ends first. */
+  isLasting?: boolean;
 }
 
 export interface SessionOpening {
@@ -74,6 +76,8 @@ export interface Assignment {
   /** The sub-agent at work, and whether a handoff put it there. */
   agent?: string;
   isHandedOff?: boolean;
+  /** That sub-agent's own prompt. */
+  instructions?: string;
   corrections: number;
   isReminded?: boolean;
   isStopped?: boolean;
@@ -93,7 +97,7 @@ export interface Session extends SessionOpening {
   turn?: Turn;
   /** What the session itself waits on between turns: a question or a stall. */
   request?: string;
-  /** Model errors in a row, and when to try again. */
+  /** Model errors in a row (Infinity once given up), and when to try again. */
   failures: number;
   notBefore?: number;
   /** Steps since a person last wrote; it bounds a consultation. */

@@ -1,0 +1,195 @@
+// The engine as Slack, the API, the CLI and the jobs use it.
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Logger } from "pino";
+import type { Config } from "./config.js";
+import type { Directory, Library } from "./ports.js";
+import { noSuchRun } from "./rules/access.js";
+import type { Action, Notice, Result } from "./rules/commands.js";
+import type { Commit } from "./rules/events.js";
+import type { Actor } from "./rules/people.js";
+import type { RunState } from "./rules/state.js";
+import { eligibleAmong } from "./rules/votes.js";
+import { act, asPeople, unknownPerson } from "./runtime/acting.js";
+import type { Executors } from "./runtime/effects.js";
+import { setPause } from "./runtime/pause.js";
+import { Reader } from "./runtime/reader.js";
+import { Runtime } from "./runtime/runtime.js";
+import { type Started, Starter, type StartRequest } from "./runtime/starting.js";
+import { createRedactor, type Redactor } from "./secrets.js";
+import type { Database } from "./store/database.js";
+
+export type { Started, StartRequest };
+
+/** Within the 30 s that process managers usually allow between SIGTERM and SIGKILL. */
+const DRAIN_MS = 20_000;
+const FLUSH_MS = 5000;
+
+export interface EngineOptions {
+  database: Database;
+  config: Config;
+  directory: Directory;
+  library: Library;
+  log: Logger;
+  /** Without them the engine starts nothing, and leaves that to a server. */
+  effects?: Executors;
+}
+
+export class Engine {
+  readonly database: Database;
+  readonly config: Config;
+  readonly directory: Directory;
+  readonly library: Library;
+  readonly log: Logger;
+  readonly events: Runtime["events"];
+  private readonly runtime: Runtime;
+  private readonly reader: Reader;
+  private readonly starter: Starter;
+  private readonly redactor: Redactor;
+
+  constructor({ database, config, directory, library, log, effects }: EngineOptions) {
+    [this.database, this.config, this.directory, this.library, this.log] = [
+      database,
+      config,
+      directory,
+      library,
+      log,
+    ];
+    this.runtime = new Runtime(database, config, log, effects);
+    this.events = this.runtime.events;
+    this.reader = new Reader(this.runtime.log);
+    this.starter = new Starter(this.runtime, directory, library, (run) => this.read(run));
+    this.redactor = createRedactor(config.secrets);
+  }
+
+  get processId(): string {
+    return this.runtime.presence.id;
+  }
+
+  get isHealthy(): boolean {
+    return this.runtime.presence.isFresh;
+  }
+
+  async open(): Promise<void> {
+    const { runtime } = this;
+    if (!runtime.effects) return runtime.projector.recover(Date.now() - 1000);
+    await runtime.sweeper.start();
+    runtime.isServing = true;
+  }
+
+  /** Hears out the calls in flight, and hands the rest of the work to the other processes. */
+  async close(): Promise<void> {
+    const { effects, writer, projector, sweeper, presence, log } = this.runtime;
+    this.runtime.isServing = false;
+    await within(DRAIN_MS, effects?.drain());
+    await within(
+      FLUSH_MS,
+      writer.drained().then(() => projector.flush()),
+    );
+    projector.close();
+    log.close();
+    await within(
+      FLUSH_MS,
+      sweeper.stop().then(() => presence.leave()),
+    );
+  }
+
+  async start(request: StartRequest): Promise<Started> {
+    const actor = await asPeople(() => this.directory.actor(request.user));
+    if (!actor || "ok" in actor) return actor ?? unknownPerson(request.user);
+    const { inputs, context } = request;
+    return this.starter.start(actor, { ...request, ...this.redactor.json({ inputs, context }) });
+  }
+
+  /** Resolves after the commit. `id` is the identity of the click, message or request. */
+  act(run: string, user: string | Actor, action: Action, id?: string): Promise<Result> {
+    return act(this.runtime.writer, this.directory, run, user, this.redactor.json(action), id);
+  }
+
+  async tell(run: string, notice: Notice, id?: string): Promise<Result> {
+    return (await this.runtime.writer.submit(run, { ...notice, id })) ?? noSuchRun;
+  }
+
+  /** Up to date with the log, with no check of access. The state is shared: never change it. */
+  read(run: string): Promise<RunState | undefined> {
+    return this.reader.read(run);
+  }
+
+  async commits(run: string, after = 0): Promise<Commit[]> {
+    return (await this.runtime.log.read(run, after)) ?? [];
+  }
+
+  /** Asks the directory who can decide each open approval, which stalls the run or lets it go on. */
+  async restaff(run: string): Promise<void> {
+    const state = await this.read(run);
+    const approvals = [...(state?.openRequests ?? [])].filter((request) => request.kind === "approval");
+    for (const approval of approvals) {
+      const { who } = approval;
+      const candidates = await this.directory.members(who);
+      const isKnown =
+        !state || isDeepStrictEqual(eligibleAmong(state, approval, candidates), approval.eligible);
+      // A reassignment meanwhile makes these the wrong people; its own change asks again.
+      const stillFits = (now: RunState): boolean =>
+        isDeepStrictEqual(now.requests.get(approval.id)?.who, who);
+      if (!isKnown)
+        await this.runtime.writer.submit(
+          run,
+          { type: "staff", request: approval.id, candidates },
+          { stillFits },
+        );
+    }
+  }
+
+  /** Resolves once this process's commits so far are in the projections. */
+  projected(): Promise<void> {
+    return this.runtime.projector.flush();
+  }
+
+  /** From 1, among the runs that wait for capacity. */
+  async queuePosition(run: string): Promise<number | undefined> {
+    const { runs } = this.database;
+    const { heldSince } = (await runs.findOne({ _id: run, hold: "capacity" }, { heldSince: 1 }).lean()) ?? {};
+    if (heldSince === undefined) return undefined;
+    const ahead = [{ heldSince: { $lt: heldSince } }, { heldSince, _id: { $lt: run } }];
+    return 1 + (await runs.countDocuments({ hold: "capacity", $or: ahead }));
+  }
+
+  /** Ticks every run that is due, and returns when the next one is. */
+  wakeDue(): Promise<number | undefined> {
+    return this.runtime.sweeper.wakeDue();
+  }
+
+  /** Builds a run's missing projections again from its log. */
+  async reproject(run: string): Promise<void> {
+    await this.runtime.projector.reproject(run);
+    await this.projected();
+  }
+
+  pause(by: string, reason?: string): Promise<void> {
+    return setPause(this.database, { by, reason, at: Date.now() }, this.config.limits.processTimeout);
+  }
+
+  unpause(): Promise<void> {
+    return setPause(this.database, undefined, this.config.limits.processTimeout);
+  }
+
+  /** `wake` is given the earliest due time of each projected batch, and must make it durable. */
+  onWake(wake: (at: number) => Promise<void>): void {
+    this.runtime.wakers.push(wake);
+  }
+
+  /** `erase` removes its owner's data of a deleted run, and may be called again after a crash. */
+  onDelete(erase: (run: string) => Promise<void>): void {
+    this.runtime.erasers.push(erase);
+  }
+}
+
+async function within(ms: number, work: Promise<unknown> | undefined): Promise<void> {
+  const timer = new AbortController();
+  await Promise.race(
+    [work, sleep(ms, undefined, { signal: timer.signal })].map(
+      (each) => each?.catch(() => undefined) ?? Promise.resolve(),
+    ),
+  );
+  timer.abort();
+}

@@ -1,0 +1,91 @@
+// How an agent ends its task or its review.
+import { checkValues, describeErrors, schemaOf } from "../../workflow/fields.js";
+import type { Json } from "../../workflow/types.js";
+import type { Decision } from "../decision.js";
+import { known, MAIN } from "../lookup.js";
+import type { Session, TaskState, Use } from "../state.js";
+import { completeTask, endTask, failTask, missedCheck } from "../tasks/ending.js";
+import { askForChanges } from "../tasks/review.js";
+import { returnToParent } from "./handoff.js";
+import { answer, type Using } from "./turn.js";
+
+const MAX_CORRECTIONS = 2;
+
+/** The model wrote its summary before it could know of these. */
+function unseenBy({ state }: Decision, session: Session, use: Use): string | undefined {
+  const isNews = (other: Use): boolean =>
+    other !== use &&
+    (other.request !== undefined ||
+      other.delegate !== undefined ||
+      (other.call !== undefined && known(state.calls, other.call).status !== "succeeded"));
+  if (session.turn?.uses.some(isNews))
+    return "Not finished: read the other results of this reply first, then call it again.";
+  const hasTurnLeft = state.allowance.modelTurns < state.workflow.limits.modelTurns;
+  if (hasTurnLeft && session.inbox.some(({ from }) => from))
+    return "Not finished: a message has come. Read it, then call this again.";
+  return undefined;
+}
+
+export function finishTask({ decision, session, use, input }: Using<"finish_task">): string | void {
+  const { outcome, summary } = input;
+  const task = known(decision.state.tasks, session.assignment?.task);
+  const unseen = unseenBy(decision, session, use);
+  if (unseen) return unseen;
+  if (session.kind === "delegate") {
+    const output = input.output === undefined ? "" : `\n${JSON.stringify(input.output)}`;
+    return returnToParent(decision, session, summary + output, outcome === "failed");
+  }
+  if (outcome === "skipped" && !task.definition.optional)
+    return "This task is not optional. Its outcome is completed or failed.";
+
+  const { output, missed } = outcome === "completed" ? checked(decision, task, input.output) : {};
+  const corrections = session.assignment?.corrections ?? 0;
+  if (missed && corrections < MAX_CORRECTIONS) {
+    decision.emit({ type: "session_steered", session: session.id, change: { corrections: corrections + 1 } });
+    return `Not finished. ${missed}\nCorrect it and call finish_task again, or fail the task if it cannot be met truthfully.`;
+  }
+  answer(decision, session, use, missed ?? "The task has ended.", missed !== undefined);
+  if (missed) failTask(decision, task, { kind: "check", message: missed }, { summary });
+  else if (outcome === "failed")
+    failTask(decision, task, { kind: "agent", message: summary || "The agent gave up." }, { summary });
+  else if (outcome === "skipped") endTask(decision, task, { status: "skipped", skipped: "choice", summary });
+  else endTask(decision, task, { status: "completed", output, summary });
+
+  if (session.kind !== "branch") return;
+  const text = `${session.name} ended the task "${task.definition.title}" as ${missed ? "failed" : outcome}: ${summary}`;
+  decision.emit({ type: "session_told", session: MAIN, input: { text, isLasting: true } });
+}
+
+function checked({ state }: Decision, task: TaskState, given: unknown): { output?: Json; missed?: string } {
+  const fields = task.definition.kind === "agent" ? task.definition.output : undefined;
+  const result = fields && checkValues(schemaOf(fields), given ?? {});
+  if (result && !result.ok)
+    return { missed: `The output does not fit its fields: ${describeErrors(result.errors)}` };
+  const output = result ? result.values : (given as Json | undefined);
+  return { output, missed: missedCheck(state, task, output) };
+}
+
+export function giveVerdict({
+  decision,
+  session,
+  use,
+  input: { verdict, comment = "" },
+}: Using<"give_verdict">): string | void {
+  const task = known(decision.state.tasks, session.assignment?.task);
+  const canSendBack = task.definition.kind === "review" && task.definition.changes !== undefined;
+  if (verdict === "changes" && !canSendBack)
+    return "This review cannot send the work back. Approve or reject it.";
+  answer(decision, session, use, "Your verdict is recorded.");
+  const output = { by: "agent", comment };
+  if (verdict === "approve")
+    return completeTask(decision, task, { output, summary: `Approved. ${comment}`.trim() });
+  if (verdict === "reject")
+    return failTask(decision, task, { kind: "rejected", message: `Rejected. ${comment}`.trim() }, { output });
+  decision.emit({
+    type: "run_noticed",
+    text: `The reviewing agent asked for changes. ${comment}`,
+    session: session.id,
+    task: task.id,
+  });
+  askForChanges(decision, task, { from: "The reviewing agent", text: comment });
+}

@@ -1,0 +1,169 @@
+// Where a person's message in a thread goes.
+import { isParticipant } from "../access.js";
+import { shortfallOf } from "../budget.js";
+import { accepted, type Action, type Refusal, refuse, type Result } from "../commands.js";
+import type { Decision } from "../decision.js";
+import { attach } from "../files.js";
+import { known, MAIN, speakerOf } from "../lookup.js";
+import { type Actor, isAdmin, isAmong, personOf } from "../people.js";
+import { closeRequest } from "../requests.js";
+import type { Approval, Input, Request, Session } from "../state.js";
+import { waitingFor } from "../status.js";
+import { replyToWorker } from "../tasks/worker.js";
+import { consultationBriefing } from "./briefing.js";
+
+const MAX_LENGTH = 20_000;
+/** Slack's clock and ours differ a little; a message older than a question by more than this is no answer to it. */
+const CLOCK_SKEW = 2000;
+
+export function objectionToText(text: string): Refusal | undefined {
+  const message = text.trim()
+    ? `A reply can have ${MAX_LENGTH.toLocaleString("en")} characters, and this has ${text.length.toLocaleString("en")}. Shorten it, or attach it as a file.`
+    : "Write a reply.";
+  return text.trim() && text.length <= MAX_LENGTH ? undefined : refuse("invalid", message, { text: message });
+}
+
+/** Gives a reply to the session that waits on `request`. */
+export function hear(decision: Decision, { holder, task }: Request, input: Input): void {
+  if (!("session" in holder)) return;
+  const { definition } = known(decision.state.tasks, task);
+  const renews = definition.kind === "agent" && definition.interactive;
+  decision.emit({ type: "session_told", session: holder.session, input, renews });
+}
+
+export function takeMessage(
+  decision: Decision,
+  actor: Actor,
+  message: Extract<Action, { type: "message" }>,
+): Result {
+  const { state } = decision;
+  if (!isParticipant(state, actor)) return turnAway(decision, actor);
+  const thread = state.sessions.get(message.session);
+  if (!thread) return refuse("not_found", "This run has no such thread.");
+  const objection = message.text.trim() ? objectionToText(message.text) : undefined;
+  if (objection) return objection;
+
+  // Recorded even when nobody hears it, so that a redelivery is known for one.
+  decision.emit({ type: "run_heard", by: actor.id });
+  if (state.finishedAt !== undefined)
+    return {
+      ok: true,
+      note: "This run has ended, so no agent reads this. Use Follow up to start a run that knows it.",
+    };
+  const from = personOf(actor);
+  const { names, objections } = attach(decision, message.attachments ?? [], from);
+  const input = {
+    text: message.text,
+    from,
+    message: `m${state.position}`,
+    files: names.length ? names : undefined,
+  };
+  const note =
+    message.text.trim() || names.length
+      ? route(decision, actor, thread, input, message.writtenAt)
+      : undefined;
+  return { ok: true, note: [...objections, note].filter(Boolean).join(" ") || undefined };
+}
+
+function turnAway(decision: Decision, actor: Actor): Result {
+  if (decision.state.strangers.has(actor.id)) return accepted;
+  decision.emit({ type: "run_overheard", by: actor.id });
+  const why = isAdmin(actor)
+    ? "Admins watch a run but do not take part in it"
+    : "You are not one of this run's participants";
+  return { ok: true, note: `${why}, so its agent does not read what you write here.` };
+}
+
+/** Returns what to tell the writer, when nothing else shows what came of the message. */
+function route(
+  decision: Decision,
+  actor: Actor,
+  thread: Session,
+  input: Input,
+  writtenAt: number,
+): string | undefined {
+  const { state } = decision;
+  if (thread.kind === "consultation") {
+    return thread.isClosed
+      ? "The decision closed this consultation. Write in the run's own thread."
+      : consult(decision, thread, input);
+  }
+  const speaker = speakerOf(state, thread);
+  const open = [...state.openRequests].filter(
+    (request) => request.session === thread.id && request.openedAt - CLOCK_SKEW <= writtenAt,
+  );
+  const isSpeakers = ({ holder }: Request): boolean =>
+    ("session" in holder && holder.session === speaker.id) ||
+    ("call" in holder && known(state.calls, holder.call).session === speaker.id);
+  const own = open.filter(isSpeakers);
+
+  const presences = open.filter((request) => request.kind === "presence" && isAmong(actor, request.who));
+  for (const request of presences) closeRequest(decision, request, { kind: "resumed", by: input.from });
+  const asked = own.find(
+    ({ kind, who }) => kind === "question" || kind === "timer" || (kind === "form" && isAmong(actor, who)),
+  );
+  if (asked) {
+    hear(decision, asked, input);
+    closeRequest(decision, asked, { kind: "answered", by: input.from, source: input.message });
+    return undefined;
+  }
+
+  const work = open.find((request) => request.kind === "worker" && request.question !== undefined);
+  if (work?.kind === "worker" && input.from && input.text.trim()) {
+    const result = replyToWorker(decision, work, input.from, input.text);
+    return result.ok ? undefined : result.message;
+  }
+  const approval = (speaker.assignment ? own : presences.length ? [] : open).find(
+    (request) => request.kind === "approval",
+  );
+  if (approval) {
+    // With no model to consult, people simply talk in the thread.
+    return decision.facts.hasModel(state.environment.name)
+      ? consult(decision, consultationOn(decision, approval, speaker), input)
+      : undefined;
+  }
+  const isAgentNext = presences.some(({ task }) => known(state.tasks, task).definition.kind === "agent");
+  if (speaker.assignment || isAgentNext) {
+    decision.emit({ type: "session_told", session: speaker.id, input, isHeld: !isAgentNext });
+    return undefined;
+  }
+  if (presences.length) return undefined;
+  const where =
+    thread.id === MAIN ? "No agent is listening now." : "This branch is done; write in the run's own thread.";
+  return `${where} ${waitingFor(state)}`;
+}
+
+function consultationOn(decision: Decision, approval: Approval, waiting: Session): Session {
+  const { state } = decision;
+  if (approval.consultation === undefined) {
+    const number = [...state.sessions.values()].filter(({ kind }) => kind === "consultation").length + 1;
+    const session = `t${number}`;
+    decision.emit({
+      type: "session_opened",
+      session,
+      name: `Consultation ${number}`,
+      kind: "consultation",
+      parent: waiting.id,
+      approval: approval.id,
+    });
+    decision.emit({
+      type: "session_told",
+      session,
+      input: { text: consultationBriefing(state, approval, waiting) },
+    });
+  }
+  return known(state.sessions, approval.consultation);
+}
+
+function consult(decision: Decision, session: Session, input: Input): string | undefined {
+  decision.emit({
+    type: "session_told",
+    session: session.id,
+    input,
+    isHeld: session.step !== undefined || undefined,
+  });
+  return (
+    shortfallOf(decision) &&
+    "The run's budget is used up, so the agent cannot answer. You can still talk to each other here."
+  );
+}

@@ -1,0 +1,68 @@
+// `request_approval`: one decision for a list of exact calls.
+import { isDeepStrictEqual } from "node:util";
+import type { Json } from "../../workflow/types.js";
+import { bindingsOf, offeredName } from "../bindings.js";
+import { authorityOf, issueOnce } from "../certificates.js";
+import type { Decision } from "../decision.js";
+import { argumentsFor, exactPermit, gatekeeperOf, objectionTo } from "../gateway.js";
+import { known } from "../lookup.js";
+import { askApproval, type Gatekeeper, TASK_APPROVAL_EXPIRY } from "../policy.js";
+import type { Approval, Outcome, Permit, Session, Use } from "../state.js";
+import { isKnown, lookUp } from "../tool-facts.js";
+import { answer, type Using } from "./turn.js";
+import { askingFor } from "./waits.js";
+
+export function requestApproval({ decision, session, use, input }: Using<"request_approval">): string | void {
+  const { state } = decision;
+  const task = known(state.tasks, session.assignment?.task);
+  const bindings = bindingsOf(state, session.assignment);
+  const permits: Permit[] = [];
+  let gatekeeper: Gatekeeper | undefined;
+
+  for (const listed of input.calls ?? []) {
+    const binding = bindings.find(({ tool }) => listed.tool === offeredName(tool) || listed.tool === tool);
+    if (!binding)
+      return `${listed.tool} is not bound to this task, so nobody was asked. List only tools that you are offered.`;
+    const facts = lookUp(decision, binding.tool);
+    if (!isKnown(facts)) return facts?.unavailable;
+    const args = argumentsFor(state, task, binding, (listed.with ?? {}) as Json);
+    const planned = permits.filter(({ tool }) => tool === binding.tool).length;
+    const objection = objectionTo(state, task, binding, facts, args, planned);
+    if (objection) return `Nobody was asked, because of the call of ${listed.tool}. ${objection}`;
+
+    const needed = gatekeeperOf(state, task, binding, facts);
+    if (needed === "reviewer")
+      return "In a test run each such call is confirmed by a reviewer. Make the calls one by one.";
+    if (needed && gatekeeper && !isDeepStrictEqual(needed, gatekeeper)) {
+      return "These calls have different approvers, so nobody was asked. Request approval for each tool separately.";
+    }
+    gatekeeper ??= needed;
+    permits.push(
+      exactPermit({ task: task.id, tool: binding.tool, args }, facts, needed ?? "initiator", binding),
+    );
+  }
+
+  gatekeeper ??= (task.definition.kind === "agent" && task.definition.approval) || "initiator";
+  const proposal = { subject: "plan" as const, title: input.title, summary: input.details, permits };
+  askApproval(decision, gatekeeper, proposal, askingFor(session, use), TASK_APPROVAL_EXPIRY);
+}
+
+export function settlePlan(
+  decision: Decision,
+  session: Session,
+  use: Use,
+  approval: Approval,
+  { kind, by, text = "" }: Outcome,
+): void {
+  if (kind !== "approved") {
+    const why =
+      kind === "rejected" ? `${by?.name} rejected it. ${text}` : "Nobody decided before it expired.";
+    return answer(decision, session, use, `Not approved. ${why}`, true);
+  }
+  for (const permit of approval.permits) issueOnce(decision, permit, authorityOf(approval));
+  const calls = approval.permits.map(({ tool, args }) => `${offeredName(tool)} ${JSON.stringify(args)}`);
+  const edited = approval.replaces
+    ? ` An approver edited the calls; make exactly these:\n${calls.join("\n")}`
+    : "";
+  answer(decision, session, use, `Approved by ${by?.name}. ${text}${edited}`.trim());
+}

@@ -1,0 +1,107 @@
+import { checkValues, describeErrors } from "../workflow/fields.js";
+import type { JsonObject } from "../workflow/types.js";
+import { mayAnswer } from "./access.js";
+import { hear, objectionToText } from "./agent/messages.js";
+import { raiseBudget } from "./budget.js";
+import { accepted, type Answer, refuse, type Result } from "./commands.js";
+import type { Decision } from "./decision.js";
+import { known } from "./lookup.js";
+import { type Actor, personOf } from "./people.js";
+import { closeRequest } from "./requests.js";
+import type { Outcome, OutcomeKind, Request } from "./state.js";
+import { failTask } from "./tasks/ending.js";
+import { replyToWorker } from "./tasks/worker.js";
+import { approve, edit, reassign } from "./votes.js";
+
+const plainOutcomes = {
+  decline: "declined",
+  dismiss: "dismissed",
+  resume: "resumed",
+  resend: "resend",
+} as const;
+
+function schemaAsked(request: Request): JsonObject {
+  if (request.kind === "form") return request.schema;
+  return request.kind === "elicitation" && "schema" in request.question ? request.question.schema : {};
+}
+
+export function takeAnswer(
+  decision: Decision,
+  id: string,
+  actor: Actor,
+  others: Actor[],
+  answer: Answer,
+): Result {
+  const { state } = decision;
+  const request = state.requests.get(id);
+  if (!request) return refuse("not_found", "This run has no such request.");
+  const refusal = mayAnswer(state, request, actor, answer.type);
+  if (refusal) return refusal;
+  const by = personOf(actor);
+  const close = (kind: OutcomeKind, more: Partial<Outcome> = {}): Result => {
+    closeRequest(decision, request, { kind, by, ...more });
+    return accepted;
+  };
+
+  if (request.kind === "approval") {
+    if (answer.type === "approve") return approve(decision, request, actor, others, answer.comment);
+    if (answer.type === "edit") return edit(decision, request, actor, others, answer);
+    if (answer.type === "reassign") return reassign(decision, request, actor, answer.to, others);
+  }
+  if (request.kind === "budget" && answer.type === "raise")
+    return raiseBudget(decision, request, by, answer.amount);
+
+  switch (answer.type) {
+    case "reject":
+      return close("rejected", { text: answer.comment });
+    case "changes": {
+      const message = "Say what should change.";
+      return answer.comment.trim()
+        ? close("changes", { text: answer.comment })
+        : refuse("invalid", message, { comment: message });
+    }
+    case "values": {
+      const checked = checkValues(schemaAsked(request), answer.values);
+      return checked.ok
+        ? close("answered", { values: checked.values })
+        : refuse("invalid", describeErrors(checked.errors), checked.errors);
+    }
+    case "text": {
+      const objection = objectionToText(answer.text);
+      if (objection) return objection;
+      if (request.kind === "worker") return replyToWorker(decision, request, by, answer.text);
+      hear(decision, request, { text: answer.text, from: by });
+      return close("answered", { text: answer.text });
+    }
+    case "finish":
+      if (request.holder.of === "session") {
+        const { session } = request.holder;
+        const input = { text: "Finish the task now: call finish_task with the final result.", from: by };
+        decision.emit({ type: "session_steered", session, change: { isFinishing: true } });
+        decision.emit({ type: "session_told", session, input, renews: true });
+      }
+      return close("finished");
+    case "happened": {
+      const message = "Later tasks use this call's output, so supply it as JSON.";
+      const isMissing = request.kind === "recovery" && request.needsOutput && answer.output === undefined;
+      return isMissing
+        ? refuse("invalid", message, { output: message })
+        : close("happened", { values: answer.output });
+    }
+    case "fail": {
+      const message = `Nobody knows whether a call happened, and ${by.name} chose to fail the task.`;
+      close("failed");
+      failTask(decision, known(state.tasks, request.task), { kind: "unknown_outcome", message });
+      return accepted;
+    }
+    case "signal":
+      return close("answered", { values: answer.payload, source: answer.signal });
+    case "decline":
+    case "dismiss":
+    case "resume":
+    case "resend":
+      return close(plainOutcomes[answer.type]);
+    default:
+      return refuse("invalid", "This request does not take that answer.");
+  }
+}

@@ -1,0 +1,137 @@
+import { isParticipant, mayManage, mayRead, noSuchRun } from "./access.js";
+import { advance, noticeLosses, noticeTime, windDown } from "./advance.js";
+import { takeMessage } from "./agent/messages.js";
+import { stop } from "./agent/release.js";
+import { takeStepOutcome } from "./agent/step.js";
+import { takeAnswer } from "./answers.js";
+import { takeCallOutcome, takeQuestion, takeWithheld } from "./calls.js";
+import { accepted, type Command, type Notice, refuse, type Result } from "./commands.js";
+import { Decision } from "./decision.js";
+import type { Event } from "./events.js";
+import type { Facts } from "./facts.js";
+import { addFile, takeFetched } from "./files.js";
+import { type Actor, personOf } from "./people.js";
+import type { RunState } from "./state.js";
+import { markWorkerSilent, takeReport } from "./tasks/worker.js";
+import { staff } from "./votes.js";
+
+export { begin } from "./start.js";
+
+export interface Decided {
+  events: Event[];
+  result: Result;
+  /** Tools to look up before the next tick. */
+  wanted: Set<string>;
+}
+
+/**
+ * The same state, command and facts always give the same events, and they are folded into `state`
+ * as they are decided: a caller who then fails to store them must drop that state. A refusal can
+ * come with events, when the command found that a deadline had passed.
+ */
+export function decide(state: RunState, command: Command, facts: Facts): Decided {
+  const decision = new Decision(state, facts, command.id);
+  const { events, wanted } = decision;
+  if (state.isDeleted) return { events, wanted, result: noSuchRun };
+  if (command.id !== undefined && state.seen.has(command.id)) return { events, wanted, result: accepted };
+  noticeLosses(decision);
+  noticeTime(decision);
+  const result = take(decision, command);
+  advance(decision);
+  return { events, wanted, result };
+}
+
+/** Takes several reports of finished effects in one commit, so that a wide fan-in costs one write. */
+export function decideTogether(state: RunState, notices: Notice[], facts: Facts): Decided {
+  const decision = new Decision(state, facts);
+  if (!state.isDeleted) {
+    noticeLosses(decision);
+    noticeTime(decision);
+    for (const notice of notices) take(decision, notice);
+    advance(decision);
+  }
+  return { events: decision.events, wanted: decision.wanted, result: accepted };
+}
+
+function take(decision: Decision, command: Command): Result {
+  switch (command.type) {
+    case "tick":
+      return accepted;
+    case "call_ended":
+      return takeCallOutcome(decision, command.call, command.attempt, command.outcome);
+    case "call_withheld":
+      return takeWithheld(decision, command.call, command.attempt);
+    case "attach":
+      addFile(decision, command, {});
+      return accepted;
+    case "call_asked":
+      return takeQuestion(decision, command.call, command.attempt, command.question);
+    case "step_ended":
+      return takeStepOutcome(decision, command.step, command.outcome);
+    case "answer":
+      return takeAnswer(decision, command.request, command.actor, command.others ?? [], command.answer);
+    case "message":
+      return takeMessage(decision, command.actor, command);
+    case "stop":
+      if (!isParticipant(decision.state, command.actor))
+        return refuse("forbidden", "Only this run's participants can stop its agent.");
+      return stop(decision, personOf(command.actor), command.session);
+    case "work":
+      return takeReport(decision, command.request, personOf(command.actor), command.report);
+    case "worker_silent":
+      return markWorkerSilent(decision, command.request, command.claim);
+    case "staff":
+      return staff(decision, command.request, command.candidates);
+    case "fetched":
+      return takeFetched(decision, command.name, command.blob, command.error);
+    case "announce":
+      decision.emit({ type: "run_noticed", text: command.text });
+      return accepted;
+    case "placed":
+    case "unplaceable":
+      if (decision.state.channel !== undefined) return refuse("conflict", "The run has its channel already.");
+      if (command.type === "placed") decision.emit({ type: "run_placed", channel: command.channel });
+      else if (!decision.state.interruption) {
+        decision.emit({
+          type: "run_interrupted",
+          outcome: "failed",
+          reason: command.reason,
+          isUnstarted: true,
+        });
+      }
+      return accepted;
+    case "watch":
+      if (!mayRead(decision.state, command.actor)) return noSuchRun;
+      if (!decision.state.watchers.has(command.actor.id))
+        decision.emit({ type: "run_watched", by: command.actor.id });
+      return accepted;
+    case "cancel":
+    case "archive":
+    case "delete":
+      return manage(decision, command.actor, command.type);
+  }
+}
+
+function manage(decision: Decision, actor: Actor, action: "cancel" | "archive" | "delete"): Result {
+  const { state } = decision;
+  if (!mayManage(state, actor)) {
+    return refuse(
+      mayRead(state, actor) ? "forbidden" : "not_found",
+      `Only a run's initiator or an admin can ${action} it.`,
+    );
+  }
+  const isFinished = state.finishedAt !== undefined;
+  if (action !== "cancel") {
+    if (!isFinished)
+      return refuse("conflict", `This run has not ended. Cancel it, or wait for it, and then ${action} it.`);
+    decision.emit({ type: action === "delete" ? "run_deleted" : "run_archived", by: actor.id });
+    return accepted;
+  }
+  if (isFinished) return refuse("closed", "This run has ended already.");
+  if (state.interruption || state.outcome)
+    return refuse("closed", "This run is ending already; only its last calls are left.");
+  const reason = `${actor.name} canceled the run.`;
+  decision.emit({ type: "run_interrupted", outcome: "canceled", reason, by: personOf(actor) });
+  windDown(decision, reason);
+  return accepted;
+}

@@ -1,0 +1,62 @@
+import type { Event } from "./events.js";
+import { evolve, openCommit } from "./evolve.js";
+import type { Facts, ToolLookup } from "./facts.js";
+import type { Hold, RunState } from "./state.js";
+
+const holdsByWeight: Hold[] = ["channel", "pause", "capacity", "server"];
+
+export function isWorking(state: RunState): boolean {
+  for (const call of state.unsettledCalls) if (call.status === "started") return true;
+  for (const session of state.sessions.values()) if (session.step) return true;
+  return false;
+}
+
+/** One command being decided. Each event is folded in at once, so that the next rule sees it. */
+export class Decision {
+  readonly events: Event[] = [];
+  /** Tools whose servers must be asked before the held work can go on. */
+  readonly wanted = new Set<string>();
+  hold: Hold | undefined;
+  /** A run that was at work keeps its place from one step to the next. */
+  private readonly hasRoom: boolean;
+
+  constructor(
+    readonly state: RunState,
+    readonly facts: Facts,
+    private readonly command?: string,
+  ) {
+    this.hasRoom = facts.hasRoom || isWorking(state);
+  }
+
+  get now(): number {
+    return this.facts.now;
+  }
+
+  emit(event: Event): void {
+    if (!this.events.length) openCommit(this.state, this.now, this.command);
+    this.events.push(event);
+    evolve(this.state, event);
+  }
+
+  holdFor(reason: Hold): void {
+    const isWeightier = !this.hold || holdsByWeight.indexOf(reason) < holdsByWeight.indexOf(this.hold);
+    if (isWeightier) this.hold = reason;
+  }
+
+  /** The process that may start an effect now; without one, the work is held. */
+  worker(isFinally = false): string | undefined {
+    const { process } = this.facts;
+    if (process !== undefined && (this.hasRoom || isFinally)) return process;
+    this.holdFor(process === undefined ? "server" : "capacity");
+    return undefined;
+  }
+
+  /** What is known of a tool; while nothing is, the work is held. */
+  tool(tool: string): ToolLookup | undefined {
+    const lookup = this.facts.tool(this.state.environment.name, tool);
+    if (lookup) return lookup;
+    this.wanted.add(tool);
+    this.holdFor("server");
+    return undefined;
+  }
+}

@@ -1,0 +1,108 @@
+// The vocabulary of the log. Events are stored, so a change here is a change of the storage format.
+import type { Json, JsonObject, People } from "../workflow/types.js";
+import type { Person } from "./people.js";
+import type * as State from "./state.js";
+
+export type RunEvent =
+  | { type: "run_started"; origin: State.Origin }
+  | { type: "run_placed"; channel: string }
+  | { type: "run_held"; reason?: State.Hold }
+  | { type: "run_interrupted"; outcome: State.Ending; reason: string; by?: Person; isUnstarted?: boolean }
+  | { type: "run_closing"; outcome: State.Ending }
+  | { type: "run_finished"; outcome: State.Ending }
+  | { type: "run_watched" | "run_archived" | "run_deleted"; by: string }
+  /** A message from a participant, and the first from anyone else. */
+  | { type: "run_heard" | "run_overheard"; by: string }
+  | { type: "run_budget_raised"; limit: "tokens" | "cost" | "dailyCost"; to: number }
+  | { type: "run_noticed"; text: string; session?: string; task?: string; by?: Person }
+  | { type: "run_file_added"; file: State.RunFile; session?: string; task?: string }
+  | { type: "run_file_fetched"; name: string; blob?: State.Blob; error?: string };
+
+export type TaskEnding =
+  /** `outputOf` names the call whose output it is, which the log holds already. */
+  | { status: "completed"; output?: Json; outputOf?: string; summary?: string }
+  | { status: "failed"; failure: State.Failure; output?: Json; summary?: string }
+  | { status: "skipped"; skipped: NonNullable<State.TaskState["skipped"]>; summary?: string };
+
+export type TaskEvent = { task: string } & (
+  | { type: "task_started"; timeout?: number }
+  | { type: "task_said"; text: string }
+  | { type: "task_tools_excluded"; excluded: Record<string, string> }
+  | { type: "task_retried"; failure: State.Failure; notBefore: number }
+  | { type: "task_resumed" }
+  | ({ type: "task_ended" } & TaskEnding)
+  /** `task` is where the work goes back to; `tasks` are all that become pending again. */
+  | { type: "task_sent_back"; tasks: string[]; feedback: State.Feedback }
+);
+
+export type WorkerChange = { [Key in keyof State.WorkerTerms]?: State.WorkerTerms[Key] | null };
+
+export type RequestEvent =
+  | { type: "request_opened"; request: State.Terms & State.Opening }
+  | ({ request: string } & (
+      | { type: "request_closed"; outcome: State.Outcome }
+      /** `lapsed` are earlier voters who are no longer eligible. */
+      | { type: "request_voted"; by: Person; comment?: string; lapsed?: string[] }
+      | { type: "request_reassigned"; by: Person; to: string[] }
+      | { type: "request_escalated"; to: People }
+      | { type: "request_reminded" }
+      | { type: "request_staffed"; eligible: string[] }
+      /** Null removes a field. */
+      | { type: "request_worked"; change: WorkerChange; activity?: string }
+    ));
+
+export type CallEnding = Pick<State.Call, "reason" | "output" | "text" | "settledBy"> & {
+  status: "denied" | "succeeded" | "failed" | "rejected" | "expired" | "withdrawn";
+};
+
+export type CallEvent =
+  | { type: "call_proposed"; call: State.Proposal; use?: string }
+  | { type: "call_certificate_issued"; certificate: State.Certificate }
+  | ({ call: string } &
+      /** `args` is set when an approver edited them. */
+      (
+        | { type: "call_cleared"; certificate: string; args?: JsonObject }
+        | { type: "call_started"; process: string }
+        | { type: "call_asked"; state?: string }
+        /** No answer came. With `resendAt` it goes again; without, its outcome is unknown. */
+        | { type: "call_silent"; reason: string; isLost?: boolean; resendAt?: number }
+        /** It may go out again: a person said so, its questions are answered, or it never left. */
+        | { type: "call_requeued" }
+        /** The run ended, and nobody will be asked what came of it. */
+        | { type: "call_abandoned" }
+        | ({ type: "call_ended" } & CallEnding)
+      ));
+
+export type StepEnding = Pick<State.Step, "usage" | "isEstimated" | "finishReason" | "error"> & {
+  parts?: State.Part[];
+  compaction?: State.Session["compaction"];
+  /** Set after a model error: when to try again. */
+  retryAt?: number;
+  /** Set after a model error that is not tried again unasked. */
+  isLasting?: boolean;
+  isLost?: boolean;
+};
+
+export type SessionEvent = { session: string } & (
+  | ({ type: "session_opened" } & Omit<State.SessionOpening, "id"> & { use?: string })
+  | { type: "session_assigned"; assignment: State.Assignment }
+  | { type: "session_steered"; change: Partial<State.Assignment> }
+  | { type: "session_released" }
+  | { type: "session_closed" }
+  | { type: "session_told"; input: State.Input; isHeld?: boolean; renews?: boolean }
+  | { type: "session_noted"; text: string }
+  | { type: "session_handed_off"; handoff: Omit<State.Handoff, "at" | "session"> }
+  | { type: "session_step_started"; step: string; process: string }
+  | ({ type: "session_step_ended"; step: string } & StepEnding)
+  | { type: "session_use_answered"; use: string; text: string; isError?: boolean }
+  | { type: "session_turn_closed" }
+);
+
+export type Event = RunEvent | TaskEvent | RequestEvent | CallEvent | SessionEvent;
+
+export interface Commit {
+  position: number;
+  at: number;
+  command?: string;
+  events: Event[];
+}

@@ -1,0 +1,107 @@
+import { startClock, stopClock } from "../clock.js";
+import type { CallEvent } from "../events.js";
+import { known } from "../lookup.js";
+import type { Call, Clock, Proposal, RunState } from "../state.js";
+import { addEntry, changeEntry } from "./entries.js";
+import { useOf } from "./session.js";
+
+function clocksOf(state: RunState, call: Call): Clock[] {
+  if (call.session) return [state.clock, known(state.tasks, call.task).clock];
+  // The default timeout is for agents' work; one that the author set counts every call.
+  return state.workflow.limits.timeout === undefined ? [] : [state.clock];
+}
+
+export function resumeCallClocks(state: RunState, call: Call): void {
+  for (const clock of clocksOf(state, call)) startClock(clock, call.id, state.updatedAt);
+}
+
+export function stopCallClocks(state: RunState, call: Call, isLost = false): void {
+  for (const clock of clocksOf(state, call)) stopClock(clock, call.id, state.updatedAt, isLost);
+}
+
+export function evolveCall(state: RunState, event: CallEvent): void {
+  if (event.type === "call_proposed") return propose(state, event.call, event.use);
+  if (event.type === "call_certificate_issued") {
+    const { certificate } = event;
+    state.certificates.set(certificate.id, { ...certificate });
+    known(state.tasks, certificate.task).certificates.push(certificate.id);
+    return;
+  }
+  const call = known(state.calls, event.call);
+  changeEntry(state, state.entryOfCall.get(call.id)?.key);
+  if (call.status === "started") {
+    stopCallClocks(state, call, event.type === "call_silent" && event.isLost);
+    call.process = undefined;
+  }
+  switch (event.type) {
+    case "call_cleared": {
+      const certificate = known(state.certificates, event.certificate);
+      if (certificate.usesLeft !== undefined) certificate.usesLeft--;
+      call.certificate = certificate.id;
+      call.args = event.args ?? call.args;
+      return queue(call);
+    }
+    case "call_started":
+      call.status = "started";
+      call.process = event.process;
+      call.attempt++;
+      call.startedAt ??= state.updatedAt;
+      call.notBefore = undefined;
+      known(state.tasks, call.task).attempted = true;
+      return resumeCallClocks(state, call);
+    case "call_asked":
+      call.status = "asking";
+      call.questions = [];
+      call.questionState = event.state ?? "";
+      return;
+    case "call_silent":
+      call.status = event.resendAt === undefined ? "unknown" : "cleared";
+      call.reason = event.reason;
+      call.notBefore = event.resendAt;
+      call.request = call.questionState = undefined;
+      call.questions = [];
+      if (!event.isLost) call.silences++;
+      return;
+    case "call_requeued":
+      return queue(call);
+    case "call_abandoned":
+      call.status = "unknown";
+      state.unsettledCalls.delete(call);
+      return;
+    case "call_ended":
+      call.status = event.status;
+      call.reason = event.reason;
+      call.output = event.output;
+      call.text = event.text;
+      call.settledBy = event.settledBy;
+      call.finishedAt = state.updatedAt;
+      if (event.status === "denied" && call.session) state.allowance.toolCalls--;
+      state.unsettledCalls.delete(call);
+  }
+}
+
+function queue(call: Call): void {
+  call.status = "cleared";
+  call.request = undefined;
+}
+
+function propose(state: RunState, proposal: Proposal, use: string | undefined): void {
+  const progress = { questions: [], attempt: 0, silences: 0, proposedAt: state.updatedAt };
+  const call: Call = { ...proposal, status: "awaiting_approval", ...progress };
+  state.calls.set(call.id, call);
+  state.unsettledCalls.add(call);
+  const task = known(state.tasks, call.task);
+  task.calls.push(call.id);
+  if (use === undefined) {
+    task.call = call.id;
+    return;
+  }
+  const session = known(state.sessions, call.session);
+  useOf(session, use).call = call.id;
+  state.allowance.toolCalls++;
+  const key = `${session.turn?.step}-calls`;
+  const place = { key, session: session.id, task: task.id };
+  const entry = state.entries.get(key) ?? addEntry(state, { kind: "calls", calls: [] }, place);
+  if (entry.kind === "calls") changeEntry(state, key, { calls: [...entry.calls, call.id] });
+  state.entryOfCall.set(call.id, entry);
+}

@@ -1,0 +1,112 @@
+import { newClock } from "../clock.js";
+import type { RunEvent } from "../events.js";
+import { known, MAIN } from "../lookup.js";
+import { keysFor, only } from "../people.js";
+import type { Origin, Request, RunState, Usage } from "../state.js";
+import { addEntry } from "./entries.js";
+import { newSession } from "./session.js";
+import { markReady, newTasks } from "./task.js";
+
+const noUsage = (): Usage => ({ inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 });
+
+export function initialState(id: string, origin: Origin, at: number): RunState {
+  return {
+    ...origin,
+    id,
+    position: 0,
+    startedAt: at,
+    updatedAt: at,
+    channel: origin.audience === "channel" ? origin.startedIn : undefined,
+    tasks: newTasks(origin.workflow),
+    requests: new Map(),
+    calls: new Map(),
+    certificates: new Map(),
+    sessions: new Map([[MAIN, newSession({ id: MAIN, name: "Main", kind: "main" })]]),
+    steps: new Map(),
+    handoffs: [],
+    files: new Map(),
+    entries: new Map(),
+    usage: { settled: noUsage(), estimated: noUsage() },
+    allowance: { modelTurns: 0, toolCalls: 0 },
+    clock: newClock(),
+    raised: {},
+    watchers: new Set(),
+    strangers: new Set(),
+    seen: new Set(),
+    ready: new Set(),
+    active: new Set(),
+    openRequests: new Set(),
+    unsettledCalls: new Set(),
+    useIds: new Set(),
+    entryOfCall: new Map(),
+    participants: new Set(participantKeys(origin, [])),
+  };
+}
+
+/** Being asked to approve or to fill in a form makes someone a participant; no other request does. */
+export const admits = (request: Request): boolean => request.kind === "approval" || request.kind === "form";
+
+export function participantKeys({ initiator, workflow }: Origin, requests: Request[]): string[] {
+  return [
+    ...keysFor(only(initiator.id)),
+    ...(workflow.participants ? keysFor(workflow.participants) : []),
+    ...requests.filter(admits).flatMap((request) => keysFor(request.who, request.role)),
+  ];
+}
+
+export function evolveRun(state: RunState, event: RunEvent): void {
+  switch (event.type) {
+    case "run_started":
+      for (const task of state.tasks.values()) if (!task.isFinally) markReady(state, task);
+      return;
+    case "run_placed":
+      state.channel = event.channel;
+      return;
+    case "run_held":
+      state.hold = event.reason && { reason: event.reason, since: state.updatedAt };
+      return;
+    case "run_interrupted":
+      state.interruption = { outcome: event.outcome, reason: event.reason, by: event.by };
+      if (event.isUnstarted) state.isUnstarted = state.isArchived = true;
+      return;
+    case "run_closing":
+      state.outcome = event.outcome;
+      for (const task of state.tasks.values()) if (task.isFinally) markReady(state, task);
+      return;
+    case "run_finished":
+      state.outcome = event.outcome;
+      state.finishedAt = state.updatedAt;
+      state.hold = undefined;
+      addEntry(state, { kind: "result" }, { key: "result" });
+      return;
+    case "run_watched":
+      state.watchers.add(event.by);
+      return;
+    case "run_heard":
+      return;
+    case "run_overheard":
+      state.strangers.add(event.by);
+      return;
+    case "run_archived":
+      state.isArchived = true;
+      return;
+    case "run_deleted":
+      state.isDeleted = true;
+      return;
+    case "run_budget_raised":
+      state.raised[event.limit] = event.to;
+      return;
+    case "run_noticed":
+      addEntry(state, { kind: "notice", text: event.text, by: event.by }, event);
+      return;
+    case "run_file_added":
+      state.files.set(event.file.name, { ...event.file });
+      if (!event.file.from) addEntry(state, { kind: "file", name: event.file.name }, event);
+      return;
+    case "run_file_fetched": {
+      const { blob, error } = event;
+      const file = known(state.files, event.name);
+      Object.assign(file, { blob, error, status: blob ? "stored" : "failed", size: blob?.size ?? 0 });
+    }
+  }
+}

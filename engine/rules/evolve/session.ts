@@ -1,0 +1,154 @@
+import { inputAsMessage, replyTo } from "../agent/wording.js";
+import { resetClock, startClock, stopClock } from "../clock.js";
+import type { SessionEvent, StepEnding } from "../events.js";
+import { known } from "../lookup.js";
+import type { Clock, Input, RunState, Session, SessionOpening, Use } from "../state.js";
+import { addEntry, changeEntry } from "./entries.js";
+
+export function newSession(opening: SessionOpening): Session {
+  return { ...opening, history: [], notes: [], inbox: [], failures: 0, stepsSinceMessage: 0 };
+}
+
+export function useOf(session: Session, id: string): Use {
+  const use = session.turn?.uses.find((candidate) => candidate.id === id);
+  if (!use) throw new Error(`Session ${session.id} has no tool use "${id}".`);
+  return use;
+}
+
+const heldKey = ({ message }: Input): string | undefined => message && `held-${message}`;
+
+const clocksOf = (state: RunState, task: string | undefined): Clock[] =>
+  task === undefined ? [] : [state.clock, known(state.tasks, task).clock];
+
+export function evolveSession(state: RunState, event: SessionEvent): void {
+  if (event.type === "session_opened") return open(state, event);
+  const session = known(state.sessions, event.session);
+  switch (event.type) {
+    case "session_assigned":
+      session.assignment = { ...event.assignment };
+      session.inbox.push({ text: event.assignment.briefing });
+      session.failures = 0;
+      if (session.kind !== "delegate") known(state.tasks, event.assignment.task).session = session.id;
+      return;
+    case "session_steered":
+      if (session.assignment) Object.assign(session.assignment, event.change);
+      return;
+    case "session_closed":
+    case "session_released":
+      for (const input of session.inbox) changeEntry(state, heldKey(input), { state: "unheard" });
+      // What a branch found is for whoever works here next; the rest was meant for the task that ended.
+      session.inbox = session.inbox.filter((input) => input.isLasting);
+      session.assignment = session.notBefore = undefined;
+      session.isClosed = event.type === "session_closed";
+      return;
+    case "session_told":
+      return tell(state, session, event);
+    case "session_noted":
+      session.notes.push(event.text);
+      return;
+    case "session_handed_off":
+      state.handoffs.push({ ...event.handoff, session: session.id, at: state.updatedAt });
+      return;
+    case "session_step_started":
+      return startStep(state, session, event.step, event.process);
+    case "session_step_ended":
+      return endStep(state, session, event.step, event);
+    case "session_use_answered":
+      useOf(session, event.use).reply = { text: event.text, isError: event.isError };
+      return;
+    case "session_turn_closed": {
+      const { parts = [], uses = [] } = session.turn ?? {};
+      if (parts.length) session.history.push({ role: "assistant", parts });
+      if (uses.length)
+        session.history.push({ role: "tool", replies: uses.map((use) => replyTo(state, use)) });
+      session.turn = undefined;
+    }
+  }
+}
+
+function open(state: RunState, event: Extract<SessionEvent, { type: "session_opened" }>): void {
+  const { session: id, name, kind, parent, approval, use } = event;
+  const session = newSession({ id, name, kind, parent, approval });
+  const source = known(state.sessions, parent);
+  state.sessions.set(id, session);
+  if (use !== undefined) useOf(source, use).delegate = id;
+  else
+    Object.assign(session, {
+      history: [...source.history],
+      notes: [...source.notes],
+      compaction: source.compaction,
+    });
+  const request = approval === undefined ? undefined : known(state.requests, approval);
+  if (request?.kind === "approval") request.consultation = id;
+  changeEntry(state, approval);
+}
+
+function tell(
+  state: RunState,
+  session: Session,
+  event: Extract<SessionEvent, { type: "session_told" }>,
+): void {
+  const { input } = event;
+  const task = session.assignment?.task;
+  session.inbox.push(input);
+  if (input.from) session.stepsSinceMessage = 0;
+  if (session.kind === "consultation") session.failures = 0;
+  if (event.isHeld && input.from) {
+    const place = { key: heldKey(input), session: session.id, task };
+    addEntry(state, { kind: "held", from: input.from, state: "held" }, place);
+  }
+  if (!event.renews) return;
+  state.allowance = { modelTurns: 0, toolCalls: 0 };
+  for (const clock of clocksOf(state, task)) resetClock(clock, state.updatedAt);
+}
+
+function startStep(state: RunState, session: Session, id: string, process: string): void {
+  const startedAt = state.updatedAt;
+  const { task, agent } = session.assignment ?? {};
+  for (const input of session.inbox.splice(0)) {
+    session.history.push(inputAsMessage(state, input));
+    changeEntry(state, heldKey(input), { state: "given" });
+  }
+  session.step = { id, process, startedAt };
+  session.notBefore = undefined;
+  state.steps.set(id, { id, session: session.id, task, agent, startedAt });
+  for (const clock of clocksOf(state, task)) startClock(clock, id, startedAt);
+  const place = { key: id, session: session.id, task };
+  addEntry(state, { kind: "reply", step: id, text: "", state: "writing", agent }, place);
+}
+
+function endStep(state: RunState, session: Session, id: string, ending: StepEnding): void {
+  const { usage, isEstimated, finishReason, error, parts } = ending;
+  const step = known(state.steps, id);
+  if (usage) {
+    Object.assign(step, { usage, isEstimated });
+    const total = state.usage[isEstimated ? "estimated" : "settled"];
+    for (const key of ["inputTokens", "outputTokens", "cachedTokens", "cost"] as const)
+      total[key] += usage[key];
+  }
+  // An aborted step reports its usage after the session has moved on.
+  if (session.step?.id !== id) return;
+
+  session.step = undefined;
+  Object.assign(step, { finishedAt: state.updatedAt, finishReason, error });
+  for (const clock of clocksOf(state, step.task)) stopClock(clock, id, state.updatedAt, ending.isLost);
+  session.compaction = ending.compaction ?? session.compaction;
+  session.notBefore = ending.retryAt;
+  if (ending.retryAt !== undefined) session.failures++;
+  if (ending.isLasting) session.failures = Infinity;
+  if (!parts) return changeEntry(state, id, { state: "abandoned" });
+
+  const uses = parts.flatMap((part) =>
+    part.type === "tool" ? { id: part.id, name: part.name, input: part.input } : [],
+  );
+  for (const use of uses) state.useIds.add(use.id);
+  session.turn = { step: id, parts, uses };
+  session.failures = 0;
+  session.stepsSinceMessage++;
+  if (session.assignment) {
+    state.allowance.modelTurns++;
+    if (uses.length) session.assignment.isReminded = false;
+  }
+  const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  changeEntry(state, id, { state: "written", text });
+}

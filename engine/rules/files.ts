@@ -1,0 +1,77 @@
+import { accepted, type Attachment, type Result } from "./commands.js";
+import type { Decision } from "./decision.js";
+import type { Person } from "./people.js";
+import type { Blob, RunState } from "./state.js";
+
+const megabytes = (bytes: number): string =>
+  bytes < 1e5 ? `${bytes} bytes` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+
+/** Files are only ever added, so a taken name becomes `report (2).csv`. */
+function freeName(state: RunState, wanted: string): string {
+  const name =
+    wanted
+      .replace(/[/\\\p{Cc}\p{Cf}]/gu, "_")
+      .trim()
+      .replace(/^\.+$/, "")
+      .slice(-200) || "file";
+  const dot = name.lastIndexOf(".");
+  const [stem, extension] = dot > 0 ? [name.slice(0, dot), name.slice(dot)] : [name, ""];
+  let free = name;
+  for (let copy = 2; state.files.has(free); copy++) free = `${stem} (${copy})${extension}`;
+  return free;
+}
+
+export function objectionToFile(
+  { state, facts: { limits } }: Decision,
+  name: string,
+  size: number,
+): string | undefined {
+  if (size > limits.fileSize) {
+    return `"${name}" is ${megabytes(size)}, over the limit of ${megabytes(limits.fileSize)} for one file (limits.fileSize). Send a smaller one.`;
+  }
+  const stored = [...state.files.values()].reduce((sum, file) => sum + file.size, 0);
+  if (stored + size <= limits.runFileSize) return undefined;
+  return `"${name}" would take this run's files over their limit of ${megabytes(limits.runFileSize)} (limits.runFileSize). Start a new run for it.`;
+}
+
+/** Returns the name that the file got. */
+export function addFile(
+  decision: Decision,
+  { name: wanted, blob }: { name: string; blob: Blob },
+  place: { session?: string; task?: string },
+): string {
+  const name = freeName(decision.state, wanted);
+  const file = { name, size: blob.size, status: "stored", blob } as const;
+  decision.emit({ type: "run_file_added", file, session: place.session, task: place.task });
+  return name;
+}
+
+export function attach(
+  decision: Decision,
+  attachments: Attachment[],
+  from: Person,
+): { names: string[]; objections: string[] } {
+  const [names, objections]: [string[], string[]] = [[], []];
+  for (const { name: wanted, size, source } of attachments) {
+    const objection = objectionToFile(decision, wanted, size);
+    const name = freeName(decision.state, wanted);
+    if (objection) objections.push(objection);
+    else {
+      decision.emit({ type: "run_file_added", file: { name, size, from, status: "fetching", source } });
+      names.push(name);
+    }
+  }
+  return { names, objections };
+}
+
+export function takeFetched(
+  decision: Decision,
+  name: string,
+  blob?: Blob,
+  error = "Slack did not send it.",
+): Result {
+  if (decision.state.files.get(name)?.status !== "fetching") return accepted;
+  decision.emit({ type: "run_file_fetched", name, ...(blob ? { blob } : { error }) });
+  if (!blob) decision.emit({ type: "run_noticed", text: `"${name}" could not be stored. ${error}` });
+  return accepted;
+}

@@ -1,0 +1,247 @@
+// The gateway's inner half. A call leaves it denied, waiting for a person, or cleared by a certificate;
+// nothing else clears a call, and only a cleared call is ever started.
+import { isDeepStrictEqual } from "node:util";
+import { holds } from "../workflow/expression.js";
+import { checkArguments } from "../workflow/fields.js";
+import { isObject } from "../workflow/json.js";
+import type { Binding, CallTask, Json, JsonObject, Policy } from "../workflow/types.js";
+import { maxCallsOf } from "./bindings.js";
+import { authorityOf, findCertificate, findExact, issue, issueOnce } from "./certificates.js";
+import type { Decision } from "./decision.js";
+import type { ToolFacts } from "./facts.js";
+import { known } from "./lookup.js";
+import { askApproval, editableUnder, type Gatekeeper } from "./policy.js";
+import { renderObject, scopeOf } from "./scope.js";
+import type { Authority, Call, Grant, Permit, Proposal, RunState, Session, TaskState, Use } from "./state.js";
+import { editableFields, isKnown, isMocked, lookUp } from "./tool-facts.js";
+
+type Draft = Omit<Proposal, "id" | "risk" | "isRepeatable">;
+
+function propose(decision: Decision, draft: Draft, facts: ToolFacts | undefined, use?: string): Call {
+  const { state } = decision;
+  const id = `c${state.calls.size + 1}`;
+  const risk = facts?.risk ?? "destructive";
+  const isRepeatable =
+    risk === "read" || Boolean(facts?.isIdempotent) || known(state.tasks, draft.task).isFinally;
+  const call = { id, ...draft, risk, isRepeatable, isMocked: isMocked(state, draft.tool) || undefined };
+  decision.emit({ type: "call_proposed", call, use });
+  return known(state.calls, id);
+}
+
+function deny(decision: Decision, call: Call, reason: string): void {
+  decision.emit({ type: "call_ended", call: call.id, status: "denied", reason });
+}
+
+function clear(decision: Decision, call: Call, certificate: string): void {
+  decision.emit({ type: "call_cleared", call: call.id, certificate });
+}
+
+export function exactPermit(
+  call: Pick<Call, "task" | "tool" | "args">,
+  facts: ToolFacts,
+  gatekeeper: Gatekeeper,
+  binding?: Binding,
+): Permit {
+  const names = editableUnder(gatekeeper).filter((name) => !Object.hasOwn(binding?.pin ?? {}, name));
+  const editable = editableFields(facts, call.args, names);
+  return {
+    task: call.task,
+    tool: call.tool,
+    risk: facts.risk,
+    args: call.args,
+    editable,
+    editBound: editable && binding?.allow,
+  };
+}
+
+function ask(
+  decision: Decision,
+  call: Call,
+  facts: ToolFacts,
+  gatekeeper: Gatekeeper,
+  binding?: Binding,
+): void {
+  const { title } = known(decision.state.tasks, call.task).definition;
+  const proposal = {
+    subject: "call" as const,
+    title,
+    permits: [exactPermit(call, facts, gatekeeper, binding)],
+  };
+  const asking = { holder: { of: "call", call: call.id }, task: call.task, session: call.session } as const;
+  askApproval(decision, gatekeeper, proposal, asking, decision.facts.limits.callApprovalExpiry);
+}
+
+/** A draft must be no way around review. */
+const needsReviewer = (state: RunState, tool: string, facts: ToolFacts): boolean =>
+  state.test !== undefined && facts.risk !== "read" && !isMocked(state, tool);
+
+function policyBehind(state: RunState, grant: Grant | undefined): Policy | undefined {
+  const definition = grant && known(state.tasks, grant.approval.task).definition;
+  return definition?.kind === "approval" ? definition.policy : undefined;
+}
+
+/** A `call` task's call. Returns why its tool is unavailable, if it is. */
+export function proposeAuthorsCall(
+  decision: Decision,
+  task: TaskState,
+  definition: CallTask,
+): string | undefined {
+  const { state } = decision;
+  const { tool, elicits } = definition;
+  const facts = lookUp(decision, tool);
+  if (!isKnown(facts)) return facts?.unavailable;
+
+  // What the approvers saw, or edited, is what runs.
+  const grants = task.grants.filter((grant) => !grant.isSpent);
+  const templates = Object.entries(definition.with);
+  const approved = grants.at(-1)?.permit.args ?? {};
+  const unseen = Object.fromEntries(templates.filter(([name]) => !Object.hasOwn(approved, name)));
+  const args = { ...renderObject(unseen, scopeOf(state)), ...approved };
+  const call = propose(decision, { task: task.id, tool, args, elicits, timeout: task.timeout }, facts);
+
+  const agrees = ({ permit }: Grant): boolean =>
+    Object.entries(permit.args).every(([name, value]) => isDeepStrictEqual(args[name], value));
+  const misfit = grants.every(agrees)
+    ? checkArguments(facts.inputSchema, args)
+    : "its approvals were given for different arguments. Start a new run";
+  const isRepeatedWrite = task.pass > 1 && task.attempted && !call.isRepeatable && !grants.length;
+  const again = isRepeatedWrite ? (policyBehind(state, task.grants.at(-1)) ?? "initiator") : undefined;
+  const gatekeeper = needsReviewer(state, tool, facts) ? "reviewer" : (definition.approval ?? again);
+  const approval = grants.at(-1)?.approval;
+
+  if (misfit) deny(decision, call, `The call was not sent: ${misfit}`);
+  else if (gatekeeper) ask(decision, call, facts, gatekeeper);
+  else
+    clear(
+      decision,
+      call,
+      issueOnce(decision, call, approval ? authorityOf(approval) : { kind: "initiator" }),
+    );
+  return undefined;
+}
+
+function grantFor(task: TaskState, { tool, approval: gate }: Binding): Grant | undefined {
+  if (gate?.kind !== "task") return undefined;
+  return task.grants.findLast(({ approval, permit }) => approval.task === gate.task && permit.tool === tool);
+}
+
+/** Who must agree to an agent's call; undefined when nobody need be asked. */
+export function gatekeeperOf(
+  state: RunState,
+  task: TaskState,
+  binding: Binding,
+  facts: ToolFacts,
+): Gatekeeper | undefined {
+  const gate = binding.approval;
+  if (needsReviewer(state, binding.tool, facts)) return "reviewer";
+  if (gate?.kind === "policy") return gate.policy;
+  const grant = grantFor(task, binding);
+  if (grant) return grant.isSpent ? policyBehind(state, grant) : undefined;
+  if (gate?.kind === "none" || facts.risk === "read") return undefined;
+  return (task.definition.kind === "agent" && task.definition.approval) || "initiator";
+}
+
+function pinnedBy(state: RunState, task: TaskState, binding: Binding): JsonObject {
+  const pinned = renderObject(binding.pin ?? {}, scopeOf(state));
+  const grant = grantFor(task, binding);
+  // Where a review has since changed what a pin yields, the value that was approved holds.
+  return grant && !grant.isSpent ? { ...pinned, ...grant.permit.args } : pinned;
+}
+
+export const argumentsFor = (
+  state: RunState,
+  task: TaskState,
+  binding: Binding,
+  input: Json,
+): JsonObject => ({
+  ...(isObject(input) && input),
+  ...pinnedBy(state, task, binding),
+});
+
+/** Why these arguments are out of bounds, in words that tell the model what is allowed. `planned` calls come first. */
+export function objectionTo(
+  state: RunState,
+  task: TaskState,
+  binding: Binding,
+  facts: ToolFacts,
+  args: JsonObject,
+  planned = 0,
+): string | undefined {
+  const misfit = checkArguments(facts.inputSchema, args);
+  if (misfit) return `The arguments do not fit the tool's schema: ${misfit}`;
+  if (binding.allow !== undefined && !holds(binding.allow, { ...scopeOf(state), args })) {
+    return `The arguments are out of bounds. Only calls where ${binding.allow} are allowed.`;
+  }
+  const maxCalls = maxCallsOf(binding);
+  if (maxCalls === undefined) return undefined;
+  const counts = (call: Call): boolean =>
+    call.tool === binding.tool && (call.attempt > 0 || call.finishedAt === undefined);
+  const made = task.calls.filter((id) => counts(known(state.calls, id))).length;
+  return made + planned < maxCalls
+    ? undefined
+    : `This task may call the tool ${maxCalls} time(s), and that is used up.`;
+}
+
+/** Records a call of a tool that is not bound, or that may not be called now. */
+export function denyAgentsCall(
+  decision: Decision,
+  session: Session,
+  task: string,
+  use: Use,
+  tool: string,
+  reason: string,
+): void {
+  const draft = {
+    task,
+    session: session.id,
+    agent: session.assignment?.agent,
+    tool,
+    args: isObject(use.input) ? use.input : {},
+  };
+  deny(decision, propose(decision, draft, undefined, use.id), reason);
+}
+
+export function proposeAgentsCall(
+  decision: Decision,
+  session: Session,
+  task: TaskState,
+  binding: Binding,
+  use: Use,
+): void {
+  const { state } = decision;
+  const { tool, elicits } = binding;
+  const facts = lookUp(decision, tool);
+  if (!facts) return;
+  if (!isKnown(facts)) return denyAgentsCall(decision, session, task.id, use, tool, facts.unavailable);
+
+  const args = argumentsFor(state, task, binding, use.input);
+  const objection = isObject(use.input)
+    ? objectionTo(state, task, binding, facts, args)
+    : "The arguments must be one JSON object.";
+  const draft = { task: task.id, session: session.id, agent: session.assignment?.agent, tool, args, elicits };
+  const call = propose(decision, draft, facts, use.id);
+  if (objection) return deny(decision, call, objection);
+
+  const gatekeeper = gatekeeperOf(state, task, binding, facts);
+  const planned = gatekeeper === "reviewer" ? undefined : findExact(state, call);
+  if (planned) clear(decision, call, planned);
+  else if (gatekeeper) ask(decision, call, facts, gatekeeper, binding);
+  else clear(decision, call, standingCertificate(decision, task, binding, call));
+}
+
+function standingCertificate(decision: Decision, task: TaskState, binding: Binding, call: Call): string {
+  const grant = grantFor(task, binding);
+  const authority: Authority = grant ? authorityOf(grant.approval) : { kind: "initiator" };
+  const terms = {
+    authority,
+    args: pinnedBy(decision.state, task, binding),
+    allow: binding.allow,
+    isExact: false,
+  };
+  const existing = findCertificate(decision.state, call, ({ authority, args, allow, isExact }) =>
+    isDeepStrictEqual({ authority, args, allow, isExact }, terms),
+  );
+  return (
+    existing ?? issue(decision, { task: task.id, tool: call.tool, ...terms, usesLeft: maxCallsOf(binding) })
+  );
+}

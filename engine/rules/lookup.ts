@@ -1,0 +1,41 @@
+import type { Request, RunState, Session, TaskState } from "./state.js";
+
+export const MAIN = "main";
+
+/** For ids that the log itself made: a miss is a fault in the rules, not bad input. */
+export function known<Value>(items: Map<string, Value>, id: string | undefined): Value {
+  const item = id === undefined ? undefined : items.get(id);
+  if (item === undefined) throw new Error(`The run's log refers to "${id}", which it never made.`);
+  return item;
+}
+
+export const requestOf = (state: RunState, holder: { request?: string }): Request | undefined =>
+  holder.request === undefined ? undefined : state.requests.get(holder.request);
+
+/** The session in whose thread this one's messages appear. */
+export function threadOf(state: RunState, id: string | undefined): string {
+  const session = known(state.sessions, id ?? MAIN);
+  return session.kind === "delegate" ? threadOf(state, session.parent) : session.id;
+}
+
+/** The session that does this one's work at present: itself, or the sub-agent it delegated to. */
+export function speakerOf(state: RunState, session: Session): Session {
+  const delegate = session.turn?.uses.find((use) => use.delegate && !use.reply)?.delegate;
+  return delegate ? speakerOf(state, known(state.sessions, delegate)) : session;
+}
+
+export const isFinal = ({ status }: TaskState): boolean => status !== "pending" && status !== "in_progress";
+
+/**
+ * A skip that came from upstream passes through an optional task too: otherwise an optional step
+ * behind a rejected approval would let everything after it run.
+ */
+export function holdsBack(task: TaskState): boolean {
+  if (task.status === "failed") return !task.definition.optional;
+  return task.skipped === "upstream" || task.skipped === "ending";
+}
+
+export function splitTool(tool: string): { server: string; name: string } {
+  const dot = tool.indexOf(".");
+  return { server: tool.slice(0, Math.max(dot, 0)), name: tool.slice(dot + 1) };
+}

@@ -1,0 +1,74 @@
+// What an executor is handed, read from the state at the moment its effect was logged as started.
+import type { CallOrder, StepOrder } from "../ports.js";
+import { instructionsFor } from "./agent/briefing.js";
+import type { Facts } from "./facts.js";
+import { known } from "./lookup.js";
+import { offersOf, subAgentOf } from "./offers.js";
+import type { Call, Outcome, Part, QuestionAnswer, RunState, Session } from "./state.js";
+import type { JsonObject } from "../workflow/types.js";
+
+const DEFAULT_CALL_TIMEOUT = 5 * 60_000;
+
+function scriptedReply(state: RunState, task: string | undefined): Part[] | undefined {
+  const replies = task === undefined ? undefined : state.test?.replies?.[task];
+  if (!replies) return undefined;
+  const played = [...state.steps.values()].filter(
+    (step) => step.task === task && step.finishReason !== undefined,
+  ).length;
+  return replies[played] ?? replies.at(-1);
+}
+
+function modelOf(state: RunState, session: Session): string {
+  const task = state.tasks.get(
+    session.assignment?.task ?? state.requests.get(session.approval ?? "")?.task ?? "",
+  )?.definition;
+  const tasks = task && "model" in task ? task.model : undefined;
+  const agents = subAgentOf(state, session)?.model;
+  return (session.assignment?.isHandedOff ? (agents ?? tasks) : (tasks ?? agents)) ?? "default";
+}
+
+export function stepOrderOf(
+  state: RunState,
+  session: Session,
+  facts: Facts,
+): Omit<StepOrder, "signal" | "onText"> {
+  const notes = session.notes.length ? `Your notes:\n${session.notes.join("\n")}` : undefined;
+  return {
+    run: state.id,
+    environment: state.environment.name,
+    model: modelOf(state, session),
+    instructions: instructionsFor(state, session),
+    history: [...session.history],
+    compaction: session.compaction,
+    exact: [session.assignment?.briefing, notes].filter(Boolean).join("\n\n"),
+    offers: offersOf(state, session, facts),
+    files: [...state.files.values()].map((file) => ({ ...file })),
+    knowledge: state.workflow.knowledge,
+    scripted: scriptedReply(state, session.assignment?.task),
+  };
+}
+
+export function answerForServer({ kind, values }: Outcome): QuestionAnswer {
+  if (kind === "answered") return { action: "accept", content: values as JsonObject };
+  return { action: kind === "declined" ? "decline" : "cancel" };
+}
+
+export function callOrderOf(state: RunState, call: Call): Omit<CallOrder, "signal" | "maySend" | "ask"> {
+  const answers = call.questions.flatMap((id) => {
+    const request = known(state.requests, id);
+    return request.kind === "elicitation" && request.outcome
+      ? [[request.key, answerForServer(request.outcome)] as const]
+      : [];
+  });
+  return {
+    run: state.id,
+    environment: state.environment.name,
+    tool: call.tool,
+    args: call.args,
+    timeout: call.timeout ?? DEFAULT_CALL_TIMEOUT,
+    resume:
+      call.questionState === undefined
+        ? undefined
+        : { answers: Object.fromEntries(answers), state: call.questionState || undefined },
+  };
+}

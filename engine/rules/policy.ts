@@ -1,0 +1,70 @@
+import { ExpressionError, render } from "../workflow/expression.js";
+import type { Policy } from "../workflow/types.js";
+import type { Decision } from "./decision.js";
+import { holdersOf, only } from "./people.js";
+import { type Asking, openRequest } from "./requests.js";
+import { renderDuration, renderPeople, scopeOf } from "./scope.js";
+import type { ApprovalTerms } from "./state.js";
+
+export const TASK_APPROVAL_EXPIRY = 7 * 24 * 3600_000;
+
+/** Who must agree to a call: a policy's approvers, the initiator, or a reviewer in a test run. */
+export type Gatekeeper = Policy | "initiator" | "reviewer";
+
+export const editableUnder = (gatekeeper: Gatekeeper): string[] =>
+  typeof gatekeeper === "string" ? [] : gatekeeper.editable;
+
+type Proposal = Pick<ApprovalTerms, "subject" | "title" | "summary" | "permits" | "hasChanges">;
+
+export function askApproval(
+  decision: Decision,
+  gatekeeper: Gatekeeper,
+  proposal: Proposal,
+  asking: Omit<Asking, "who">,
+  defaultExpiry: number,
+): void {
+  const { state, now } = decision;
+  const terms = { kind: "approval" as const, ...proposal, votes: [], quorum: 1, allowSelf: true };
+  const deadline = now + defaultExpiry;
+  if (gatekeeper === "initiator") {
+    openRequest(
+      decision,
+      { ...terms, isConfirmation: true },
+      { ...asking, who: only(state.initiator.id), deadline },
+    );
+    return;
+  }
+  if (gatekeeper === "reviewer") {
+    openRequest(decision, terms, { ...asking, who: holdersOf("reviewer"), role: "reviewer", deadline });
+    return;
+  }
+
+  const scope = scopeOf(state);
+  const { approvers, allowSelf, expires, remind, escalate } = gatekeeper;
+  const quorum = render(gatekeeper.quorum, scope);
+  if (typeof quorum !== "number" || !Number.isInteger(quorum) || quorum < 1) {
+    throw new ExpressionError(String(gatekeeper.quorum), "must yield a whole number of at least 1.");
+  }
+  const remindEvery = renderDuration(remind, scope);
+  const escalation = escalate && {
+    at: now + (renderDuration(escalate.after, scope) ?? 0),
+    to: renderPeople(escalate.to, scope),
+  };
+  openRequest(
+    decision,
+    // A reminder that fell due at once would fall due for ever.
+    {
+      ...terms,
+      quorum,
+      allowSelf,
+      remindEvery: (remindEvery && Math.max(remindEvery, 1000)) || undefined,
+      escalation,
+    },
+    {
+      ...asking,
+      who: renderPeople(approvers, scope),
+      role: "approver",
+      deadline: now + (renderDuration(expires, scope) ?? defaultExpiry),
+    },
+  );
+}

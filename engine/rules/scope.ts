@@ -1,0 +1,52 @@
+import { ExpressionError, render, renderText, type Scope } from "../workflow/expression.js";
+import { parseDuration, TimeError } from "../workflow/time.js";
+import type { JsonObject, People, Template } from "../workflow/types.js";
+import type { Origin, RunState } from "./state.js";
+
+/** What a workflow's author, not the engine, got wrong. It fails the task that met it. */
+export const isAuthorsFault = (error: unknown): error is Error =>
+  error instanceof ExpressionError || error instanceof TimeError;
+
+export function startScope(id: string, origin: Pick<Origin, "inputs" | "environment" | "initiator">): Scope {
+  const run = { id, initiator: { email: "", ...origin.initiator } };
+  return { inputs: origin.inputs, vars: origin.environment.vars, run, tasks: {} };
+}
+
+export function scopeOf(state: RunState): Scope {
+  const scope = startScope(state.id, state);
+  if (state.outcome) scope.run = { ...scope.run, outcome: state.outcome };
+  const get = (_target: object, id: string): object | undefined => {
+    const task = state.tasks.get(id);
+    if (!task) return undefined;
+    return {
+      status: task.status,
+      attempted: task.attempted,
+      output: task.output ?? {},
+      summary: task.summary ?? "",
+    };
+  };
+  scope.tasks = new Proxy({}, { get });
+  return scope;
+}
+
+export const renderObject = (values: JsonObject, scope: Scope): JsonObject =>
+  render(values, scope) as JsonObject;
+
+export function renderOptional(template: Template | undefined, scope: Scope): string | undefined {
+  return template === undefined ? undefined : renderText(template, scope);
+}
+
+export function renderDuration(template: Template | undefined, scope: Scope): number | undefined {
+  return template === undefined ? undefined : parseDuration(renderText(template, scope));
+}
+
+export function renderPeople(people: People, scope: Scope): People {
+  const names = (templates: string[]): string[] =>
+    templates.flatMap((template) =>
+      [render(template, scope)].flat().map((name) => {
+        if (typeof name === "string" && name.trim()) return name.trim().replace(/^@/, "");
+        throw new ExpressionError(template, "must yield a Slack id, an email or a group, or a list of them.");
+      }),
+    );
+  return { ...people, users: names(people.users), groups: names(people.groups) };
+}

@@ -1,0 +1,62 @@
+import { renderText } from "../workflow/expression.js";
+import { checkValues, describeErrors, schemaOf } from "../workflow/fields.js";
+import { mayStart } from "./access.js";
+import { advance } from "./advance.js";
+import { accepted, type Refusal, refuse, type StartOrder } from "./commands.js";
+import type { Decided } from "./decide.js";
+import { Decision } from "./decision.js";
+import { initialState } from "./evolve/run.js";
+import type { Facts } from "./facts.js";
+import { type Actor, personOf } from "./people.js";
+import { isAuthorsFault, renderDuration, startScope } from "./scope.js";
+import type { Origin, RunState } from "./state.js";
+
+const DEFAULT_TIMEOUT = 3600_000;
+
+export function begin(
+  id: string,
+  order: StartOrder,
+  actor: Actor,
+  facts: Facts,
+): (Decided & { state: RunState }) | Refusal {
+  const origin = originOf(id, order, actor, facts);
+  if ("ok" in origin) return origin;
+  const decision = new Decision(initialState(id, origin, facts.now), facts);
+  decision.emit({ type: "run_started", origin });
+  advance(decision);
+  return { state: decision.state, events: decision.events, wanted: decision.wanted, result: accepted };
+}
+
+function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Origin | Refusal {
+  const { workflow, test } = order;
+  if (test ? !actor.roles.includes("developer") : !mayStart(workflow, actor)) {
+    const fix = test
+      ? "Test runs are for those who hold the developer role."
+      : "Ask an admin who may, or to be added to its initiators.";
+    return refuse("forbidden", `You may not start "${workflow.name}". ${fix}`);
+  }
+  const needsModel = workflow.tasks.some(
+    (task) => (task.kind === "agent" || task.kind === "review") && !test?.replies?.[task.id],
+  );
+  if (needsModel && !facts.hasModel(order.environment.name)) {
+    const fix = "Add one under models in threadrun.yml, with its provider, model and apiKey, and restart.";
+    return refuse("invalid", `"${workflow.name}" needs a model, and none is configured. ${fix}`);
+  }
+  const checked = checkValues(schemaOf(workflow.inputs), order.inputs);
+  if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
+
+  const known = { ...order, inputs: checked.values, initiator: personOf(actor) };
+  const scope = startScope(id, known);
+  try {
+    const deadline = renderDuration(workflow.limits.deadline, scope);
+    return {
+      ...known,
+      lock: workflow.lock === undefined || test ? undefined : renderText(workflow.lock, scope),
+      timeout: renderDuration(workflow.limits.timeout, scope) ?? DEFAULT_TIMEOUT,
+      deadline: deadline === undefined ? undefined : facts.now + deadline,
+    };
+  } catch (error) {
+    if (!isAuthorsFault(error)) throw error;
+    return refuse("invalid", `"${workflow.name}" cannot start with these inputs: ${error.message}`);
+  }
+}

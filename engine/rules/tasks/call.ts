@@ -1,0 +1,34 @@
+import type { CallTask } from "../../workflow/types.js";
+import type { Decision } from "../decision.js";
+import { proposeAuthorsCall } from "../gateway.js";
+import { known } from "../lookup.js";
+import type { CallStatus, FailureKind, TaskState } from "../state.js";
+import { endTask, failTask, missedCheck } from "./ending.js";
+import { awaitsInitiator } from "./presence.js";
+
+const failures: Partial<Record<CallStatus, FailureKind>> = {
+  denied: "denied",
+  failed: "tool",
+  rejected: "rejected",
+  expired: "expired",
+  withdrawn: "unknown_outcome",
+};
+
+export function progressCallTask(decision: Decision, task: TaskState, definition: CallTask): void {
+  if (task.call !== undefined) return settleCallTask(decision, task);
+  if (awaitsInitiator(decision, task, definition.elicits ? [definition.tool] : [])) return;
+  const unavailable = proposeAuthorsCall(decision, task, definition);
+  if (unavailable) failTask(decision, task, { kind: "unavailable", message: unavailable });
+}
+
+export function settleCallTask(decision: Decision, task: TaskState): void {
+  const call = known(decision.state.calls, task.call);
+  const kind = failures[call.status];
+  if (kind) return failTask(decision, task, { kind, message: `${call.tool}: ${call.reason ?? call.status}` });
+  if (call.status !== "succeeded") return;
+  // A person who vouches for a call without giving its output has left nothing to check.
+  const missed =
+    call.settledBy && call.output === undefined ? undefined : missedCheck(decision.state, task, call.output);
+  if (missed) failTask(decision, task, { kind: "check", message: missed }, { output: call.output });
+  else endTask(decision, task, { status: "completed", outputOf: call.id });
+}

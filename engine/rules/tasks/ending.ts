@@ -1,0 +1,93 @@
+// The ways in which a task ends, or is tried again.
+import { holds } from "../../workflow/expression.js";
+import type { Json } from "../../workflow/types.js";
+import { releaseSessions } from "../agent/release.js";
+import { withdrawCalls } from "../calls.js";
+import { backoff } from "../clock.js";
+import type { Decision } from "../decision.js";
+import type { TaskEnding } from "../events.js";
+import { known } from "../lookup.js";
+import { withdrawRequests } from "../requests.js";
+import { isAuthorsFault, scopeOf } from "../scope.js";
+import type { Failure, FailureKind, RunState, TaskState } from "../state.js";
+
+const passingFailures = new Set<FailureKind>([
+  "tool",
+  "unavailable",
+  "check",
+  "agent",
+  "timeout",
+  "expired",
+  "worker",
+]);
+
+function release(decision: Decision, task: TaskState, reason: string): void {
+  if (task.status !== "in_progress") return;
+  withdrawRequests(decision, reason, (request) => request.task === task.id);
+  withdrawCalls(decision, reason, (call) => call.task === task.id);
+  releaseSessions(decision, task.id, reason);
+}
+
+export function endTask(
+  decision: Decision,
+  task: TaskState,
+  ending: TaskEnding,
+  reason = "Its task has ended.",
+): void {
+  release(decision, task, reason);
+  decision.emit({ type: "task_ended", task: task.id, ...ending });
+}
+
+export function missedCheck(state: RunState, task: TaskState, output: Json | undefined): string | undefined {
+  const { check } = task.definition;
+  if (check === undefined || holds(check, { ...scopeOf(state), output: output ?? {} })) return undefined;
+  return `The result does not meet its check: ${check}`;
+}
+
+export function completeTask(
+  decision: Decision,
+  task: TaskState,
+  result: { output?: Json; summary?: string } = {},
+): void {
+  const missed = missedCheck(decision.state, task, result.output);
+  if (missed) failTask(decision, task, { kind: "check", message: missed }, result);
+  else endTask(decision, task, { status: "completed", ...result });
+}
+
+function mayRetry(state: RunState, task: TaskState, { kind }: Failure): boolean {
+  if (task.status !== "in_progress" || task.retries >= task.definition.retries) return false;
+  if (task.isFinally) return passingFailures.has(kind);
+  if (state.interruption || !passingFailures.has(kind)) return false;
+  // Trying again would repeat a write that has succeeded.
+  return !task.calls
+    .map((id) => known(state.calls, id))
+    .some((call) => call.risk !== "read" && call.status === "succeeded");
+}
+
+export function failTask(
+  decision: Decision,
+  task: TaskState,
+  failure: Failure,
+  result: { output?: Json; summary?: string } = {},
+): void {
+  if (!mayRetry(decision.state, task, failure)) {
+    return endTask(decision, task, { status: "failed", failure, ...result }, failure.message);
+  }
+  release(decision, task, failure.message);
+  decision.emit({
+    type: "task_retried",
+    task: task.id,
+    failure,
+    notBefore: decision.now + backoff(task.retries),
+  });
+}
+
+/** Runs a rule for a task. An expression that cannot be evaluated fails the task; it never counts as false. */
+export function onBehalfOf(decision: Decision, task: TaskState, rule: () => void): void {
+  try {
+    rule();
+  } catch (error) {
+    if (!isAuthorsFault(error)) throw error;
+    failTask(decision, task, { kind: "expression", message: error.message });
+  }
+}

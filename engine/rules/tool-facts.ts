@@ -1,0 +1,43 @@
+import { isObject } from "../workflow/json.js";
+import type { Fields, JsonObject } from "../workflow/types.js";
+import type { Decision } from "./decision.js";
+import type { ToolFacts, ToolLookup } from "./facts.js";
+import type { RunState } from "./state.js";
+
+export const isMocked = (state: RunState, tool: string): boolean => Boolean(state.test?.mocks[tool]?.length);
+
+export const isKnown = (lookup: ToolLookup | undefined): lookup is ToolFacts =>
+  lookup !== undefined && "risk" in lookup;
+
+const unseenMock: ToolFacts = {
+  description: "",
+  inputSchema: { type: "object" },
+  risk: "destructive",
+  isIdempotent: false,
+};
+
+/** A mocked tool needs no server: without one, it takes any arguments and has the highest risk. */
+export function withMocks(
+  state: RunState,
+  tool: string,
+  lookup: ToolLookup | undefined,
+): ToolLookup | undefined {
+  return lookup && !isKnown(lookup) && isMocked(state, tool) ? unseenMock : lookup;
+}
+
+export const lookUp = (decision: Decision, tool: string): ToolLookup | undefined =>
+  withMocks(decision.state, tool, decision.tool(tool));
+
+export function propertiesOf({ properties }: JsonObject): Fields {
+  const entries = Object.entries(isObject(properties) ? properties : {});
+  return Object.fromEntries(entries.map(([name, schema]) => [name, isObject(schema) ? schema : {}]));
+}
+
+/** The schemas of those of `names` that the tool takes, or that the call gives it. */
+export function editableFields(lookup: ToolLookup, args: JsonObject, names: string[]): Fields | undefined {
+  const properties = isKnown(lookup) ? propertiesOf(lookup.inputSchema) : {};
+  const fields = names
+    .filter((name) => Object.hasOwn(properties, name) || Object.hasOwn(args, name))
+    .map((name) => [name, { ...properties[name], ...(!Object.hasOwn(args, name) && { optional: true }) }]);
+  return fields.length ? (Object.fromEntries(fields) as Fields) : undefined;
+}

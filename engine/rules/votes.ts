@@ -1,0 +1,159 @@
+// Deciding an approval. The right to do so is checked before any of this.
+import { isDeepStrictEqual } from "node:util";
+import { holds } from "../workflow/expression.js";
+import { checkArguments, checkValues, describeErrors, schemaOf } from "../workflow/fields.js";
+import type { JsonObject } from "../workflow/types.js";
+import { isEligible } from "./access.js";
+import { accepted, type Answer, type Refusal, refuse, type Result } from "./commands.js";
+import type { Decision } from "./decision.js";
+import { known } from "./lookup.js";
+import { type Actor, personOf } from "./people.js";
+import { closeRequest, openRequest } from "./requests.js";
+import { isAuthorsFault, scopeOf } from "./scope.js";
+import type { Approval, Permit, RunState } from "./state.js";
+import { isKnown } from "./tool-facts.js";
+
+export function approve(
+  decision: Decision,
+  approval: Approval,
+  actor: Actor,
+  others: Actor[],
+  comment?: string,
+): Result {
+  // Only someone who is eligible when the quorum is reached counts towards it.
+  const hasVoted = ({ id }: Actor): boolean => approval.votes.some((vote) => vote.by.id === id);
+  if (hasVoted(actor))
+    return refuse(
+      "conflict",
+      `You have approved this already. It needs ${approval.quorum} different people.`,
+    );
+  const lapsed = others
+    .filter((other) => hasVoted(other) && !isEligible(decision.state, approval, other))
+    .map(({ id }) => id);
+  const by = personOf(actor);
+  decision.emit({
+    type: "request_voted",
+    request: approval.id,
+    by,
+    comment,
+    lapsed: lapsed.length ? lapsed : undefined,
+  });
+  const missing = approval.quorum - approval.votes.length;
+  if (missing > 0) return { ok: true, note: `Your approval is recorded. It needs ${missing} more.` };
+  closeRequest(decision, approval, { kind: "approved", by, text: comment });
+  return accepted;
+}
+
+function objectionToEdit(
+  decision: Decision,
+  permit: Permit,
+  edit: JsonObject,
+  args: JsonObject,
+): Refusal | undefined {
+  const { state } = decision;
+  const fields = permit.editable ?? {};
+  const fixed = Object.keys(edit).find((name) => !Object.hasOwn(fields, name));
+  if (fixed !== undefined)
+    return refuse("invalid", `"${fixed}" cannot be edited. The workflow's editable list says what can.`);
+  const refuseEach = (message: string): Refusal =>
+    refuse("invalid", message, Object.fromEntries(Object.keys(edit).map((name) => [name, message])));
+
+  const lookup = decision.facts.tool(state.environment.name, permit.tool);
+  if (isKnown(lookup) && !permit.unknown) {
+    const misfit = checkArguments(lookup.inputSchema, args);
+    if (misfit) return refuseEach(`The arguments do not fit ${permit.tool}: ${misfit}`);
+  } else {
+    const checked = checkValues(
+      schemaOf(Object.fromEntries(Object.keys(edit).map((name) => [name, fields[name] ?? {}]))),
+      edit,
+    );
+    if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
+  }
+  try {
+    const isWithin = permit.editBound === undefined || holds(permit.editBound, { ...scopeOf(state), args });
+    return isWithin
+      ? undefined
+      : refuseEach(`That is out of bounds. The workflow allows only ${permit.editBound}`);
+  } catch (error) {
+    if (!isAuthorsFault(error)) throw error;
+    return refuseEach(error.message);
+  }
+}
+
+/** A changed proposal is a new request, with no vote but the editor's. */
+export function edit(
+  decision: Decision,
+  approval: Approval,
+  actor: Actor,
+  others: Actor[],
+  { edits, comment }: Extract<Answer, { type: "edit" }>,
+): Result {
+  const permits = [...approval.permits];
+  for (const { permit: index, args: edited } of edits) {
+    const permit = permits[index];
+    if (!permit) return refuse("invalid", "This request has no such call. Open Edit again.");
+    const args = { ...permit.args, ...edited };
+    const objection = objectionToEdit(decision, permit, edited, args);
+    if (objection) return objection;
+    const unknown = Object.entries(permit.unknown ?? {}).filter(([name]) => !Object.hasOwn(edited, name));
+    permits[index] = { ...permit, args, unknown: unknown.length ? Object.fromEntries(unknown) : undefined };
+  }
+  const isUnchanged = permits.every(({ args }, index) =>
+    isDeepStrictEqual(args, approval.permits[index]?.args),
+  );
+  if (isUnchanged) return approve(decision, approval, actor, others, comment);
+
+  const { subject, title, summary, quorum, allowSelf, hasChanges, remindEvery, escalatedAt, eligible } =
+    approval;
+  const { holder, task, session, who, role, deadline } = approval;
+  const kept = { subject, title, summary, quorum, allowSelf, hasChanges, remindEvery, eligible };
+  const escalation = escalatedAt === undefined ? approval.escalation : undefined;
+  closeRequest(decision, approval, { kind: "edited", by: personOf(actor), text: comment });
+  const terms = { kind: "approval" as const, ...kept, escalation, permits, votes: [], replaces: approval.id };
+  const id = openRequest(decision, terms, { holder, task, session, who, role, deadline });
+  return approve(decision, known(decision.state.requests, id) as Approval, actor, [], comment);
+}
+
+export function reassign(
+  decision: Decision,
+  approval: Approval,
+  actor: Actor,
+  to: string[],
+  others: Actor[],
+): Result {
+  const invalid = (message: string): Refusal => refuse("invalid", message, { to: message });
+  if (!to.length) return invalid("Choose at least one person.");
+  for (const id of to) {
+    const person = others.find((other) => other.id === id);
+    if (id === actor.id) return invalid("You cannot reassign a request to yourself. Choose someone else.");
+    if (id === decision.state.initiator.id)
+      return invalid("A request cannot be reassigned to the run's initiator. Choose someone else.");
+    if (!person?.roles.includes(approval.role ?? "approver")) {
+      return invalid(
+        `${person?.name ?? id} does not hold the ${approval.role} role. Choose someone who does.`,
+      );
+    }
+  }
+  const count = new Set([...to, ...approval.votes.map((vote) => vote.by.id)]).size;
+  if (count < approval.quorum)
+    return invalid(
+      `It needs ${approval.quorum} different approvers. Choose ${approval.quorum - count} more.`,
+    );
+  decision.emit({ type: "request_reassigned", request: approval.id, by: personOf(actor), to });
+  return accepted;
+}
+
+export function staff(decision: Decision, id: string, candidates: Actor[]): Result {
+  const approval = decision.state.requests.get(id);
+  if (approval?.kind !== "approval" || approval.outcome) return accepted;
+  const eligible = eligibleAmong(decision.state, approval, candidates);
+  if (!isDeepStrictEqual(eligible, approval.eligible))
+    decision.emit({ type: "request_staffed", request: id, eligible });
+  return accepted;
+}
+
+export function eligibleAmong(state: RunState, approval: Approval, candidates: Actor[]): string[] {
+  return [
+    ...new Set(candidates.filter((actor) => isEligible(state, approval, actor)).map(({ id }) => id)),
+  ].sort();
+}

@@ -1,0 +1,48 @@
+import type { Logger } from "pino";
+import type { Database } from "../store/database.js";
+
+const SAVE_EVERY_MS = 300;
+
+/** Keeps what a model is writing where the process that talks to Slack can read it. */
+export class Draft {
+  private text = "";
+  private timer: NodeJS.Timeout | undefined;
+  private saved: Promise<unknown> | undefined;
+
+  constructor(
+    private readonly database: Database,
+    private readonly run: string,
+    private readonly step: string,
+    private readonly logger: Logger,
+  ) {}
+
+  write(text: string): void {
+    this.text = text;
+    this.timer ??= setTimeout(() => this.save(), SAVE_EVERY_MS);
+  }
+
+  discard(): void {
+    clearTimeout(this.timer);
+    if (this.saved) this.after(() => this.database.drafts.deleteOne({ _id: `${this.run}/${this.step}` }));
+  }
+
+  private save(): void {
+    const { run, step } = this;
+    this.after(() => {
+      this.timer = undefined;
+      const draft = { run, step, text: this.text, updatedAt: new Date() };
+      return this.database.drafts.collection.updateOne(
+        { _id: `${run}/${step}` as never },
+        { $set: draft },
+        { upsert: true },
+      );
+    });
+  }
+
+  // A draft is provisional, so losing one costs nothing but a jump in the streamed text.
+  private after(write: () => Promise<unknown>): void {
+    this.saved = (this.saved ?? Promise.resolve())
+      .then(write)
+      .catch((error: unknown) => this.logger.debug({ err: error }, "Could not save a draft"));
+  }
+}

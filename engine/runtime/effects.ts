@@ -1,0 +1,184 @@
+// Carries out the calls and model steps that this process has logged as started.
+import type { Logger } from "pino";
+import { contextTokensOf } from "../agent/models.js";
+import type { Config } from "../config.js";
+import type { Agent, Blobs, Tools } from "../ports.js";
+import type { Notice } from "../rules/commands.js";
+import type { Commit } from "../rules/events.js";
+import type { Facts } from "../rules/facts.js";
+import { known } from "../rules/lookup.js";
+import { answerForServer, callOrderOf, stepOrderOf } from "../rules/orders.js";
+import type { Call, Question, QuestionAnswer, RunState, Session } from "../rules/state.js";
+import type { Database } from "../store/database.js";
+import { Draft } from "./drafts.js";
+import { MAX_OUTPUT, withinLimit } from "./overflow.js";
+import type { Presence } from "./presence.js";
+import type { Writer } from "./writer.js";
+
+/** The most that one result may take of a model's context: about a quarter, at four characters a token. */
+const MAX_RESULT_FOR_MODEL = 50_000;
+
+export interface Executors {
+  tools: Tools;
+  agent: Agent;
+  blobs: Blobs;
+}
+
+interface Needs extends Executors {
+  config: Config;
+  database: Database;
+  writer: Writer;
+  presence: Presence;
+  log: Logger;
+  onDraft(draft: { run: string; step: string; text: string }): void;
+}
+
+interface Effect {
+  kind: "call" | "step";
+  abort: AbortController;
+  startedAt: number;
+  /** Looks at each newer state of the run, for a reason to stop or an answer to pass on. */
+  follow(state: RunState): void;
+  done?: Promise<void>;
+}
+
+export class Effects {
+  private readonly running = new Map<string, Map<string, Effect>>();
+
+  constructor(private readonly needs: Needs) {}
+
+  has(run: string, effect?: string): boolean {
+    const effects = this.running.get(run);
+    return effect === undefined ? effects !== undefined : effects?.has(effect) === true;
+  }
+
+  runsBusySince(time: number): string[] {
+    return [...this.running].flatMap(([run, effects]) =>
+      [...effects.values()].some(({ startedAt }) => startedAt <= time) ? run : [],
+    );
+  }
+
+  follow(state: RunState, commit: Commit | undefined, facts: () => Facts): void {
+    for (const effect of this.running.get(state.id)?.values() ?? []) effect.follow(state);
+    for (const event of commit?.events ?? []) {
+      if (event.type === "call_started") {
+        const call = known(state.calls, event.call);
+        if (call.status === "started") this.call(state, call, event.process);
+      } else if (event.type === "session_step_started") {
+        const session = known(state.sessions, event.session);
+        if (session.step?.id === event.step) this.step(state, session, event.step, facts());
+      }
+    }
+  }
+
+  /** A model step is cheap to take again; a call is heard out. */
+  async drain(): Promise<void> {
+    while (this.running.size) {
+      const effects = this.all();
+      for (const effect of effects) if (effect.kind === "step") effect.abort.abort();
+      await Promise.all(effects.map(({ done }) => done ?? Promise.resolve()));
+    }
+  }
+
+  private all(): Effect[] {
+    return [...this.running.values()].flatMap((effects) => [...effects.values()]);
+  }
+
+  private launch(run: string, id: string, effect: Effect, work: () => Promise<Notice>): void {
+    const { writer, log } = this.needs;
+    const effects = this.running.get(run) ?? new Map<string, Effect>();
+    this.running.set(run, effects.set(id, effect));
+    // An effect that ends without a report is found by the next sweep, and counts as lost.
+    effect.done = work()
+      .then((notice) => writer.report(run, notice))
+      .catch((error: unknown) =>
+        log.error({ err: error, run, effect: id }, "An effect ended without its result being stored"),
+      )
+      .then(() => {
+        if (effects.get(id) === effect) effects.delete(id);
+        if (effects.size || this.running.get(run) !== effects) return;
+        this.running.delete(run);
+        writer.release(run);
+      });
+  }
+
+  private call(state: RunState, call: Call, process: string): void {
+    const { tools, blobs, writer, presence } = this.needs;
+    const [run, { id, attempt, risk, elicits }] = [state.id, call];
+    const order = callOrderOf(state, call);
+    const limit = call.session ? this.resultLimit(order.environment) : MAX_OUTPUT;
+    const abort = new AbortController();
+    let asked: { index: number; answer(answer: QuestionAnswer): void }[] = [];
+    let questions = call.questions.length;
+    let isWithheld = false;
+
+    const follow = (newer: RunState): void => {
+      const now = known(newer.calls, id);
+      const isAwaited = now.attempt === attempt && now.status === "started";
+      // A write is heard out even when given up for lost: its late answer may settle the question.
+      if (!isAwaited && risk === "read") abort.abort();
+      asked = asked.filter(({ index, answer }) => {
+        const outcome = newer.requests.get(now.questions[index] ?? "")?.outcome;
+        if (outcome || !isAwaited) answer(outcome ? answerForServer(outcome) : { action: "cancel" });
+        return !outcome && isAwaited;
+      });
+    };
+    const ask = (question: Question): Promise<QuestionAnswer> =>
+      new Promise((answer) => {
+        asked.push({ index: questions++, answer });
+        const refused = (): void => answer({ action: "cancel" });
+        writer
+          .submit(run, { type: "call_asked", call: id, attempt, question })
+          .then((result) => result?.ok || refused(), refused);
+      });
+    const maySend = async (): Promise<boolean> => {
+      isWithheld = !(await presence.isStill(process));
+      return !isWithheld;
+    };
+
+    this.launch(run, id, { kind: "call", abort, startedAt: Date.now(), follow }, async () => {
+      const outcome = await tools.call({
+        ...order,
+        signal: abort.signal,
+        maySend,
+        ask: elicits ? ask : undefined,
+      });
+      if (isWithheld) return { type: "call_withheld", call: id, attempt };
+      return {
+        type: "call_ended",
+        call: id,
+        attempt,
+        outcome: await withinLimit(blobs, run, outcome, limit),
+      };
+    });
+  }
+
+  private resultLimit(environment: string): number {
+    const { models = {} } = this.needs.config.environments.find(({ name }) => name === environment) ?? {};
+    return Math.min(MAX_RESULT_FOR_MODEL, ...Object.values(models).map(contextTokensOf));
+  }
+
+  private step(state: RunState, session: Session, step: string, facts: Facts): void {
+    const { agent, database, log } = this.needs;
+    const run = state.id;
+    const order = stepOrderOf(state, session, facts);
+    const abort = new AbortController();
+    const draft = new Draft(database, run, step, log);
+    const follow = (newer: RunState): void => {
+      if (newer.sessions.get(session.id)?.step?.id !== step) abort.abort();
+    };
+    const onText = (text: string): void => {
+      draft.write(text);
+      this.needs.onDraft({ run, step, text });
+    };
+    const effect: Effect = { kind: "step", abort, startedAt: Date.now(), follow };
+    this.launch(run, step, effect, async () => {
+      return {
+        type: "step_ended",
+        step,
+        outcome: await agent.step({ ...order, signal: abort.signal, onText }),
+      };
+    });
+    void effect.done?.then(() => draft.discard());
+  }
+}

@@ -1,0 +1,94 @@
+// This process among the others: its heartbeat, who has fallen silent, and what all of them share.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import type { Database } from "../store/database.js";
+
+export class Presence {
+  id = newId();
+  isPaused = false;
+  /** Runs at work in the other processes, as of their last heartbeats. */
+  othersWorking = 0;
+  private readonly lost = new Set<string>();
+  private beatAt = { wall: -Infinity, steady: -Infinity };
+  private steadySince = -Infinity;
+  private isRegistered = false;
+  private hasLeft = false;
+
+  constructor(
+    private readonly database: Database,
+    private readonly timeout: number,
+    private readonly logger: Logger,
+  ) {}
+
+  /** Both clocks, since one stands still while the machine sleeps and the other can be set back. */
+  private get silence(): number {
+    return Math.max(Date.now() - this.beatAt.wall, performance.now() - this.beatAt.steady);
+  }
+
+  /** With a margin, so that this process stops sending before any other may take over. */
+  get isFresh(): boolean {
+    return !this.hasLeft && this.silence < this.timeout * 0.8;
+  }
+
+  isLost(process: string): boolean {
+    return this.lost.has(process);
+  }
+
+  /** Waits out a lapse of the heartbeat; false if the others took over meanwhile. */
+  async isStill(process: string): Promise<boolean> {
+    while (process === this.id && !this.hasLeft && !this.isFresh) await sleep(50);
+    return process === this.id && !this.hasLeft;
+  }
+
+  async beat(workingRuns: number): Promise<void> {
+    const { processes, settings } = this.database;
+    const sentAt = { wall: Date.now(), steady: performance.now() };
+    const pause = (await settings.findById("settings").lean())?.pause;
+    this.isPaused = pause !== undefined;
+    const update = {
+      $set: { workingRuns, isPaused: this.isPaused },
+      $currentDate: { seenAt: true as const },
+    };
+    const { matchedCount } = await processes.collection.updateOne({ _id: this.id as never }, update, {
+      upsert: !this.isRegistered,
+    });
+    if (this.isRegistered && !matchedCount) {
+      this.logger.warn(
+        { process: this.id },
+        "This process was silent for too long and its work was taken over; it goes on under a new id",
+      );
+      this.lost.add(this.id);
+      [this.id, this.isRegistered] = [newId(), false];
+      return this.beat(0);
+    }
+    if (this.silence >= this.timeout && this.beatAt.wall > 0) this.steadySince = performance.now();
+    this.isRegistered = true;
+    this.beatAt = sentAt;
+  }
+
+  /** `named` are the processes that runs wait on, read before this call: any of them that has no record is lost. */
+  async findLost(named: string[]): Promise<string[]> {
+    const { processes } = this.database;
+    // After a lapse of our own, the database may have been away for everyone: give the others their time.
+    if (performance.now() - this.steadySince >= this.timeout) {
+      const isSilent = { $lt: ["$seenAt", { $subtract: ["$$NOW", this.timeout] }] };
+      await processes.collection.deleteMany({ _id: { $ne: this.id as never }, $expr: isSilent });
+    }
+    const living = await processes.find().lean();
+    this.othersWorking = living.reduce(
+      (sum, { _id, workingRuns }) => sum + (_id === this.id ? 0 : workingRuns),
+      0,
+    );
+    const lost = named.filter((process) => process !== this.id && !living.some(({ _id }) => _id === process));
+    for (const process of lost) this.lost.add(process);
+    return lost;
+  }
+
+  async leave(): Promise<void> {
+    this.hasLeft = true;
+    if (this.isRegistered) await this.database.processes.deleteOne({ _id: this.id });
+  }
+}
+
+const newId = (): string => randomUUID().slice(0, 13);

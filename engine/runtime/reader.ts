@@ -1,0 +1,43 @@
+import { LRUCache } from "lru-cache";
+import type { Commit } from "../rules/events.js";
+import { fold } from "../rules/evolve.js";
+import type { RunState } from "../rules/state.js";
+import type { Log } from "../store/log.js";
+
+/** A waiting run holds no memory beyond this: the states of those most recently used. */
+export function stateCache(): LRUCache<string, RunState> {
+  return new LRUCache({
+    max: 1000,
+    maxSize: 200_000,
+    sizeCalculation: ({ position, tasks }) => Math.min(position + tasks.size, 100_000),
+  });
+}
+
+/** Folds in those of `commits` that come next. Undefined means that there is no such run, or no longer. */
+export function caughtUp(
+  run: string,
+  before: RunState | undefined,
+  commits: Commit[] | undefined,
+): RunState | undefined {
+  let state = before;
+  for (const commit of commits ?? [])
+    if (commit.position === (state?.position ?? 0) + 1) state = fold(run, state, commit);
+  return commits && !state?.isDeleted ? state : undefined;
+}
+
+/** States for views. They are apart from the writer's, which run ahead of the log while a commit is in flight. */
+export class Reader {
+  private readonly states = stateCache();
+
+  constructor(private readonly log: Log) {}
+
+  async read(run: string): Promise<RunState | undefined> {
+    const cached = this.states.get(run);
+    const commits = await this.log.read(run, cached?.position);
+    const state = caughtUp(run, cached ?? this.states.get(run), commits);
+    // Setting the same object again would not weigh it again.
+    this.states.delete(run);
+    if (state) this.states.set(run, state);
+    return state;
+  }
+}

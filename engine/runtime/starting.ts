@@ -1,0 +1,160 @@
+// Everything that a start is checked for, whichever way it came in.
+import { createHash, randomBytes } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import type { Config, Environment } from "../config.js";
+import type { Directory, Library, Published } from "../ports.js";
+import { mayRead, mayStart } from "../rules/access.js";
+import { type Refusal, refuse, type StartOrder } from "../rules/commands.js";
+import type { Actor } from "../rules/people.js";
+import { begin } from "../rules/start.js";
+import type { Origin, RunState, TestSetup } from "../rules/state.js";
+import { quoted, suggestion } from "../workflow/suggest.js";
+import type { JsonObject, Workflow } from "../workflow/types.js";
+import type { Runtime } from "./runtime.js";
+
+export interface StartRequest extends Pick<Origin, "source" | "context" | "link" | "schedule"> {
+  user: string;
+  workflow: string | Published | { draft: Workflow; test: TestSetup };
+  inputs: JsonObject;
+  channel?: string;
+  environment?: string;
+  /** With the user it fixes the run's id, so that a repeated start finds the first one's run. */
+  key?: string;
+  /** Give it a private channel whatever the workflow says. */
+  isPrivate?: boolean;
+}
+
+export type Started = { ok: true; run: string; isRepeat: boolean } | Refusal;
+
+type Chosen = Pick<Origin, "workflow" | "version" | "test">;
+
+const MAX_INPUT_LENGTH = 1_000_000;
+
+/** A fresh id begins with the time, which keeps new commits together in their index. */
+function runId(user: string, key: string | undefined): string {
+  if (key !== undefined) return createHash("sha256").update(`${user}\n${key}`).digest("hex").slice(0, 20);
+  return Date.now().toString(16).padStart(11, "0").slice(0, 9) + randomBytes(6).toString("hex").slice(1);
+}
+
+function environmentFor(
+  { environments }: Config,
+  workflow: Workflow,
+  wanted: string | undefined,
+): Environment | Refusal {
+  const allowed = environments.filter(({ name }) => workflow.environments?.includes(name) ?? true);
+  const found = allowed.find(
+    ({ name }) => wanted === undefined || name.toLowerCase() === wanted.toLowerCase(),
+  );
+  const fix = suggestion(
+    wanted ?? "",
+    allowed.map(({ name }) => name),
+    "Add one under environments in threadrun.yml.",
+  );
+  return found ?? refuse("invalid", `"${workflow.name}" has no environment ${quoted(wanted ?? "")}. ${fix}`);
+}
+
+export class Starter {
+  /** Counted in each process for itself; it is a guard against a loop, not a quota. */
+  private readonly starts = new LRUCache<string, { count: number }>({ max: 10_000, ttl: 60_000 });
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly directory: Directory,
+    private readonly library: Library,
+    private readonly read: (run: string) => Promise<RunState | undefined>,
+  ) {}
+
+  async start(actor: Actor, request: StartRequest): Promise<Started> {
+    const run = runId(actor.id, request.key);
+    const isRepeat = async (): Promise<boolean> =>
+      request.key !== undefined && (await this.read(run)) !== undefined;
+    if (await isRepeat()) return { ok: true, run, isRepeat: true };
+    const order = await this.orderFor(actor, request);
+    if ("ok" in order) return order;
+    const excess = this.count(actor);
+    if (excess) return excess;
+
+    const { runtime } = this;
+    for (;;) {
+      const begun = begin(run, order, actor, runtime.facts(run));
+      if ("ok" in begun) return begun;
+      const appended = await runtime.writer.open(run, begun);
+      if (appended === "stored") return { ok: true, run, isRepeat: false };
+      if (await isRepeat()) return { ok: true, run, isRepeat: true };
+      if (appended === "taken")
+        return refuse("conflict", "The run that this key started has been deleted. Use a new key.");
+      const held = await this.objectionOfLock(actor, begun.state.lock ?? "");
+      if (held) return held;
+    }
+  }
+
+  private async orderFor(actor: Actor, request: StartRequest): Promise<StartOrder | Refusal> {
+    const { source, channel, inputs, context, link, schedule } = request;
+    const chosen = await this.choose(actor, request.workflow);
+    if ("ok" in chosen) return chosen;
+    const environment = environmentFor(this.runtime.config, chosen.workflow, request.environment);
+    if ("ok" in environment) return environment;
+    if (JSON.stringify(inputs).length > MAX_INPUT_LENGTH)
+      return refuse(
+        "invalid",
+        "The inputs are over the limit of 1 MB. Pass a reference to large data instead.",
+      );
+
+    const isInChannel = chosen.workflow.audience === "channel" && channel !== undefined && !request.isPrivate;
+    const objection = isInChannel ? await this.directory.objectionTo(channel, actor.id) : undefined;
+    if (objection) return refuse("forbidden", objection);
+    const place = { audience: isInChannel ? "channel" : "participants", startedIn: channel } as const;
+    return {
+      ...chosen,
+      ...place,
+      environment: { name: environment.name, vars: environment.vars },
+      inputs,
+      source,
+      context,
+      link,
+      schedule,
+    };
+  }
+
+  private async choose(actor: Actor, wanted: StartRequest["workflow"]): Promise<Chosen | Refusal> {
+    if (typeof wanted !== "string" && "draft" in wanted)
+      return { workflow: wanted.draft, version: null, test: wanted.test };
+    const published = typeof wanted === "string" ? await this.library.current(wanted) : wanted;
+    if (published) return { workflow: published.workflow, version: published.version };
+    const names = (await this.library.active())
+      .filter(({ workflow }) => mayStart(workflow, actor))
+      .map(({ workflow }) => workflow.name);
+    const name = typeof wanted === "string" ? wanted : "";
+    return refuse(
+      "not_found",
+      `There is no workflow ${quoted(name)}. ${suggestion(name, names, "There are none that you may start.")}`,
+    );
+  }
+
+  private count({ id }: Actor): Refusal | undefined {
+    const { startsPerMinute } = this.runtime.config.limits;
+    const starts = this.starts.get(id) ?? { count: 0 };
+    if (!starts.count) this.starts.set(id, starts);
+    if (++starts.count <= startsPerMinute) return undefined;
+    return refuse(
+      "rate_limited",
+      `You have made ${startsPerMinute} starts within a minute, which is the limit (limits.startsPerMinute). Wait a minute.`,
+    );
+  }
+
+  private async objectionOfLock(actor: Actor, lock: string): Promise<Refusal | undefined> {
+    const { log } = this.runtime;
+    const run = await log.holderOf(lock);
+    const holder = run === undefined ? undefined : await this.read(run);
+    if (holder && holder.finishedAt === undefined) {
+      const refusal = refuse(
+        "conflict",
+        `Another run holds the lock ${quoted(lock)}. Start again once it has ended.`,
+      );
+      return mayRead(holder, actor) ? { ...refusal, run } : refusal;
+    }
+    // It has ended, and its projection has yet to let go of the lock.
+    if (run !== undefined) await log.unlock([run]);
+    return undefined;
+  }
+}

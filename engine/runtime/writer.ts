@@ -1,0 +1,189 @@
+// Takes one run's commands in turn: decide, append at the expected position, and on losing that race
+// reload and decide again.
+import { noSuchRun } from "../rules/access.js";
+import { accepted, type Command, type Notice, type Result } from "../rules/commands.js";
+import { decide, type Decided, decideTogether } from "../rules/decide.js";
+import type { Commit } from "../rules/events.js";
+import type { Facts } from "../rules/facts.js";
+import type { RunState } from "../rules/state.js";
+import type { Appended, Log } from "../store/log.js";
+import { caughtUp, stateCache } from "./reader.js";
+
+export interface Surroundings {
+  facts(run: string, isAdmission: boolean): Facts;
+  /** The run's state has run ahead of the log; undefined when that state had to be dropped. */
+  decided(run: string, state: RunState | undefined): void;
+  /** The state matches the log, and `commit` is this process's own if there is one. */
+  settled(state: RunState, commit: Commit | undefined, wanted: Set<string>): void;
+  /** Whether the run's state must stay at hand. */
+  isBusy(run: string): boolean;
+}
+
+interface Seat {
+  state: RunState | undefined;
+  tail: Promise<unknown>;
+  jobs: number;
+  /** Reports that wait for their turn together. */
+  reports?: { notices: Notice[]; done: Promise<Result> };
+}
+
+export interface Submission {
+  /** The run is let in ahead of the queue for capacity, being at its head. */
+  isAdmission?: boolean;
+  /** Whether the facts that came with the command still fit the run; if not, the result is undefined. */
+  stillFits?(state: RunState): boolean;
+}
+
+export class Writer {
+  private readonly seats = new Map<string, Seat>();
+  private readonly idle = stateCache();
+
+  constructor(
+    private readonly log: Log,
+    private readonly surroundings: Surroundings,
+  ) {}
+
+  /** Stores a run's first commit. */
+  open(run: string, begun: Decided & { state: RunState }): Promise<Appended> {
+    this.surroundings.decided(run, begun.state);
+    return this.inTurn(run, async (seat) => {
+      const { state } = seat;
+      const appended = await this.commit(seat, begun.state, begun, undefined, begun.state.lock);
+      seat.state ??= state;
+      return appended;
+    });
+  }
+
+  submit(
+    run: string,
+    command: Command,
+    { isAdmission = false, stillFits }: Submission = {},
+  ): Promise<Result | undefined> {
+    const decideOn = (state: RunState): Decided | undefined =>
+      stillFits?.(state) === false
+        ? undefined
+        : decide(state, command, this.surroundings.facts(run, isAdmission));
+    return this.inTurn(run, (seat) => this.decideUntilStored(run, seat, decideOn, command.id));
+  }
+
+  /** For what needs no answer of its own: reports that pile up behind a commit share the next one. */
+  async report(run: string, notice: Notice): Promise<void> {
+    const waiting = this.seats.get(run)?.reports;
+    if (waiting) {
+      waiting.notices.push(notice);
+      await waiting.done;
+      return;
+    }
+    const notices = [notice];
+    const done = this.inTurn(run, async (seat) => {
+      seat.reports = undefined;
+      const decideOn = (state: RunState): Decided =>
+        decideTogether(state, notices, this.surroundings.facts(run, false));
+      return (await this.decideUntilStored(run, seat, decideOn)) ?? accepted;
+    });
+    const seat = this.seats.get(run);
+    if (seat) seat.reports = { notices, done };
+    await done;
+  }
+
+  /** Reads from the state at hand, which may be behind the log. */
+  peek<Value>(run: string, read: (state: RunState) => Value): Promise<Value | undefined> {
+    return this.inTurn(run, async (seat) => {
+      if (!seat.state) await this.catchUp(run, seat);
+      return seat.state && read(seat.state);
+    });
+  }
+
+  positionOf(run: string): number {
+    return this.seats.get(run)?.state?.position ?? 0;
+  }
+
+  async drained(): Promise<void> {
+    await Promise.all([...this.seats.values()].map(({ tail }) => tail));
+  }
+
+  /** Lets go of a run whose last effect has ended. */
+  release(run: string): void {
+    const seat = this.seats.get(run);
+    if (!seat || seat.jobs > 0 || this.surroundings.isBusy(run)) return;
+    this.seats.delete(run);
+    if (seat.state && seat.state.finishedAt === undefined) this.idle.set(run, seat.state);
+  }
+
+  private inTurn<Value>(run: string, job: (seat: Seat) => Promise<Value>): Promise<Value> {
+    const seat = this.seats.get(run) ?? { state: this.idle.get(run), tail: Promise.resolve(), jobs: 0 };
+    this.idle.delete(run);
+    this.seats.set(run, seat);
+    seat.jobs++;
+    const done = seat.tail.then(() => job(seat));
+    const leave = (): void => {
+      seat.jobs--;
+      this.release(run);
+    };
+    seat.tail = done.then(leave, leave);
+    return done;
+  }
+
+  private async catchUp(run: string, seat: Seat): Promise<void> {
+    seat.state = caughtUp(run, seat.state, await this.log.read(run, seat.state?.position));
+  }
+
+  private async decideUntilStored(
+    run: string,
+    seat: Seat,
+    decideOn: (state: RunState) => Decided | undefined,
+    id?: string,
+  ): Promise<Result | undefined> {
+    for (let isCurrent = false; ;) {
+      if (!seat.state) {
+        await this.catchUp(run, seat);
+        isCurrent = true;
+      }
+      const { state } = seat;
+      if (!state) return noSuchRun;
+      // Deciding changes the state, so it is not to be trusted again until its events are stored.
+      seat.state = undefined;
+      const decided = decideOn(state);
+      if (decided?.events.length) {
+        this.surroundings.decided(run, state);
+        if ((await this.commit(seat, state, decided, id)) === "stored") return decided.result;
+        continue;
+      }
+      seat.state = state;
+      // With nothing to append, no conflict would show that another process has moved the run on.
+      const { position } = state;
+      if (!isCurrent) await this.catchUp(run, seat);
+      isCurrent = true;
+      if (seat.state?.position !== position) continue;
+      if (decided) this.surroundings.settled(state, undefined, decided.wanted);
+      return decided?.result;
+    }
+  }
+
+  private async commit(
+    seat: Seat,
+    state: RunState,
+    { events, result, wanted }: Decided,
+    id?: string,
+    lock?: string,
+  ): Promise<Appended> {
+    // A refused command is not remembered, or its redelivery would read as accepted.
+    if (id !== undefined && !result.ok) state.seen.delete(id);
+    const commit = {
+      position: state.position,
+      at: state.updatedAt,
+      command: result.ok ? id : undefined,
+      events,
+    };
+    let appended: Appended | undefined;
+    try {
+      appended = await this.log.append(state.id, commit, lock);
+    } finally {
+      if (appended !== "stored") this.surroundings.decided(state.id, undefined);
+    }
+    if (appended !== "stored") return appended;
+    seat.state = state;
+    this.surroundings.settled(state, commit, wanted);
+    return appended;
+  }
+}

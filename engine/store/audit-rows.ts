@@ -1,0 +1,131 @@
+// The audit record holds digests of arguments, never their values, because it outlives the run.
+import { createHmac } from "node:crypto";
+import type { Commit, Event } from "../rules/events.js";
+import { known, splitTool } from "../rules/lookup.js";
+import type { Call, RunState } from "../rules/state.js";
+import { isObject } from "../workflow/json.js";
+import type { JsonObject } from "../workflow/types.js";
+import type { DecisionRecord, InvocationRecord } from "./records.js";
+
+const inKeyOrder = (_key: string, value: unknown): unknown =>
+  isObject(value)
+    ? Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)))
+    : value;
+
+export type Digest = (args: JsonObject) => string;
+
+export function digestWith(key: string): Digest {
+  const digests = new WeakMap<JsonObject, string>();
+  return (args) => {
+    const digest =
+      digests.get(args) ?? createHmac("sha256", key).update(JSON.stringify(args, inKeyOrder)).digest("hex");
+    digests.set(args, digest);
+    return digest;
+  };
+}
+
+type Context = Pick<DecisionRecord, "run" | "position" | "workflow" | "version" | "isTest" | "initiator">;
+
+function contextOf({ id, position, workflow, version, test, initiator }: RunState): Context {
+  return {
+    run: id,
+    position,
+    workflow: workflow.name,
+    version,
+    isTest: test !== undefined,
+    initiator: initiator.id,
+  };
+}
+
+/** A call that waits for its approval is neither allowed nor denied yet, and a mocked one reaches no server. */
+export function invocationRow(state: RunState, call: Call, digest: Digest): InvocationRecord | undefined {
+  if (call.isMocked || call.status === "awaiting_approval") return undefined;
+  const { server, name } = splitTool(call.tool);
+  const certificate = state.certificates.get(call.certificate ?? "");
+  const approval = certificate?.authority.kind === "approval" ? certificate.authority : undefined;
+  return {
+    _id: `${state.id}/${call.id}`,
+    ...contextOf(state),
+    type: "invocation",
+    at: call.proposedAt,
+    task: call.task,
+    server,
+    tool: name,
+    risk: call.risk,
+    decision: certificate ? "allowed" : "denied",
+    reason: certificate ? null : (call.reason ?? null),
+    certificate: certificate
+      ? {
+          id: certificate.id,
+          authority: certificate.authority.kind,
+          request: approval?.request,
+          by: approval?.by.map(({ id }) => id),
+        }
+      : null,
+    outcome: call.status,
+    attempts: call.attempt,
+    argumentsDigest: digest(call.args),
+  };
+}
+
+type Decided = Pick<DecisionRecord, "decision" | "by" | "comment" | "to" | "request">;
+
+const auditedKinds = new Set(["approval", "recovery", "budget", "stall", "elicitation", "run"]);
+
+function decidedIn(event: Event): Decided | undefined {
+  switch (event.type) {
+    case "request_voted":
+      return { request: event.request, decision: "voted", by: event.by.id, comment: event.comment };
+    case "request_closed":
+      return {
+        request: event.request,
+        decision: event.outcome.kind,
+        by: event.outcome.by?.id ?? null,
+        comment: event.outcome.text,
+      };
+    case "request_reassigned":
+      return { request: event.request, decision: "reassigned", by: event.by.id, to: event.to };
+    case "request_escalated":
+      return {
+        request: event.request,
+        decision: "escalated",
+        by: null,
+        to: [...event.to.users, ...event.to.groups],
+      };
+    case "run_interrupted":
+      return event.by && { decision: event.outcome, by: event.by.id };
+    case "run_deleted":
+      return { decision: "deleted", by: event.by };
+    default:
+      return undefined;
+  }
+}
+
+export function decisionRows(
+  state: RunState,
+  { position, at, events }: Commit,
+  digest: Digest,
+): DecisionRecord[] {
+  return events.flatMap((event, index) => {
+    const decided = decidedIn(event);
+    const request = decided?.request === undefined ? undefined : known(state.requests, decided.request);
+    const kind = request?.kind ?? "run";
+    if (!decided || !auditedKinds.has(kind)) return [];
+    const permits =
+      request?.kind === "approval"
+        ? request.permits.map(({ tool, args }) => ({ tool, argumentsDigest: digest(args) }))
+        : undefined;
+    const _id = `${state.id}/${String(position).padStart(9, "0")}/${index}`;
+    return {
+      _id,
+      ...contextOf(state),
+      type: "decision" as const,
+      position,
+      at,
+      task: request?.task,
+      kind,
+      ...decided,
+      permits,
+    };
+  });
+}

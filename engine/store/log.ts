@@ -1,0 +1,152 @@
+// The runs' logs. All that runs want to append while one write is in flight goes out in the next.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { mongo } from "mongoose";
+import type { Logger } from "pino";
+import type { Commit, Event } from "../rules/events.js";
+import { duplicatesIn } from "./bulk.js";
+import { type Database, ofRun } from "./database.js";
+import type { CommitRecord } from "./records.js";
+
+/** `taken`: another writer has that position. `locked`: another run holds the lock. */
+export type Appended = "stored" | "taken" | "locked";
+
+/** Below MongoDB's 16 MB for a document, at up to three bytes a character. */
+const MAX_COMMIT_BYTES = 15 * 2 ** 20;
+
+export const commitId = (run: string, position: number): string =>
+  `${run}/${String(position).padStart(9, "0")}`;
+
+export const runOfCommit = (id: string): string => id.slice(0, id.lastIndexOf("/"));
+
+interface Waiting {
+  record: CommitRecord;
+  resolve(appended: Appended | Promise<Appended>): void;
+}
+
+export class Log {
+  private readonly commits: mongo.Collection<CommitRecord>;
+  private readonly writer = randomUUID().slice(0, 13);
+  private written = 0;
+  private waiting: Waiting[] = [];
+  private isWriting = false;
+  private isClosed = false;
+
+  constructor(
+    database: Database,
+    private readonly logger: Logger,
+  ) {
+    this.commits = database.commits.collection as unknown as mongo.Collection<CommitRecord>;
+  }
+
+  /** Resolves only once it is certain what became of the commit, however long the database is away. */
+  append(run: string, { position, at, command, events }: Commit, lock?: string): Promise<Appended> {
+    const json = JSON.stringify(events);
+    if (json.length * 3 > MAX_COMMIT_BYTES && Buffer.byteLength(json) > MAX_COMMIT_BYTES) {
+      return Promise.reject(
+        new Error(`Run ${run} cannot store more than 15 MB in one step. Make its inputs or results smaller.`),
+      );
+    }
+    const writer = `${this.writer}${(this.written++).toString(36)}`;
+    const record = { _id: commitId(run, position), at, events: json, writer, command, unprojected: at, lock };
+    return new Promise((resolve) => {
+      this.waiting.push({ record, resolve });
+      if (this.isWriting) return;
+      this.isWriting = true;
+      setImmediate(() => void this.write());
+    });
+  }
+
+  private async write(): Promise<void> {
+    const batch = this.waiting;
+    this.waiting = [];
+    try {
+      await this.commits.insertMany(
+        batch.map(({ record }) => record),
+        { ordered: false },
+      );
+      for (const { resolve } of batch) resolve("stored");
+    } catch (error) {
+      const duplicates = duplicatesIn(error);
+      if (!duplicates)
+        this.logger.warn(
+          { err: error },
+          "A write to the log had no clear answer; finding out what became of it",
+        );
+      for (const [index, { record, resolve }] of batch.entries()) {
+        resolve(duplicates && !duplicates.has(index) ? "stored" : this.settle(record));
+      }
+    }
+    // A turn of the event loop later, so that the runs just answered can join the next write.
+    setImmediate(() => {
+      this.isWriting = this.waiting.length > 0;
+      if (this.isWriting) void this.write();
+    });
+  }
+
+  /** A majority read says whose commit stands at the position; while none does, ours is offered again. */
+  private async settle(record: CommitRecord): Promise<Appended> {
+    for (let tries = 0; !this.isClosed; tries++) {
+      try {
+        const standing = await this.commits.findOne({ _id: record._id }, { projection: { writer: 1 } });
+        if (standing) return standing.writer === record.writer ? "stored" : "taken";
+        await this.commits.insertMany([record], { ordered: false });
+        return "stored";
+      } catch (error) {
+        const isLockTaken = duplicatesIn(error)?.get(0)?.includes("lock_1");
+        const holder = isLockTaken
+          ? await this.holderOf(record.lock ?? "").catch(() => undefined)
+          : undefined;
+        if (holder !== undefined && holder !== runOfCommit(record._id)) return "locked";
+        await sleep(Math.min(2 ** tries, 1000));
+      }
+    }
+    throw new Error("The process stopped before the database said whether it had stored the change.");
+  }
+
+  /** Undefined once the run has been deleted. */
+  async read(run: string, after = 0): Promise<Commit[] | undefined> {
+    const records = await this.commits
+      .find({ _id: { ...ofRun(run), $gt: commitId(run, after) } }, { sort: { _id: 1 }, batchSize: 10_000 })
+      .toArray();
+    if (records.some(({ events }) => events === "")) return undefined;
+    return records.map(({ at, command, events }, index) => {
+      return { position: after + index + 1, at, command, events: JSON.parse(events) as Event[] };
+    });
+  }
+
+  async holderOf(lock: string): Promise<string | undefined> {
+    const first = await this.commits.findOne({ lock }, { projection: { _id: 1 } });
+    return first ? runOfCommit(first._id) : undefined;
+  }
+
+  async unlock(runs: string[]): Promise<void> {
+    await this.commits.updateMany(
+      { _id: { $in: runs.map((run) => commitId(run, 1)) } },
+      { $unset: { lock: "" } },
+    );
+  }
+
+  /** Positions are never freed, or a slow writer could bring a deleted run back. */
+  async blank(run: string): Promise<void> {
+    await this.commits.updateMany(
+      { _id: ofRun(run) },
+      { $set: { events: "" }, $unset: { command: "", lock: "" } },
+    );
+  }
+
+  async unprojected(before: number, limit: number): Promise<string[]> {
+    const records = await this.commits
+      .find({ unprojected: { $lt: before } }, { projection: { _id: 1 }, limit })
+      .toArray();
+    return records.map(({ _id }) => _id);
+  }
+
+  async markProjected(ids: string[]): Promise<void> {
+    await this.commits.updateMany({ _id: { $in: ids } }, { $unset: { unprojected: "" } });
+  }
+
+  close(): void {
+    this.isClosed = true;
+  }
+}

@@ -1,0 +1,160 @@
+// What commits change in the collections that lists, inboxes and the audit record are read from.
+import { facetsOf, tallyOf } from "../queries/listing.js";
+import { alsoAwaited } from "../rules/access.js";
+import type { Commit } from "../rules/events.js";
+import { known } from "../rules/lookup.js";
+import { keysFor } from "../rules/people.js";
+import type { Request, RunState } from "../rules/state.js";
+import { statusOf } from "../rules/status.js";
+import { wakeAt } from "../rules/wake.js";
+import { decisionRows, type Digest, invocationRow } from "./audit-rows.js";
+import { commitId } from "./log.js";
+import type { AuditRecord, RequestRecord, RunRecord, SpendRecord, TaskPageRecord } from "./records.js";
+
+const TASKS_PER_PAGE = 50;
+
+export interface Positioned {
+  _id: string;
+  position: number;
+}
+
+/** Documents by id, so that a run which takes ten steps between two flushes is written once. */
+export class Changes {
+  readonly runs = new Map<string, RunRecord>();
+  readonly tasks = new Map<string, TaskPageRecord>();
+  readonly requests = new Map<string, RequestRecord | (Positioned & { closedAt: Date })>();
+  readonly audit = new Map<string, AuditRecord>();
+  readonly spend: SpendRecord[] = [];
+  readonly unlocked: string[] = [];
+  readonly deleted: string[] = [];
+  readonly commits: string[] = [];
+
+  /** `state` must have these commits folded in, and none that is not yet stored. */
+  add(state: RunState, commits: Commit[], digest: Digest): void {
+    const [pages, requests, calls] = [new Set<number>(), new Set<string>(), new Set<string>()];
+    const touchTask = (id: string): void =>
+      void pages.add(Math.floor((known(state.tasks, id).number - 1) / TASKS_PER_PAGE));
+    for (const commit of commits) {
+      const id = commitId(state.id, commit.position);
+      this.commits.push(id);
+      for (const row of decisionRows(state, commit, digest)) this.audit.set(row._id, row);
+      let cost = 0;
+      for (const event of commit.events) {
+        if (event.type === "run_started") for (const task of state.tasks.keys()) touchTask(task);
+        else if (event.type === "task_started" || event.type === "task_ended") touchTask(event.task);
+        else if (event.type === "task_sent_back") event.tasks.forEach(touchTask);
+        else if (event.type === "session_step_ended") cost += event.usage?.cost ?? 0;
+        else if (event.type === "run_finished" && state.lock !== undefined) this.unlocked.push(state.id);
+        else if ("call" in event && typeof event.call === "string") calls.add(event.call);
+        else if ("request" in event)
+          requests.add(typeof event.request === "string" ? event.request : event.request.id);
+      }
+      if (cost > 0) this.spend.push({ _id: id, at: commit.at, cost });
+    }
+
+    keepNewest(this.runs, state.isDeleted ? tombstoneOf(state) : runRecord(state));
+    if (state.isDeleted) this.deleted.push(state.id);
+    for (const page of pages) keepNewest(this.tasks, taskPage(state, page));
+    for (const id of requests) keepNewest(this.requests, requestRecord(state, known(state.requests, id)));
+    for (const id of calls) keepNewest(this.audit, invocationRow(state, known(state.calls, id), digest));
+  }
+}
+
+function keepNewest<Record extends Positioned>(
+  records: Map<string, Record>,
+  record: Record | undefined,
+): void {
+  if (record && record.position >= (records.get(record._id)?.position ?? 0)) records.set(record._id, record);
+}
+
+function processesOf(state: RunState): string[] | undefined {
+  const processes = new Set<string>();
+  for (const { process } of state.unsettledCalls) if (process) processes.add(process);
+  for (const { step } of state.sessions.values()) if (step) processes.add(step.process);
+  return processes.size ? [...processes] : undefined;
+}
+
+function runRecord(state: RunState): RunRecord {
+  const { id, workflow, initiator, usage, test } = state;
+  const record: RunRecord = {
+    _id: id,
+    position: state.position,
+    workflow: workflow.name,
+    version: state.version,
+    tags: workflow.tags,
+    environment: state.environment.name,
+    source: state.source,
+    initiator: { id: initiator.id, name: initiator.name },
+    audience: state.audience,
+    channel: state.channel,
+    status: statusOf(state),
+    participants: [...state.participants],
+    isTest: test !== undefined,
+    isMocked: test !== undefined && Object.keys(test.mocks).length > 0,
+    isArchived: state.isArchived === true,
+    conversation: state.link?.conversation ?? id,
+    startedAt: state.startedAt,
+    updatedAt: state.updatedAt,
+    finishedAt: state.finishedAt,
+    usage: { settled: { ...usage.settled }, estimated: { ...usage.estimated } },
+    facets: [],
+    tally: tallyOf(state),
+    wakeAt: wakeAt(state),
+    hold: state.hold?.reason,
+    heldSince: state.hold?.since,
+    processes: processesOf(state),
+    isDirty: true,
+  };
+  record.facets = facetsOf(record);
+  return record;
+}
+
+function tombstoneOf(state: RunState): RunRecord {
+  const { id: _id, position, finishedAt } = state;
+  return { _id, position, isDeleted: true, isDirty: true, finishedAt, tally: tallyOf(state) } as RunRecord;
+}
+
+function taskPage(state: RunState, page: number): TaskPageRecord {
+  const { workflow } = state;
+  const tasks: TaskPageRecord["tasks"] = [];
+  for (let index = page * TASKS_PER_PAGE; tasks.length < TASKS_PER_PAGE; index++) {
+    const definition = workflow.tasks[index] ?? workflow.finally[index - workflow.tasks.length];
+    if (!definition) break;
+    const { id, status, failure } = known(state.tasks, definition.id);
+    tasks.push({ id, status, failure: failure?.kind });
+  }
+  const isTest = state.test !== undefined;
+  return {
+    _id: `${state.id}/${page}`,
+    run: state.id,
+    position: state.position,
+    workflow: workflow.name,
+    isTest,
+    tasks,
+  };
+}
+
+function requestRecord(state: RunState, request: Request): RequestRecord | (Positioned & { closedAt: Date }) {
+  const { id: run, position } = state;
+  const _id = `${run}/${request.id}`;
+  if (request.closedAt !== undefined) return { _id, position, closedAt: new Date(request.closedAt) };
+  const { kind, who, role, openedAt } = request;
+  const admins = alsoAwaited(request);
+  const isForPeople = kind !== "timer" && kind !== "signal";
+  return {
+    ...{ _id, run, request: request.id, position, kind, openedAt },
+    workflow: state.workflow.name,
+    isTest: state.test !== undefined,
+    awaited: isForPeople ? [...keysFor(who, role), ...(admins ? keysFor(admins) : [])] : [],
+    signal: kind === "signal" ? { name: request.name, key: request.key } : undefined,
+    worker:
+      kind === "worker"
+        ? {
+            pool: request.pool,
+            state: request.state,
+            worker: request.claim?.worker,
+            claim: request.claim?.id,
+          }
+        : undefined,
+  };
+}

@@ -1,0 +1,157 @@
+// Writes the projections in batches. A commit stays marked until all that follows from it is durable,
+// so one query finds whatever a crash left undone.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Model, mongo } from "mongoose";
+import type { Logger } from "pino";
+import type { Commit } from "../rules/events.js";
+import { fold } from "../rules/evolve.js";
+import type { RunState } from "../rules/state.js";
+import { type Digest, digestWith } from "./audit-rows.js";
+import { ignoringDuplicates } from "./bulk.js";
+import { type Database, ofRun } from "./database.js";
+import { commitId, type Log, runOfCommit } from "./log.js";
+import { Changes, type Positioned } from "./projections.js";
+import type { RunRecord } from "./records.js";
+
+/** Long enough for a quick run's steps to share one write, and too short for a person to notice. */
+const GATHER_MS = 40;
+const RECOVERY_BATCH = 2000;
+
+export interface Followers {
+  wake(at: number): Promise<void>;
+  delete(run: string): Promise<void>;
+  projected(runs: RunRecord[]): void;
+}
+
+export class Projector {
+  private changes = new Changes();
+  private readonly digest: Digest;
+  private timer: NodeJS.Timeout | undefined;
+  private writing: Promise<void> = Promise.resolve();
+  private next: Promise<void> | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly database: Database,
+    private readonly log: Log,
+    private readonly followers: Followers,
+    private readonly logger: Logger,
+  ) {
+    this.digest = digestWith(database.digestKey);
+  }
+
+  add(state: RunState, commits: Commit[]): void {
+    this.changes.add(state, commits, this.digest);
+    this.timer ??= setTimeout(() => void this.flush(), GATHER_MS);
+  }
+
+  /** Resolves once all that was added before the call is written. */
+  flush(): Promise<void> {
+    if (!this.changes.commits.length) return this.writing;
+    this.next ??= this.writing.then(() => {
+      const { changes } = this;
+      clearTimeout(this.timer);
+      [this.changes, this.next, this.timer] = [new Changes(), undefined, undefined];
+      return (this.writing = this.writeUntilDone(changes));
+    });
+    return this.next;
+  }
+
+  private async writeUntilDone(changes: Changes): Promise<void> {
+    for (let tries = 0; !this.isClosed; tries++) {
+      try {
+        return await this.write(changes);
+      } catch (error) {
+        this.logger.warn({ err: error }, "Could not write the projections; trying again");
+        await sleep(Math.min(100 * 2 ** tries, 2000));
+      }
+    }
+  }
+
+  private async write(changes: Changes): Promise<void> {
+    const { database, log, followers } = this;
+    const runs = [...changes.runs.values()];
+    await Promise.all([
+      replaceOlder(database.runs, runs),
+      replaceOlder(database.tasks, [...changes.tasks.values()]),
+      replaceOlder(database.requests, [...changes.requests.values()]),
+      replaceOlder(database.audit, [...changes.audit.values()]),
+      changes.spend.length &&
+        ignoringDuplicates(collectionOf(database.spend).insertMany(changes.spend, { ordered: false })),
+      changes.unlocked.length && log.unlock(changes.unlocked),
+    ]);
+    followers.projected(runs);
+    const wakeAt = runs.reduce((first, run) => Math.min(first, run.wakeAt ?? Infinity), Infinity);
+    if (wakeAt < Infinity) await followers.wake(wakeAt);
+    for (const run of changes.deleted) await this.erase(run);
+    await log.markProjected(changes.commits);
+  }
+
+  /** The log goes last, so that a blank log proves the rest is gone. */
+  private async erase(run: string): Promise<void> {
+    const { tasks, drafts } = this.database;
+    await Promise.all([tasks, drafts].map((model) => collectionOf(model).deleteMany({ _id: ofRun(run) })));
+    await this.followers.delete(run);
+    await this.log.blank(run);
+  }
+
+  /** Projects the commits that were written before `before` and are still marked. */
+  async recover(before: number): Promise<void> {
+    for (
+      let ids = await this.unprojected(before);
+      ids.length && !this.isClosed;
+      ids = await this.unprojected(before)
+    ) {
+      const marked = new Set(ids);
+      for (const run of new Set(ids.map(runOfCommit))) await this.reproject(run, marked);
+      await this.flush();
+    }
+  }
+
+  private async unprojected(before: number): Promise<string[]> {
+    const found = await this.log.unprojected(before, RECOVERY_BATCH);
+    if (!found.length) return found;
+    // Some may be this process's own, in a batch that is merely slow.
+    await this.flush();
+    return this.log.unprojected(before, RECOVERY_BATCH);
+  }
+
+  /** Without `marked`, all of the run's projections are built again. */
+  async reproject(run: string, marked?: Set<string>): Promise<void> {
+    const commits = await this.log.read(run);
+    const state = commits?.reduce<RunState | undefined>(
+      (before, commit) => fold(run, before, commit),
+      undefined,
+    );
+    if (commits && state)
+      return this.add(
+        state,
+        commits.filter(({ position }) => marked?.has(commitId(run, position)) ?? true),
+      );
+    await this.log.blank(run);
+    await this.log.markProjected([...(marked ?? [])].filter((id) => runOfCommit(id) === run));
+  }
+
+  close(): void {
+    this.isClosed = true;
+    clearTimeout(this.timer);
+  }
+}
+
+const collectionOf = (model: Pick<Model<unknown>, "collection">): mongo.Collection<{ _id: string }> =>
+  model.collection as unknown as mongo.Collection<{ _id: string }>;
+
+/** A document that is already as new makes its upsert meet its own id, which is the guard. */
+async function replaceOlder(model: Pick<Model<unknown>, "collection">, records: Positioned[]): Promise<void> {
+  if (!records.length) return;
+  const writes = records.map((replacement) => ({
+    replaceOne: {
+      filter: { _id: replacement._id, position: { $lt: replacement.position } },
+      replacement,
+      upsert: true,
+    },
+  }));
+  const write = (): Promise<unknown> => collectionOf(model).bulkWrite(writes, { ordered: false });
+  // Two processes that both insert a document race, and the loser may hold the newer one: so once more.
+  await write().catch(() => ignoringDuplicates(write()));
+}
