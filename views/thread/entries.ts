@@ -136,13 +136,8 @@ function card(state: RunState, request: Request, links: Links): Content {
 
 function file(state: RunState, name: string): Content[] {
   const found = state.files.get(name);
-  if (found?.status === "failed") {
-    const text = `${name} could not be stored. ${found.error ?? ""}`;
-    return [{ ...line(`⚠️ ${inline(text, 1000)}`, text), priority: "result", isFinal: true }];
-  }
-  if (found?.status !== "stored" || found.from) return [];
   // Slack takes no empty file.
-  if (found.size === 0)
+  if (found?.size === 0)
     return [{ ...line(`📎 ${code(name)} is empty.`, `${name} is empty.`), isFinal: true }];
   return [{ priority: "result", text: "", blocks: [], file: name }];
 }
