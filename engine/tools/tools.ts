@@ -23,9 +23,6 @@ export interface ToolsOptions {
   inProcess?: Record<string, ServerFactory>;
 }
 
-/** An error goes into the log and onto a card, with no file to overflow into. */
-const LONGEST_ERROR = 20_000;
-
 function split(tool: string): [server: string, name: string] {
   const dot = tool.indexOf(".");
   return [tool.slice(0, dot), tool.slice(dot + 1)];
@@ -80,8 +77,7 @@ export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpT
         const { output, text } = outcome;
         return { kind: "result", output: redactor.json(output), ...(text && { text: redactor.text(text) }) };
       }
-      if (outcome.kind !== "input_required")
-        return { kind: outcome.kind, text: redactor.slice(outcome.text, 0, LONGEST_ERROR) };
+      if (outcome.kind !== "input_required") return { kind: outcome.kind, text: redactor.text(outcome.text) };
       // The state has to go back unchanged, and to be stored until then.
       if (redactor.json(outcome.state) === outcome.state) {
         return { ...outcome, questions: redactor.json(outcome.questions) };
