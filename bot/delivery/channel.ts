@@ -45,8 +45,7 @@ async function create(context: Context): Promise<string> {
 }
 
 /** The channel that an earlier try made, whose answer was lost. */
-async function findOwn({ line, lanes, slack }: Context, name: string): Promise<string | undefined> {
-  const { userId } = await slack.identity();
+async function findOwn({ line, lanes }: Context, name: string): Promise<string | undefined> {
   let cursor: string | undefined;
   do {
     const page = await line.call("users.conversations", "request", lanes.signal, () =>
@@ -57,9 +56,7 @@ async function findOwn({ line, lanes, slack }: Context, name: string): Promise<s
         cursor,
       }),
     );
-    const found = page.channels?.find(
-      (channel) => channel.name === name && channel.creator === userId && channel.is_private,
-    );
+    const found = page.channels?.find((channel) => channel.name === name && channel.is_private);
     if (found) return found.id;
     cursor = page.response_metadata?.next_cursor;
   } while (cursor);

@@ -23,11 +23,13 @@ beforeAll(async () => {
     workflows: {
       gated: gated(),
       talk: { tasks: { work: { agent: { prompt: "TALK" } } } },
+      trail: { tasks: { work: { agent: { prompt: "TRAIL" } } } },
       write: { tasks: { work: { agent: { prompt: "WRITE" } } } },
       ask: { tasks: { work: { agent: { prompt: "ASK" } } } },
     },
     model: ({ text, messages }) => {
       if (text.includes("TALK")) return { text: words, pauseMs: 120, ...finish() };
+      if (text.includes("TRAIL")) return { text: words, pauseMs: 60, fault: "hang" };
       if (text.includes("ASK")) return use("ask", { question: "Send the data" });
       return messages.some(({ role }) => role === "assistant")
         ? finish()
@@ -145,12 +147,13 @@ describe.concurrent("when Slack fails", () => {
   });
 });
 
-test("without streams, a reply grows by edits", async () => {
+test("without streams a reply grows by edits, and goes if it is never finished", async () => {
   product.slack.faults.disableStreaming();
-  const { shows } = await begin(product, "talk");
-  const reply = await shows("word100");
-  expect(textOf(reply)).not.toContain("word129");
-  await until(() => textOf(reply).includes("word129"));
+  const { run, shows } = await begin(product, "trail");
+  const reply = await shows("word129");
+  await product.api(people.initiator, "POST", `/runs/${run}/cancel`);
+  await until(() => textOf(reply).includes("was discarded"));
+  expect(textOf(reply)).not.toContain("word");
 });
 
 test("a second process takes over the sending, and repeats nothing", async () => {
