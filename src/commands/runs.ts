@@ -109,7 +109,10 @@ export function runCancel(id: string, { dir }: Options): Promise<number> {
 
 export function runExport(id: string, { dir, asTest }: Options & { asTest?: boolean }): Promise<number> {
   return withRun(dir, id, async (state, engine) => {
-    if (asTest) return print([(await import("../../engine/testing/export.js")).testFileOf(state)]);
+    if (asTest)
+      return print([
+        (await import("../../engine/testing/export.js")).testFileOf(state, await engine.commits(state.id)),
+      ]);
     const [invocations, commits] = await Promise.all([
       invocationsOf(engine, state.id),
       engine.commits(state.id),
