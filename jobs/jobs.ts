@@ -5,6 +5,7 @@ import { Agenda, exponential, InMemoryNotificationChannel, type Job } from "agen
 import type { Logger } from "pino";
 import type { Database } from "../engine/store/database.js";
 
+const COLLECTION = "jobs";
 /** How soon the job of a dead process is run by another. */
 const LOCK_LIFETIME = 5000;
 const SCAN_INTERVAL = 500;
@@ -31,7 +32,9 @@ export class Jobs {
     this.#agenda = new Agenda({
       backend: new MongoBackend({
         mongo: database.connection.getClient().db(database.connection.name),
-        collection: "jobs",
+        collection: COLLECTION,
+        // Agenda would build it in its constructor, where nothing can catch a failure.
+        ensureIndex: false,
       }),
       notificationChannel: new InMemoryNotificationChannel(),
       processEvery: SCAN_INTERVAL,
@@ -43,6 +46,9 @@ export class Jobs {
       removeOnComplete: true,
     });
     this.#agenda.on("error", (error) => this.#report(error));
+    this.#atStart.push(() =>
+      database.connection.collection(COLLECTION).createIndex({ name: 1, nextRunAt: 1 }),
+    );
   }
 
   /** Once in each interval, across all processes. */

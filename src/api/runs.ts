@@ -69,9 +69,7 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
           key: key && `api/${key}`,
         }),
       );
-      const state = await engine.read(run);
-      if (!state)
-        throw new Problem(410, "The run that this Idempotency-Key started was deleted. Use a new key.");
+      const state = await readableRun(engine, actor, run);
       if (isRepeat && !wasStartedBy(state, body)) {
         throw new Problem(
           422,
@@ -161,14 +159,13 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
   /** The run's own record is the memory of the key, so nothing more is stored and nothing expires. */
   function wasStartedBy(state: RunState, body: z.infer<typeof startBody>): boolean {
     const inputs = checkValues(schemaOf(state.workflow.inputs), body.inputs ?? {});
+    const allowed = state.workflow.environments;
+    const defaultEnvironment = engine.config.environments.find(({ name }) => allowed?.includes(name) ?? true);
     const isSameName = (one: string, other: string): boolean =>
       one.toLowerCase() === other.trim().toLowerCase();
     return (
       isSameName(state.workflow.name, body.workflow) &&
-      isSameName(
-        state.environment.name,
-        body.environment ?? state.workflow.environments?.[0] ?? engine.config.environments[0].name,
-      ) &&
+      isSameName(state.environment.name, body.environment ?? defaultEnvironment?.name ?? "") &&
       state.startedIn === (body.channel ?? undefined) &&
       inputs.ok &&
       isDeepStrictEqual(inputs.values, state.inputs)
