@@ -129,8 +129,8 @@ for (const tab of detailsTabs.filter((one) => one !== "graph")) {
   ]);
 }
 
-/** The two stores take turns, so that a busy moment slows both. */
-async function medians(work: (at: Store) => Promise<unknown>, stores: Store[]) {
+/** The stores take turns, and the lower quartile is kept, since other work on the machine only ever adds time. */
+async function timesOf(work: (at: Store) => Promise<unknown>, stores: Store[]) {
   const times = stores.map((): number[] => []);
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, at] of stores.entries()) {
@@ -139,7 +139,7 @@ async function medians(work: (at: Store) => Promise<unknown>, stores: Store[]) {
       times[index]!.push(performance.now() - began);
     }
   }
-  return times.map((taken) => taken.sort((one, other) => one - other)[ROUNDS >> 1]!);
+  return times.map((taken) => taken.sort((one, other) => one - other)[ROUNDS >> 2]!);
 }
 
 const dir = await mkdtemp(join(tmpdir(), "threadrun-bench-"));
@@ -154,7 +154,7 @@ const stores = [await store(embedded.uri, dir, SMALL), await store(embedded.uri,
 
 const rows = [];
 for (const [view, work] of cases) {
-  const [small = 0, large = 0] = await medians(work, stores);
+  const [small = 0, large = 0] = await timesOf(work, stores);
   rows.push({
     view,
     "ms at 1,000": +small.toFixed(2),
@@ -163,6 +163,12 @@ for (const [view, work] of cases) {
   });
 }
 console.table(rows);
+
+// One in 50 runs is this viewer's and one in 10 failed, but none is both: the smaller set is read whole.
+const disjoint = await timesOf(home(initiator, "runs", { status: "failed" }), stores);
+console.log(
+  `Two large sets with no run in common: ${disjoint.map((ms) => ms.toFixed(1)).join(" and ")} ms (not flat)`,
+);
 
 const db = stores[1]!.engine.database.connection.db!;
 await db.setProfilingLevel("all");

@@ -17,8 +17,9 @@ const recent = 8 * 3_600_000;
 
 /** Unfinished runs, then those that finished in the last eight hours. */
 export async function workQueueOf(database: Database, viewer: Actor, now: number): Promise<WorkQueue> {
-  const readable = isAdmin(viewer) ? {} : { participants: { $in: keysHeldBy(viewer) } };
-  const live = { facets: liveRun, ...readable };
+  // As facets, so that MongoDB can start from the viewer's runs when those are the fewer.
+  const readable = isAdmin(viewer) ? {} : { facets: { $in: keysHeldBy(viewer) } };
+  const live = { $and: [{ facets: liveRun }, readable] };
   const finished = { isDeleted: null, finishedAt: { $gte: now - recent }, isArchived: false, ...readable };
   const { runs } = database;
   const [liveRuns, finishedRuns, liveCount, finishedCount] = await Promise.all([

@@ -81,4 +81,6 @@ test("spans for the run, its model steps and its tool calls reach the collector,
     expect(sent).toContain(name);
   }
   expect(sent).not.toContain("private");
+  const traceIds = sent.match(/(?<=\n\x10)[^]{16}(?=\x12\x08)/g);
+  expect(traceIds).toEqual(Array.from({ length: 5 }, () => traceIds?.[0]));
 });
