@@ -22,6 +22,9 @@ import type { Project } from "./project/load.js";
 import { createServer } from "./server.js";
 import { startTracing } from "./telemetry/tracing.js";
 
+/** Slow enough that a scripted reply is seen to stream. */
+const SCRIPT_PAUSE = 300;
+
 export interface ProductOptions {
   use: "serve" | "dev";
   project: Project;
@@ -62,7 +65,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const slack = createSlack(options.slack, log);
   const directory = createDirectory(slack, config, log);
   const blobs = createBlobs(database.connection);
-  const agent = createAgent({ config, blobs, log });
+  const agent = createAgent({ config, blobs, log, scriptPause: SCRIPT_PAUSE });
   const tools = createTools({ config, log });
   teardown.add(() => tools.close());
   const engine = new Engine({ database, config, directory, library, log, effects: { tools, agent, blobs } });

@@ -23,7 +23,10 @@ replies:
         suggestions:
           - They are only slow, at about 8 seconds each.
           - About one in ten times out.
-    - text: Thank you. Checkout is where every sale ends, so I rate this as **major** until it is back to normal.
+    - text: >-
+        Thank you. Every sale ends at checkout, and people cannot get around it, so even a delay
+        reaches everyone who wants to buy. I rate this as **major** until it is back to normal. The update
+        should ask people to check their orders before they pay again.
       finish: { summary: Everyone who checks out is affected., output: { severity: major } }
   cause:
     - text: I will see whether any maintenance was announced for this morning.

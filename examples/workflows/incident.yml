@@ -5,7 +5,7 @@ tags: [example]
 
 inputs:
   symptom:
-    title: What is wrong?
+    title: Symptom
     type: string
     format: multiline
 

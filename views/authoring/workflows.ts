@@ -20,7 +20,7 @@ export function standingOf({ latest, draft, isActive, file }: WorkflowRecord): s
     `*${state}*`,
     latest && `v${latest.number}`,
     file && `from ${code(file)}`,
-    draft && `draft by ${mention(draft.by)}, ${date(draft.at)}`,
+    draft && `edited by ${mention(draft.by)}, ${date(draft.at)}`,
   ]
     .filter(Boolean)
     .join("  ·  ");
@@ -71,7 +71,7 @@ export function scriptBlocks(tests: WorkflowTest[], broken: number, most: number
   const replies = (test: WorkflowTest): number => Object.values(test.replies).flat().length;
   const shown = tests.toSorted((a, b) => replies(b) - replies(a)).slice(0, most);
   return [
-    header("Play a scripted run"),
+    section(":arrow_forward: *Play a scripted run*"),
     context(
       "No model key needed. The agents' replies and the tools' results come from a file in `tests/`; you are the people.",
     ),
