@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "rea
 import type { Channel, Message } from "../model.js";
 import { Surface } from "./blocks/blocks.js";
 import { Composer } from "./composer.js";
-import { MessageRow } from "./message.js";
+import { countReplies, MessageRow } from "./message.js";
 import { MembersDialog } from "./people-dialogs.js";
 import { HOME } from "./place.js";
 import { useSession } from "./session.js";
@@ -65,14 +65,17 @@ function ChannelView({ channel, messages }: { channel: Channel; messages: Messag
   );
   useEffect(() => void markRead(), [unread]);
 
-  // A run happens in its thread, so the newest one opens by itself, once.
-  const newest = roots.findLast((message) => message.bot_id && replies.has(message.ts))?.ts;
-  const known = useRef(channel.is_private && !channel.is_im ? undefined : newest);
+  // A run happens in its thread, so that opens by itself, once: a private channel's first, or one that is new.
+  const isRunChannel = channel.is_private && !channel.is_im;
+  const run = roots
+    .filter((message) => message.bot_id && replies.has(message.ts))
+    .at(isRunChannel ? 0 : -1)?.ts;
+  const known = useRef(isRunChannel ? undefined : run);
   const follow = useEffectEvent(() => {
-    if (newest !== known.current && newest && !place.thread) go({ channel: channel.id, thread: newest });
-    known.current = newest;
+    if (run && run !== known.current && !place.thread) go({ channel: channel.id, thread: run });
+    known.current = run;
   });
-  useEffect(() => follow(), [newest]);
+  useEffect(() => follow(), [run]);
 
   const name = channel.is_im ? "Threadrun" : channel.name;
   return (
@@ -90,7 +93,7 @@ function ChannelView({ channel, messages }: { channel: Channel; messages: Messag
           )}
         </header>
         <Scroller>
-          {roots.length === 0 && <Welcome channel={channel} />}
+          {roots.length === 0 && !isRunChannel && <Welcome channel={channel} />}
           {roots.map((message) => (
             <MessageRow key={message.ts} message={message} replies={replies.get(message.ts) ?? []} />
           ))}
@@ -130,7 +133,7 @@ function Thread({
       </header>
       <Scroller>
         <MessageRow message={root} />
-        <div className="rule">{replies.length === 1 ? "1 reply" : `${replies.length} replies`}</div>
+        <div className="rule">{countReplies(replies)}</div>
         {replies.map((message, index) => (
           <MessageRow key={message.ts} message={message} previous={replies[index - 1]} />
         ))}
@@ -165,6 +168,10 @@ function Welcome({ channel }: { channel: Channel }): ReactNode {
         </li>
         <li>Watch the work finish in the run’s thread.</li>
       </ol>
+      <p>
+        No model key? To watch agents at work, open <strong>Home</strong>, then <strong>Workflows</strong>,
+        and press <strong>Play</strong>.
+      </p>
     </div>
   );
 }

@@ -22,6 +22,11 @@ const continues = (message: Message, previous?: Message): boolean =>
   previous.visibleTo === message.visibleTo &&
   Number(message.ts) - Number(previous.ts) < SAME_BREATH_SECONDS;
 
+export function countReplies(replies: Message[]): string {
+  const { length } = replies.filter((reply) => !reply.visibleTo);
+  return length === 1 ? "1 reply" : `${length} replies`;
+}
+
 export function MessageRow({ message, replies, previous }: RowProps): ReactNode {
   const { users, place, shortcuts, go, send } = useSession();
   const row = useRef<HTMLElement>(null);
@@ -71,7 +76,7 @@ export function MessageRow({ message, replies, previous }: RowProps): ReactNode 
             {[...new Set(replies.map((reply) => reply.user))].map((id) => (
               <Avatar key={id} user={users.find((user) => user.id === id)} small />
             ))}
-            {replies.length === 1 ? "1 reply" : `${replies.length} replies`}
+            {countReplies(replies)}
           </button>
         )}
       </div>

@@ -1,14 +1,14 @@
-import { dispatches, takesMany, withEntry } from "../blocks/entries.js";
-import { clickLabels, controlsOf, labelsOf, optionsOf, type Placed, textOf } from "../blocks/read.js";
+import { dispatches } from "../blocks/entries.js";
+import { clickLabels, controlsOf, labelsOf, type Placed, textOf } from "../blocks/read.js";
 import { prevent } from "../errors.js";
-import { type Channel, type Entries, keyOf, type Message, type User, type View } from "../model.js";
+import { type Channel, type Message, type User, type View } from "../model.js";
 import type { Simulator } from "../simulator.js";
 import { type Attachment, Client, type FieldErrors, type Surface } from "./client.js";
+import { type Answer, Drafts, fieldOf } from "./drafts.js";
 import { encodeTyped } from "./typing.js";
 import { type Found, waitUntil } from "./wait.js";
 
 export type Match = string | RegExp;
-export type Answer = string | number | boolean | Date | null | (string | Attachment)[];
 export type ChannelRef = string | Channel;
 type Where = Surface | Match;
 
@@ -24,18 +24,13 @@ const DEFAULT_CHANNEL = "operations";
 export const refOf = (channel: ChannelRef): string => (typeof channel === "string" ? channel : channel.id);
 const shows = (value: unknown, match: Match): boolean =>
   typeof match === "string" ? textOf(value).includes(match) : textOf(value).search(match) >= 0;
-const labelOf = ({ block, control }: Placed): string =>
-  textOf(block.label ?? control.placeholder ?? block.text);
-const fieldOf = (surface: Surface, label: string): Placed | undefined =>
-  controlsOf(surface).find((placed) => labelOf(placed).toLowerCase() === label.toLowerCase());
-const draftKey = (surface: Surface): string => ("ts" in surface ? keyOf(surface) : surface.id);
 
 /** A person as a test sees one: they find things by what is written on them, and wait for them to appear. */
 export class Person {
   readonly id: string;
   readonly email: string;
   readonly #client: Client;
-  readonly #drafts = new Map<string, Entries>();
+  readonly #drafts: Drafts;
 
   constructor(
     private readonly slack: Simulator,
@@ -44,6 +39,7 @@ export class Person {
     this.id = user.id;
     this.email = user.profile.email ?? "";
     this.#client = new Client(slack, user);
+    this.#drafts = new Drafts(slack.workspace, this.#client);
   }
 
   messages(): Message[] {
@@ -164,23 +160,23 @@ export class Person {
       );
     });
     if (!("type" in surface && surface.type === "modal")) this.#leaveModals();
-    if (placed.control.type !== "button") await this.#enter(surface, placed, label);
-    await this.#client.act(surface, placed, this.#draft(surface));
+    if (placed.control.type !== "button") await this.#drafts.enter(surface, placed, label);
+    await this.#client.act(surface, placed, this.#drafts.of(surface));
   }
 
   async choose(label: string, answer: Answer, where?: Where): Promise<void> {
     const [surface, placed] = await this.#locate(`a field "${label}"`, where, (surface) =>
       fieldOf(surface, label),
     );
-    await this.#enter(surface, placed, answer);
-    if (dispatches(placed.block)) await this.#client.act(surface, placed, this.#draft(surface));
+    await this.#drafts.enter(surface, placed, answer);
+    if (dispatches(placed.block)) await this.#client.act(surface, placed, this.#drafts.of(surface));
   }
 
   async suggestions(label: string, query: string): Promise<string[]> {
     const [surface, placed] = await this.#locate(`a field "${label}"`, undefined, (surface) =>
       fieldOf(surface, label),
     );
-    return (await this.#client.suggest(surface, placed, query, this.#draft(surface))).map((option) =>
+    return (await this.#client.suggest(surface, placed, query, this.#drafts.of(surface))).map((option) =>
       textOf(option.text),
     );
   }
@@ -194,9 +190,9 @@ export class Person {
     });
     for (const [label, answer] of Object.entries(answers)) {
       const field = fieldOf(view, label);
-      if (field) await this.#enter(view, field, answer);
+      if (field) await this.#drafts.enter(view, field, answer);
     }
-    const errors = await this.#client.submit(view, this.#draft(view));
+    const errors = await this.#client.submit(view, this.#drafts.of(view));
     const labelFor = (id: string): string =>
       textOf(view.blocks.find((block) => block.block_id === id)?.label);
     return errors && Object.fromEntries(Object.entries(errors).map(([id, error]) => [labelFor(id), error]));
@@ -209,49 +205,6 @@ export class Person {
   /** A modal covers the window, so whoever acts elsewhere has closed it. */
   #leaveModals(): void {
     this.slack.workspace.setModals(this.id, []);
-  }
-
-  #draft(surface: Surface): Entries {
-    return this.#drafts.get(draftKey(surface)) ?? {};
-  }
-
-  async #enter(surface: Surface, placed: Placed, answer: Answer): Promise<void> {
-    const items = answer === null || (answer === false && takesMany(placed.control)) ? [] : [answer].flat();
-    const entries = await Promise.all(items.map((item) => this.#entryFor(surface, placed, item)));
-    const entry = takesMany(placed.control) ? entries : (entries[0] ?? null);
-    this.#drafts.set(draftKey(surface), withEntry(this.#draft(surface), placed, entry));
-  }
-
-  async #entryFor(
-    surface: Surface,
-    placed: Placed,
-    item: string | number | boolean | Date | Attachment,
-  ): Promise<unknown> {
-    const { type } = placed.control;
-    if (item instanceof Date) return Math.floor(item.getTime() / 1000);
-    if (typeof item === "object") return this.#client.upload(item);
-    const text = String(item);
-    if (type === "datetimepicker") return typeof item === "number" ? item : Date.parse(text) / 1000;
-    if (type.includes("users")) return this.slack.workspace.user(text).id;
-    if (/channels|conversations/.test(type)) return this.slack.workspace.channel(text).id;
-    const isExternal = type.includes("external");
-    const options = isExternal
-      ? await this.#client.suggest(surface, placed, text, this.#draft(surface))
-      : optionsOf(placed.control);
-    if (!isExternal && options.length === 0) return text;
-    if (item === true && type === "checkboxes") return options[0];
-    const spellings = typeof item === "boolean" ? [text, item ? "yes" : "no"] : [text.toLowerCase()];
-    const option =
-      options.find((option) => textOf(option.text) === text) ??
-      options.find(
-        (option) => spellings.includes(textOf(option.text).toLowerCase()) || option.value === text,
-      );
-    return (
-      option ??
-      prevent(
-        `"${labelOf(placed)}" has no option "${text}". It has: ${options.map((o) => textOf(o.text)).join(", ")}.`,
-      )
-    );
   }
 
   #locate(

@@ -68,7 +68,8 @@ export async function launchBrowser() {
 /** The test fails if the page throws, or asks for anything that the playground does not serve. */
 export async function visit(browser: Browser, url: string) {
   const page = await browser.newPage({
-    viewport: { width: 1360, height: 860 },
+    viewport: { width: 1360, height: 800 },
+    deviceScaleFactor: process.env.SCREENSHOT ? 2 : 1,
     locale: "en-US",
     timezoneId: "Europe/Berlin",
   });

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import {
@@ -14,12 +15,40 @@ import {
   workspace,
 } from "./bolt.js";
 import { launchBrowser, press, type, visit } from "./browser.js";
+import { startDemo } from "./demo.js";
 
+// All browser tests are in this file, so that the page is built, and a browser installed, only once.
 let browser: Browser;
 beforeAll(async () => {
   browser = await launchBrowser();
 }, 600_000);
 afterAll(() => browser.close());
+
+test("the README's demo: type /run, approve as someone else, and a real tool writes the file", async () => {
+  const { dir, url } = await startDemo();
+  const page = await visit(browser, url);
+  const dialog = page.getByRole("dialog");
+  const thread = page.getByRole("region", { name: "Thread" });
+  const notice = () => readFileSync(join(dir, "files/notice-database.md"), "utf8");
+
+  await type(page, "Message #operations", "/run");
+  await dialog.getByLabel("Workflow").selectOption("announce");
+  await press(dialog, "Next");
+  await dialog.getByLabel("Service").selectOption("database");
+  await dialog.getByLabel("Message").fill("Writes pause on Saturday at 06:00 UTC while we fail over.");
+  await press(dialog, "Start");
+  await thread.getByRole("button", { name: "Approve", exact: true }).waitFor();
+  expect(notice).toThrow("ENOENT");
+
+  await press(page, "Approver");
+  await page.getByText("approver@example.com").waitFor();
+  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
+  await press(thread, "Approve");
+  await thread.getByRole("heading", { name: "Completed" }).waitFor();
+
+  expect(notice()).toContain("Writes pause on Saturday");
+  expect(await page.getByRole("button", { name: "refused" }).count()).toBe(0);
+}, 120_000);
 
 test("every kind of input reaches the app, and errors show at their field", async () => {
   const { slack } = await workspace();

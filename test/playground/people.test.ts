@@ -141,6 +141,15 @@ test("a trigger works once, a stale hash is refused, and modals stack three deep
   await expect(initiator.submit()).rejects.toThrow("push_limit_reached");
 });
 
+test("a wait that times out says what the person sees", async () => {
+  const { slack, post } = await workspace();
+  await post({ text: "Only this" });
+
+  await expect(slack.as("admin").waitForButton("Approve", { timeoutMs: 10 })).rejects.toThrow(
+    "Admin sees:\nOnly this",
+  );
+});
+
 test("a trigger expires", async () => {
   const { slack, web } = await workspace({ timing: { triggerMs: -1 } });
   const { app } = await connect(slack);

@@ -55,10 +55,12 @@ export function ChannelLink({ id }: { id: string }): ReactNode {
 }
 
 export function useOpenLink(): (href: string) => void {
-  const { go } = useSession();
+  const { modals, go, send } = useSession();
   return (href) => {
     const url = URL.parse(href);
     const place = url && placeAt(url);
+    const covering = modals.at(-1);
+    if (place && covering) void send({ type: "close", surface: covering.id, all: true });
     if (place) go(place);
     else if (isWebLink(href)) open(href, "_blank", "noreferrer");
   };
