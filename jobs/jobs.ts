@@ -64,7 +64,9 @@ export class Jobs {
   ): (at: number, data: Data) => Promise<void> {
     this.#define(name, work, { backoff: exponential({ delay: 1000, maxDelay: 60_000, maxRetries: 20 }) });
     this.#agenda.on(`fail:${name}`, (error: Error) => this.#report(error, name));
-    return async (at, data) => void (await this.#agenda.schedule(new Date(at), name, data));
+    return async (at, data) => {
+      await this.#agenda.schedule(new Date(at), name, data);
+    };
   }
 
   /**

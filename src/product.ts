@@ -89,6 +89,8 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   });
   listenForHome(bot.listeners, { workflows });
 
+  await Promise.all(Object.values(database.connection.models).map((model) => model.init()));
+
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
   const server = createServer({ engine, blobs, bot, log });
   teardown.add(() => server.close());

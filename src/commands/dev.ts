@@ -105,7 +105,9 @@ async function onSave(dir: string, reload: () => Promise<void>): Promise<() => P
   let timer: NodeJS.Timeout | undefined;
   watcher.on("error", report).on("all", () => {
     clearTimeout(timer);
-    timer = setTimeout(() => (reloading = reloading.then(reload).catch(report)), SETTLE);
+    timer = setTimeout(() => {
+      reloading = reloading.then(reload).catch(report);
+    }, SETTLE);
   });
   await new Promise<void>((resolve) => watcher.once("ready", resolve));
   return async () => {

@@ -50,7 +50,7 @@ export interface TestServer {
   log(): string;
   /** Only for a child process. SIGKILL and SIGTERM resolve to the exit code, once it has ended. */
   signal(name: NodeJS.Signals): Promise<number | null | undefined>;
-  stop(): Promise<void>;
+  stop(): Promise<unknown>;
 }
 
 export type TestProduct = Awaited<ReturnType<typeof startTestProduct>>;
@@ -233,6 +233,6 @@ async function spawnServer(dir: string, env: Env): Promise<TestServer> {
     url: url!,
     log: () => output.stdout + output.stderr,
     signal,
-    stop: async () => void (await signal("SIGKILL")),
+    stop: () => signal("SIGKILL"),
   };
 }
