@@ -24,7 +24,7 @@ export const runBadges: Record<RunStatus, Badge> = {
 };
 
 export const taskBadges: Record<TaskStatus, Badge> = {
-  pending: { emoji: "⚪", label: "Pending" },
+  pending: { emoji: "⬜", label: "Pending" },
   in_progress: { emoji: "🔵", label: "In progress" },
   completed: { emoji: "✅", label: "Completed" },
   failed: { emoji: "❌", label: "Failed" },

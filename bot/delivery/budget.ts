@@ -41,8 +41,11 @@ const CHANNEL_BURST = 5;
 export interface Need {
   method: Method;
   channel?: string;
-  /** Asked again whenever a turn is given: what waits may have become more urgent. */
-  priority(): Priority;
+  /**
+   * Asked again whenever turns are given, since what waits may have become more urgent. Undefined means that
+   * there is nothing left to send: the waiting then ends at no cost.
+   */
+  priority(): Priority | undefined;
 }
 
 /** The calls of a sliding period. A call counts from its answer, since Slack may have seen it as late as that. */
@@ -96,6 +99,7 @@ export class Budget {
       const waiter: Waiter = {
         need,
         grant: (windows) => {
+          this.#waiters.delete(waiter);
           signal.removeEventListener("abort", leave);
           resolve(() => {
             for (const window of windows) window.answered();
@@ -158,19 +162,22 @@ export class Budget {
     this.#isDispatching = false;
     clearTimeout(this.#timer);
     const now = performance.now();
-    const ranked = [...this.#waiters]
-      .map((waiter) => ({ waiter, priority: waiter.need.priority() }))
-      .toSorted((one, other) => priorities.indexOf(one.priority) - priorities.indexOf(other.priority));
+    const ranked: { waiter: Waiter; priority: Priority }[] = [];
+    for (const waiter of this.#waiters) {
+      const priority = waiter.need.priority();
+      if (priority) ranked.push({ waiter, priority });
+      else waiter.grant([]);
+    }
+    ranked.sort((one, other) => priorities.indexOf(one.priority) - priorities.indexOf(other.priority));
     let next = Infinity;
     for (const { waiter, priority } of ranked) {
       const opensAt = this.#opensAt(waiter.need, priority);
       if (opensAt > now) {
-        next = Math.min(next, opensAt, now + 1000);
+        next = Math.min(next, opensAt, now + 250);
         continue;
       }
       const windows = this.#windowsOf(waiter.need);
       for (const window of windows) window.inFlight++;
-      this.#waiters.delete(waiter);
       waiter.grant(windows);
     }
     if (next < Infinity) this.#timer = setTimeout(() => this.#dispatch(), next - now).unref();

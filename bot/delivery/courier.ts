@@ -1,3 +1,4 @@
+import type { RunState } from "../../engine/rules/state.js";
 import type { Term } from "./context.js";
 import { erase } from "./erase.js";
 import { Lanes } from "./lanes.js";
@@ -6,6 +7,11 @@ import { Mirror } from "./mirror.js";
 
 /** Commits that come faster than this are drawn together. */
 const DRAW_GAP_MS = 40;
+
+/** A run that is only waiting for a tool server to start is about to look different, so its card waits a moment. */
+function isTakingOff({ hold, entries, startedAt }: RunState): boolean {
+  return hold?.reason === "server" && entries.size === 0 && Date.now() - startedAt < 2000;
+}
 
 /** All the work for one run, from reading its state to clearing its dirty mark. */
 export class Courier {
@@ -69,6 +75,7 @@ export class Courier {
     const { term, run } = this;
     const state = await term.engine.read(run);
     if (!state) return;
+    if (isTakingOff(state)) return this.#lanes.sleep(DRAW_GAP_MS).then(() => this.draw());
     this.#mirror ??= new Mirror(
       { ...term, lanes: this.#lanes, ledger: await Ledger.load(term.records, run) },
       () => this.draw(),

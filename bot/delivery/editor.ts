@@ -1,5 +1,6 @@
 import type { KnownBlock } from "@slack/types";
-import type { Message } from "../../views/thread/message.js";
+import type { Message, Priority } from "../../views/thread/message.js";
+import type { Need } from "./budget.js";
 import type { Context } from "./context.js";
 import { sendReadably } from "./fallback.js";
 import { refusalIn } from "./line.js";
@@ -74,9 +75,9 @@ export class Editor {
 
   async #append(): Promise<void> {
     const { line, lanes } = this.context;
-    const need = {
-      method: "chat.appendStream" as const,
-      priority: () => (this.#wanted?.stream ? "streaming" : "closing"),
+    const need: Need = {
+      method: "chat.appendStream",
+      priority: () => (this.#wanted?.stream ? "streaming" : undefined),
     };
     const { channel, ts = "" } = this.post;
     await refusalIn(
@@ -110,8 +111,7 @@ export class Editor {
   #update(): Promise<void> {
     const { line, lanes, ledger } = this.context;
     const { channel, ts = "", token, prefix = "[]" } = this.post;
-    const priority = (): Message["priority"] =>
-      this.#wanted?.isFinal ? "closing" : (this.#wanted?.priority ?? "streaming");
+    const priority = (): Priority | undefined => (this.#wanted?.isFinal ? "closing" : this.#wanted?.priority);
     return line.spend({ method: "chat.update", priority }, lanes.signal, async () => {
       const message = this.#wanted;
       if (!message) return;

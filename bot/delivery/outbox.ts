@@ -91,7 +91,10 @@ export class Outbox {
     if (doubt && !doubt.ts) await settleDoubt(this.context, doubt);
     this.#review(this.#directs, ledger.posts.has(key) || this.#directs.get(key)?.isObsolete ? [key] : []);
     if (!this.#directs.has(key)) return;
-    const priority = (): Priority => this.#directs.get(key)?.priority ?? "closing";
+    const priority = (): Priority | undefined => {
+      const message = this.#directs.get(key);
+      return message?.isObsolete ? undefined : message?.priority;
+    };
     const refusal = await refusalIn(
       line.spend({ method: "chat.postMessage", channel: user, priority }, lanes.signal, async () => {
         const message = this.#directs.get(key);
@@ -141,9 +144,11 @@ export class Outbox {
     return canStart && line.budget.hasRoom("chat.update", "streaming");
   }
 
-  /** What is ahead of a card is as urgent as the card. */
+  /** What is ahead of a card is as urgent as the card, and the start of a thread is more than progress. */
   #urgency(): Priority {
-    const waiting = new Set([...this.#queue.values()].map(({ priority }) => priority));
+    const waiting = new Set(
+      [...this.#queue.values()].map(({ place, priority }) => (place.kind === "root" ? "result" : priority)),
+    );
     return priorities.find((priority) => waiting.has(priority)) ?? "streaming";
   }
 
@@ -152,10 +157,17 @@ export class Outbox {
     const channel = ledger.venue.channel ?? "";
     const asStream = head.stream !== undefined && line.canStream;
     const askedAt = performance.now();
-    const priority = (): Priority => (asStream ? "progress" : this.#urgency());
+    const priority = (): Priority | undefined => {
+      const [first] = this.#queue.values();
+      if (first?.key !== head.key) return undefined;
+      if (!asStream) return this.#urgency();
+      // Nothing may wait behind a stream that has yet to get its turn.
+      const mayWait = this.#queue.size === 1 || line.budget.hasRoom("chat.startStream", "progress");
+      return first.stream !== undefined && mayWait ? "progress" : undefined;
+    };
     const send = async (): Promise<void> => {
       const [first] = this.#queue.values();
-      if (first?.key !== head.key || (asStream && first.stream === undefined)) return;
+      if (!first || !priority()) return;
       const lastTask = first.place.kind === "reply" ? ledger.lastTaskIn.get(first.place.session) : undefined;
       const isPressed = performance.now() - askedAt > 100 || line.budget.isContended(channel);
       const bundle = bundleOf(this.#queue.values(), lastTask, isPressed)!;

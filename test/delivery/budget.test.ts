@@ -43,3 +43,16 @@ test("a full channel holds up no other, and serves a card first when it opens", 
   expect(sent.slice(5, 7)).toEqual(["progress in B", "request in A"]);
   expect(sent).toHaveLength(11);
 });
+
+test("a turn that is no longer needed ends its wait, though the method has no room", async () => {
+  ask("chat.startStream", "request", 20);
+  let isNeeded = true;
+  const need = { method: "chat.startStream", priority: () => (isNeeded ? "progress" : undefined) } as const;
+  void budget.turn(need, signal).then(() => sent.push("released"));
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(sent).not.toContain("released");
+
+  isNeeded = false;
+  await vi.advanceTimersByTimeAsync(300);
+  expect(sent).toContain("released");
+});

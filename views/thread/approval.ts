@@ -19,12 +19,17 @@ export function approvalBody(
 ): KnownBlock[] {
   return [
     ...excerpt.quote(approval.summary, approval.permits.length > 0 ? 0.4 : 1),
-    ...permitBlocks(approval, excerpt, options.maxPermits),
+    ...permitBlocks(state, approval, excerpt, options.maxPermits),
     context(standing(state, approval, options.consultation).join("\n")),
   ];
 }
 
-function permitBlocks({ permits, outcome }: Approval, excerpt: Excerpt, max: number): KnownBlock[] {
+function permitBlocks(
+  state: RunState,
+  { permits, outcome, subject }: Approval,
+  excerpt: Excerpt,
+  max: number,
+): KnownBlock[] {
   if (permits.length === 0) return [];
   const blocks: KnownBlock[] = [];
   const lead = outcome
@@ -36,7 +41,9 @@ function permitBlocks({ permits, outcome }: Approval, excerpt: Excerpt, max: num
   let shown = 0;
   for (; shown < meant && !excerpt.isFull; shown++) {
     const permit = permits[shown]!;
-    const line = excerpt.count(permitLine(permit));
+    const task = subject === "task" ? state.tasks.get(permit.task) : undefined;
+    const place = task ? `${task.number}. ${inline(task.definition.title, 60)}: ` : "";
+    const line = excerpt.count(place + permitLine(permit));
     blocks.push(
       section(shown === 0 ? `${lead}\n${line}` : line),
       excerpt.exact(permitTerms(permit), 1 / (meant - shown)),

@@ -45,7 +45,7 @@ function contentsOf(state: RunState, entry: Entry, links: Links, draft: string):
       return prose(entry.text);
     case "ending": {
       const { emoji, label } = taskBadges[entry.status];
-      const lead = context(`${emoji} *${label}*`);
+      const lead = context(`${emoji} *Task ${label.toLowerCase()}*`);
       return prose(entry.text.trim() || "No summary was given.", lead).map((content) => ({
         ...content,
         priority: "result",
