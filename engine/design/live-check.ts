@@ -1,7 +1,8 @@
 // What only the running MCP servers can say about a workflow.
 import type { Config } from "../config.js";
 import type { ToolFacts } from "../rules/facts.js";
-import { splitTool, Subject } from "../workflow/checks/subject.js";
+import { Subject } from "../workflow/checks/subject.js";
+import { splitTool } from "../workflow/tool-names.js";
 import type { Fault } from "../workflow/document.js";
 import { isTemplate } from "../workflow/expression.js";
 import { argumentErrors } from "../workflow/fields.js";
@@ -55,7 +56,7 @@ export async function liveFaults(
   const silent = new Set<Error>();
   const found = subject.environments.flatMap(({ name }) =>
     uses.map(async (use): Promise<LiveFault[]> => {
-      const listing = await catalogue(name, splitTool(use.tool)[0]);
+      const listing = await catalogue(name, splitTool(use.tool).server);
       if (listing instanceof Error && silent.has(listing)) return [];
       if (listing instanceof Error) silent.add(listing);
       const where = config.environments.length > 1 ? `In ${name}: ` : "";
@@ -66,7 +67,7 @@ export async function liveFaults(
 }
 
 function faultsOf({ tool, path, key, args }: Use, listing: Map<string, ToolFacts> | Error): LiveFault[] {
-  const [server, name] = splitTool(tool);
+  const { server, name } = splitTool(tool);
   if (listing instanceof Error) {
     return [
       {

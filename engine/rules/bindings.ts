@@ -1,12 +1,7 @@
 // Which tools an agent may call, and within what bounds.
 import type { AgentTask, Binding, Workflow } from "../workflow/types.js";
-import { known, splitTool } from "./lookup.js";
+import { known } from "./lookup.js";
 import type { Assignment, RunState } from "./state.js";
-
-export function offeredName(tool: string): string {
-  const { server, name } = splitTool(tool);
-  return `${server}__${name}`.replace(/[^\w-]/g, "_");
-}
 
 const toolsOf = (workflow: Workflow, agent: string | undefined): Binding[] =>
   (agent !== undefined && workflow.agents[agent]?.tools) || [];

@@ -41,9 +41,7 @@ export function hasWriteInDoubt(state: RunState, task: string): boolean {
 export function withdrawCalls(decision: Decision, reason: string, matches: (call: Call) => boolean): void {
   for (const call of decision.state.unsettledCalls) {
     if (!matches(call) || isWriteOnItsWay(call)) continue;
-    const mayHaveHappened =
-      call.risk !== "read" && call.attempt > 0 && call.status !== "asking" && call.reason !== undefined;
-    if (!mayHaveHappened) end(decision, call, { status: "withdrawn", reason });
+    if (call.risk === "read" || !call.isInDoubt) end(decision, call, { status: "withdrawn", reason });
     else {
       withdrawItsRequests(decision, call, reason);
       decision.emit({ type: "call_abandoned", call: call.id });
@@ -226,8 +224,9 @@ export function takeCallOutcome(
       break;
     case "unsent":
       // An earlier attempt may have gone through, so this is no proof that nothing happened.
-      if (call.reason !== undefined) takeSilence(decision, call, outcome.text);
-      else end(decision, call, { status: "failed", reason: outcome.text });
+      if (call.isInDoubt) takeSilence(decision, call, outcome.text);
+      else if (attempt >= MAX_SILENCES) end(decision, call, { status: "failed", reason: outcome.text });
+      else decision.emit({ type: "call_requeued", call: id, notBefore: decision.now + backoff(attempt) });
       break;
     case "unknown":
       takeSilence(decision, call, outcome.text);

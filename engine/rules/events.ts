@@ -67,7 +67,7 @@ export type CallEvent =
         /** No answer came. With `resendAt` it goes again; without, its outcome is unknown. */
         | { type: "call_silent"; reason: string; isLost?: boolean; resendAt?: number }
         /** It may go out again: a person said so, its questions are answered, or it never left. */
-        | { type: "call_requeued" }
+        | { type: "call_requeued"; notBefore?: number }
         /** The run ended, and nobody will be asked what came of it. */
         | { type: "call_abandoned" }
         | ({ type: "call_ended" } & CallEnding)

@@ -35,7 +35,4 @@ export function holdsBack(task: TaskState): boolean {
   return task.skipped === "upstream" || task.skipped === "ending";
 }
 
-export function splitTool(tool: string): { server: string; name: string } {
-  const dot = tool.indexOf(".");
-  return { server: tool.slice(0, Math.max(dot, 0)), name: tool.slice(dot + 1) };
-}
+export { splitTool } from "../workflow/tool-names.js";

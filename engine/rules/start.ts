@@ -39,8 +39,8 @@ function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Or
     (task) => (task.kind === "agent" || task.kind === "review") && !test?.replies?.[task.id],
   );
   if (needsModel && !facts.hasModel(order.environment.name)) {
-    const fix = "Add one under models in threadrun.yml, with its provider, model and apiKey, and restart.";
-    return refuse("invalid", `"${workflow.name}" needs a model, and none is configured. ${fix}`);
+    const fix = "Put a provider's key in .env, or add a model under models in threadrun.yml.";
+    return refuse("invalid", `"${workflow.name}" needs a model, and none is ready. ${fix}`);
   }
   const checked = checkValues(schemaOf(workflow.inputs), order.inputs);
   if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);

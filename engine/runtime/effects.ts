@@ -108,7 +108,7 @@ export class Effects {
     const order = callOrderOf(state, call);
     const limit = call.session ? this.resultLimit(order.environment) : MAX_OUTPUT;
     const abort = new AbortController();
-    let asked: { index: number; answer(answer: QuestionAnswer): void }[] = [];
+    let asked: { index: number; answer: (answer: QuestionAnswer) => void }[] = [];
     let questions = call.questions.length;
     let isWithheld = false;
 

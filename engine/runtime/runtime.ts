@@ -52,8 +52,8 @@ export class Runtime implements Surroundings {
     this.capacity = new Capacity(config.limits.activeRuns, this.presence);
     this.sweeper = new Sweeper(this);
     const followers = {
-      wake: async (at: number) => void (await Promise.all(this.wakers.map((wake) => wake(at)))),
-      delete: async (run: string) => void (await Promise.all(this.erasers.map((erase) => erase(run)))),
+      wake: (at: number) => Promise.all(this.wakers.map((wake) => wake(at))),
+      delete: (run: string) => Promise.all(this.erasers.map((erase) => erase(run))),
       projected: (runs: RunRecord[]) => this.announce(() => this.events.emit("projected", runs)),
     };
     this.projector = new Projector(database, this.log, followers, logger);

@@ -31,7 +31,7 @@ export interface Submission {
   /** The run is let in ahead of the queue for capacity, being at its head. */
   isAdmission?: boolean;
   /** Whether the facts that came with the command still fit the run; if not, the result is undefined. */
-  stillFits?(state: RunState): boolean;
+  stillFits?: (state: RunState) => boolean;
 }
 
 export class Writer {

@@ -31,38 +31,48 @@ export function modelOf<Record>(connection: Connection, name: string, indexes: I
   return connection.model(name, schema) as unknown as Model<Record>;
 }
 
-function modelsOf(connection: Connection) {
+interface Models {
+  commits: Model<Records.CommitRecord>;
+  runs: Model<Records.RunRecord>;
+  tasks: Model<Records.TaskPageRecord>;
+  requests: Model<Records.RequestRecord>;
+  audit: Model<Records.AuditRecord>;
+  spend: Model<Records.SpendRecord>;
+  drafts: Model<Records.DraftRecord>;
+  processes: Model<Records.ProcessRecord>;
+  settings: Model<Records.SettingsRecord>;
+}
+
+function modelsOf(connection: Connection): Models {
   return {
-    commits: modelOf<Records.CommitRecord>(connection, "commits", [
+    commits: modelOf(connection, "commits", [
       [{ unprojected: 1 }, ifPresent("unprojected")],
       [{ lock: 1 }, { ...ifPresent("lock"), unique: true }],
     ]),
-    runs: modelOf<Records.RunRecord>(connection, "runs", [
+    runs: modelOf(connection, "runs", [
       [{ wakeAt: 1 }, ifPresent("wakeAt")],
       [{ hold: 1, heldSince: 1 }, ifPresent("hold")],
       [{ processes: 1 }, ifPresent("processes")],
       [{ isDirty: 1 }, ifPresent("isDirty")],
       ...listingIndexes,
     ]),
-    tasks: modelOf<Records.TaskPageRecord>(connection, "tasks"),
-    requests: modelOf<Records.RequestRecord>(connection, "requests", [
+    tasks: modelOf(connection, "tasks"),
+    requests: modelOf(connection, "requests", [
       [{ awaited: 1, openedAt: 1 }],
       [{ kind: 1, openedAt: 1 }],
       [{ closedAt: 1 }, { ...ifPresent("closedAt"), expireAfterSeconds: 24 * 3600 }],
       [{ "signal.name": 1, "signal.key": 1, openedAt: 1 }, ifPresent("signal.name")],
       [{ "worker.pool": 1, "worker.state": 1, openedAt: 1 }, ifPresent("worker.pool")],
     ]),
-    audit: modelOf<Records.AuditRecord>(connection, "audit", [[{ at: 1 }]]),
-    spend: modelOf<Records.SpendRecord>(connection, "spend", [[{ at: 1 }]]),
-    drafts: modelOf<Records.DraftRecord>(connection, "drafts", [
-      [{ updatedAt: 1 }, { expireAfterSeconds: 3600 }],
-    ]),
-    processes: modelOf<Records.ProcessRecord>(connection, "processes"),
-    settings: modelOf<Records.SettingsRecord>(connection, "settings"),
+    audit: modelOf(connection, "audit", [[{ at: 1 }]]),
+    spend: modelOf(connection, "spend", [[{ at: 1 }]]),
+    drafts: modelOf(connection, "drafts", [[{ updatedAt: 1 }, { expireAfterSeconds: 3600 }]]),
+    processes: modelOf(connection, "processes"),
+    settings: modelOf(connection, "settings"),
   };
 }
 
-export type Database = ReturnType<typeof modelsOf> & { connection: Connection; digestKey: string };
+export type Database = Models & { connection: Connection; digestKey: string };
 
 /** Matches the ids that begin with `run/`, by the index that every collection has. */
 export const ofRun = (run: string): { $gt: string; $lt: string } => ({ $gt: `${run}/`, $lt: `${run}0` });

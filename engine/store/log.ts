@@ -21,7 +21,7 @@ export const runOfCommit = (id: string): string => id.slice(0, id.lastIndexOf("/
 
 interface Waiting {
   record: CommitRecord;
-  resolve(appended: Appended | Promise<Appended>): void;
+  resolve: (appended: Appended | Promise<Appended>) => void;
 }
 
 export class Log {

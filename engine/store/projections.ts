@@ -142,7 +142,12 @@ function requestRecord(state: RunState, request: Request): RequestRecord | (Posi
   const admins = alsoAwaited(request);
   const isForPeople = kind !== "timer" && kind !== "signal";
   return {
-    ...{ _id, run, request: request.id, position, kind, openedAt },
+    _id,
+    run,
+    request: request.id,
+    position,
+    kind,
+    openedAt,
     workflow: state.workflow.name,
     isTest: state.test !== undefined,
     awaited: isForPeople ? [...keysFor(who, role), ...(admins ? keysFor(admins) : [])] : [],

@@ -18,8 +18,8 @@ const GATHER_MS = 40;
 const RECOVERY_BATCH = 2000;
 
 export interface Followers {
-  wake(at: number): Promise<void>;
-  delete(run: string): Promise<void>;
+  wake(at: number): Promise<unknown>;
+  delete(run: string): Promise<unknown>;
   projected(runs: RunRecord[]): void;
 }
 

@@ -1,7 +1,8 @@
 // `request_approval`: one decision for a list of exact calls.
 import { isDeepStrictEqual } from "node:util";
 import type { Json } from "../../workflow/types.js";
-import { bindingsOf, offeredName } from "../bindings.js";
+import { offeredName } from "../../workflow/tool-names.js";
+import { bindingsOf } from "../bindings.js";
 import { authorityOf, issueOnce } from "../certificates.js";
 import type { Decision } from "../decision.js";
 import { argumentsFor, exactPermit, gatekeeperOf, objectionTo } from "../gateway.js";

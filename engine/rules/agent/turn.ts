@@ -1,5 +1,6 @@
 // Working through the tool uses of one reply.
-import { bindingsOf, offeredName } from "../bindings.js";
+import { offeredName } from "../../workflow/tool-names.js";
+import { bindingsOf } from "../bindings.js";
 import type { Decision } from "../decision.js";
 import { denyAgentsCall, proposeAgentsCall } from "../gateway.js";
 import { known, requestOf } from "../lookup.js";

@@ -1,6 +1,5 @@
 // The built-in tools that wait: for an answer, or for a time.
-import { schemaOf } from "../../workflow/fields.js";
-import { valuesValidator } from "../../workflow/validator.js";
+import { objectionToFields, schemaOf } from "../../workflow/fields.js";
 import { parseDuration, parseMoment } from "../../workflow/time.js";
 import type { Fields } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
@@ -11,7 +10,6 @@ import type { Request, Session, Terms, Use } from "../state.js";
 import { settlePlan } from "./plan.js";
 import { answer, type Using } from "./turn.js";
 
-const MAX_FIELDS = 50;
 const LONGEST_SLEEP = 366 * 24 * 3600_000;
 
 export function askingFor(session: Session, use: Use): Omit<Asking, "who"> {
@@ -36,16 +34,6 @@ function wait(
     who: only(decision.state.initiator.id),
     deadline,
   });
-}
-
-function objectionToFields(fields: Fields): string | undefined {
-  if (Object.keys(fields).length > MAX_FIELDS) return `A form can have ${MAX_FIELDS} fields at most.`;
-  try {
-    valuesValidator(schemaOf(fields));
-    return undefined;
-  } catch (error) {
-    return `The fields are not valid JSON Schemas: ${(error as Error).message}`;
-  }
 }
 
 export function ask(using: Using<"ask">): string | void {

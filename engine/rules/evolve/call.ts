@@ -57,12 +57,14 @@ export function evolveCall(state: RunState, event: CallEvent): void {
     case "call_silent":
       call.status = event.resendAt === undefined ? "unknown" : "cleared";
       call.reason = event.reason;
+      call.isInDoubt = true;
       call.notBefore = event.resendAt;
       call.request = call.questionState = undefined;
       call.questions = [];
       if (!event.isLost) call.silences++;
       return;
     case "call_requeued":
+      call.notBefore = event.notBefore;
       return queue(call);
     case "call_abandoned":
       call.status = "unknown";

@@ -106,5 +106,7 @@ function changeApproval(state: RunState, approval: Approval, event: RequestEvent
       return;
     case "request_staffed":
       approval.eligible = event.eligible;
+      return;
+    default:
   }
 }

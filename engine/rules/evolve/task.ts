@@ -10,7 +10,14 @@ type Lasting = "id" | "number" | "definition" | "isFinally" | "dependents" | "pa
 function pendingTask(lasting: Pick<TaskState, Lasting>): TaskState {
   const { id, number, definition, isFinally, dependents, pass, attempted, grants } = lasting;
   return {
-    ...{ id, number, definition, isFinally, dependents, pass, attempted, grants },
+    id,
+    number,
+    definition,
+    isFinally,
+    dependents,
+    pass,
+    attempted,
+    grants,
     status: "pending",
     retries: 0,
     calls: [],

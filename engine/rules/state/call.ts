@@ -90,6 +90,8 @@ export interface Call extends Proposal {
   attempt: number;
   /** Attempts that ended without an answer. */
   silences: number;
+  /** An attempt had no answer, so it may have been carried out whatever the later ones say. */
+  isInDoubt?: boolean;
   process?: string;
   notBefore?: number;
   output?: Json;

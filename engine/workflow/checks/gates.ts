@@ -1,11 +1,12 @@
 import type { Fault } from "../document.js";
 import type { TaskSet } from "../graph.js";
 import type { Path } from "../json.js";
+import { splitTool } from "../tool-names.js";
 import type { AgentTask, ApprovalTask, Policy, ReviewTask, Task } from "../types.js";
 import { Influence } from "./influence.js";
 import { unknownTask } from "./names.js";
 import { boundSites, deciderSites, type Site, sitesIn } from "./sites.js";
-import { type Bound, splitTool, type Subject } from "./subject.js";
+import { type Bound, type Subject } from "./subject.js";
 
 /** An approval by people that no run can pass without. */
 export const isFirmApproval = (task: Task): boolean => task.kind === "approval" && task.if === undefined;
@@ -201,7 +202,7 @@ export class Gates {
       for (const { tool, gates } of this.#writesWithoutPolicy(task)) {
         // An approval inside the loop is asked again on every pass.
         if (this.#from(target, gates).length > 0) continue;
-        const [server, name] = splitTool(tool);
+        const { server, name } = splitTool(tool);
         const ifRead =
           subject.riskOf(tool) === "unknown"
             ? ` If it only reads, say so in threadrun.yml: risk: { ${name}: read } under the server "${server}".`

@@ -2,8 +2,9 @@ import type { Fault } from "../document.js";
 import { cyclesIn } from "../graph.js";
 import type { Path } from "../json.js";
 import { quoted, suggestion } from "../suggest.js";
+import { offeredName, splitTool } from "../tool-names.js";
 import type { Task } from "../types.js";
-import { type Bound, boundAt, splitTool, type Subject } from "./subject.js";
+import { type Bound, boundAt, type Subject } from "./subject.js";
 
 export interface CheckOptions {
   /** Accepts agent tasks while no model at all is configured. */
@@ -137,7 +138,7 @@ function* checkModel(subject: Subject, model: string, path: Path, options: Check
 }
 
 function checkServer(subject: Subject, tool: string, path: Path): Generator<Fault> {
-  return checkConfigured(subject, "mcpServers", splitTool(tool)[0], path);
+  return checkConfigured(subject, "mcpServers", splitTool(tool).server, path);
 }
 
 function* checkConfigured(
@@ -193,9 +194,7 @@ function* checkOfferedNames(bindings: Bound[]): Generator<Fault> {
     path,
   } of bindings) {
     // Providers accept only these characters in a tool's name.
-    const name = splitTool(tool)
-      .join("__")
-      .replace(/[^\w-]/g, "_");
+    const name = offeredName(tool);
     const other = offered.get(name) ?? tool;
     if (other !== tool)
       yield {

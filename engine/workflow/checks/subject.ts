@@ -1,6 +1,7 @@
 import type { Config, Environment, Risk } from "../../config.js";
 import { Graph } from "../graph.js";
 import type { Path } from "../json.js";
+import { splitTool } from "../tool-names.js";
 import type { Binding, Policy, SubAgent, Task, Workflow } from "../types.js";
 
 export interface Bound {
@@ -76,7 +77,7 @@ export class Subject {
 
   /** The worst that the config says of the tool. Only its server knows the rest, and checks are offline. */
   riskOf(tool: string): Risk | "unknown" {
-    const [server, name] = splitTool(tool);
+    const { server, name } = splitTool(tool);
     const risks = this.environments.map(({ mcpServers }) => mcpServers[server]?.risk?.[name] ?? "unknown");
     return (
       (["destructive", "write", "unknown", "read"] as const).find((risk) => risks.includes(risk)) ?? "unknown"
@@ -86,9 +87,4 @@ export class Subject {
 
 export function boundAt(owner: Path, tools: Binding[]): Bound[] {
   return tools.map((binding, index) => ({ binding, path: [...owner, "tools", index] }));
-}
-
-export function splitTool(tool: string): [server: string, name: string] {
-  const dot = tool.indexOf(".");
-  return [tool.slice(0, dot), tool.slice(dot + 1)];
 }

@@ -1,0 +1,130 @@
+import { expect, test, vi } from "vitest";
+import type { Engine } from "../../engine/engine.js";
+import { operator } from "../../engine/rules/access.js";
+import { statusOf } from "../../engine/rules/status.js";
+import type { Database } from "../../engine/store/database.js";
+import { approver, call, review, second } from "../rules/world.js";
+import { testDatabase } from "../support/database.js";
+import { until } from "../support/wait.js";
+import { openEngine, start } from "./support.js";
+
+const gated = (target = "db") => ({
+  tasks: { review: review(), change: call("apply", { target }, { needs: ["review"] }) },
+});
+const approve = (engine: Engine, run: string, by = approver, id?: string) =>
+  engine.act(run, by.id, { type: "answer", request: "q1", answer: { type: "approve" } }, id);
+const reaches = (engine: Engine, run: string, status: string) =>
+  until(async () => statusOf((await engine.read(run))!) === status);
+const projections = ({ runs, tasks, audit }: Database) =>
+  Promise.all(
+    [runs, tasks, audit].map(({ collection }) =>
+      collection.find({}, { projection: { position: 0 }, sort: { _id: 1 } }).toArray(),
+    ),
+  );
+
+test("of two decisions racing through two processes, one wins and the other is told", async () => {
+  const [database, applied] = [await testDatabase(), [] as string[]];
+  const [one, other] = [await openEngine(database, { applied }), await openEngine(database, { applied })];
+  const targets = Array.from({ length: 30 }, (_, index) => `target-${index}`);
+  await Promise.all(
+    targets.map(async (target) => {
+      const run = await start(one, gated(target));
+      await reaches(other, run, "awaiting_approval");
+      const results = await Promise.all([approve(one, run), approve(other, run, second)]);
+      expect(results.map((result) => (result.ok ? "ok" : result.code)).sort()).toEqual(["closed", "ok"]);
+      await reaches(one, run, "completed");
+    }),
+  );
+  expect(applied.sort()).toEqual(targets.sort());
+});
+
+test.each(["after", "before"])("a write whose answer is lost %s it commits is stored once", async (when) => {
+  const [database, applied] = [await testDatabase(), [] as string[]];
+  const engine = await openEngine(database, { applied });
+  const run = await start(engine, gated());
+  await reaches(engine, run, "awaiting_approval");
+  const { collection } = database.commits;
+  const insertMany = collection.insertMany.bind(collection);
+  const lossy = vi.spyOn(collection, "insertMany").mockImplementationOnce(async (...args) => {
+    if (when === "after") await insertMany(...args);
+    throw new Error("connection timed out");
+  });
+
+  expect(await approve(engine, run, approver, "click")).toEqual({ ok: true });
+  await reaches(engine, run, "completed");
+  expect(await approve(engine, run, approver, "click")).toEqual({ ok: true });
+  expect([lossy.mock.calls.length > 0, applied]).toEqual([true, ["db"]]);
+});
+
+test("projections that a crash left unwritten catch up, and can be rebuilt from the log", async () => {
+  const database = await testDatabase();
+  const engine = await openEngine(database);
+  const run = await start(engine, gated());
+  await reaches(engine, run, "awaiting_approval");
+  await approve(engine, run);
+  await reaches(engine, run, "completed");
+  await engine.projected();
+  const before = await projections(database);
+  const lose = () =>
+    Promise.all(
+      [database.runs, database.tasks, database.audit].map(({ collection }) => collection.deleteMany({})),
+    );
+
+  await lose();
+  await database.commits.collection.updateMany({}, { $set: { unprojected: 1 } });
+  await until(async () => (await database.commits.countDocuments({ unprojected: 1 })) === 0);
+  expect(await projections(database)).toEqual(before);
+  await lose();
+  await engine.reproject(run);
+  expect(await projections(database)).toEqual(before);
+});
+
+test("the CLI starts no effects, and a server takes up what it leaves", async () => {
+  const [database, applied] = [await testDatabase(), [] as string[]];
+  const cli = await openEngine(database, { applied, isServer: false });
+  const run = await start(cli, {
+    tasks: { hold: { wait: { for: "1h" } } },
+    finally: { tidy: call("apply", { target: "tidy" }) },
+  });
+  await cli.act(run, operator, { type: "cancel" });
+  expect(applied).toEqual([]);
+  await reaches(await openEngine(database, { applied }), run, "canceled");
+  expect(applied).toEqual(["tidy"]);
+});
+
+test("deleting a run blanks its log, keeps its positions and its audit record, and frees no key", async () => {
+  const database = await testDatabase();
+  const engine = await openEngine(database);
+  const file = { tasks: { change: call("apply", { target: "payroll-secret" }) } };
+  const run = await start(engine, file, "once");
+  await reaches(engine, run, "completed");
+  await engine.act(run, operator, { type: "delete" });
+  await engine.projected();
+
+  const stored = await Promise.all(
+    (await database.connection.db!.collections()).map((collection) => collection.find().toArray()),
+  );
+  expect(JSON.stringify(stored)).not.toContain("payroll-secret");
+  expect([await engine.read(run), await database.audit.countDocuments({ type: "invocation" })]).toEqual([
+    undefined,
+    1,
+  ]);
+  await expect(start(engine, file, "once")).rejects.toThrow("has been deleted");
+});
+
+test("runs past the limit queue, and all get their turn", async () => {
+  const [database, applied] = [await testDatabase(), [] as string[]];
+  const engine = await openEngine(database, { applied, limits: { activeRuns: 2 } });
+  let most = 0;
+  const working = new Set<string>();
+  engine.events.on("committed", (state) => {
+    if ([...state.unsettledCalls].some(({ status }) => status === "started")) working.add(state.id);
+    else working.delete(state.id);
+    most = Math.max(most, working.size);
+  });
+  const runs = await Promise.all(
+    Array.from({ length: 20 }, () => start(engine, { tasks: { change: call("apply", { target: "db" }) } })),
+  );
+  await Promise.all(runs.map((run) => reaches(engine, run, "completed")));
+  expect([applied.length, most]).toEqual([20, 2]);
+});

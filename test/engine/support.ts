@@ -1,0 +1,64 @@
+// Engines on a real database, with a real MCP server in this process.
+import { McpServer } from "@modelcontextprotocol/server";
+import { pino } from "pino";
+import { onTestFinished } from "vitest";
+import { stringify } from "yaml";
+import { z } from "zod";
+import { createAgent } from "../../engine/agent/agent.js";
+import { Engine } from "../../engine/engine.js";
+import { createBlobs } from "../../engine/store/blobs.js";
+import type { Database } from "../../engine/store/database.js";
+import { createTools } from "../../engine/tools/tools.js";
+import { parseConfig } from "../../src/project/config.js";
+import { admin, approver, initiator, parse, second } from "../rules/world.js";
+
+const everyone = [initiator, approver, second, admin];
+
+export async function openEngine(
+  database: Database,
+  { applied = [] as string[], limits = {}, isServer = true } = {},
+) {
+  const config = parseConfig(stringify({ limits }), "/", {}).config!;
+  const log = pino({ level: process.env.VERBOSE ? "debug" : "silent" });
+  const ops = () => {
+    const server = new McpServer({ name: "ops", version: "1" });
+    server.registerTool("apply", { inputSchema: z.object({ target: z.string() }) }, ({ target }) => {
+      applied.push(target);
+      return { content: [{ type: "text", text: "applied" }] };
+    });
+    return server;
+  };
+  const [tools, blobs] = [createTools({ config, log, inProcess: { ops } }), createBlobs(database.connection)];
+  const engine = new Engine({
+    database,
+    config,
+    log,
+    directory: {
+      actor: async (id) => everyone.find((one) => one.id === id),
+      members: async () => everyone,
+      objectionTo: async () => undefined,
+    },
+    library: { current: async () => undefined, active: async () => [] },
+    effects: isServer ? { tools, blobs, agent: createAgent({ config, blobs, log }) } : undefined,
+  });
+  await engine.open();
+  onTestFinished(async () => {
+    await engine.close();
+    await tools.close();
+  });
+  return engine;
+}
+
+export async function start(engine: Engine, file: object, key?: string) {
+  const workflow = { workflow: parse(file).workflow!, version: 1 };
+  const started = await engine.start({
+    user: initiator.id,
+    workflow,
+    inputs: {},
+    source: "api",
+    channel: "C0GENERAL",
+    key,
+  });
+  if (!started.ok) throw new Error(started.message);
+  return started.run;
+}

@@ -1,0 +1,66 @@
+// What must hold of every run after every command.
+import fc from "fast-check";
+import { expect } from "vitest";
+import type { RunState } from "../../engine/rules/state.js";
+import { waitingFor } from "../../engine/rules/status.js";
+import { wakeAt } from "../../engine/rules/wake.js";
+import type { World } from "./world.js";
+
+export const seeded = {
+  seed: Number(process.env.SEED ?? 20270104),
+  numRuns: Number(process.env.RUNS ?? 300),
+};
+
+/** A list of dice, so that a failing case shrinks to few and small throws. */
+export const dice = (minLength: number) => fc.array(fc.nat(9999), { minLength, maxLength: minLength * 2 });
+
+export function thrower(throws: number[]) {
+  let at = 0;
+  const below = (bound: number) => (throws[at++] ?? 0) % bound;
+  return {
+    below,
+    pick: <Item>(items: readonly Item[]) => items[below(items.length || 1)]!,
+    oneIn: (odds: number) => below(odds) === odds - 1,
+    hasMore: () => at < throws.length,
+  };
+}
+
+const plain = (state: RunState) =>
+  JSON.parse(
+    JSON.stringify(state, (_key, value) =>
+      value instanceof Map || value instanceof Set ? [...value] : value,
+    ),
+  );
+
+export function expectLogHoldsAll(world: World) {
+  expect(plain(world.refolded())).toEqual(plain(world.state));
+}
+
+export function expectNotStuck(world: World) {
+  const { state } = world;
+  if (state.finishedAt !== undefined) {
+    expect([world.open, world.flying, world.stepping]).toEqual([[], [], []]);
+    return;
+  }
+  const waysOn = world.open.length + world.flying.length + world.stepping.length;
+  expect(
+    waysOn > 0 || state.hold !== undefined || wakeAt(state) !== undefined,
+    "nothing can move the run on",
+  ).toBe(true);
+  expect(waitingFor(state)).not.toBe("");
+}
+
+export function expectValidHistories({ sessions }: RunState) {
+  for (const { history } of sessions.values()) {
+    const asked = history.map((message) =>
+      message.role === "assistant"
+        ? message.parts.flatMap((part) => (part.type === "tool" ? part.id : []))
+        : [],
+    );
+    const answered = history.map((message) =>
+      message.role === "tool" ? message.replies.map(({ id }) => id) : [],
+    );
+    expect([...answered, []]).toEqual([[], ...asked]);
+    expect(new Set(asked.flat()).size).toBe(asked.flat().length);
+  }
+}

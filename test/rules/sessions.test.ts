@@ -1,0 +1,180 @@
+import { expect, test } from "vitest";
+import { listedSessions, sessionStatusOf } from "../../engine/rules/status.js";
+import { admin, agent, call, finish, initiator, outsider, say, use, World } from "./world.js";
+
+const alone = (options = {}, task = {}, more = {}) =>
+  new World({ tasks: { work: agent(options, task) }, ...more });
+const statuses = ({ state }: World) =>
+  listedSessions(state).map((session) => sessionStatusOf(state, session).status);
+const usage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 };
+
+test("an agent that misses its output may correct itself twice", () => {
+  const world = alone({ output: { risk: { type: "string" } } }, { check: "output.risk == 'low'" });
+  world.reply(finish());
+  expect(world.heard()).toContain("risk is required");
+  world.reply(finish({ output: { risk: "high" } }));
+  expect(world.heard()).toContain("does not meet its check");
+  world.reply(finish({ output: { risk: "high" } }));
+  expect(world.status).toBe("failed");
+});
+
+test("after a reply with no tool call the agent is reminded once, then waits for a message", () => {
+  const world = alone();
+  world.reply(say("One"));
+  world.reply(say("Two"));
+  expect([world.status, statuses(world)]).toEqual(["needs_input", ["waiting_for_input"]]);
+  world.write(initiator, "Carry on");
+  expect(world.prompt().history.at(-1)).toMatchObject({ text: "Carry on", from: { id: initiator.id } });
+});
+
+test("a held message is no answer to a later question, and is heard before the task may end", () => {
+  const world = alone();
+  world.write(initiator, "Early");
+  world.reply(use("ask", { question: "Go on?" }));
+  expect(world.status).toBe("needs_input");
+  world.write(initiator, "Yes");
+  expect(world.heard()).toMatch(/Early.*Yes/);
+  world.write(initiator, "One more thing");
+  world.reply(finish());
+  expect(world.heard()).toContain("One more thing");
+});
+
+test("someone who takes no part is told so once, and is never heard", () => {
+  const world = alone();
+  for (const actor of [outsider, admin])
+    expect([world.write(actor, "Psst"), world.write(actor, "Psst")]).toEqual([
+      { ok: true, note: expect.any(String) },
+      { ok: true },
+    ]);
+  world.reply(say("Hm"));
+  expect(world.heard()).not.toContain("Psst");
+});
+
+test("Stop ends the turn before the next call", () => {
+  const world = alone({ tools: ["ops.apply", "ops.lookup"] });
+  world.reply([use("ops__lookup", { target: "a" }), use("ops__apply", { target: "b" })]);
+  world.act(initiator, { type: "stop" });
+  world.endCall();
+  expect([world.status, world.sent.length, world.stepping]).toEqual(["needs_input", 1, []]);
+});
+
+test("a sleep is ended early by a message", () => {
+  const world = alone();
+  world.reply(use("sleep", { for: "2h" }));
+  expect([world.status, statuses(world)]).toEqual(["scheduled", ["scheduled"]]);
+  world.write(initiator, "Wake up");
+  expect(world.heard()).toContain("Wake up");
+});
+
+test("a lasting model error stalls the run, and Try again continues it", () => {
+  const world = alone();
+  while (world.status === "running") {
+    if (!world.stepping.length) world.pass();
+    world.send({
+      type: "step_ended",
+      step: world.stepping[0]!.step!.id,
+      outcome: { kind: "error", message: "Overloaded", usage },
+    });
+  }
+  expect([world.status, statuses(world), world.state.steps.size]).toEqual(["stalled", ["error"], 4]);
+  world.answer(initiator, "resume");
+  world.reply(finish());
+  expect(world.status).toBe("completed");
+});
+
+test("an interactive agent's allowances are renewed by each reply, until Finish run", () => {
+  const world = alone({ interactive: true }, {}, { limits: { modelTurns: 1 } });
+  for (const text of ["One", "Two"]) {
+    world.reply(say("Done."));
+    world.pass(2 * 3600_000);
+    world.write(initiator, text);
+  }
+  world.reply(say("Done."));
+  world.answer(initiator, "finish");
+  world.reply(finish());
+  expect([world.status, world.state.usage.settled.inputTokens]).toEqual(["completed", 400]);
+});
+
+test("working time counts towards the timeout, and an outage does not", () => {
+  const world = alone({}, {}, { limits: { timeout: "10m" } });
+  world.crash(3600_000);
+  expect(world.status).toBe("running");
+  world.pass();
+  expect(world.status).toBe("timed_out");
+});
+
+test("out of calls, the task fails and names the limit", () => {
+  const world = alone({ tools: ["ops.lookup"] }, {}, { limits: { toolCalls: 1 } });
+  world.reply([use("ops__lookup", { target: "a" }), use("ops__lookup", { target: "b" })]);
+  world.endCall();
+  expect([world.sent.length, world.state.tasks.get("work")!.failure?.message]).toEqual([
+    1,
+    expect.stringContaining("limits.toolCalls"),
+  ]);
+});
+
+test("branches fork up to the limit, each keeps its line of work, and the join is Main's", () => {
+  const more = Object.fromEntries(["c", "d", "e"].map((id) => [id, agent()]));
+  const world = new World({
+    tasks: {
+      a: agent(),
+      b: agent(),
+      ...more,
+      b2: agent({}, { needs: ["b"] }),
+      join: agent({}, { needs: ["a", "b2", "c", "d", "e"] }),
+    },
+  });
+  expect(world.stepping.map(({ assignment }) => assignment!.task)).toEqual(["a", "b", "c", "d"]);
+  while (world.tasks.join === "pending")
+    world.reply(finish({ summary: `Found by ${world.stepping[0]!.assignment!.task}.` }));
+  expect([world.stepping[0]!.id, world.state.sessions.size]).toEqual(["main", 4]);
+  for (const task of ["a", "b2", "c", "d", "e"]) expect(world.heard()).toContain(`Found by ${task}.`);
+});
+
+test("an agent works on without a dead server's tools, and is told why", () => {
+  const world = alone({ tools: ["ops.dead", "ops.lookup"] });
+  expect(
+    world
+      .prompt()
+      .offers.map(({ name }) => name)
+      .filter((name) => name.startsWith("ops")),
+  ).toEqual(["ops__lookup"]);
+  expect(world.heard()).toContain("The server does not answer.");
+});
+
+test("a pinned argument is hidden from the model and cannot be overridden", () => {
+  const world = alone({ tools: [{ tool: "ops.lookup", pin: { target: "pinned" } }] });
+  expect(JSON.stringify(world.prompt().offers[0])).not.toContain("target");
+  world.reply(use("ops__lookup", { target: "other" }));
+  expect(world.sent[0]!.args).toEqual({ target: "pinned" });
+});
+
+test("delegation returns a result and stops at depth three", () => {
+  const agents = { a: { prompt: "A", delegates: ["b"] }, b: { prompt: "B", delegates: ["a"] } };
+  const world = alone({ use: "a" }, {}, { agents });
+  for (const name of ["b", "a", "b", "a"]) world.reply(use("delegate", { agent: name, message: "Help" }));
+  expect(world.state.handoffs.map(({ type }) => type)).toEqual([
+    "delegation",
+    "delegation",
+    "delegation",
+    "route_error",
+  ]);
+  for (let depth = 3; depth > 0; depth--) world.reply(finish({ summary: `From depth ${depth}` }));
+  expect([world.stepping[0]!.id, world.heard()]).toEqual(["main", expect.stringContaining("From depth 1")]);
+});
+
+test("a tool's questions survive a restart, and go back with their answers", () => {
+  const world = new World({
+    tasks: { open: { call: { ...call("lookup", { target: "vault" }).call, elicits: true } } },
+  });
+  expect([statuses(world), world.sent]).toEqual([["waiting_for_initiator"], []]);
+  world.write(initiator, "Here");
+  const question = {
+    message: "Sure?",
+    schema: { type: "object", properties: { sure: { type: "boolean" } } },
+  };
+  world.endCall({ kind: "input_required", questions: { first: question }, state: "token" });
+  world.crash();
+  world.answer(initiator, { type: "values", values: { sure: true } });
+  expect(world.flying[0]).toMatchObject({ attempt: 2, questionState: "token" });
+});

@@ -1,0 +1,225 @@
+// One run driven through the rules alone, with the test as its clock, its people, its tools and its model.
+import { stringify } from "yaml";
+import type { Action, Answer, Command, Result } from "../../engine/rules/commands.js";
+import { begin, decide } from "../../engine/rules/decide.js";
+import type { Commit, Event } from "../../engine/rules/events.js";
+import { fold } from "../../engine/rules/evolve.js";
+import type { Facts } from "../../engine/rules/facts.js";
+import { stepOrderOf } from "../../engine/rules/orders.js";
+import type { Actor } from "../../engine/rules/people.js";
+import type { CallOutcome, Part, Request, RunState, TestSetup } from "../../engine/rules/state.js";
+import { statusOf } from "../../engine/rules/status.js";
+import { wakeAt } from "../../engine/rules/wake.js";
+import { formatProblem, parseWorkflow } from "../../engine/workflow/parse.js";
+import { parseConfig } from "../../src/project/config.js";
+
+const person = (id: string, roles: Actor["roles"], groups: string[] = []): Actor => ({
+  id: `U0${id.toUpperCase()}`,
+  name: id,
+  isMember: true,
+  roles,
+  groups,
+});
+
+export const initiator = person("initiator", ["requester", "approver", "developer"], ["sre"]);
+export const approver = person("approver", ["approver"], ["sre"]);
+export const second = person("second", ["approver"], ["sre"]);
+/** In the group, without the role. */
+export const member = person("member", [], ["sre"]);
+export const admin = person("admin", ["admin"]);
+export const reviewer = person("reviewer", ["reviewer"]);
+export const outsider = person("outsider", ["requester", "approver"]);
+
+const config = parseConfig(
+  stringify({
+    models: { default: { provider: "openai-compatible", model: "none", baseUrl: "http://127.0.0.1:1" } },
+    mcpServers: { ops: { command: "none", risk: { lookup: "read" } } },
+  }),
+  "/",
+  {},
+).config!;
+
+const inputSchema = {
+  type: "object",
+  properties: { target: { type: "string" }, amount: { type: "number" } },
+  required: ["target"],
+};
+
+export const sre = { approvers: { groups: ["sre"] } };
+export const review = (policy = {}, task = {}) => ({ approval: { ...sre, ...policy }, ...task });
+export const call = (tool: string, args: object, task = {}) => ({
+  call: { tool: `ops.${tool}`, with: args },
+  ...task,
+});
+export const agent = (options = {}, task = {}) => ({ agent: { prompt: "Work.", ...options }, ...task });
+export const use = (name: string, input: any = {}, id = "id"): Part => ({ type: "tool", id, name, input });
+export const say = (text: string): Part => ({ type: "text", text });
+export const finish = (more = {}) => use("finish_task", { outcome: "completed", summary: "Done.", ...more });
+
+export const parse = (file: object) =>
+  parseWorkflow(
+    stringify({ name: "job", description: "A job", audience: "channel", ...file }),
+    "job.yml",
+    config,
+  );
+
+export class World {
+  state: RunState;
+  /** As stored: through JSON. */
+  readonly log: Commit[] = [];
+  /** Each call as it was logged as started. */
+  readonly sent: { task: string; tool: string; args: any }[] = [];
+  now = Date.UTC(2027, 0, 4, 9);
+  boot = 1;
+  overrides: Partial<Facts> = {};
+
+  constructor(file: object, { inputs = {}, test }: { inputs?: any; test?: TestSetup } = {}) {
+    const { workflow, problems } = parse(file);
+    if (!workflow) throw new Error(problems.map(formatProblem).join("\n"));
+    const place = {
+      audience: workflow.audience,
+      startedIn: "C0GENERAL",
+      environment: { name: "default", vars: {} },
+    };
+    const begun = begin(
+      "run",
+      { workflow, version: 1, inputs, source: "command", test, ...place },
+      initiator,
+      this.facts,
+    );
+    if ("ok" in begun) throw new Error(begun.message);
+    this.state = begun.state;
+    this.store(begun.events);
+  }
+
+  get facts(): Facts {
+    const process = `process-${this.boot}`;
+    return {
+      now: this.now,
+      process,
+      isLost: (_effect, owner) => owner !== process,
+      tool: (_environment, tool) =>
+        tool === "ops.dead"
+          ? { unavailable: "The server does not answer." }
+          : {
+              description: "",
+              inputSchema,
+              risk: tool === "ops.lookup" ? "read" : "write",
+              isIdempotent: tool === "ops.revoke",
+            },
+      hasModel: () => true,
+      hasRoom: true,
+      isPaused: false,
+      spentToday: 0,
+      limits: config.limits,
+      timezone: "UTC",
+      ...this.overrides,
+    };
+  }
+
+  get status() {
+    return statusOf(this.state);
+  }
+
+  get tasks() {
+    return Object.fromEntries([...this.state.tasks].map(([id, { status }]) => [id, status]));
+  }
+
+  get open(): Request[] {
+    return [...this.state.openRequests];
+  }
+
+  get flying() {
+    return [...this.state.unsettledCalls].filter(({ status }) => status === "started");
+  }
+
+  get stepping() {
+    return [...this.state.sessions.values()].filter(({ step }) => step);
+  }
+
+  send(command: Command): Result {
+    const { events, result } = decide(this.state, command, this.facts);
+    if (events.length) this.store(events, command.id);
+    return result;
+  }
+
+  act(actor: Actor, action: Action, others: Actor[] = []) {
+    return this.send({ ...action, actor, others });
+  }
+
+  answer(actor: Actor, answer: Answer | Answer["type"], request = this.open[0]!, others: Actor[] = []) {
+    return this.act(
+      actor,
+      {
+        type: "answer",
+        request: request.id,
+        answer: (typeof answer === "string" ? { type: answer } : answer) as Answer,
+      },
+      others,
+    );
+  }
+
+  write(actor: Actor, text: string, session = "main") {
+    return this.act(actor, { type: "message", session, text, writtenAt: this.now });
+  }
+
+  endCall(
+    outcome: CallOutcome = { kind: "result", output: { state: "healthy" } },
+    { id, attempt } = this.flying[0]!,
+  ) {
+    return this.send({ type: "call_ended", call: id, attempt, outcome });
+  }
+
+  reply(parts: Part | Part[], session = this.stepping[0]!) {
+    const usage = { inputTokens: 100, outputTokens: 10, cachedTokens: 0, cost: 0.01 };
+    const outcome = {
+      kind: "reply" as const,
+      parts: [parts].flat(),
+      finishReason: "stop",
+      errands: {},
+      usage,
+    };
+    return this.send({ type: "step_ended", step: session.step!.id, outcome });
+  }
+
+  /** What the model is sent at the step in flight. */
+  prompt(session = this.stepping[0]!) {
+    return stepOrderOf(this.state, session, this.facts);
+  }
+
+  heard(session = this.stepping[0]!) {
+    return JSON.stringify(this.prompt(session).history);
+  }
+
+  pass(ms = wakeAt(this.state)! - this.now) {
+    this.now += ms;
+    this.send({ type: "tick" });
+  }
+
+  refolded(): RunState {
+    return this.log.reduce<RunState | undefined>(
+      (state, commit) => fold("run", state, structuredClone(commit)),
+      undefined,
+    )!;
+  }
+
+  /** A new process carries on from the log alone. */
+  crash(downFor = 0) {
+    this.boot++;
+    this.state = this.refolded();
+    this.pass(downFor);
+  }
+
+  private store(events: Event[], command?: string) {
+    this.log.push({
+      position: this.state.position,
+      at: this.now,
+      command,
+      events: JSON.parse(JSON.stringify(events)),
+    });
+    for (const event of events) {
+      const started = event.type === "call_started" ? this.state.calls.get(event.call) : undefined;
+      if (started) this.sent.push({ task: started.task, tool: started.tool, args: started.args });
+    }
+  }
+}
