@@ -38,10 +38,7 @@ export async function metricsOf(database: Database, now: number): Promise<Metric
         .findOne({ wakeAt: { $lt: now } })
         .sort({ wakeAt: 1 })
         .lean(),
-      database.processes
-        .find({ isLost: { $exists: false } })
-        .sort({ _id: 1 })
-        .lean<ProcessRecord[]>(),
+      database.processes.find().sort({ _id: 1 }).lean<ProcessRecord[]>(),
       database.settings.findById("settings").lean(),
     ]);
   return {

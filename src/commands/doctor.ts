@@ -83,12 +83,12 @@ async function slackChecks({ config, env }: Settings, log: Logger): Promise<Chec
   });
   if (!slack || !token.ok) return [token];
   const signedIn = slack;
-  return Promise.all([
-    token,
+  const others = await Promise.all([
     check("Slack scopes", async () => compareScopes(config, granted)),
     check("Slack events", () => tryEvents(signedIn)),
     check("People", () => tryPeople(signedIn, config, log)),
   ]);
+  return [token, ...others];
 }
 
 function compareScopes(config: Config, granted: string[] | undefined): string {

@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { runCli as runInProcess } from "../../src/cli.js";
 import { runCli } from "../support/process.js";
 import { people, startTestProduct, type TestProduct } from "../support/product.js";
 
@@ -8,6 +9,17 @@ const apply = { call: { tool: "ops.apply", with: { target: "hidden-target" } } }
 let product: TestProduct;
 let rejected: string;
 let changed: string;
+
+/** In this process, which spares each command a start of Node. */
+async function cli(...args: string[]) {
+  const output = { stdout: "", stderr: "" };
+  vi.stubEnv("MONGODB_URI", product.env.MONGODB_URI);
+  vi.spyOn(process.stdout, "write").mockImplementation((text) => Boolean((output.stdout += String(text))));
+  vi.spyOn(console, "error").mockImplementation((text) => (output.stderr += text));
+  const code = await runInProcess(["node", "threadrun", "--dir", product.dir, ...args]);
+  vi.restoreAllMocks();
+  return { code, ...output };
+}
 
 beforeAll(async () => {
   product = await startTestProduct({
@@ -31,13 +43,13 @@ beforeAll(async () => {
 afterAll(() => product.stop());
 
 test("runs list, show and export read the database, and say what is wrong with bad input", async () => {
-  const [list, show, exported, badFilter, unknown] = await Promise.all([
-    product.cli("runs", "list", "--status", "Rejected", "--json"),
-    product.cli("runs", "show", changed),
-    product.cli("runs", "export", changed),
-    product.cli("runs", "list", "--status", "faild"),
-    product.cli("runs", "show", "nothing"),
-  ]);
+  const [list, show, exported, badFilter, unknown] = [
+    await cli("runs", "list", "--status", "Rejected", "--json"),
+    await cli("runs", "show", changed),
+    await cli("runs", "export", changed),
+    await cli("runs", "list", "--status", "faild"),
+    await cli("runs", "show", "nothing"),
+  ];
 
   expect(JSON.parse(list.stdout).runs).toMatchObject([{ id: rejected, workflow: "gated" }]);
   expect(show.stdout).toMatch(/apply +call +completed/);
@@ -54,11 +66,11 @@ test("the audit record outlives its run, holds no arguments, and is safe in a sp
   await product.api(people.admin, "DELETE", `/runs/${changed}`);
   await product.engine.projected();
 
-  const [lines, csv, badTime] = await Promise.all([
-    product.cli("audit", "export", "--workflow", "CHANGE", "--type", "invocations", "--since", "1h"),
-    product.cli("audit", "export", "--format", "csv", "--user", people.approver),
-    product.cli("audit", "export", "--since", "01/02/2020"),
-  ]);
+  const [lines, csv, badTime] = [
+    await cli("audit", "export", "--workflow", "CHANGE", "--type", "invocations", "--since", "1h"),
+    await cli("audit", "export", "--format", "csv", "--user", people.approver),
+    await cli("audit", "export", "--since", "01/02/2020"),
+  ];
 
   expect(JSON.parse(lines.stdout)).toMatchObject({
     run: changed,
@@ -77,10 +89,10 @@ test("pause holds writes until unpause, and runs cancel ends a held run", async 
   const [held, doomed] = [await product.start("change"), await product.start("change")];
   await product.reaches(held, "queued");
 
-  expect(await product.cli("runs", "cancel", doomed)).toMatchObject({ code: 0 });
+  expect(await cli("runs", "cancel", doomed)).toMatchObject({ code: 0 });
   await product.reaches(doomed, "canceled");
   expect(product.mcp.calls("apply")).toHaveLength(1);
-  expect(await product.cli("unpause")).toMatchObject({ code: 0 });
+  expect(await cli("unpause")).toMatchObject({ code: 0 });
 
   await product.reaches(held, "completed");
   expect(product.mcp.calls("apply")).toHaveLength(2);

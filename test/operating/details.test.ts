@@ -58,11 +58,14 @@ beforeAll(async () => {
         },
       },
       change: { inputs, initiators: { users: [people.initiator] }, tasks: { change: apply } },
+      gated: { tasks: { review: { approval: { approvers: { users: [people.approver] } } } } },
+      outside: { tasks: { fix: { worker: { pool: "coding", prompt: "Fix it." } } } },
       wide: { tasks: many(50) },
       huge: {
         tasks: { ...many(400), big: { call: { tool: "ops.huge", with: { target: "x", amount: 30_000 } } } },
       },
     },
+    config: { workerPools: { coding: { users: [people.developer] } } },
     model: replies(
       use("ops__lookup", { target: "db" }),
       use("ops__destroy", { target: "db" }),
@@ -72,7 +75,7 @@ beforeAll(async () => {
   inspected = await finished("inspect");
 });
 afterAll(() => product.stop());
-afterEach(() => expect(product.slack.violations).toEqual([]));
+afterEach(() => void expect(product.slack.violations).toEqual([]));
 
 test("each tab of Details tells its part of the run", async () => {
   expect(textOf(await details("initiator", inspected))).toContain("The database is healthy.");
@@ -124,6 +127,43 @@ test("Details fits Slack at any size, with odd titles", async () => {
 
   expect(await tab("Next", "Page 2 of 5")).toContain("100.");
   expect(JSON.stringify(as("initiator").modal())).not.toContain("<!here>");
+});
+
+test("Output names who approved, and Details offers each person only what they may do", async () => {
+  const run = await product.start("gated");
+  await as("approver").click("Approve");
+  await product.reaches(run, "completed");
+
+  const dialog = await details("approver", run);
+
+  expect(textOf(dialog)).toContain(`Approved by <@${people.approver}>`);
+  expect(labelsOf(dialog)).not.toContain("Delete");
+  expect(labelsOf(await details("admin", run))).toContain("Delete");
+});
+
+test("Technical shows what a worker reports, and how it differs from the last one", async () => {
+  const { engine } = product;
+  const run = await product.start("outside");
+  const claim = async (id: string, capabilities: string[]) => {
+    const request = await until(async () => [...(await engine.read(run))!.openRequests][0]?.id);
+    const report = {
+      type: "claim",
+      claim: id,
+      worker: id,
+      capabilities,
+      details: { folder: `/src/${id}` },
+    } as const;
+    await engine.act(run, people.developer, { type: "work", request, report });
+    return request;
+  };
+  const request = await claim("first", ["git", "docker"]);
+  await engine.tell(run, { type: "worker_silent", request, claim: "first" });
+  await engine.act(run, people.initiator, { type: "answer", request, answer: { type: "resume" } });
+  await claim("second", ["git", "helm"]);
+
+  await details("initiator", run);
+
+  expect(await tab("Technical", "gained `helm` · lost `docker`")).toContain("folder: /src/second");
 });
 
 test("Try again shows the old run's writes before it starts a linked run with the same inputs", async () => {

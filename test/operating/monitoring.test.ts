@@ -81,6 +81,9 @@ test("spans for the run, its model steps and its tool calls reach the collector,
     expect(sent).toContain(name);
   }
   expect(sent).not.toContain("private");
-  const traceIds = sent.match(/(?<=\n\x10)[^]{16}(?=\x12\x08)/g);
+  // In protobuf, a span opens with a 16-byte field, its trace id, and then an 8-byte one.
+  const traceIds = Buffer.from(sent, "latin1")
+    .toString("hex")
+    .match(/(?<=0a10)\w{32}(?=1208)/g);
   expect(traceIds).toEqual(Array.from({ length: 5 }, () => traceIds?.[0]));
 });

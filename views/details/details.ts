@@ -75,17 +75,16 @@ export function detailsView(
     close: "Close",
     blocks: [
       ...headingBlocks(state, facts),
+      actions(runButtons(state, facts)),
+      ...followUpBlocks(state, facts),
+      divider,
       actions(
         detailsTabs.map((tab) =>
           show(tabLabels[tab], { tab }, tab === place.tab ? { style: "primary" } : {}),
         ),
       ),
-      divider,
       ...(pages[page] ?? []),
       ...(turns.length > 0 ? [context(`Page ${page + 1} of ${pages.length}`), actions(turns)] : []),
-      divider,
-      ...followUpBlocks(state, facts),
-      actions(runButtons(state, facts)),
     ],
   });
 }

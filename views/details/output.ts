@@ -1,4 +1,5 @@
 import type { KnownBlock } from "@slack/types";
+import { requestOf } from "../../engine/rules/lookup.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { waitingFor } from "../../engine/rules/status.js";
 import type { RunRecord } from "../../engine/store/records.js";
@@ -17,6 +18,7 @@ import {
   section,
   truncate,
 } from "../text.js";
+import { exactly } from "../thread/values.js";
 import { dotted, lines } from "./layout.js";
 
 const longestValue = 100_000;
@@ -28,7 +30,7 @@ export const asText = (value: Json): string =>
   typeof value === "string" ? value : JSON.stringify(value, null, 2);
 
 export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[] {
-  const results = [...state.tasks.values()].flatMap(resultBlocks);
+  const results = [...state.tasks.values()].flatMap((task) => resultBlocks(state, task));
   const files = [...state.files.values()].filter(({ status }) => status === "stored");
   return [
     ...(state.finishedAt === undefined ? [paragraph(waitingFor(state))] : []),
@@ -50,23 +52,36 @@ export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[]
   ];
 }
 
-function resultBlocks(task: TaskState): KnownBlock[] {
-  const said = task.failure?.message ?? task.summary;
+function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
+  const title = `${taskBadges[task.status].emoji} *${taskTitle(task)}*`;
+  const approval = requestOf(state, task);
+  if (approval?.kind === "approval" && task.definition.kind === "approval" && task.status === "completed") {
+    const voters = [
+      ...approval.votes.map(({ by }) => by),
+      ...(approval.outcome?.by ? [approval.outcome.by] : []),
+    ];
+    const comment = approval.outcome?.text;
+    return [
+      section(`${title}\nApproved by ${listOf([...new Set(voters.map(mention))], 10)}`),
+      ...(comment ? [paragraph(comment)] : []),
+    ];
+  }
+  const said = task.failure?.message ?? task.summary ?? "";
   const { output } = task;
   const hasOutput = output != null && JSON.stringify(output) !== "{}";
   if (!said && !hasOutput) return [];
   return [
-    section(`${taskBadges[task.status].emoji} *${taskTitle(task)}*`),
-    ...piecesOf(truncate(said ?? "", longestValue)).map(paragraph),
+    section(title),
+    ...piecesOf(truncate(said, longestValue)).map(paragraph),
     ...(hasOutput ? valueBlocks(output) : []),
   ];
 }
 
 function valueBlocks(value: Json): KnownBlock[] {
-  const text = asText(value);
+  const text = exactly(value);
   const blocks = piecesOf(truncate(text, longestValue)).map(preformatted);
   return text.length > longestValue
-    ? [...blocks, context(`The transcript has all ${count(text.length, "character")}.`)]
+    ? [...blocks, context("Shortened here. The transcript has all of it.")]
     : blocks;
 }
 

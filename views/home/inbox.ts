@@ -8,8 +8,9 @@ import { requestCard } from "../thread/request.js";
 import { pager } from "./place.js";
 import type { ListFacts } from "./run-row.js";
 
-/** A request takes up to 11 blocks, and App Home holds 100. */
+/** A compact request takes up to 11 blocks, and App Home holds 100. */
 export const requestsPerPage = 8;
+const roomForRequests = 88;
 
 export function inboxBlocks(
   { items, hasMore }: Inbox,
@@ -24,14 +25,21 @@ export function inboxBlocks(
       ),
     ];
   }
+  const drawn = (isCompact: boolean): KnownBlock[] =>
+    items.flatMap((item) => itemBlocks(item, links.get(item.state.id), isCompact));
+  const whole = drawn(false);
   return [
     header(page === 0 ? "Waiting for you, oldest first" : `Waiting for you, page ${page + 1}`),
-    ...items.flatMap((item) => itemBlocks(item, links.get(item.state.id))),
-    ...pager(page, hasMore ? "" : undefined),
+    ...(whole.length <= roomForRequests ? whole : drawn(true)),
+    ...pager(page, hasMore ? "more" : undefined),
   ];
 }
 
-function itemBlocks({ state, request }: InboxItem, thread: string | undefined): KnownBlock[] {
+function itemBlocks(
+  { state, request }: InboxItem,
+  thread: string | undefined,
+  isCompact: boolean,
+): KnownBlock[] {
   const about = dotted(
     runTitle(state),
     ...marksOf(state),
@@ -41,7 +49,7 @@ function itemBlocks({ state, request }: InboxItem, thread: string | undefined): 
   );
   return [
     section(about, runButton("details", { run: state.id })),
-    ...requestCard(state, request, { isCompact: true }),
+    ...requestCard(state, request, { isCompact }),
     divider,
   ];
 }

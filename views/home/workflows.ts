@@ -43,7 +43,7 @@ export function workflowsBlocks(
     header("Workflows"),
     ...(extras?.top ?? []),
     ...(rows.length > 0 ? rows : [section(nothing)]),
-    ...pager(page, page < lastPage ? "" : undefined),
+    ...pager(page, page < lastPage ? "more" : undefined),
     ...(extras?.bottom ?? []),
   ];
 }
