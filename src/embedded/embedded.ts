@@ -1,7 +1,7 @@
 // The database under .threadrun/, used when MONGODB_URI is not set.
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { chmod, link, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { chmod, link, mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import getPort from "get-port";
@@ -19,6 +19,7 @@ export interface Embedded {
 }
 
 interface Holder {
+  home: string;
   pid: number;
   port: number;
   use: Use;
@@ -37,18 +38,20 @@ export async function stateFolder(dir: string): Promise<string> {
 }
 
 export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Embedded> {
-  const home = join(await stateFolder(dir), "mongodb");
+  const home = join(await realpath(await stateFolder(dir)), "mongodb");
   await mkdir(join(home, "data"), { recursive: true });
   const key = await keyIn(home);
   const holderPath = join(home, "holder.json");
 
   // The lock that decides who holds the folder is mongod's own; the holder file only says where to find it.
   for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(250)) {
-    const holder = existsSync(holderPath)
+    const last = existsSync(holderPath)
       ? (JSON.parse(await readFile(holderPath, "utf8")) as Holder)
       : undefined;
+    // A copy of the folder names the original's holder, and has the key to its data.
+    const holder = last?.home === home ? last : undefined;
     // The playground's runs are kept apart from real ones; a command follows the last server.
-    const isPlayground = use === "command" ? holder?.isPlayground === true : use === "dev";
+    const isPlayground = use === "command" ? last?.isPlayground === true : use === "dev";
     const at = (port: number, release: Embedded["release"]): Embedded => ({
       uri: uriOf(port, key, isPlayground ? "playground" : "threadrun"),
       isPlayground,
@@ -65,7 +68,7 @@ export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Emb
     const launch = { binary: await findMongod(env), home, key, port };
     try {
       const release = keepRunning(await launchMongod(launch), launch);
-      const self: Holder = { pid: process.pid, port, use, isPlayground };
+      const self: Holder = { home, pid: process.pid, port, use, isPlayground };
       await writeFile(`${holderPath}.new`, JSON.stringify(self));
       await rename(`${holderPath}.new`, holderPath);
       return at(port, release);

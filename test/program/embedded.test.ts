@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, statSync } from "node:fs";
+import { cpSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { mongo } from "mongoose";
@@ -61,6 +61,19 @@ test("the data survives a move to another port", async () => {
 
   expect(new URL(held.uri).port).not.toBe(port);
   expect(await countAt(held.uri)).toBe(1);
+});
+
+test("a copy of the folder is a backup, which opens beside the original", async () => {
+  await held.release();
+  const copy = writeFolder();
+  cpSync(dir, copy, { recursive: true });
+  held = await openEmbedded(dir, process.env, "serve");
+  await notesAt(held.uri, (notes) => notes.insertOne({}));
+  cpSync(join(dir, ".threadrun/mongodb/holder.json"), join(copy, ".threadrun/mongodb/holder.json"));
+
+  const restored = await openEmbedded(copy, process.env, "command");
+
+  expect(await countAt(restored.uri).finally(restored.release)).toBe(1);
 });
 
 test("a wrong MONGOD is named", async () => {
