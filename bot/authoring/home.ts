@@ -24,15 +24,15 @@ export function workflowsSlot(library: WorkflowLibrary, readScripts?: ReadScript
     ]);
     const byName = new Map(records.map((record) => [record.name, record]));
     return {
-      top: [
-        ...(scripts ? scriptBlocks(scripts.tests, scripts.broken, onHome.scripts) : []),
-        ...(viewer.roles.includes("developer") ? [newWorkflowBlock] : []),
-      ],
+      top: viewer.roles.includes("developer") ? [newWorkflowBlock] : [],
       buttons(name) {
         const record = byName.get(name);
         return record ? workflowButtons(record, viewer) : [];
       },
-      bottom: unpublishedBlocks(records, viewer, onHome.drafts),
+      bottom: [
+        ...unpublishedBlocks(records, viewer, onHome.drafts),
+        ...(scripts ? scriptBlocks(scripts.tests, scripts.broken, onHome.scripts) : []),
+      ],
     };
   };
 }

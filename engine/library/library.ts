@@ -130,7 +130,7 @@ export class WorkflowLibrary implements Library {
   async #published({ _id, latest }: WorkflowRecord): Promise<Published> {
     const known = this.#parsed.get(_id);
     if (known && known.version === latest?.number) return known;
-    const { number, workflow } = (await this.record(_id))?.latest as VersionRecord;
+    const { number, workflow } = ((await this.record(_id)) as Required<WorkflowRecord>).latest;
     const published = { version: number, workflow: JSON.parse(workflow) as Workflow };
     this.#parsed.set(_id, published);
     return published;

@@ -71,7 +71,7 @@ export function scriptBlocks(tests: WorkflowTest[], broken: number, most: number
   const replies = (test: WorkflowTest): number => Object.values(test.replies).flat().length;
   const shown = tests.toSorted((a, b) => replies(b) - replies(a)).slice(0, most);
   return [
-    section(":arrow_forward: *Play a scripted run*"),
+    header("Play a scripted run"),
     context(
       "No model key needed. The agents' replies and the tools' results come from a file in `tests/`; you are the people.",
     ),
@@ -85,6 +85,5 @@ export function scriptBlocks(tests: WorkflowTest[], broken: number, most: number
     ...(broken > 0
       ? [context(`:warning: ${count(broken, "test file")} cannot be read. \`threadrun test\` says why.`)]
       : []),
-    { type: "divider" },
   ];
 }
