@@ -4,7 +4,7 @@ import { choiceFor, filterNames, parseFilters, statusChoices } from "../../engin
 import { listRuns, readRun } from "../../engine/queries/runs.js";
 import { mayStart } from "../../engine/rules/access.js";
 import type { RunRecord } from "../../engine/store/records.js";
-import { quoted, suggestion } from "../../engine/workflow/suggest.js";
+import { nearest, quoted } from "../../engine/workflow/suggest.js";
 import { moreRunsAction, runListBlocks, runsHelpBlocks, runsPerMessage } from "../../views/home/command.js";
 import { runRows } from "../../views/home/run-row.js";
 import type { SlashCommand } from "../command.js";
@@ -52,7 +52,7 @@ function filterMeantBy(word: string): [filter: (typeof filterNames)[number], val
 
 async function showOne(command: SlashCommand, id: string): Promise<boolean> {
   const { services } = command;
-  const viewer = await command.actor();
+  const [viewer] = await Promise.all([command.actor(), services.engine.projected()]);
   const state = await readRun(services.engine, viewer, id);
   const runs = state ? await services.engine.database.runs.find({ _id: state.id }).lean<RunRecord[]>() : [];
   if (runs.length > 0) await command.tell("The run", runRows(runs, await listFacts(services, viewer, runs)));
@@ -74,7 +74,8 @@ async function list(interaction: Interaction, typed: Record<string, string>, cur
       .map(({ workflow }) => workflow)
       .filter((workflow) => mayStart(workflow, viewer))
       .map(({ name }) => name);
-    const hint = suggestion(filters.workflow, [...names, ...statusChoices], "");
+    const meant = nearest(filters.workflow, [...names, ...statusChoices]);
+    const hint = meant ? `Did you mean "${meant}"?` : `${command} help lists the filters.`;
     return interaction.tell(
       `No workflow, status or run of yours is called ${quoted(filters.workflow)}. ${hint}`,
     );

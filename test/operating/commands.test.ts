@@ -15,6 +15,7 @@ async function cli(...args: string[]) {
   const output = { stdout: "", stderr: "" };
   vi.stubEnv("MONGODB_URI", product.env.MONGODB_URI);
   vi.spyOn(process.stdout, "write").mockImplementation((text) => Boolean((output.stdout += String(text))));
+  vi.spyOn(console, "log").mockImplementation((text) => (output.stdout += text));
   vi.spyOn(console, "error").mockImplementation((text) => (output.stderr += text));
   const code = await runInProcess(["node", "threadrun", "--dir", product.dir, ...args]);
   vi.restoreAllMocks();
