@@ -50,8 +50,17 @@ async function measure(model: ModelConfig): Promise<[short: number, long: number
 
   async function millisecondsPerStep(history: Message[]): Promise<number> {
     const order: StepOrder = {
-      ...{ run: "run", environment: "bench", model: "default", instructions: "Work on the task.", exact: "" },
-      ...{ history, offers, files: [], knowledge: [], signal: new AbortController().signal, onText() {} },
+      run: "run",
+      environment: "bench",
+      model: "default",
+      instructions: "Work on the task.",
+      exact: "",
+      history,
+      offers,
+      files: [],
+      knowledge: [],
+      signal: new AbortController().signal,
+      onText() {},
     };
     const before = process.cpuUsage();
     for (let step = 0; step < STEPS; step++) {

@@ -41,7 +41,7 @@ export const isTimeout = (error: unknown): boolean =>
   error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
 
 export const isOversized = (error: unknown): boolean =>
-  /exceeded maximum size|larger than maxResponseSize/.test(rootOf(error).message);
+  /exceeded max(imum)? size/.test(rootOf(error).message);
 
 export function unreachable(name: string, address: Address, cause: string, lastLines: string[] = []): string {
   const settings =

@@ -4,6 +4,7 @@ import type { CallOrder, Tools } from "../ports.js";
 import type { ToolFacts, ToolLookup } from "../rules/facts.js";
 import type { CallOutcome } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
+import { splitTool } from "../workflow/tool-names.js";
 import { Call } from "./call.js";
 import { Server } from "./server.js";
 import type { Address, ServerFactory } from "./transports.js";
@@ -21,11 +22,6 @@ export interface ToolsOptions {
   config: Config;
   log: Logger;
   inProcess?: Record<string, ServerFactory>;
-}
-
-function split(tool: string): [server: string, name: string] {
-  const dot = tool.indexOf(".");
-  return [tool.slice(0, dot), tool.slice(dot + 1)];
 }
 
 const notConfigured = (environment: string, server: string): string =>
@@ -59,13 +55,13 @@ export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpT
   }
 
   function lookup(environment: string, tool: string): ToolLookup | undefined {
-    const [serverName, name] = split(tool);
+    const { server: serverName, name } = splitTool(tool);
     const server = find(environment, serverName);
     return server ? server.lookup(name) : { unavailable: notConfigured(environment, serverName) };
   }
 
   async function call(order: CallOrder): Promise<CallOutcome> {
-    const [serverName, name] = split(order.tool);
+    const { server: serverName, name } = splitTool(order.tool);
     const server = find(order.environment, serverName);
     if (!server) return { kind: "unsent", text: notConfigured(order.environment, serverName) };
     return withoutSecrets(await new Call(server, name, order).run(), order.tool);
@@ -98,7 +94,7 @@ export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpT
     call,
     register,
     async discover(environment, tool): Promise<void> {
-      await find(environment, split(tool)[0])?.refresh();
+      await find(environment, splitTool(tool).server)?.refresh();
     },
     async list(environment, name): Promise<Map<string, ToolFacts>> {
       const server = find(environment, name);

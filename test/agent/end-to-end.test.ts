@@ -25,7 +25,7 @@ test("an agent outlasts its context, keeps its task and notes, and can read back
       },
     },
   });
-  onTestFinished(() => product.stop().then(model.stop));
+  onTestFinished(() => product.stop().then(() => model.stop()));
 
   await product.reaches(await product.start("long"), "completed");
 

@@ -30,8 +30,17 @@ beforeAll(async () => {
 });
 afterAll(() => product.stop());
 
+/** Each in a channel of its own, because posts to one channel are paced. */
+const start = (workflow: string, inputs = {}) =>
+  product.start(workflow, inputs, {
+    channel: product.slack.addChannel(`run-${product.slack.channels().length}`, {
+      members: ["initiator"],
+      withBot: true,
+    }).id,
+  });
+
 async function startAndResume(workflow: string, target: string) {
-  const run = await product.start(workflow, { target });
+  const run = await start(workflow, { target });
   const card = await initiator().waitForMessage(target);
   await initiator().click("Resume", await initiator().waitForButton("Resume", { in: card }));
   return { run, card };
@@ -84,7 +93,7 @@ test("a page to visit is shown in full, and not unfurled", async () => {
 });
 
 test("an unmarked tool that asks fails its task, and the thread says how to allow it", async () => {
-  await product.reaches(await product.start("unmarked", { target: "fourth-vault" }), "failed");
+  await product.reaches(await start("unmarked", { target: "fourth-vault" }), "failed");
 
   await initiator().waitForMessage("elicits: true");
   expect(initiator().sees()).not.toContain("May I unlock fourth-vault?");
@@ -98,7 +107,7 @@ test("a result too large for the context becomes a file that the agent can read"
     return last.role === "tool" ? finish(`It ends in ${last.content}.`) : use("ops__huge", { target: "log" });
   };
 
-  const run = await product.start("reader");
+  const run = await start("reader");
 
   await initiator().waitForMessage("It ends in 56789.");
   expect((await product.api("U0INITIATOR", "GET", `/runs/${run}/files`)).body.files).toMatchObject([
@@ -118,7 +127,7 @@ test("a secret that a tool echoes or a model writes reaches nothing", async () =
     finish(`Found ${SECRET}.`),
   );
 
-  const run = await product.start("reader");
+  const run = await start("reader");
   await product.reaches(run, "completed");
   await initiator().waitForMessage("Found [redacted].");
 

@@ -60,3 +60,14 @@ test("behind a proxy, only a refusal counts as unsent", async () => {
   expect(received[0].headers.authorization).toBe("Bearer given");
   expect(received[0].meta).not.toHaveProperty("run");
 });
+
+test("an answer far past the limit is cut off, and the next call goes through", async () => {
+  const ops = await httpServer();
+  const tools = toolsOver({ ops: ops.config });
+  onTestFinished(() => tools.close().then(ops.stop));
+
+  const outcome = await tools.call("ops.huge", { target: "log", amount: 70_000_000 });
+
+  expect(outcome).toEqual({ kind: "unknown", text: expect.stringContaining("8 MB") });
+  expect(await tools.call("ops.lookup", { target: "db" })).toMatchObject({ kind: "result" });
+});
