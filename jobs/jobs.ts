@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MongoBackend } from "@agendajs/mongo-backend";
 import { Agenda, exponential, InMemoryNotificationChannel, type Job } from "agenda";
+import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import type { Database } from "../engine/store/database.js";
 
@@ -25,6 +26,8 @@ export class Jobs {
   readonly #log: Logger;
   readonly #atStart: (() => Promise<unknown>)[] = [];
   readonly #running = new Set<Promise<unknown>>();
+  /** While MongoDB is down, every scan fails in the same way. */
+  readonly #reported = new LRUCache<string, true>({ max: 100, ttl: 60_000 });
   #isStopped = false;
 
   constructor(database: Database, log: Logger) {
@@ -124,7 +127,10 @@ export class Jobs {
   }
 
   #report(error: unknown, job?: string): void {
-    if (!this.#isStopped) this.#log.warn({ err: error, job }, "A background job failed and will run again");
+    const key = `${job}/${String(error)}`;
+    if (this.#isStopped || this.#reported.has(key)) return;
+    this.#reported.set(key, true);
+    this.#log.warn({ err: error, job }, "A background job failed and will run again");
   }
 }
 

@@ -1,4 +1,4 @@
-import { type DestinationStream, destination, levels, type Logger, pino } from "pino";
+import { type DestinationStream, destination, levels, type Logger, pino, stdSerializers } from "pino";
 import { createRedactor } from "../engine/secrets.js";
 
 export interface LogOptions {
@@ -20,8 +20,16 @@ export function createLog({ level = "info", secrets, stream = destination(1) }: 
       level: level.toLowerCase(),
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
+      serializers: { err: briefly },
       hooks: { streamWrite: (line) => redactor.text(line) },
     },
     stream,
   );
+}
+
+/** Libraries hang whole requests and topologies on their errors. The message and stack include the causes. */
+function briefly(error: unknown): unknown {
+  if (!(error instanceof Error)) return error;
+  const { type, message, stack, code } = stdSerializers.err(error);
+  return { type, message, stack, code: code as unknown };
 }

@@ -75,10 +75,11 @@ function problemOf(error: FastifyError, request: FastifyRequest): Problem {
     return new Problem(400, `The request is not valid. ${detail}`, { errors: Object.fromEntries(faults) });
   }
   if (error.code === "FST_ERR_HANDLER_TIMEOUT" || isOutage(error)) {
-    return new Problem(
-      503,
-      "MongoDB is not answering, so a change may still take effect. Try again, with the same Idempotency-Key if there was one.",
-    );
+    const fix =
+      request.method === "GET"
+        ? "Try again."
+        : "The change may still take effect, so try again with the same Idempotency-Key.";
+    return new Problem(503, `MongoDB is not answering. ${fix}`);
   }
   if (error.statusCode === 413) {
     return new Problem(

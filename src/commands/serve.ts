@@ -22,9 +22,17 @@ export async function runServe({ dir }: { dir: string }): Promise<number> {
     log.info({ version, url: product.url, slack: mode, workflows: workflows.length }, "Threadrun is serving");
     await stopping;
     log.info("Stopping once the calls in flight have finished");
-    await product.stop();
-    log.info("Stopped");
-    return 0;
+    try {
+      await product.stop();
+      log.info("Stopped");
+      return 0;
+    } catch (error) {
+      log.error(
+        { err: error },
+        "Stopped without handing over; the next process takes the work up as after a crash",
+      );
+      return 1;
+    }
   } finally {
     await release();
   }
