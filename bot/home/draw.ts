@@ -1,4 +1,5 @@
 import type { HomeView, KnownBlock } from "@slack/types";
+import { designSession } from "../../engine/design/workflow.js";
 import { inboxOf } from "../../engine/queries/inbox.js";
 import { metricsOf } from "../../engine/queries/metrics.js";
 import { listRuns } from "../../engine/queries/runs.js";
@@ -39,7 +40,7 @@ export async function listFacts(sources: Sources, viewer: Actor, runs: RunRecord
   return {
     viewer,
     links,
-    names: new Map(published.map(({ workflow: { name } }) => [name.toLowerCase(), name])),
+    names: new Map([...published, designSession].map(({ workflow: { name } }) => [name.toLowerCase(), name])),
   };
 }
 

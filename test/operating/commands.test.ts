@@ -63,6 +63,12 @@ test("runs list, show and export read the database, and say what is wrong with b
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining('There is no run "nothing"') });
 });
 
+test("runs export --as-test prints a workflow test", async () => {
+  expect((await cli("runs", "export", changed, "--as-test")).stdout).toMatch(
+    /workflow: change[^]*ops\.apply/,
+  );
+});
+
 test("the audit record outlives its run, holds no arguments, and is safe in a spreadsheet", async () => {
   await product.api(people.admin, "DELETE", `/runs/${changed}`);
   await product.engine.projected();

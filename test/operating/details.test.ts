@@ -120,7 +120,10 @@ test("the graph is a picture shared in no channel, drawn once, and the transcrip
 
 test("Details fits Slack at any size, with odd titles", async () => {
   await details("initiator", await finished("wide", {}));
+  product.slack.faults.next("files.getUploadURLExternal", { error: "file_uploads_disabled" });
+  await tab("Graph", "File uploads are off");
   await tab("Graph", "solid arrow");
+  await tab("Send it to me full size", "The picture is in your direct messages");
   await details("initiator", await finished("huge", {}));
   await tab("Graph", "A picture holds up to 120 tasks");
   await tab("Tasks", "Page 1 of 5");

@@ -1,0 +1,53 @@
+// The programs outside, as Operations lists them.
+import type { KnownBlock } from "@slack/types";
+import type { SignalRecord } from "../../engine/signals/records.js";
+import type { Health, WorkerRecord } from "../../engine/workers/records.js";
+import type { Held } from "../../engine/workers/workers.js";
+import { dotted, inWords, lines } from "../details/layout.js";
+import { code, context, date, header, inline, listOf, mention, section } from "../text.js";
+
+export interface WorkerRow extends Health {
+  worker: WorkerRecord;
+  held?: Held;
+}
+
+const healthLabels = { online: "🟢 Online", stale: "🟡 Stale", offline: "⚪ Offline" };
+
+export const healthLine = ({ health, seenAt }: Health): string =>
+  health === "online" ? healthLabels.online : `${healthLabels[health]}, last heard ${date(seenAt)}`;
+
+function workerRow(row: WorkerRow): KnownBlock {
+  const { worker, held } = row;
+  const capabilities = worker.capabilities.map((name) => code(name, 40));
+  const doing =
+    held && !held.work.outcome
+      ? `${inWords(held.work.state)}: ${code(held.work.task ?? "")} of ${inline(held.state.workflow.name)} ${code(held.state.id)}`
+      : "No task";
+  return section(
+    lines(
+      dotted(code(worker.name), `pool ${code(worker.pool)}`, mention(worker.user), healthLine(row)),
+      dotted(doing, listOf(capabilities, 8, " ")),
+    ),
+  );
+}
+
+export function workersBlocks(rows: WorkerRow[], hasMore: boolean): KnownBlock[] {
+  const none = section("No worker has registered. Start one with `threadrun worker`.");
+  return [
+    header("Workers"),
+    ...(rows.length ? rows.map(workerRow) : [none]),
+    ...(hasMore ? [context("These were heard last. `GET /api/workers` lists the others.")] : []),
+  ];
+}
+
+export function signalsBlocks(signals: SignalRecord[]): KnownBlock[] {
+  if (!signals.length) return [];
+  const rows = signals.map(({ name, key, sender, sentAt }) =>
+    dotted(code(name, 80), key && `key ${code(key, 80)}`, `from ${mention(sender)}`, date(sentAt)),
+  );
+  return [
+    header("Unmatched signals"),
+    section(lines(...rows)),
+    context("The newest that no run has taken. `GET /api/signals` has the others, and the payloads."),
+  ];
+}
