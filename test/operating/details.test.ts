@@ -75,7 +75,9 @@ beforeAll(async () => {
   inspected = await finished("inspect");
 });
 afterAll(() => product.stop());
-afterEach(() => void expect(product.slack.violations).toEqual([]));
+afterEach(() => {
+  expect(product.slack.violations).toEqual([]);
+});
 
 test("each tab of Details tells its part of the run", async () => {
   expect(textOf(await details("initiator", inspected))).toContain("The database is healthy.");

@@ -24,7 +24,9 @@ beforeAll(async () => {
   });
 });
 afterAll(() => product.stop());
-afterEach(() => void expect(product.slack.violations).toEqual([]));
+afterEach(() => {
+  expect(product.slack.violations).toEqual([]);
+});
 
 test("every tab has something to say before the first run", async () => {
   expect(textOf(await as("initiator").openHome())).toContain("Nothing is waiting for you");
