@@ -22,9 +22,9 @@ export class Submission extends Interaction {
   }
 
   /** The values of `formBlocks(schema)`, typed and checked. */
-  read(schema: JsonObject): { ok: true; values: JsonObject } | Refusal {
+  read(schema: JsonObject, bounds = schema): { ok: true; values: JsonObject } | Refusal {
     const { values, errors } = readForm(schema, this.view.state.values);
-    const checked = checkValues(schema, values);
+    const checked = checkValues(bounds, values);
     const all = { ...(!checked.ok && checked.errors), ...errors };
     return checked.ok && Object.keys(all).length === 0
       ? checked

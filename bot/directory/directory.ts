@@ -135,7 +135,7 @@ export class SlackDirectory implements Directory {
   #fail(cause: unknown): never {
     const reason = explain(cause);
     this.#log.warn({ reason }, "Slack could not be asked about people");
-    throw new DirectoryError(`Slack could not confirm who may do this. ${reason}`, { cause });
+    throw new DirectoryError(reason, { cause });
   }
 }
 

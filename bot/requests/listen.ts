@@ -129,7 +129,7 @@ async function submit(submission: Submission, ticket: AnswerTicket): Promise<Tol
   if ("ok" in found) return found;
   const dialog = dialogOf(ticket.action, found.request, ticket.index);
   if (!dialog) return unknownButton;
-  const form = submission.read(dialog.schema);
+  const form = submission.read(dialog.schema, dialog.bounds);
   const answer = form.ok ? dialog.answerOf(form.values) : form;
   return "ok" in answer ? answer : give(submission, ticket, answer);
 }

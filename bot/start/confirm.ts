@@ -7,7 +7,7 @@ export const commitStart = (interaction: Interaction, request: StartRequest): Pr
   interaction.commit(start(interaction, request));
 
 /** Starts the run, and gives the words that tell the initiator so, or why not. */
-export async function start({ services, id }: Interaction, request: StartRequest): Promise<Told> {
+export async function start({ services, id, channel }: Interaction, request: StartRequest): Promise<Told> {
   const { engine, delivery } = services;
   const result = await engine.start({ key: id, ...request });
   if (!result.ok) {
@@ -18,9 +18,8 @@ export async function start({ services, id }: Interaction, request: StartRequest
   }
   const state = await engine.read(result.run);
   const name = state?.workflow.name ?? "the run";
-  const where =
-    state?.audience === "channel"
-      ? `Its thread is in <#${state.channel}>.`
-      : "You are being added to its private channel.";
-  return { ok: true, note: `Started ${name}.`, blocks: [section(`Started *${inline(name)}*. ${where}`)] };
+  const isPrivate = state?.audience !== "channel";
+  const elsewhere = state?.channel === channel ? "" : ` Its thread is in <#${state?.channel}>.`;
+  const where = isPrivate ? " You are being added to its private channel." : elsewhere;
+  return { ok: true, note: `Started ${name}.`, blocks: [section(`Started *${inline(name)}*.${where}`)] };
 }

@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { labelsOf, type Person, textOf } from "../../playground/index.js";
 import { finish, replies, use } from "../support/model.js";
 import { startTestProduct, type TestProduct } from "../support/product.js";
-import { cardOf, stateOf, told } from "./support.js";
+import { cardOf, startApart, stateOf, told } from "./support.js";
 
 const apply = (target: string, more = {}) => ({ tool: "ops.apply", with: { target, amount: 2 }, ...more });
 const sre = { approvers: { groups: ["sre"] } };
@@ -62,13 +62,9 @@ const press = async (person: Person, run: string, label: string) =>
   person.click(label, await cardOf(product, run, label));
 const outcomes = async (run: string) =>
   [...(await stateOf(product, run)).requests.values()].map((request) => request.outcome);
-const script = (...steps: Parameters<typeof replies>) => {
-  const first = product.model.requests.length;
-  product.model.script = (request, index) => replies(...steps)(request, index - first);
-};
 
 test("Reject takes a comment, and a later click is told what happened", async () => {
-  const run = await product.start("gated", { target: "rejected" });
+  const run = await startApart(product, "gated", { target: "rejected" });
   const card = structuredClone(await cardOf(product, run, "Reject"));
   await approver.click("Reject", card);
   await approver.submit({ Comment: "Not today" });
@@ -82,7 +78,7 @@ test("Reject takes a comment, and a later click is told what happened", async ()
 });
 
 test("Edit starts from the present value, and only the edited call runs", async () => {
-  const run = await product.start("gated", { target: "edited" });
+  const run = await startApart(product, "gated", { target: "edited" });
   await press(approver, run, "Edit");
   expect(JSON.stringify(await approver.waitForModal())).toContain('"initial_value":"2"');
   expect(await approver.submit({ amount: 3 })).toBeUndefined();
@@ -93,7 +89,7 @@ test("Edit starts from the present value, and only the edited call runs", async 
 });
 
 test("Reassign refuses the initiator in the form, and then takes another", async () => {
-  const run = await product.start("gated", { target: "reassigned" });
+  const run = await startApart(product, "gated", { target: "reassigned" });
   await press(admin, run, "Reassign");
   expect(JSON.stringify(await admin.submit({ "New approver": "initiator" }))).toMatch(/initiator|started/);
   expect(await admin.submit({ "New approver": "developer" })).toBeUndefined();
@@ -103,7 +99,7 @@ test("Reassign refuses the initiator in the form, and then takes another", async
 
 test("Show all pages through every character", async () => {
   const marks = Array.from({ length: 30_000 }, (_, index) => `m${index}`);
-  const run = await product.start("gated", { target: marks.join(" ") });
+  const run = await startApart(product, "gated", { target: marks.join(" ") });
   await press(approver, run, "Show all");
   let shown = textOf(await approver.waitForModal("Page 1"));
   while (labelsOf(approver.modal()!).includes("Next")) {
@@ -116,7 +112,7 @@ test("Show all pages through every character", async () => {
 });
 
 test("a form gives typed values, and one that was answered meanwhile is refused", async () => {
-  const run = await product.start("form");
+  const run = await startApart(product, "form");
   await press(initiator, run, "Answer");
   expect(await initiator.submit({ count: 10, day: "2027-03-01" })).toEqual({
     count: "This must be at most 9.",
@@ -125,7 +121,7 @@ test("a form gives typed values, and one that was answered meanwhile is refused"
   await product.reaches(run, "completed");
   expect(await outcomes(run)).toMatchObject([{ values: { count: 3, day: "2027-03-01", sure: false } }]);
 
-  const canceled = await product.start("form");
+  const canceled = await startApart(product, "form");
   await press(initiator, canceled, "Answer");
   await product.api(admin.id, "POST", `/runs/${canceled}/cancel`);
   await initiator.submit({ count: 3, day: "2027-03-01" });
@@ -138,7 +134,7 @@ test.each([
   ["Cancel", { action: "cancel" }],
 ])("%s answers a tool's question", async (label, answer) => {
   const before = product.mcp.calls("answer").length;
-  const run = await product.start("unlock");
+  const run = await startApart(product, "unlock");
   await press(initiator, run, "Resume");
   await press(initiator, run, label);
   if (label === "Answer") await initiator.submit({ Consent: "Allow" });
@@ -146,7 +142,7 @@ test.each([
 });
 
 test("It happened asks for the output that later tasks use", async () => {
-  const run = await product.start("lost");
+  const run = await startApart(product, "lost");
   await press(initiator, run, "It happened");
   expect(await initiator.submit({ Output: "{“id”: “7”}" })).toEqual({
     Output: expect.stringContaining("straight quotes"),
@@ -157,12 +153,12 @@ test("It happened asks for the output that later tasks use", async () => {
 });
 
 test("a suggestion can be edited before it is sent, and a choice answers at once", async () => {
-  script(
+  product.model.script = replies(
     use("ask", { question: "Go on?", suggestions: ["No", "Yes"] }),
     use("ask", { question: "Where?", choices: ["East", "West"] }),
     finish(),
   );
-  const run = await product.start("agent");
+  const run = await startApart(product, "agent");
   await press(initiator, run, "Yes");
   expect(JSON.stringify(await initiator.waitForModal())).toContain('"initial_value":"Yes"');
   expect(await outcomes(run)).toEqual([undefined]);
@@ -173,14 +169,14 @@ test("a suggestion can be edited before it is sent, and a choice answers at once
 });
 
 test("Finish run ends a conversation", async () => {
-  script({ text: "Hello." }, finish());
-  const run = await product.start("chat");
+  product.model.script = replies({ text: "Hello." }, finish());
+  const run = await startApart(product, "chat");
   await press(initiator, run, "Finish run");
   expect((await product.reaches(run, "completed")).id).toBe(run);
 });
 
 test("a slow click is acknowledged in time as not recorded yet, and then gets its result", async () => {
-  const run = await product.start("gated", { target: "slow" });
+  const run = await startApart(product, "gated", { target: "slow" });
   const card = await cardOf(product, run, "Approve");
   product.slack.faults.next("users.info", { delayMs: 3200 });
   await approver.click("Approve", card);
@@ -190,7 +186,7 @@ test("a slow click is acknowledged in time as not recorded yet, and then gets it
 });
 
 test("a slow form stays beneath the notice, so that nothing typed is lost when it fails", async () => {
-  const run = await product.start("gated", { target: "slow form" });
+  const run = await startApart(product, "gated", { target: "slow form" });
   await press(approver, run, "Reject");
   product.slack.faults.next("users.info", { delayMs: 3000 });
   product.slack.faults.always("usergroups.list", "server_error");
@@ -206,7 +202,7 @@ test("a slow form stays beneath the notice, so that nothing typed is lost when i
 });
 
 test("a decision that Slack cannot confirm is not taken", async () => {
-  const run = await product.start("gated", { target: "unconfirmed" });
+  const run = await startApart(product, "gated", { target: "unconfirmed" });
   const card = await cardOf(product, run, "Approve");
   product.slack.faults.always("usergroups.list", "server_error");
   expect(await told(approver, () => approver.click("Approve", card))).toContain("could not confirm");

@@ -68,7 +68,7 @@ test("a decision sees a change that no event told of, and fails closed", async (
   expect((await directory.actor(people.second, sre))?.roles).toEqual([]);
 
   slack.faults.always("usergroups.list", "server_error");
-  await expect(directory.actor(people.approver, sre)).rejects.toThrow(/could not confirm.*HTTP 503/);
+  await expect(directory.actor(people.approver, sre)).rejects.toThrow("HTTP 503");
   directory.userGroups.changed();
   expect(await directory.actor(people.approver)).toMatchObject({ id: people.approver });
 });

@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import type { Person } from "../../playground/index.js";
+import type { Message, Person } from "../../playground/index.js";
 import { use } from "../support/model.js";
-import { CHANNEL, startTestProduct, type TestProduct } from "../support/product.js";
-import { post, rootOf, runCount, stateOf, told } from "./support.js";
+import { startTestProduct, type TestProduct } from "../support/product.js";
+import { post, rootOf, runCount, startApart, stateOf, told } from "./support.js";
 
 let product: TestProduct;
 let initiator: Person;
@@ -19,16 +19,16 @@ afterEach(() => product.slack.faults.clear());
 afterAll(() => product.stop());
 
 async function conversation() {
-  const run = await product.start("chat");
+  const run = await startApart(product, "chat");
   await product.reaches(run, "needs_input");
   const heard = async () => JSON.stringify((await stateOf(product, run)).sessions.get("main"));
   const timesHeard = async (text: string) => (await heard()).split(text).length - 1;
   return { run, root: await rootOf(product, run), timesHeard };
 }
 
-const event = (fields: object) => ({
+const event = (root: Message, fields: object) => ({
   type: "event_callback",
-  event: { type: "message", channel: CHANNEL, ...fields },
+  event: { type: "message", channel: root.channel, thread_ts: root.ts, ...fields },
 });
 
 test("a reply is heard once, as it was typed, before it is acknowledged", async () => {
@@ -60,10 +60,9 @@ test("other bots and unknown kinds of message are not heard", async () => {
       ...kind,
       user: initiator.id,
       text: "noise",
-      thread_ts: root.ts,
       ts: `2000000000.00000${index}`,
     };
-    expect((await post(product, event(fields))).status).toBe(200);
+    expect((await post(product, event(root, fields))).status).toBe(200);
   }
   expect(await timesHeard("noise")).toBe(0);
 });
@@ -85,11 +84,10 @@ test("a file from another workspace, which comes as a stub, is stored under its 
   const files = [{ id: file!.id, file_access: "check_file_info" }];
   await post(
     product,
-    event({
+    event(root, {
       subtype: "file_share",
       user: initiator.id,
       files,
-      thread_ts: root.ts,
       ts: `${Math.ceil(Date.now() / 1000)}.900000`,
     }),
   );
@@ -101,7 +99,7 @@ test("a file from another workspace, which comes as a stub, is stored under its 
 test("a message that could not be taken is left for Slack to send again", async () => {
   const { root } = await conversation();
   const { id } = product.slack.addPerson("newcomer");
-  const payload = event({ user: id, text: "hello", thread_ts: root.ts, ts: "2000000001.000000" });
+  const payload = event(root, { user: id, text: "hello", ts: "2000000001.000000" });
   product.slack.faults.always("users.info", "server_error");
   expect((await post(product, payload)).status).toBe(503);
   product.slack.faults.clear();

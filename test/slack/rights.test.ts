@@ -1,9 +1,20 @@
 // Every role tries every action by every route. A refusal must be said in private and change nothing.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Message, type Person, textOf, type View } from "../../playground/index.js";
+import {
+  type Block,
+  labelsOf,
+  type Message,
+  type Person,
+  textOf,
+  type View,
+} from "../../playground/index.js";
+import { runButton } from "../../views/actions.js";
+import { actions as actionsBlock } from "../../views/text.js";
+import { requestCard } from "../../views/thread/request.js";
 import { use } from "../support/model.js";
 import { startTestProduct, type TestProduct, tokenOf } from "../support/product.js";
-import { cardOf, post, rootOf, stateOf, told } from "./support.js";
+import { until } from "../support/wait.js";
+import { post, rootOf, startApart, stateOf, told } from "./support.js";
 
 const roles = [
   "initiator",
@@ -33,7 +44,7 @@ const workflows = {
   approval: {
     participants: { users: [idOf("listed")] },
     tasks: {
-      plan: { call: { tool: "ops.lookup", with: { target: "db" } } },
+      plan: { say: "The plan." },
       review: { needs: ["plan"], approval: { ...review.approval, changes: "plan", editable: ["amount"] } },
       change: {
         needs: ["review"],
@@ -48,7 +59,7 @@ const workflows = {
     { work: { agent: { prompt: "Look up.", tools: ["ops.lookup"] } } },
     { limits: { tokens: 1 } },
   ),
-  recovery: around({ write: { call: { tool: "ops.slow", with: { target: "db" } }, timeout: "1s" } }),
+  recovery: around({ write: { call: { tool: "ops.slow", with: { target: "db" } }, timeout: "0.2s" } }),
   presence: around({ open: { call: { tool: "ops.unlock", with: { target: "vault" }, elicits: true } } }),
 };
 
@@ -58,51 +69,48 @@ interface Action {
   allowed: Role[];
   /** What is entered in its dialog, by label. */
   form?: Record<string, string | number>;
-  hasDirectCopy?: boolean;
 }
 
 const actions: Action[] = [
-  { label: "Approve", workflow: "approval", allowed: ["approver"], hasDirectCopy: true },
+  { label: "Approve", workflow: "approval", allowed: ["approver"] },
   {
     label: "Reject",
     workflow: "approval",
     allowed: ["approver"],
     form: { Comment: "No" },
-    hasDirectCopy: true,
   },
   {
     label: "Request changes",
     workflow: "approval",
     allowed: ["approver"],
     form: { Comment: "Again" },
-    hasDirectCopy: true,
   },
-  { label: "Edit", workflow: "approval", allowed: ["approver"], form: { amount: 2 }, hasDirectCopy: true },
+  { label: "Edit", workflow: "approval", allowed: ["approver"], form: { amount: 2 } },
   {
     label: "Reassign",
     workflow: "approval",
     allowed: ["approver", "admin"],
     form: { "New approver": "U0SECONDAPPROVER" },
-    hasDirectCopy: true,
   },
   { label: "Cancel run", workflow: "approval", allowed: managers },
-  { label: "Answer", workflow: "form", allowed: ["initiator"], form: { count: 1 }, hasDirectCopy: true },
+  { label: "Answer", workflow: "form", allowed: ["initiator"], form: { count: 1 } },
   { label: "Resume now", workflow: "timer", allowed: ["initiator"] },
-  { label: "Resume", workflow: "presence", allowed: ["initiator"], hasDirectCopy: true },
+  { label: "Resume", workflow: "presence", allowed: ["initiator"] },
   { label: "East", workflow: "question", allowed: participants },
   {
     label: "Raise budget",
     workflow: "budget",
     allowed: ["admin"],
     form: { "New limit, in tokens": 1e6 },
-    hasDirectCopy: true,
   },
-  { label: "It happened", workflow: "recovery", allowed: managers, hasDirectCopy: true },
-  { label: "Send again", workflow: "recovery", allowed: managers, hasDirectCopy: true },
-  { label: "Fail task", workflow: "recovery", allowed: managers, hasDirectCopy: true },
+  { label: "It happened", workflow: "recovery", allowed: managers },
+  { label: "Send again", workflow: "recovery", allowed: managers },
+  { label: "Fail task", workflow: "recovery", allowed: managers },
 ];
 
 let product: TestProduct;
+let anyReply: Message;
+const directMessages = new Map<Person, Message>();
 const as = (role: Role) => product.slack.as(idOf(role));
 
 beforeAll(async () => {
@@ -122,6 +130,8 @@ beforeAll(async () => {
   });
   for (const name of ["member", "listed"]) product.slack.addPerson(name);
   await product.slack.setGroup("sre", ["approver", "member", "initiator", "guest", "external"]);
+  anyReply = await as("admin").reply(await as("admin").say("A thread"), "A reply");
+  for (const role of roles) directMessages.set(as(role), await as(role).dm("help"));
 });
 afterAll(() => product.stop());
 
@@ -140,7 +150,7 @@ async function whoSucceeds<Prepared>(
   attempt: (role: Role, prepared: Prepared, run: string) => Promise<unknown>,
 ): Promise<Role[]> {
   const groups = [roles.filter((role) => !allowed.includes(role)), ...allowed.map((role) => [role])];
-  const runs = await Promise.all(groups.map(() => product.start(workflow)));
+  const runs = await Promise.all(groups.map(() => startApart(product, workflow)));
   const succeeded: Role[] = [];
   for (const [index, group] of groups.entries()) {
     const run = runs[index]!;
@@ -152,34 +162,56 @@ async function whoSucceeds<Prepared>(
   return succeeded;
 }
 
+/**
+ * The run's buttons as the views draw them, once they include `label`. Waiting for Slack's copies would take
+ * a second a card, and this way anyone can hold a copy, as someone does who has lost a role.
+ */
+function buttonsOf(run: string, label: string) {
+  return until(async () => {
+    const state = await stateOf(product, run);
+    const cards = [...state.openRequests].map((request) => requestCard(state, request));
+    const blocks = [...cards, [actionsBlock([runButton("cancel", { run })])]] as Block[][];
+    return blocks.findLast((card) => labelsOf({ blocks: card }).includes(label));
+  });
+}
+
+const routes: Record<string, (person: Person, blocks: Block[]) => Message | View> = {
+  "the thread": (_, blocks) => ({ ...anyReply, blocks }),
+  "a direct message": (person, blocks) => ({ ...directMessages.get(person)!, blocks }),
+  "App Home": (_, blocks) => ({ id: "V0HOME", type: "home", blocks }) as View,
+};
+
+test("writing in the thread", async () => {
+  const waiting = async (run: string) => (await buttonsOf(run, "East"), rootOf(product, run));
+  const write = (role: Role, root: Message) => as(role).reply(root, "West");
+  expect(await whoSucceeds({ workflow: "question", allowed: participants }, waiting, write)).toEqual(
+    participants,
+  );
+});
+
 describe.each(actions)("$label", (action) => {
   const { label, allowed, form } = action;
 
-  const click = async (role: Role, card: Message) => {
-    const person = as(role);
-    if (allowed.includes(role)) return person.click(label, card).then(() => form && person.submit(form));
-    expect(await told(person, () => person.click(label, card))).not.toBe("");
-    expect(person.modal(), `a dialog for ${role}`).toBeUndefined();
-  };
-
-  test("in the thread", async () => {
-    expect(await whoSucceeds(action, (run) => cardOf(product, run, label), click)).toEqual(allowed);
+  test.each(Object.entries(routes))("from %s", async (_, surface) => {
+    const click = async (role: Role, blocks: Block[]) => {
+      const person = as(role);
+      const press = () => person.click(label, surface(person, blocks));
+      if (allowed.includes(role)) return press().then(() => form && person.submit(form));
+      expect(await told(person, press)).toMatch(/\w/);
+      expect(person.modal()?.submit, `a form for ${role}`).toBeUndefined();
+    };
+    expect(await whoSucceeds(action, (run) => buttonsOf(run, label), click)).toEqual(allowed);
   });
 
-  test.runIf(action.hasDirectCopy)("in a direct message", async () => {
-    expect(await whoSucceeds(action, (run) => cardOf(product, run, label, { direct: true }), click)).toEqual(
-      allowed,
-    );
-  });
-
-  test.runIf(form)("in a dialog that was opened by someone who may", async () => {
+  if (!form) return;
+  test("from a dialog that was opened by someone who may", async () => {
     const opened = async (run: string) => {
       const person = as(allowed[0]!);
-      await person.click(label, await cardOf(product, run, label));
+      await person.click(label, { ...anyReply, blocks: await buttonsOf(run, label) });
       return person.waitForModal();
     };
     const submit = async (role: Role, view: View) => {
-      const reply = await submitAs(as(role), view, form!);
+      const reply = await submitAs(as(role), view, form);
       expect(reply.response_action).toBe(allowed.includes(role) ? "clear" : "update");
     };
     expect(await whoSucceeds(action, opened, submit)).toEqual(allowed);
@@ -199,24 +231,14 @@ async function submitAs(person: Person, view: View, form: NonNullable<Action["fo
   return (await post(product, new URLSearchParams({ payload: JSON.stringify(payload) }).toString())).json();
 }
 
-test("Show all", async () => {
-  const run = await product.start("approval");
-  for (const direct of [false, true]) {
-    const card = await cardOf(product, run, "Show all", { direct });
-    const shown = [];
-    for (const role of roles)
-      if ((await told(as(role), () => as(role).click("Show all", card))).includes("long long"))
-        shown.push(role);
-    expect(shown).toEqual(readers);
+test.each(Object.entries(routes))("Show all from %s", async (_, surface) => {
+  const blocks = await buttonsOf(await product.start("approval"), "Show all");
+  const shown = [];
+  for (const role of roles) {
+    const words = await told(as(role), () => as(role).click("Show all", surface(as(role), blocks)));
+    if (words.includes("long long")) shown.push(role);
   }
-});
-
-test("writing in the thread", async () => {
-  const waiting = async (run: string) => (await cardOf(product, run, "East"), rootOf(product, run));
-  const write = (role: Role, root: Message) => as(role).reply(root, "West");
-  expect(await whoSucceeds({ workflow: "question", allowed: participants }, waiting, write)).toEqual(
-    participants,
-  );
+  expect(shown).toEqual(readers);
 });
 
 test("through the API", async () => {

@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { labelsOf, type Person, textOf } from "../../playground/index.js";
 import { CHANNEL, startTestProduct, type TestProduct } from "../support/product.js";
-import { runCount, stateOf, told } from "./support.js";
+import { rootOf, runCount, stateOf, told } from "./support.js";
 
 const tasks = { hold: { wait: { for: "1h" } } };
 const inputs = {
@@ -110,8 +110,8 @@ test("a private run's form says so, and it starts from any channel", async () =>
 });
 
 test("a held lock links to its run, for those who may read that", async () => {
-  await started(() => initiator.command("/go locked"));
-  await initiator.waitForMessage(/locked[^]*Scheduled/i);
+  const holder = await started(() => initiator.command("/go locked", { channel: "general" }));
+  await rootOf(product, holder.id);
   const outsider = product.slack.as("outsider");
   expect(await told(initiator, () => initiator.command("/go locked"))).toContain("Open that run");
   expect(await told(outsider, () => outsider.command("/go locked"))).not.toContain("Open that run");

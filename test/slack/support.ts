@@ -40,22 +40,26 @@ export async function rootOf(product: TestProduct, run: string): Promise<Message
   );
 }
 
-/** The message in the run's thread, or in someone's direct messages, that offers `label`. */
-export function cardOf(
-  product: TestProduct,
-  run: string,
-  label: string,
-  { direct = false } = {},
-): Promise<Message> {
+/** The message in the run's thread that offers `label`. */
+export function cardOf(product: TestProduct, run: string, label: string): Promise<Message> {
   const { slack } = product;
   return slack.waitFor(`"${label}" in run ${run}`, () =>
     slack
       .messages()
       .findLast(
-        (message) =>
-          isAbout(message, run) && labelsOf(message).includes(label) && isDirect(slack, message) === direct,
+        (message) => isAbout(message, run) && labelsOf(message).includes(label) && !isDirect(slack, message),
       ),
   );
+}
+
+/** Starts a run in a channel of its own, since the bot posts only once a second in each. */
+export function startApart(product: TestProduct, workflow: string, inputs = {}): Promise<string> {
+  const { slack } = product;
+  const { id } = slack.addChannel(`apart-${slack.channels().length}`, {
+    members: slack.channel("operations").members,
+    withBot: false,
+  });
+  return product.start(workflow, inputs, { channel: id });
 }
 
 const isAbout = (message: Message, run: string) =>

@@ -14,6 +14,8 @@ export interface AnswerDialog {
   submit: string;
   intro: KnownBlock[];
   schema: JsonObject;
+  /** What the values are checked against, if not `schema`. */
+  bounds?: JsonObject;
   initial?: JsonObject;
   answerOf(values: JsonObject): Answer | Refusal;
 }

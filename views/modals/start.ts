@@ -82,7 +82,7 @@ export function startModal(form: StartForm, ticket: StartTicket): ModalView {
       ...(form.warning ? [section(`:warning: ${inline(form.warning, 1000)}`)] : []),
       paragraph(workflow.description || workflow.name),
       context(
-        `*${inline(workflow.name)}* v${version}`,
+        `${inline(workflow.name)} v${version}`,
         environments.length === 1 && `Environment: ${inline(environments.join())}`,
       ),
       context(readers),
@@ -112,7 +112,9 @@ export function helpBlocks(
     "You can also mention the bot with the same words, or send them to it directly.",
   ];
   const lines = workflows.slice(0, MOST_LISTED).map(({ name, description, inputs }) => {
-    const keys = Object.entries(inputs).map(([key, field]) => (isRequired(field) ? `${key}=` : `[${key}=]`));
+    const keys = Object.entries(inputs).map(([key, field]) =>
+      isRequired(field) ? `${key}=…` : `[${key}=…]`,
+    );
     return context(code([run, name, listOf(keys, 6, " ")].join(" ").trim()), inline(description));
   });
   const more = workflows.length - lines.length;
