@@ -4,9 +4,8 @@ import type { Need } from "./budget.js";
 import type { Context } from "./context.js";
 import { sendReadably } from "./fallback.js";
 import { refusalIn } from "./line.js";
-import { contentHash } from "./post.js";
+import { contentHash, markings } from "./post.js";
 import type { PostRecord } from "./records.js";
-import { metadataOf } from "./search.js";
 
 /** Slack closes a stream after about five minutes. */
 const STREAM_LIFE_MS = 240_000;
@@ -118,7 +117,7 @@ export class Editor {
       // Until Slack has answered, it may show either version.
       this.post.hash = undefined;
       await sendReadably([...(JSON.parse(prefix) as KnownBlock[]), ...message.blocks], (blocks) =>
-        line.client.chat.update({ channel, ts, text: message.text, blocks, metadata: metadataOf(token) }),
+        line.client.chat.update({ channel, ts, text: message.text, blocks, ...markings(token) }),
       );
       await ledger.update(this.post, { hash: contentHash(message) });
       this.#shown(message);

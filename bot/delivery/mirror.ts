@@ -1,8 +1,7 @@
 import type { Entry, RunState } from "../../engine/rules/state.js";
-import { listedSessions } from "../../engine/rules/status.js";
 import { discardedPart, entryMessages, partKey } from "../../views/thread/entries.js";
 import type { Links } from "../../views/thread/message.js";
-import { runCard, sessionRoot } from "../../views/thread/run-card.js";
+import { runCard, sessionRoots } from "../../views/thread/run-card.js";
 import type { Context } from "./context.js";
 import { fetchAttachment } from "./download.js";
 import { permalinkOf } from "./ledger.js";
@@ -71,8 +70,7 @@ export class Mirror {
 
   #drawThreads(state: RunState, entries: Entry[], links: Links, queuePosition: number | undefined): void {
     this.#outbox.offer(runCard(state, links, queuePosition));
-    for (const session of listedSessions(state))
-      if (session.id !== "main") this.#outbox.offer(sessionRoot(state, session, links));
+    for (const root of sessionRoots(state, links)) this.#outbox.offer(root);
     for (const entry of entries) {
       const draft = entry.kind === "reply" ? this.drafts.get(entry.step) : undefined;
       const messages = entryMessages(state, entry, links, draft);

@@ -1,15 +1,28 @@
 // Making a post once: the intent is stored first, and a post of unknown fate is looked for before it is made again.
 import { randomUUID } from "node:crypto";
-import type { KnownBlock } from "@slack/types";
+import type { KnownBlock, MessageMetadata } from "@slack/types";
 import type { Message } from "../../views/thread/message.js";
 import type { Context } from "./context.js";
 import { sendReadably } from "./fallback.js";
 import { hashOf } from "./ledger.js";
 import { refusalIn, wasNotDone } from "./line.js";
 import type { PostRecord } from "./records.js";
-import { metadataOf, search } from "./search.js";
+import { search } from "./search.js";
 
 export const contentHash = ({ text, blocks }: Message): string => hashOf([text, blocks]);
+
+/** What every write carries. Slack would fetch the links that a model wrote, and so hand out what is in them. */
+export function markings(token: string): {
+  metadata: MessageMetadata;
+  unfurl_links: false;
+  unfurl_media: false;
+} {
+  return {
+    metadata: { event_type: "threadrun_message", event_payload: { token } },
+    unfurl_links: false,
+    unfurl_media: false,
+  };
+}
 
 /** One post: a message, below any that share it. */
 export interface Bundle {
@@ -94,9 +107,7 @@ function postMessage(
     channel,
     thread_ts: thread,
     text,
-    metadata: metadataOf(token),
-    unfurl_links: false,
-    unfurl_media: false,
+    ...markings(token),
   };
   return sendReadably(blocks, (readable) => line.client.chat.postMessage({ ...fields, blocks: readable }));
 }

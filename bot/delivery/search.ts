@@ -1,4 +1,3 @@
-import type { MessageMetadata } from "@slack/types";
 import type { Context } from "./context.js";
 import { refusalOf } from "./line.js";
 import type { PostRecord } from "./records.js";
@@ -15,11 +14,6 @@ interface Listed {
   blocks?: { block_id?: string }[];
   files?: { id?: string }[];
 }
-
-export const metadataOf = (token: string): MessageMetadata => ({
-  event_type: "threadrun_message",
-  event_payload: { token },
-});
 
 /** Where Slack has a post whose answer never came, if it has. */
 export async function search(

@@ -144,16 +144,8 @@ describe.concurrent("when Slack fails", () => {
       attachments,
     });
     await shows("kept outside Slack");
+    expect((await product.engine.read(run))?.files.get("plan.doc")?.status).toBe("failed");
   });
-});
-
-test("without streams a reply grows by edits, and goes if it is never finished", async () => {
-  product.slack.faults.disableStreaming();
-  const { run, shows } = await begin(product, "trail");
-  const reply = await shows("word129");
-  await product.api(people.initiator, "POST", `/runs/${run}/cancel`);
-  await until(() => textOf(reply).includes("was discarded"));
-  expect(textOf(reply)).not.toContain("word");
 });
 
 test("a second process takes over the sending, and repeats nothing", async () => {
@@ -166,4 +158,13 @@ test("a second process takes over the sending, and repeats nothing", async () =>
   await caughtUp();
   expect(labelsOf(card)).toEqual([]);
   expect(messages()).toHaveLength(3);
+});
+
+test("without streams a reply grows by edits, and goes if it is never finished", async () => {
+  product.slack.faults.disableStreaming();
+  const { run, shows } = await begin(product, "trail");
+  const reply = await shows("word129");
+  await product.api(people.initiator, "POST", `/runs/${run}/cancel`);
+  await until(() => textOf(reply).includes("was discarded"));
+  expect(textOf(reply)).not.toContain("word");
 });

@@ -2,12 +2,17 @@ import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
 import { labelsOf, textOf } from "../../playground/index.js";
 import { CHANNEL, people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
-import { gated, watch } from "./support.js";
+import { call, gated, watch } from "./support.js";
 
 let product: TestProduct;
 beforeAll(async () => {
   const payroll = { ...gated({ approvers: { groups: ["sre"] } }), audience: "participants" };
-  product = await startTestProduct({ workflows: { payroll } });
+  product = await startTestProduct({
+    workflows: {
+      payroll,
+      warm: { audience: "participants", tasks: { read: call("lookup", { target: "db" }) } },
+    },
+  });
 });
 afterEach(async () => {
   vi.useRealTimers();
@@ -26,6 +31,24 @@ async function begin() {
     until(() => (expect(members().toSorted()).toEqual(users.toSorted()), true));
   return { ...thread, holds };
 }
+
+test("one approval and one call take ten writes, the channel included", async () => {
+  const { slack } = product;
+  await slack.setGroup("sre", ["approver"]);
+  // A tool server that is slow to start would show as one more state of the card.
+  await product.reaches(await product.start("warm"), "completed");
+  await product.slack.as("initiator").waitForMessage("Completed", { privately: true });
+  await until(async () => !(await product.database.runs.exists({ isDirty: true })));
+  slack.calls.length = 0;
+  const { run, shows, caughtUp } = await begin();
+  const card = await shows("Approval needed");
+  await caughtUp();
+  await slack.as("approver").click("Approve", card);
+  await product.reaches(run, "completed");
+  await caughtUp();
+  const writes = slack.calls.filter(({ method }) => /^chat\.|create|invite|kick/.test(method));
+  expect(writes.length).toBeLessThanOrEqual(10);
+});
 
 test("the channel and the direct messages follow the approver group, and a stall begins and mends", async () => {
   const { slack } = product;
@@ -63,6 +86,7 @@ test("someone added by hand is removed, or the thread says that Slack refused; a
   slack.faults.always("conversations.kick", { error: "restricted_action" });
   await slack.as("initiator").invite(channel, "outsider");
   await shows("Slack refused to remove them (restricted_action)");
+  expect(slack.channel(channel).members).toContain(people.outsider);
 });
 
 test("a channel whose making was not answered is found, not made again", async () => {

@@ -157,11 +157,7 @@ describe.concurrent("a run's thread", () => {
     await until(() => questions().length === 2);
     await caughtUp();
     const branch = messages().find(({ thread_ts, ts }) => (thread_ts ?? ts) === ts && ts !== root.ts)!;
-    expect(
-      questions()
-        .map(({ thread_ts }) => thread_ts)
-        .toSorted(),
-    ).toEqual([root.ts, branch.ts]);
+    expect(new Set(questions().map(({ thread_ts }) => thread_ts))).toEqual(new Set([root.ts, branch.ts]));
     expect(JSON.stringify(root.blocks)).toMatch(
       new RegExp(`/p${branch.ts.replace(".", "")}\\|[^>]+>: Waiting for input`),
     );

@@ -24,9 +24,10 @@ export const isSettled = (call: Call): boolean => !inFlight.has(call.status);
 export function callLine(call: Call): string {
   const { emoji, label } = callBadges[call.status];
   const remarks = [
-    label + (call.reason && call.status !== "succeeded" ? `: ${inline(call.reason, 160)}` : ""),
+    call.status !== "succeeded" && label + (call.reason ? `: ${inline(call.reason, 160)}` : ""),
     call.settledBy && `as confirmed by ${mention(call.settledBy)}`,
     call.isMocked && "mocked",
   ];
-  return `${emoji} ${code(call.tool, 80)} ${argumentsInBrief(call.args)}  ·  ${remarks.filter(Boolean).join(", ")}`;
+  const summary = `${emoji} ${code(call.tool, 80)} ${argumentsInBrief(call.args)}`;
+  return [summary, ...remarks.filter(Boolean)].join("  ·  ");
 }

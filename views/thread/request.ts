@@ -48,6 +48,8 @@ export function requestCard(state: RunState, request: Request, options: CardOpti
   const { emoji, open, closed, body = [], hint } = wording;
 
   if (request.outcome) {
+    const isTimeUp = request.kind === "timer" && !request.outcome.by && request.outcome.kind !== "withdrawn";
+    if (isTimeUp) return [context(`${emoji} Waited until ${date(request.closedAt ?? request.openedAt)}`)];
     const ending = closing(request, request.outcome);
     const shortened = excerpt.isCut ? [context("Shortened here.")] : [];
     if (body.length === 0) return [context(`${emoji} ${closed}`, ending.line), ...ending.blocks];
@@ -80,16 +82,17 @@ function approvalWording(
   const title = inline(visible(approval.title), 300).replaceAll("*", "∗");
   excerpt.isCut ||= title.endsWith("…");
   const body = approvalBody(state, approval, excerpt, { ...options, maxPermits: options.isCompact ? 1 : 10 });
-  return { emoji: "✋", open: `${noun} needed: ${title}`, closed: `${noun}: ${title}`, body };
+  // In the thread, a task's own approval stands under a heading with that title.
+  const subject = options.isInThread && approval.subject === "task" ? "" : `: ${title}`;
+  return { emoji: "✋", open: `${noun} needed${subject}`, closed: `${noun}${subject}`, body };
 }
 
 function closing(
   request: Request,
   { kind, by, text, values, source }: Outcome,
 ): { line: string; blocks: KnownBlock[] } {
-  const isTimeUp = request.kind === "timer" && !by && kind !== "withdrawn";
   const isReceived = request.kind === "signal" && kind === "answered";
-  const verdict = isTimeUp ? "The time came" : isReceived ? "✅ *Received*" : outcomes[kind];
+  const verdict = isReceived ? "✅ *Received*" : outcomes[kind];
   const line = `${verdict}${by ? ` by ${mention(by)}` : ""}  ·  ${date(request.closedAt ?? request.openedAt)}`;
   const space = new Excerpt(2000);
   // A written reply is in the thread already, and what a tool was told may be a credential.

@@ -1,5 +1,6 @@
-import type { Button, KnownBlock } from "@slack/types";
-import type { RunState, Session } from "../../engine/rules/state.js";
+import type { Button, KnownBlock, RichTextSection } from "@slack/types";
+import { together } from "../../engine/rules/people.js";
+import type { RunState, Session, TaskState } from "../../engine/rules/state.js";
 import { listedSessions, sessionStatusOf, statusOf, waitingFor } from "../../engine/rules/status.js";
 import { runButton } from "../actions.js";
 import { badge, runBadges, sessionLabels } from "../status.js";
@@ -15,19 +16,22 @@ import {
   listOf,
   mention,
   section,
+  count,
+  oneLine,
+  truncate,
 } from "../text.js";
 import { marksOf, runTitle, versionOf } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
 import { timeline } from "./timeline.js";
-import { briefly } from "./values.js";
+import { peopleIn } from "./values.js";
+
+const MAX_INPUTS = 12;
 
 export const rootKey = (session: string): string => `root/${session}`;
 
 export function runCard(state: RunState, links: Links, queuePosition?: number): Message {
   const { workflow, environment, finishedAt } = state;
   const status = statusOf(state);
-  const place = queuePosition === undefined ? "" : `, number ${queuePosition} in line`;
-  const isWaiting = finishedAt === undefined && status !== "running";
   const blocks = [
     header(`${workflow.name}${versionOf(state)}`),
     context(
@@ -37,7 +41,7 @@ export function runCard(state: RunState, links: Links, queuePosition?: number): 
       `Run ${code(state.id)}`,
     ),
     ...inputs(state),
-    section(`*${badge(runBadges[status])}*${place}${isWaiting ? `\n${inline(waitingFor(state), 500)}` : ""}`),
+    section(statusLines(state, queuePosition)),
     ...packed(timeline(state, links)),
     ...sessions(state, links),
     actions(buttons(state)),
@@ -49,6 +53,18 @@ export function runCard(state: RunState, links: Links, queuePosition?: number): 
     text: notification(`${workflow.name}: ${runBadges[status].label}`),
     blocks,
   };
+}
+
+function statusLines(state: RunState, queuePosition: number | undefined): string {
+  const status = statusOf(state);
+  const label = `*${badge(runBadges[status])}*`;
+  if (state.finishedAt !== undefined || status === "running") return label;
+  const asked = [...state.openRequests].flatMap((request) =>
+    request.kind === "approval" ? request.who : [],
+  );
+  if (status === "awaiting_approval") return `${label} from ${peopleIn(asked.reduce(together))}`;
+  const place = queuePosition === undefined ? "" : `, number ${queuePosition} in line`;
+  return `${label}${place}\n${inline(waitingFor(state), 500)}`;
 }
 
 /** Lines in as few sections as hold them. */
@@ -64,12 +80,23 @@ function packed(lines: string[]): KnownBlock[] {
 
 function inputs({ inputs: values, workflow }: RunState): KnownBlock[] {
   const entries = Object.entries(values);
-  const room = Math.min(400, Math.floor(1200 / Math.min(entries.length, 12)));
-  const lines = entries.map(([name, value]) => {
+  const shown = entries.slice(0, MAX_INPUTS);
+  const room = Math.min(400, Math.floor(1200 / shown.length));
+  const lines = shown.map(([name, value]): RichTextSection => {
     const title = workflow.inputs[name]?.title;
-    return `${inline(typeof title === "string" ? title : name, 40)}: ${code(typeof value === "string" ? value : briefly(value), room)}`;
+    const label = truncate(oneLine(typeof title === "string" ? title : name), 40);
+    const text = truncate(oneLine(typeof value === "string" ? value : JSON.stringify(value)), room);
+    return {
+      type: "rich_text_section",
+      elements: [
+        { type: "text", text: /[?:]$/.test(label) ? `${label} ` : `${label}: `, style: { bold: true } },
+        { type: "text", text: text || "—" },
+      ],
+    };
   });
-  return lines.length > 0 ? [section(listOf(lines, 12, "\n"))] : [];
+  const more =
+    entries.length > MAX_INPUTS ? [context(`and ${count(entries.length - MAX_INPUTS, "more input")}`)] : [];
+  return lines.length > 0 ? [{ type: "rich_text", elements: lines }, ...more] : [];
 }
 
 function sessionStatus(state: RunState, session: Session): string {
@@ -102,7 +129,7 @@ export function cancelButton(run: string): Button {
     "What it has already done is not undone, and its clean-up tasks still run.",
     "Cancel run",
   );
-  return runButton("cancel", { run }, { style: "danger", confirm });
+  return runButton("cancel", { run }, { confirm: { ...confirm, style: "danger" } });
 }
 
 function buttons(state: RunState): Button[] {
@@ -113,8 +140,16 @@ function buttons(state: RunState): Button[] {
   return [details, ...(canStop ? [runButton("stop", target)] : []), cancelButton(state.id)];
 }
 
-/** The first message of a branch's or a consultation's thread. */
-export function sessionRoot(state: RunState, session: Session, links: Links): Message {
+/** The first message of each branch's and consultation's thread. */
+export function sessionRoots(state: RunState, links: Links): Message[] {
+  const sessions = listedSessions(state).filter(({ id }) => id !== "main");
+  if (sessions.length === 0) return [];
+  const firstTasks = new Map([...state.tasks.values()].toReversed().map((task) => [task.session, task]));
+  return sessions.map((session) => sessionRoot(state, session, links, firstTasks.get(session.id)));
+}
+
+function sessionRoot(state: RunState, session: Session, links: Links, task: TaskState | undefined): Message {
+  const subject = task ? `: ${task.number}. ${inline(task.definition.title, 80)}` : "";
   const run = `${runTitle(state)}  ·  ${link(links.thread("main"), "Main thread")}`;
   const isConsultation = session.kind === "consultation";
   const isOver = isConsultation ? session.isClosed : session.assignment === undefined;
@@ -130,7 +165,7 @@ export function sessionRoot(state: RunState, session: Session, links: Links): Me
     priority: isConsultation && !isOver ? "result" : "progress",
     text: notification(`${state.workflow.name}: ${session.name}`),
     blocks: [
-      section(`${isConsultation ? "💬" : "🌿"} *${inline(session.name)}*`, stop),
+      section(`${isConsultation ? "💬" : "🌿"} *${inline(session.name)}*${subject}`, stop),
       context(run, isOver ? ending : purpose),
     ],
   };

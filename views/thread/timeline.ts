@@ -68,7 +68,7 @@ function taskLine(state: RunState, task: TaskState, links: Links): string {
     status === "failed" && inline(failure?.message ?? "failed", 100),
     status === "skipped" && skips[skipped ?? "choice"],
   ];
-  const name = isCurrent ? `*${task.number}. ${title}*  ◀ now` : `${task.number}. ${title}`;
+  const name = isCurrent ? `*${task.number}. ${title}*  ← now` : `${task.number}. ${title}`;
   return [`${taskBadges[status].emoji} ${name}`, ...remarks.filter(Boolean)].join("  ·  ");
 }
 

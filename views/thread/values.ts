@@ -1,14 +1,14 @@
 import { stringify } from "yaml";
 import type { Json, JsonObject, People } from "../../engine/workflow/types.js";
-import { code, inline, listOf, mention, visible } from "../text.js";
+import { code, inline, listOf, mention, oneLine, truncate, visible } from "../text.js";
 
 /** A value in full. YAML keeps several lines readable, and quotes whatever could be taken for something else. */
 export function exactly(value: Json): string {
   return visible(stringify(value, { lineWidth: 0, aliasDuplicateObjects: false }).replace(/\n$/, ""));
 }
 
-export const briefly = (value: Json): string =>
-  visible(typeof value === "string" ? value : JSON.stringify(value));
+const briefly = (value: Json): string =>
+  visible(truncate(oneLine(typeof value === "string" ? value : JSON.stringify(value)), 40));
 
 /** Arguments within a line of mrkdwn. */
 export function argumentsInBrief(args: JsonObject, max = 100): string {
