@@ -1,6 +1,7 @@
 // Every command is imported only when it runs, so that `check` does not wait for Slack's libraries to load.
 import { resolve } from "node:path";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import type { WorkerOptions } from "./commands/worker.js";
 import { UsageError } from "./errors.js";
 import { version } from "./version.js";
 
@@ -113,6 +114,22 @@ command(
   .action(
     run<{ format: "jsonl" | "csv" }>(async (options) =>
       (await import("./commands/audit.js")).runAuditExport(options),
+    ),
+  );
+
+command("worker <command...>", "Claim worker tasks and run a command for each; put -- before the command")
+  .requiredOption("--pool <name>", "the pool whose tasks to claim")
+  .option("--name <name>", "how the worker is shown (default: host name and process id)")
+  .option("--capability <names...>", "what it can do, for people to see")
+  .addOption(
+    new Option("--format <format>", "what the command prints")
+      .choices(["text", "claude", "codex"])
+      .default("text"),
+  )
+  .option("--once", "exit after one task")
+  .action(
+    run<WorkerOptions>(async (options, argv: [string, ...string[]]) =>
+      (await import("./commands/worker.js")).runWorker(argv, options),
     ),
   );
 

@@ -6,14 +6,22 @@ import { createDelivery } from "../bot/delivery/index.js";
 import { listenForDetails } from "../bot/details/index.js";
 import { createDirectory } from "../bot/directory/directory.js";
 import { listenForHome } from "../bot/home/index.js";
+import { signalsSlot, workersSlot } from "../bot/home/outside.js";
+import { listenForSchedules, schedulesSlot, tellOfRefusal } from "../bot/home/schedules.js";
 import { createSlack, type SlackSettings } from "../bot/slack.js";
 import { createAgent } from "../engine/agent/agent.js";
 import { Engine } from "../engine/engine.js";
 import { WorkflowLibrary } from "../engine/library/library.js";
+import { Schedules } from "../engine/schedules/schedules.js";
+import { Signals } from "../engine/signals/signals.js";
 import { createBlobs } from "../engine/store/blobs.js";
 import { createTools } from "../engine/tools/tools.js";
+import { watchSilence } from "../engine/workers/silence.js";
+import { Workers } from "../engine/workers/workers.js";
 import { Jobs } from "../jobs/jobs.js";
 import { keepHouse } from "../jobs/retention.js";
+import { keepSchedules } from "../jobs/schedules.js";
+import { matchSignals } from "../jobs/signals.js";
 import { readReference, scriptsOf } from "./authoring.js";
 import { keepPlaygroundOut, reachDatabase } from "./database.js";
 import { type Address, listening } from "./environment.js";
@@ -75,6 +83,12 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const jobs = new Jobs(database, log);
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
   keepHouse(jobs, engine);
+  const schedules = new Schedules(engine, tellOfRefusal({ slack, engine, log }));
+  keepSchedules(jobs, schedules, library);
+  const signals = await Signals.open(engine);
+  matchSignals(jobs, signals);
+  const workers = new Workers(engine);
+  jobs.alarm("workers", watchSilence(engine));
 
   const delivery = createDelivery({ engine, slack, directory, blobs, log });
   const bot = createBot({ slack, engine, directory, delivery, log });
@@ -87,12 +101,15 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     reference: readReference,
     scripts,
   });
-  listenForHome(bot.listeners, { workflows });
+  listenForHome(bot.listeners, {
+    workflows: listenForSchedules(bot.listeners, schedules, workflows),
+    operations: [workersSlot(workers, config), schedulesSlot(engine, schedules), signalsSlot(signals)],
+  });
 
   await Promise.all(Object.values(database.connection.models).map((model) => model.init()));
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
-  const server = createServer({ engine, blobs, bot, log });
+  const server = createServer({ engine, blobs, signals, workers, bot, log });
   teardown.add(() => server.close());
   const url = await listening(address, server.listen(address));
 

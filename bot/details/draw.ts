@@ -5,6 +5,7 @@ import { conversationOf } from "../../engine/queries/runs.js";
 import { isParticipant } from "../../engine/rules/access.js";
 import type { Actor } from "../../engine/rules/people.js";
 import type { RunState } from "../../engine/rules/state.js";
+import { healthOfClaims } from "../../engine/workers/records.js";
 import { activityBlocks, invocationBlocks } from "../../views/details/calls.js";
 import { type DetailsPlace, type DetailsTab, detailsView } from "../../views/details/details.js";
 import { objectionToGraph } from "../../views/details/graph.js";
@@ -78,7 +79,7 @@ async function bodyOf(
     case "capabilities":
       return capabilityBlocks(state);
     case "technical":
-      return technicalBlocks(state);
+      return technicalBlocks(state, await healthOfClaims(engine, state));
   }
 }
 

@@ -35,7 +35,8 @@ export interface Attachment {
 
 export type WorkerReport = { claim: string; details?: JsonObject } & (
   | { type: "claim"; worker: string; capabilities: string[] }
-  | { type: "activity"; text: string }
+  | { type: "reclaim" }
+  | { type: "activity"; text?: string }
   | { type: "ask"; question: string }
   /** The worker has the reply with this id. */
   | { type: "received"; reply: string }

@@ -80,7 +80,7 @@ export interface RequestRecord {
   awaited: string[];
   openedAt: number;
   /** What the runs of other starts match on: a signal's name and key, a worker's pool and state. */
-  signal?: { name: string; key: string };
+  signal?: { name: string; key: string; hasLooked?: true };
   worker?: { pool: string; state: State.WorkerState; worker?: string; claim?: string };
 }
 

@@ -7,6 +7,8 @@ import { describeRoutes } from "./openapi.js";
 import { unknownRoute } from "./problem.js";
 import type { ApiParts } from "./route.js";
 import { runRoutes } from "./runs.js";
+import { signalRoutes } from "./signals.js";
+import { workerRoutes } from "./workers.js";
 
 /** Everything under /api. */
 export async function registerApi(scope: FastifyInstance, parts: ApiParts): Promise<void> {
@@ -26,4 +28,6 @@ export async function registerApi(scope: FastifyInstance, parts: ApiParts): Prom
   runRoutes(api, parts);
   eventRoutes(api, parts);
   fileRoutes(api, parts);
+  signalRoutes(api, parts);
+  workerRoutes(api, parts);
 }

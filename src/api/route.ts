@@ -13,6 +13,8 @@ import type { Blobs } from "../../engine/ports.js";
 import { readRun } from "../../engine/queries/runs.js";
 import type { Actor } from "../../engine/rules/people.js";
 import type { RunState } from "../../engine/rules/state.js";
+import type { Signals } from "../../engine/signals/signals.js";
+import type { Workers } from "../../engine/workers/workers.js";
 import { Problem } from "./problem.js";
 
 export type Api = FastifyInstance<
@@ -26,6 +28,8 @@ export type Api = FastifyInstance<
 export interface ApiParts {
   engine: Engine;
   blobs: Blobs;
+  signals: Signals;
+  workers: Workers;
   /** Aborted when the server begins to close. A request that waits must then end. */
   closing: AbortSignal;
 }

@@ -1,6 +1,8 @@
 import type { KnownBlock } from "@slack/types";
 import type { RequestOf, RunState } from "../../engine/rules/state.js";
 import { listedSessions, sessionStatusOf } from "../../engine/rules/status.js";
+import type { Health } from "../../engine/workers/records.js";
+import { healthLine } from "../home/outside.js";
 import { sourceLabels } from "../home/run-row.js";
 import { sessionLabels } from "../status.js";
 import { code, count, date, inline, listOf, mention, preformatted, section, truncate } from "../text.js";
@@ -9,7 +11,7 @@ import { asText, taskTitle } from "./output.js";
 
 type Work = RequestOf<"worker">;
 
-export function technicalBlocks(state: RunState): KnownBlock[] {
+export function technicalBlocks(state: RunState, healths: Map<string, Health>): KnownBlock[] {
   const sessions = listedSessions(state).map((session): Row => [
     `${inline(session.name, 80)} ${code(session.id)}`,
     dotted(
@@ -21,7 +23,7 @@ export function technicalBlocks(state: RunState): KnownBlock[] {
   const titled = (rows: Row[], heading: Row): KnownBlock[] => (rows.length > 0 ? table(rows, heading) : []);
   return [
     ...table(factRows(state)),
-    ...workerBlocks(state),
+    ...workerBlocks(state, healths),
     ...titled(sessions, ["Session", "State"]),
     ...titled(attemptRows(state), ["Tried more than once", "Attempts"]),
     ...titled(stepRows(state), ["Model step", "Ending"]),
@@ -78,17 +80,19 @@ function stepRows(state: RunState): Row[] {
   });
 }
 
-function workerBlocks(state: RunState): KnownBlock[] {
+function workerBlocks(state: RunState, healths: Map<string, Health>): KnownBlock[] {
   const earlier = new Map<string | undefined, Work>();
   return [...state.requests.values()].flatMap((work) => {
     if (work.kind !== "worker") return [];
     const task = state.tasks.get(work.task ?? "");
     const { claim } = work;
+    const health = claim && healths.get(claim.id);
     const about = lines(
       dotted(`*${task ? taskTitle(task) : "Worker"}*`, `pool ${code(work.pool)}`, inWords(work.state)),
       claim
         ? `Claimed by ${code(claim.worker)} for ${mention(claim.by)}, ${date(claim.at)}`
         : "No worker holds it.",
+      claim && `Health: ${health ? healthLine(health) : "signed off"}`,
       claim && `Capabilities: ${words(claim.capabilities) || "none named"}`,
       claim && changeSince(earlier.get(work.task)?.claim?.capabilities, claim.capabilities),
     );
@@ -96,7 +100,7 @@ function workerBlocks(state: RunState): KnownBlock[] {
     const details = Object.entries(work.details ?? {}).map(([name, value]) => `${name}: ${asText(value)}`);
     return [
       section(about),
-      ...(details.length > 0 ? [preformatted(truncate(details.join("\n"), 2500))] : []),
+      ...(details.length > 0 ? [preformatted(truncate(details.join("\n"), 2900))] : []),
     ];
   });
 }

@@ -66,6 +66,8 @@ export interface WorkerTerms {
   prompt: string;
   state: WorkerState;
   claim?: { id: string; worker: string; by: Person; at: number; capabilities: string[] };
+  /** How many activities it has put in the thread. */
+  activities?: number;
   question?: string;
   /** Kept until the worker confirms that it has it. */
   reply?: { id: string; from: Person; text: string };

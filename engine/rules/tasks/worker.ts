@@ -13,6 +13,14 @@ import { playMock } from "./simple.js";
 
 type Work = RequestOf<"worker">;
 
+const MOST_ACTIVITIES = 1000;
+
+/** A reply that its worker never took goes to the next one. */
+function promptAfter({ prompt, question, reply }: Work): string {
+  if (!reply) return prompt;
+  return `${prompt}\n\nAn earlier attempt asked: ${question}\n${reply.from.name} replied: ${reply.text}`;
+}
+
 export function progressWorker(decision: Decision, task: TaskState, { pool, prompt }: WorkerTask): void {
   const { state } = decision;
   if (state.test) return playMock(decision, task);
@@ -25,7 +33,8 @@ export function progressWorker(decision: Decision, task: TaskState, { pool, prom
     const terms = {
       kind: "worker",
       pool,
-      prompt: renderText(prompt, scopeOf(state)) + feedback,
+      prompt:
+        request?.kind === "worker" ? promptAfter(request) : renderText(prompt, scopeOf(state)) + feedback,
       state: "queued",
     } as const;
     openRequest(decision, terms, { holder: { of: "task" }, task: task.id, who: only(state.initiator.id) });
@@ -52,10 +61,7 @@ export function takeReport(decision: Decision, id: string, by: Person, report: W
   const details = report.details && { details: { ...work.details, ...report.details } };
 
   if (report.type === "claim") {
-    const isReclaim =
-      work.state === "stale" && work.claim?.worker === report.worker && work.claim.by.id === by.id;
-    if (work.state !== "queued" && !isReclaim)
-      return refuse("conflict", "Another worker holds this task. Claim another.");
+    if (work.state !== "queued") return refuse("conflict", "Another worker holds this task. Claim another.");
     const claim = {
       id: report.claim,
       worker: report.worker,
@@ -63,26 +69,28 @@ export function takeReport(decision: Decision, id: string, by: Person, report: W
       at: decision.now,
       capabilities: report.capabilities,
     };
-    return change(decision, work, {
-      claim,
-      state: work.question === undefined ? "pending" : "awaiting_input",
-      ...details,
-    });
+    return change(decision, work, { claim, state: "pending", ...details });
   }
   if (work.claim?.id !== report.claim || work.claim.by.id !== by.id) {
     return refuse("conflict", "This claim no longer holds the task. Stop, and claim another.");
   }
-  if (work.state === "stale")
-    return refuse("conflict", "This claim went stale without heartbeats. Claim the task again first.");
+  if (work.state === "stale" && report.type !== "reclaim")
+    return refuse("conflict", "This claim went stale without heartbeats. Reclaim it first.");
 
   switch (report.type) {
-    case "activity":
-      return change(
-        decision,
-        work,
-        { state: work.state === "pending" ? "active" : work.state, ...details },
-        report.text,
-      );
+    case "reclaim": {
+      const state = work.question === undefined ? "active" : "awaiting_input";
+      return work.state === "stale" ? change(decision, work, { state, ...details }) : accepted;
+    }
+    case "activity": {
+      const activities = (work.activities ?? 0) + 1;
+      if (activities > MOST_ACTIVITIES) {
+        const message = `This task has had ${MOST_ACTIVITIES} activities, which is the limit. Carry on, and put the rest in the summary.`;
+        return refuse("rate_limited", message);
+      }
+      const state = work.state === "pending" ? "active" : work.state;
+      return change(decision, work, { state, activities, ...details }, report.text);
+    }
     case "ask":
       if (work.reply)
         return refuse(
@@ -94,7 +102,14 @@ export function takeReport(decision: Decision, id: string, by: Person, report: W
       if (work.reply?.id !== report.reply) return accepted;
       return change(decision, work, { state: "active", question: null, reply: null, ...details });
     case "release":
-      return change(decision, work, { state: "queued", claim: null, question: null, ...details });
+      return change(decision, work, {
+        state: "queued",
+        prompt: promptAfter(work),
+        claim: null,
+        question: null,
+        reply: null,
+        details: null,
+      });
     case "complete":
     case "fail":
       if (details) change(decision, work, details);

@@ -1,0 +1,164 @@
+// Starts the runs of published schedules. Any process may do so at any time: a start's key makes it one run.
+import type { mongo } from "mongoose";
+import type { Engine } from "../engine.js";
+import { keyOf } from "../library/records.js";
+import type { Published } from "../ports.js";
+import type { Refusal } from "../rules/commands.js";
+import type { Schedule } from "../workflow/types.js";
+import { latestDue, nextDue, type Timing } from "./times.js";
+
+export interface Fire {
+  /** The first of the due times that it stands for, which after downtime is before `dueAt`. */
+  firstDueAt: number;
+  dueAt: number;
+  isLate: boolean;
+  run?: string;
+  /** Why no run started. */
+  refusal?: string;
+}
+
+interface ScheduleRecord {
+  _id: string;
+  /** Nothing is left to do for any time up to this. It begins as the time when the schedule was first seen. */
+  doneUntil: number;
+  /** Newest first. */
+  fires: Fire[];
+  /** The refusal that people were last told of. */
+  told?: { refusal: string; at: number };
+}
+
+export interface ActiveSchedule extends Schedule, Timing {
+  id: string;
+  timezone: string;
+  published: Published;
+}
+
+export interface ScheduleStatus extends ActiveSchedule {
+  nextAt: number;
+  fires: Fire[];
+}
+
+export type OnRefusal = (schedule: ActiveSchedule, refusal: Refusal) => Promise<void>;
+
+const FIRES_KEPT = 10;
+const LATE_AFTER = 30_000;
+const RETRY_AFTER = 5000;
+const TELL_AGAIN_AFTER = 24 * 3600_000;
+
+export class Schedules {
+  readonly #engine: Engine;
+  readonly #onRefusal: OnRefusal;
+  readonly #records: mongo.Collection<ScheduleRecord>;
+  readonly #upSince = Date.now();
+
+  constructor(engine: Engine, onRefusal: OnRefusal) {
+    const { connection } = engine.database;
+    this.#engine = engine;
+    this.#onRefusal = onRefusal;
+    this.#records = connection.getClient().db(connection.name).collection("schedules");
+  }
+
+  async list(): Promise<ScheduleStatus[]> {
+    const [records, active] = await Promise.all([this.#stored(), this.#active()]);
+    return active.map((schedule) => {
+      const { doneUntil = Date.now(), fires = [] } = records.get(schedule.id) ?? {};
+      return { ...schedule, fires, nextAt: nextDue(schedule, doneUntil) };
+    });
+  }
+
+  /** Follows the library, fires what is due, and returns when to look again. */
+  async fireDue(now = Date.now()): Promise<number | undefined> {
+    // In this order, so that a record which another process has just added is not taken for a leftover.
+    const records = await this.#stored();
+    const active = await this.#active();
+    const ids = new Set(active.map(({ id }) => id));
+    const gone = [...records.keys()].filter((id) => !ids.has(id));
+    if (gone.length) await this.#records.deleteMany({ _id: { $in: gone } });
+
+    const looks = active.map((schedule) =>
+      this.#look(schedule, records.get(schedule.id), now).catch((error: unknown) => {
+        this.#engine.log.warn({ err: error, schedule: schedule.id }, "A schedule will be tried again");
+        return now + RETRY_AFTER;
+      }),
+    );
+    return active.length ? Math.min(...(await Promise.all(looks))) : undefined;
+  }
+
+  async #stored(): Promise<Map<string, ScheduleRecord>> {
+    const records = await this.#records.find().toArray();
+    return new Map(records.map((record) => [record._id, record]));
+  }
+
+  /** A new version that keeps a schedule's time and person keeps the schedule, with its history. */
+  async #active(): Promise<ActiveSchedule[]> {
+    const { library, config } = this.#engine;
+    const twins = new Map<string, number>();
+    return (await library.active()).flatMap((published) =>
+      published.workflow.schedules.map((schedule) => {
+        const { cron, timezone = config.timezone, as } = schedule;
+        const name = [keyOf(published.workflow.name), cron, schedule.timezone, as].join("|");
+        twins.set(name, (twins.get(name) ?? 0) + 1);
+        return { ...schedule, timezone, published, id: `${name}|${twins.get(name)}` };
+      }),
+    );
+  }
+
+  async #look(schedule: ActiveSchedule, record: ScheduleRecord | undefined, now: number): Promise<number> {
+    if (!record) {
+      const fresh = { doneUntil: now, fires: [] };
+      await this.#records.updateOne({ _id: schedule.id }, { $setOnInsert: fresh }, { upsert: true });
+    }
+    const firstDueAt = nextDue(schedule, record?.doneUntil ?? now);
+    if (!record || firstDueAt > now) return firstDueAt;
+    const dueAt = latestDue(schedule, firstDueAt, now);
+    const isLate = dueAt > firstDueAt || dueAt < this.#upSince || now - dueAt > LATE_AFTER;
+    return nextDue(schedule, await this.#fire(schedule, record, { firstDueAt, dueAt, isLate }, now));
+  }
+
+  /** Returns the time up to which the schedule is now done. */
+  async #fire(schedule: ActiveSchedule, record: ScheduleRecord, fire: Fire, now: number): Promise<number> {
+    const { id, cron, as: user, published: workflow, inputs, channel, environment } = schedule;
+    const started = await this.#engine.start({
+      user,
+      workflow,
+      inputs,
+      channel,
+      environment,
+      source: "schedule",
+      schedule: { cron, dueAt: fire.dueAt, isLate: fire.isLate },
+      // Every process agrees on the first due time, however late each of them looks.
+      key: `schedule/${id}/${fire.firstDueAt}`,
+    });
+    if (!started.ok) {
+      if (started.code === "unavailable" || started.code === "rate_limited") throw new Error(started.message);
+      const refusal = started.message;
+      const isNews = record.told?.refusal !== refusal || now - record.told.at >= TELL_AGAIN_AFTER;
+      const told = isNews ? { refusal, at: now } : record.told;
+      if ((await this.#note(record, { ...fire, refusal }, told)) && isNews)
+        await this.#onRefusal(schedule, started);
+      return fire.dueAt;
+    }
+    const { dueAt, isLate } = (started.isRepeat && (await this.#engine.read(started.run))?.schedule) || fire;
+    const fired = { ...fire, dueAt, isLate, run: started.run };
+    if (!(await this.#note(record, fired))) await this.#correct(id, fired);
+    return dueAt;
+  }
+
+  /** False if another process has noted this fire. */
+  async #note(
+    { _id, doneUntil, fires }: ScheduleRecord,
+    fire: Fire,
+    told?: ScheduleRecord["told"],
+  ): Promise<boolean> {
+    const record = { doneUntil: fire.dueAt, fires: [fire, ...fires].slice(0, FIRES_KEPT), told };
+    return (await this.#records.replaceOne({ _id, doneUntil }, record)).matchedCount > 0;
+  }
+
+  /** The other process may have been refused a moment before this one was not. */
+  async #correct(_id: string, fire: Fire): Promise<void> {
+    await this.#records.updateOne(
+      { _id, "fires.firstDueAt": fire.firstDueAt },
+      { $set: { "fires.$": fire }, $max: { doneUntil: fire.dueAt } },
+    );
+  }
+}

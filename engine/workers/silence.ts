@@ -1,0 +1,41 @@
+import type { Engine } from "../engine.js";
+import { holdersOf, workerOfClaim } from "./records.js";
+
+/** Returns the function that marks the claims of silent workers as stale, and gives the time of its next look. */
+export function watchSilence(engine: Engine): () => Promise<number | undefined> {
+  const { database, config } = engine;
+  // While Threadrun itself is down no heartbeat can arrive, and that silence is not the worker's.
+  let listeningSince = Date.now();
+
+  async function look(): Promise<number | undefined> {
+    const held = await database.requests
+      .find({
+        "worker.pool": { $exists: true },
+        "worker.state": { $in: ["pending", "active", "awaiting_input"] },
+      })
+      .lean();
+    const claims = held.map(({ run, request, worker }) => ({ run, request, claim: worker?.claim ?? "" }));
+    const holders = await holdersOf(
+      database,
+      claims.map(({ claim }) => claim),
+    );
+    if (!engine.isHealthy) listeningSince = Date.now();
+    let next: number | undefined;
+    for (const { run, request, claim } of claims) {
+      const worker = holders.get(workerOfClaim(claim));
+      const staleAt =
+        worker?.claim?.id === claim
+          ? Math.max(worker.seenAt.getTime(), listeningSince) + config.limits.workerTimeout
+          : 0;
+      if (staleAt <= Date.now()) await engine.tell(run, { type: "worker_silent", request, claim });
+      else next = Math.min(next ?? Infinity, staleAt);
+    }
+    return next;
+  }
+
+  return () =>
+    look().catch((error: unknown) => {
+      listeningSince = Date.now();
+      throw error;
+    });
+}

@@ -1,0 +1,166 @@
+import { z } from "zod";
+import { iso } from "../../engine/queries/shapes.js";
+import type { WorkerReport } from "../../engine/rules/commands.js";
+import { healthOf, type WorkerRecord } from "../../engine/workers/records.js";
+import type { Held } from "../../engine/workers/workers.js";
+import type { JsonObject } from "../../engine/workflow/types.js";
+import { reportLimit } from "./json.js";
+import { accept } from "./problem.js";
+import { type Api, type ApiParts, handlerTimeout, idempotencyHeaders } from "./route.js";
+import {
+  type Details,
+  registration,
+  reportBodies,
+  type ReportName,
+  type Standing,
+  standing,
+  type Worker,
+  workerSchema,
+} from "./worker-schemas.js";
+
+/** A heartbeat's answer is also how a cancellation or a reply arrives, so it is never rarer than this. */
+const LONGEST_BEAT = 3000;
+const MOST_LISTED = 500;
+
+const params = z.object({ id: z.string() });
+
+const reports: Record<ReportName, { operationId: string; summary: string }> = {
+  activity: { operationId: "reportActivity", summary: "Show progress in the run's thread" },
+  ask: { operationId: "askParticipants", summary: "Ask the run's participants a question" },
+  received: { operationId: "confirmReply", summary: "Confirm a reply, so that it is not repeated" },
+  complete: { operationId: "completeClaim", summary: "Complete the task" },
+  fail: { operationId: "failClaim", summary: "Fail the task" },
+  release: { operationId: "releaseClaim", summary: "Give the task back for any worker to start afresh" },
+  reclaim: { operationId: "reclaim", summary: "Take up a claim that went stale" },
+};
+
+export function workerRoutes(api: Api, { engine: { config }, workers }: ApiParts): void {
+  const shown = (worker: WorkerRecord): Worker => {
+    const { _id: id, name, pool, user, capabilities } = worker;
+    const { health, seenAt } = healthOf(worker, config);
+    const heartbeatMs = Math.ceil(Math.min(config.limits.workerTimeout / 4, LONGEST_BEAT));
+    return { id, name, pool, user, capabilities, health, seenAt: iso(seenAt), heartbeatMs };
+  };
+
+  api.post(
+    "/workers",
+    {
+      handlerTimeout,
+      schema: {
+        operationId: "registerWorker",
+        summary: "Register a worker in a pool",
+        body: registration,
+        response: { 201: workerSchema },
+      },
+    },
+    async ({ actor, body }, reply) =>
+      reply.code(201).send(shown(accept(await workers.register(actor, body)).worker)),
+  );
+
+  api.get(
+    "/workers",
+    {
+      schema: {
+        operationId: "listWorkers",
+        summary: "List the caller's workers, or for an admin everyone's",
+        response: { 200: z.object({ workers: z.array(workerSchema) }) },
+      },
+    },
+    async ({ actor }) => ({ workers: (await workers.list(actor, MOST_LISTED)).map(shown) }),
+  );
+
+  api.delete(
+    "/workers/:id",
+    {
+      handlerTimeout,
+      schema: {
+        operationId: "signOff",
+        summary: "Sign a worker off",
+        params,
+        response: { 204: z.undefined() },
+      },
+    },
+    async ({ actor, params: { id } }, reply) => {
+      await workers.signOff(accept(await workers.hear(actor, id)));
+      return reply.code(204).send();
+    },
+  );
+
+  api.post(
+    "/workers/:id/heartbeat",
+    {
+      handlerTimeout,
+      schema: {
+        operationId: "sendHeartbeat",
+        summary: "Keep the worker's claim, and learn its state",
+        params,
+        response: { 200: standing },
+      },
+    },
+    async ({ actor, params: { id } }) =>
+      standingOf(await workers.held(accept(await workers.hear(actor, id)).worker)),
+  );
+
+  api.post(
+    "/workers/:id/claims",
+    {
+      handlerTimeout,
+      schema: {
+        operationId: "claimTask",
+        summary: "Claim the pool's oldest task, unless the worker still holds one",
+        params,
+        response: { 200: standing },
+      },
+    },
+    async ({ actor, params: { id } }) =>
+      standingOf(await workers.claim(accept(await workers.hear(actor, id)))),
+  );
+
+  for (const type of Object.keys(reports) as ReportName[]) {
+    api.post(
+      `/workers/:id/claims/:claim/${type}`,
+      {
+        handlerTimeout,
+        bodyLimit: reportLimit,
+        // Those that need no field need no body.
+        preValidation: async (request) => void (request.body ??= {}),
+        schema: {
+          ...reports[type],
+          params: params.extend({ claim: z.string() }),
+          headers: idempotencyHeaders,
+          body: reportBodies[type],
+          response: { 200: standing },
+        },
+      },
+      async ({ actor, params: { id, claim }, body, headers }) => {
+        const caller = accept(await workers.hear(actor, id));
+        const { details }: { details?: Details } = body;
+        const report = { ...body, type, claim, details: details && labelled(details) };
+        const { held } = accept(
+          await workers.report(caller, report as WorkerReport, headers["idempotency-key"]),
+        );
+        return standingOf(held);
+      },
+    );
+  }
+}
+
+function standingOf(held: Held | undefined): Standing {
+  if (!held) return { claim: null };
+  const { id, state, work } = held;
+  const { task = "", prompt } = work;
+  const reply = work.reply && { ...work.reply, from: work.reply.from.name };
+  return {
+    claim: { id, run: state.id, workflow: state.workflow.name, task, prompt, state: work.state, reply },
+  };
+}
+
+/** As Details shows them. */
+function labelled({ tokens, folder, links, reopen }: Details): JsonObject {
+  return {
+    ...(tokens && { Tokens: `${tokens.input} in, ${tokens.output} out` }),
+    ...(folder && { "Working folder": folder }),
+    ...(links && { Links: links.join(" ") }),
+    ...(reopen && { "Reopen with": reopen }),
+  };
+}

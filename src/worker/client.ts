@@ -1,0 +1,85 @@
+// The claim protocol, from a worker's side.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const ANSWER_WITHIN = 20_000;
+const LONGEST_PAUSE = 3000;
+
+/** The server heard the request and will not do it. */
+export class Refused extends Error {
+  constructor(
+    readonly status: number,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+export class Client {
+  #isCutOff = false;
+
+  constructor(
+    private readonly url: string,
+    private readonly token: string,
+    private readonly say: (line: string) => void,
+  ) {}
+
+  /** Tries until the server answers or `signal` aborts, under one key, so a restart loses and repeats nothing. */
+  async send<Answer>(
+    route: `${"POST" | "DELETE"} ${string}`,
+    body: object,
+    signal: AbortSignal,
+  ): Promise<Answer> {
+    const key = randomUUID();
+    for (let failures = 0; ; failures++) {
+      try {
+        const answer = await this.#once(route, body, key, signal);
+        if (this.#isCutOff) this.say("The server is answering again.");
+        this.#isCutOff = false;
+        return answer as Answer;
+      } catch (error) {
+        if (error instanceof Refused || signal.aborted) throw error;
+        const { message } = ((error as Error).cause ?? error) as Error;
+        if (!this.#isCutOff) this.say(`No answer from ${this.url} (THREADRUN_URL); trying on. ${message}`);
+        this.#isCutOff = true;
+        await sleep(Math.min(250 * 2 ** failures, LONGEST_PAUSE), undefined, { signal });
+      }
+    }
+  }
+
+  async #once(route: string, body: object, key: string, signal: AbortSignal): Promise<unknown> {
+    const [method, path] = route.split(" ");
+    // AbortSignal.any would leave a trace of every request on the long-lived signal.
+    const attempt = new AbortController();
+    const abort = (): void => attempt.abort();
+    const timer = setTimeout(abort, ANSWER_WITHIN);
+    signal.throwIfAborted();
+    signal.addEventListener("abort", abort);
+    try {
+      const response = await fetch(`${this.url}/api/workers${path}`, {
+        method,
+        body: JSON.stringify(body),
+        redirect: "manual",
+        signal: attempt.signal,
+        headers: {
+          authorization: `Bearer ${this.token}`,
+          "content-type": "application/json",
+          "idempotency-key": key,
+        },
+      });
+      const { ok, status, headers } = response;
+      const text = await response.text();
+      const answer = headers.get("content-type")?.includes("json") ? (JSON.parse(text) as object) : undefined;
+      if (ok && (answer || status === 204)) return answer;
+      const { detail } = (answer ?? {}) as { detail?: string };
+      if (status >= 500) throw new Error(detail ?? `It answered ${status}.`);
+      throw new Refused(
+        status,
+        detail ?? `${this.url} answered ${status}, and not as Threadrun does. Check THREADRUN_URL.`,
+      );
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    }
+  }
+}

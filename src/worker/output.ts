@@ -1,0 +1,108 @@
+// Turns what a command prints into reports, keeping a bounded amount of it.
+import { createInterface } from "node:readline";
+import { stripVTControlCharacters } from "node:util";
+import { isObject } from "../../engine/workflow/json.js";
+import type { Details, ReportBody } from "../api/worker-schemas.js";
+import type { Child } from "./child.js";
+import { type Format, newsIn, parseJson } from "./formats.js";
+
+/** With JSON's escapes, twice this still fits into one report. */
+const RESULT_LENGTH = 32_000;
+const SHOWN_LENGTH = 2500;
+
+/** At most `length` characters; an ellipsis stands for the beginning, if that is left out. */
+const tail = (text: string, length: number): string =>
+  text.length <= length ? text : `…${text.slice(1 - length).replace(/^[\udc00-\udfff]/, "")}`;
+
+const clean = (text: string): string =>
+  stripVTControlCharacters(text)
+    .replace(/\r\n?/g, "\n")
+    .replace(/(?![\n\t])\p{Cc}/gu, "")
+    .trim();
+
+/** The thread shows Markdown, and a terminal's text is not that. */
+const fenced = (text: string): string => text && `\`\`\`\n${text.replaceAll("```", "ˋˋˋ")}\n\`\`\``;
+
+export class Output {
+  #unreported = "";
+  #result = "";
+  #stderr = "";
+  #error: string | undefined;
+  #details: Details;
+  #hasNewDetails = true;
+
+  constructor(
+    { stdout, stderr }: Child,
+    private readonly format: Format,
+    folder: string,
+  ) {
+    this.#details = { folder: tail(folder, 500) };
+    stderr.on("data", (text: string) => {
+      this.#stderr = tail(this.#stderr + text, SHOWN_LENGTH);
+      if (format === "text") this.#add(text);
+    });
+    if (format === "text") {
+      stdout.on("data", (text: string) => {
+        this.#result = tail(this.#result + text, RESULT_LENGTH);
+        this.#add(text);
+      });
+      return;
+    }
+    createInterface({ input: stdout }).on("line", (line) => {
+      const { activity, result, error, details } = newsIn(line, format);
+      if (activity) this.#add(`${activity}\n\n`);
+      this.#result = tail(result ?? this.#result, RESULT_LENGTH);
+      this.#error ??= error;
+      this.#hasNewDetails ||= details !== undefined;
+      Object.assign(this.#details, details);
+    });
+  }
+
+  /** What is new since the last call, if anything is. */
+  activity(): ReportBody<"activity"> | undefined {
+    const text = this.#shown(this.#unreported);
+    const details = this.#hasNewDetails ? this.#details : undefined;
+    [this.#unreported, this.#hasNewDetails] = ["", false];
+    return text || details ? { text, details } : undefined;
+  }
+
+  /** The last activity, without what the ending is about to say again. */
+  lastActivity(hasFailed: boolean): ReportBody<"activity"> | undefined {
+    const [unreported, ending] = [clean(this.#unreported), clean(hasFailed ? this.#stderr : this.#result)];
+    if (ending.endsWith(unreported.replace(/^…/, ""))) return undefined;
+    const text = this.#shown(
+      ending && unreported.endsWith(ending) ? unreported.slice(0, -ending.length) : unreported,
+    );
+    return text ? { text } : undefined;
+  }
+
+  /** `exit` is how the command ended, unless that was well. */
+  failure(exit: string | undefined): ReportBody<"fail"> | undefined {
+    if (exit === undefined && this.#error === undefined) return undefined;
+    const reasons = [
+      exit ?? "The command failed.",
+      tail(this.#error ?? "", SHOWN_LENGTH),
+      fenced(clean(this.#stderr)),
+    ];
+    return { error: reasons.filter(Boolean).join("\n"), details: this.#details };
+  }
+
+  completion(): ReportBody<"complete"> {
+    const text = clean(this.#result);
+    const parsed = parseJson(text);
+    return {
+      summary: this.#shown(text),
+      output: isObject(parsed) ? parsed : { text },
+      details: this.#details,
+    };
+  }
+
+  #add(text: string): void {
+    this.#unreported = tail(this.#unreported + text, SHOWN_LENGTH);
+  }
+
+  #shown(printed: string): string | undefined {
+    const text = tail(clean(printed), SHOWN_LENGTH);
+    return (this.format === "text" ? fenced(text) : text) || undefined;
+  }
+}
