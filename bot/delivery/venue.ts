@@ -9,7 +9,7 @@ const FINISHED_AUDIT_PERIODS = 120;
 
 /** Looks after where a run is shown and who can see it. */
 export class Venue {
-  /** Changes when somebody else may have come to take part. */
+  /** Changes when somebody else may have come to take part, or has to be asked. */
   #cast = "";
   #audit: "urgent" | "routine" | undefined;
 
@@ -32,8 +32,10 @@ export class Venue {
     });
     await this.#planCheck(state);
 
-    const open = [...state.openRequests].filter(({ kind }) => kind === "approval").map(({ id }) => id);
-    const cast = JSON.stringify([[...state.participants], [...state.watchers], isPrivate ? [] : open]);
+    const approvals = [...state.openRequests]
+      .filter(({ kind }) => kind === "approval")
+      .map(({ id, who }) => [id, who]);
+    const cast = JSON.stringify([[...state.participants], [...state.watchers], approvals]);
     if (cast !== this.#cast) lanes.run("people", () => this.#followPeople());
     this.#cast = cast;
   }

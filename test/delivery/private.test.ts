@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
 import { labelsOf, textOf } from "../../playground/index.js";
 import { CHANNEL, people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
-import { call, gated, watch } from "./support.js";
+import { call, gated, review, watch } from "./support.js";
 
 let product: TestProduct;
 beforeAll(async () => {
@@ -10,6 +10,10 @@ beforeAll(async () => {
   product = await startTestProduct({
     workflows: {
       payroll,
+      twice: {
+        audience: "participants",
+        tasks: { first: review(), second: { needs: ["first"], ...review({ summary: "Once more" }) } },
+      },
       warm: { audience: "participants", tasks: { read: call("lookup", { target: "db" }) } },
     },
   });
@@ -72,6 +76,14 @@ test("the channel and the direct messages follow the approver group, and a stall
   await product.reaches(run, "awaiting_approval");
   await holds(people.initiator, people.approver);
   await until(() => labelsOf(copy).includes("Approve") && labelsOf(alert).length === 0);
+});
+
+test("a second approval by the same people reaches them too", async () => {
+  const { shows, directTo } = await watch(product, await product.start("twice"));
+  await product.slack.as("approver").click("Approve", await shows("Approval needed"));
+  expect(
+    labelsOf(await until(() => directTo("approver").find((copy) => textOf(copy).includes("Once more")))),
+  ).toContain("Approve");
 });
 
 test("someone added by hand is removed, or the thread says that Slack refused; a watching admin stays", async () => {

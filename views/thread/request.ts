@@ -104,6 +104,7 @@ function closing(
 /** Plain text for a notification. */
 export function requestHeadline(state: RunState, request: Request): string {
   const task = state.tasks.get(request.task ?? "")?.definition.title ?? state.workflow.name;
+  if (request.outcome && request.kind === "timer") return `${task}: the wait is over`;
   if (request.outcome) return `${task}: ${outcomes[request.outcome.kind].replaceAll("*", "")}`;
   switch (request.kind) {
     case "approval":

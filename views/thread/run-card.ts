@@ -1,4 +1,4 @@
-import type { Button, KnownBlock, RichTextSection } from "@slack/types";
+import type { Button, KnownBlock, RichTextText } from "@slack/types";
 import { together } from "../../engine/rules/people.js";
 import type { RunState, Session, TaskState } from "../../engine/rules/state.js";
 import { listedSessions, sessionStatusOf, statusOf, waitingFor } from "../../engine/rules/status.js";
@@ -82,21 +82,20 @@ function inputs({ inputs: values, workflow }: RunState): KnownBlock[] {
   const entries = Object.entries(values);
   const shown = entries.slice(0, MAX_INPUTS);
   const room = Math.min(400, Math.floor(1200 / shown.length));
-  const lines = shown.map(([name, value]): RichTextSection => {
+  const lines = shown.flatMap(([name, value], index): RichTextText[] => {
     const title = workflow.inputs[name]?.title;
     const label = truncate(oneLine(typeof title === "string" ? title : name), 40);
     const text = truncate(oneLine(typeof value === "string" ? value : JSON.stringify(value)), room);
-    return {
-      type: "rich_text_section",
-      elements: [
-        { type: "text", text: /[?:]$/.test(label) ? `${label} ` : `${label}: `, style: { bold: true } },
-        { type: "text", text: text || "—" },
-      ],
-    };
+    return [
+      { type: "text", text: /[?:]$/.test(label) ? `${label} ` : `${label}: `, style: { bold: true } },
+      { type: "text", text: (text || "—") + (index < shown.length - 1 ? "\n" : "") },
+    ];
   });
   const more =
     entries.length > MAX_INPUTS ? [context(`and ${count(entries.length - MAX_INPUTS, "more input")}`)] : [];
-  return lines.length > 0 ? [{ type: "rich_text", elements: lines }, ...more] : [];
+  return lines.length > 0
+    ? [{ type: "rich_text", elements: [{ type: "rich_text_section", elements: lines }] }, ...more]
+    : [];
 }
 
 function sessionStatus(state: RunState, session: Session): string {
