@@ -110,7 +110,7 @@ export class Interaction {
     if (typeof view !== "function") return this.present(view, how);
     let placeholder: Promise<void> | undefined;
     const timer = setTimeout(
-      () => (placeholder = this.holdPlace(how).catch(() => {})),
+      () => void (placeholder = this.holdPlace(how).catch(() => {})),
       this.#arrivedAt + PLACEHOLDER_AFTER - performance.now(),
     );
     const outcome = await view().finally(async () => {

@@ -15,8 +15,8 @@ export interface Place {
 }
 
 /** Commands, shortcuts and clicks carry no channel type, only an id and a name. */
-export const isDirect = (channel?: { id?: string; name?: string }): boolean =>
-  channel?.name === "directmessage" || /^mpdm-/.test(channel?.name ?? "") || /^D/.test(channel?.id ?? "");
+export const isDirect = ({ id = "", name = "" }: { id?: string; name?: string } = {}): boolean =>
+  name === "directmessage" || name.startsWith("mpdm-") || id.startsWith("D");
 
 export interface Words {
   text: string;
@@ -44,7 +44,9 @@ export async function whisper(
   // A response URL spends no rate limit, but it cannot reach into a thread privately.
   for (const send of thread ? [inChannel, inReply, direct] : [inReply, inChannel, direct]) {
     try {
-      if (send) return void (await send());
+      if (!send) continue;
+      await send();
+      return;
     } catch (error) {
       reason = explain(error);
     }

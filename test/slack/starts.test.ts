@@ -27,7 +27,9 @@ beforeAll(async () => {
   });
   initiator = product.slack.as("initiator");
 });
-afterEach(() => void expect(product.slack.violations).toEqual([]));
+afterEach(() => {
+  expect(product.slack.violations).toEqual([]);
+});
 afterAll(() => product.stop());
 
 /** The one run that `act` starts. */
