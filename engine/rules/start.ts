@@ -29,7 +29,9 @@ export function begin(
 
 function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Origin | Refusal {
   const { workflow, test } = order;
-  if (test ? !actor.roles.includes("developer") : !mayStart(workflow, actor)) {
+  // Only the playground has that source, and anyone there may play a test file.
+  const mayTest = actor.roles.includes("developer") || order.source === "playground";
+  if (test ? !mayTest : !mayStart(workflow, actor)) {
     const fix = test
       ? "Test runs are for those who hold the developer role."
       : "Ask an admin who may, or to be added to its initiators.";

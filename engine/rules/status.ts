@@ -48,7 +48,7 @@ function mostPressing(state: RunState): Request | undefined {
   return first;
 }
 
-function isBackingOff(state: RunState): boolean {
+export function isBackingOff(state: RunState): boolean {
   const waiting = [...state.active, ...state.unsettledCalls, ...state.sessions.values()];
   return waiting.some(({ notBefore }) => notBefore !== undefined);
 }

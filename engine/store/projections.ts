@@ -89,6 +89,7 @@ function runRecord(state: RunState): RunRecord {
     channel: state.channel,
     status: statusOf(state),
     participants: [...state.participants],
+    watchers: [...state.watchers],
     isTest: test !== undefined,
     isMocked: test !== undefined && Object.keys(test.mocks).length > 0,
     isArchived: state.isArchived === true,

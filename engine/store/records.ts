@@ -34,6 +34,7 @@ export interface RunRecord {
   status: State.RunStatus;
   /** A query finds what someone may read with `keysHeldBy`. */
   participants: string[];
+  watchers: string[];
   isTest: boolean;
   isMocked: boolean;
   isArchived: boolean;

@@ -42,6 +42,7 @@ export function runRecord(id: string, given: Partial<RunRecord> = {}): RunRecord
     audience: "channel" as const,
     status,
     participants: keysFor(only(initiator.id)),
+    watchers: [],
     isTest,
     isMocked: false,
     isArchived: false,
