@@ -57,16 +57,11 @@ export class Drafts {
     readonly config: Config,
   ) {}
 
-  /** The checks of `threadrun check`. A workflow's agents may lack a model only where it will not really run. */
-  async check(
-    name: string,
-    text: string,
-    allowNoModel = false,
-  ): Promise<{ ok: true; workflow: Workflow } | Refusal> {
+  /** The checks of `threadrun check`. */
+  async check(name: string, text: string): Promise<{ ok: true; workflow: Workflow } | Refusal> {
     const knowledge = await knowledgeBasesIn(this.config.dir);
     const { workflow, problems } = parseWorkflow(text, `${name}.yml`, this.config, {
       knowledge,
-      allowNoModel,
     });
     if (!workflow) return refuse("invalid", problems.map(formatProblem).join("\n"));
     if (keyOf(workflow.name) === keyOf(name)) return { ok: true, workflow };

@@ -6,9 +6,7 @@ import { type Actor, isAmong } from "../rules/people.js";
 import type { Request, RunState } from "../rules/state.js";
 import { type Role, roles } from "../workflow/types.js";
 import type { WorkflowTest } from "./parse.js";
-import type { WrittenPerson } from "./schema.js";
-
-export const INITIATOR = "initiator";
+import { INITIATOR, type WrittenPerson } from "./schema.js";
 
 const nobody: WrittenPerson = { groups: [], roles: [] };
 

@@ -2,11 +2,13 @@ import type { Config } from "../config.js";
 import { Subject } from "../workflow/checks/subject.js";
 import { type Fault, parseDocument, type Problem, sorted } from "../workflow/document.js";
 import type { Path } from "../workflow/json.js";
+import { user } from "../workflow/shapes.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import type { Task, Workflow } from "../workflow/types.js";
 import {
   answerVerbs,
   type Expectation,
+  INITIATOR,
   type Mocks,
   mocksSchema,
   type TestFile,
@@ -107,6 +109,11 @@ function faultsIn(test: TestFile, workflow: Workflow, config: Config): Fault[] {
     ),
     ...expected(step.expect, ["steps", index]),
   ]);
+  const strangers = test.steps
+    .flatMap(({ as, to = [] }, index) =>
+      [as ?? [], to].flat().map((name): Mention => [name, ["steps", index]]),
+    )
+    .filter(([name]) => !user.safeParse(name).success);
   const environments = new Subject(workflow, config).environments.map(({ name }) => name);
   return [
     ...unknown("environment", test.environment ? [[test.environment, ["environment"]]] : [], environments),
@@ -115,6 +122,7 @@ function faultsIn(test: TestFile, workflow: Workflow, config: Config): Fault[] {
       [...keysIn(test.mocks, ["mocks"]), ...keysIn(test.risk, ["risk"])],
       mockKeysOf(workflow, config),
     ),
+    ...unknown("person", strangers, [INITIATOR, ...Object.keys(test.people)], "The test's people list"),
     ...unknown(
       "agent task",
       keysIn(test.replies, ["replies"]),

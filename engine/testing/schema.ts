@@ -181,6 +181,8 @@ const step = z
   });
 export type Step = z.output<typeof step>;
 
+export const INITIATOR = "initiator";
+
 const person = z.strictObject({
   id: text.optional().describe("A Slack id."),
   name: text.optional(),

@@ -246,6 +246,10 @@ const failing: Record<string, [object | string, RegExp]> = {
     { ...deploy, mocks: { "ops.shfit": { result: {} } }, expect: completed },
     /Did you mean "ops.shift"/,
   ],
+  "a misspelt person, whom any step would refuse": [
+    { ...deploy, steps: [{ approve: "review", as: "iniciator", refused: true }], expect: completed },
+    /Did you mean "initiator"/,
+  ],
   "a misspelt step": [
     { ...deploy, steps: [{ aprove: "review" }], expect: completed },
     /Did you mean "approve"/,
