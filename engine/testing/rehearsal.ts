@@ -5,7 +5,7 @@ import { begin, decide } from "../rules/decide.js";
 import type { Facts } from "../rules/facts.js";
 import { splitTool } from "../rules/lookup.js";
 import type { Call, Mock, Request, RunState, Session } from "../rules/state.js";
-import { statusOf } from "../rules/status.js";
+import { isBackingOff } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
 import type { Path } from "../workflow/json.js";
 import { Cast } from "./cast.js";
@@ -86,8 +86,7 @@ export class Rehearsal {
     for (;;) {
       const found = find();
       const isWaiting =
-        statusOf(this.state) === "running" ||
-        [...this.state.openRequests].some(({ kind }) => kind === "timer");
+        isBackingOff(this.state) || [...this.state.openRequests].some(({ kind }) => kind === "timer");
       const due = wakeAt(this.state);
       if (found !== undefined || !isWaiting || due === undefined) return found;
       this.passUntil(due);
