@@ -1,7 +1,7 @@
 import { type Priority, priorities } from "../../views/thread/message.js";
 
 /** The least that Slack grants each method in a minute. */
-const perMinute = {
+export const perMinute = {
   "chat.postMessage": 300,
   "chat.update": 50,
   "chat.delete": 50,

@@ -132,6 +132,28 @@ describe.concurrent("when Slack fails", () => {
     expect(textOf(await shows("out.txt could not be shared"))).toContain("uploads are off");
   });
 
+  test.each([
+    ["a page", "text/html", 4, "sign-in page"],
+    ["a body of another length", "text/csv", 9, "not the 9 bytes"],
+  ])("%s in place of an attachment is not kept", async (_, served, size, cause) => {
+    const { run, shows } = await begin(product, "ask");
+    const files = [{ name: "other.csv", content: "data", mimetype: served }];
+    const { id, url_private_download: url } = (
+      await product.slack.as("initiator").say("", { channel: "general", files })
+    ).files![0];
+    await shows("Send the data");
+    const attachments = [{ name: "data.csv", size, source: { id, url, mimeType: "text/csv" } }];
+    await product.engine.act(run, people.initiator, {
+      type: "message",
+      session: "main",
+      text: "",
+      writtenAt: Date.now(),
+      attachments,
+    });
+    await shows(cause);
+    expect((await product.engine.read(run))?.files.get("data.csv")?.blob).toBeUndefined();
+  });
+
   test("an attachment kept elsewhere is not fetched", async () => {
     const { run, shows } = await begin(product, "ask");
     await shows("Send the data");
