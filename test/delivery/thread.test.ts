@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { labelsOf, textOf } from "../../playground/index.js";
+import { slices } from "../../views/text.js";
 import { finish, use } from "../support/model.js";
 import { people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
@@ -40,7 +41,11 @@ beforeAll(async () => {
     model: ({ text, messages }) => {
       const turn = messages.filter(({ role }) => role === "assistant").length;
       if (text.includes("REPORT"))
-        return { text: ["Tell <!chan", "nel>:\n```\n", ...lines, "```"], pauseMs: 6, ...finish() };
+        return {
+          text: ["Tell <!chan", "nel>:\n```\n", ...slices(lines, 25).map((some) => some.join("")), "```"],
+          pauseMs: 200,
+          ...finish(),
+        };
       if (text.includes("CLAIMS"))
         return (
           [use("ops__lookup", { target: "db" }), use("ops__apply", { target: "db" })][turn] ??
