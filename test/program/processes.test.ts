@@ -1,7 +1,7 @@
 // Real server processes, killed, paused and stopped in the middle of their work.
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { finish, use } from "../support/model.js";
-import { people, startTestProduct, type TestProduct } from "../support/product.js";
+import { people, startTestProduct, type TestProduct, tokenOf } from "../support/product.js";
 import { until } from "../support/wait.js";
 
 const PROCESS_TIMEOUT = 3000;
@@ -25,6 +25,7 @@ beforeAll(async () => {
       form: thenApply("form", { form: { fields: { reason: { type: "string" } } } }),
       timer: thenApply("timer", { wait: { for: "2s" } }),
       read: { tasks: { read: call("lookup", "read", { delayMs: 1500 }) } },
+      quick: { tasks: { quick: call("lookup", "quick") } },
       write: { tasks: { write: call("slow", "write") } },
       agent: { tasks: { agent } },
       drain: thenApply("after drain", call("apply", "drain", { delayMs: 1000 })),
@@ -36,9 +37,14 @@ afterAll(() => product?.stop());
 const sent = (tool: string, target: string) =>
   product.mcp.calls(tool).filter((args) => args.target === target).length;
 
-/** Leaves two servers, and gives the one that the next start goes to. */
+/** Leaves two servers, and gives the one that the next start goes to, and that will do its work. */
 async function oneOfTwo() {
-  while (product.servers.length < 2) await product.serve();
+  if (product.servers.length < 2) {
+    // Until a process has heard from the MCP server, the other may take up its new runs.
+    await product.reaches(await product.start("quick"), "completed");
+    await product.serve();
+    product.servers.reverse();
+  }
   return product.servers[1]!;
 }
 
@@ -98,8 +104,8 @@ test("a cancellation reaches the process that holds the model call", async () =>
   const run = await product.start("agent");
   const request = await until(() => product.model.requests[asked]);
 
-  product.servers.reverse();
-  await product.api(people.initiator, "POST", `/runs/${run}/cancel`);
+  const headers = { authorization: `Bearer ${tokenOf(people.initiator)}` };
+  await fetch(`${product.servers[0]!.url}/api/runs/${run}/cancel`, { method: "POST", headers });
 
   await until(() => request.isClosed);
   expect((await product.reaches(run, "canceled")).finishedAt).toBeTruthy();
