@@ -22,6 +22,16 @@ function count(typed: string): number {
   return Number(typed);
 }
 
+/** In any letter case. The first is the default. */
+function choice(flags: string, description: string, choices: string[]): Option {
+  const option = new Option(flags, description).choices(choices).default(choices[0]);
+  return option.argParser((typed) => {
+    if (!choices.includes(typed.toLowerCase()))
+      throw new InvalidArgumentError(`Use one of: ${choices.join(", ")}.`);
+    return typed.toLowerCase();
+  });
+}
+
 const json = (): Option => new Option("--json", "print JSON");
 
 const program = new Command("threadrun")
@@ -104,7 +114,7 @@ command(
   "Print the audit record",
   command("audit", "Work with the record of decisions and tool calls"),
 )
-  .addOption(new Option("--format <format>", "how to print it").choices(["jsonl", "csv"]).default("jsonl"))
+  .addOption(choice("--format <format>", "how to print it", ["jsonl", "csv"]))
   .option("--run <id>", "only this run")
   .option("--workflow <name>", "only this workflow")
   .option("--type <type>", "only decision or invocation")
@@ -121,11 +131,7 @@ command("worker <command...>", "Claim worker tasks and run a command for each; p
   .requiredOption("--pool <name>", "the pool whose tasks to claim")
   .option("--name <name>", "how the worker is shown (default: host name and process id)")
   .option("--capability <names...>", "what it can do, for people to see")
-  .addOption(
-    new Option("--format <format>", "what the command prints")
-      .choices(["text", "claude", "codex"])
-      .default("text"),
-  )
+  .addOption(choice("--format <format>", "what the command prints", ["text", "claude", "codex"]))
   .option("--once", "exit after one task")
   .action(
     run<WorkerOptions>(async (options, argv: [string, ...string[]]) =>

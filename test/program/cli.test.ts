@@ -12,6 +12,13 @@ test("bad usage exits with 2 and suggests the command that was meant", async () 
   expect(stderr).toContain("Did you mean check?");
 });
 
+test("an option's choice is read in any letter case", async () => {
+  const codeWith = async (format: string) =>
+    (await runCli(writeFolder(), ["audit", "export", "--format", format, "--help"])).code;
+
+  expect(await Promise.all(["CSV", "xml"].map(codeWith))).toEqual([0, 2]);
+});
+
 test("a failure exits with 1 and names cause and fix, without a stack", async () => {
   const dir = writeFolder({ "threadrun.yml": "" });
 
