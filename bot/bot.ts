@@ -37,7 +37,7 @@ export function createBot(parts: Omit<Services, "stash">): Bot {
     clientOptions: slack.clientOptions(),
     logger: slackLogger(log),
   });
-  const listeners = new Listeners(app, { ...parts, stash: new Stash(engine.database.connection) });
+  const listeners = new Listeners(app, { ...parts, stash: new Stash(engine) });
   const hearing = new Hearing(listeners);
   const catchUp = new CatchUp(listeners.services, hearing);
   const socket = appToken ? new SocketReceiver(slack, appToken, dispatcher, log) : undefined;

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { Connection, Model } from "mongoose";
+import type { Model } from "mongoose";
+import type { Engine } from "../../engine/engine.js";
+import { createRedactor, type Redactor } from "../../engine/secrets.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { modelOf } from "../../engine/store/database.js";
 
@@ -23,13 +25,20 @@ const LIFETIME_SECONDS = 24 * 3600;
 /** Keeps a prefill between one dialog and the next: a message can be longer than a button or a modal may carry. */
 export class Stash {
   readonly #records: Model<StashRecord>;
+  readonly #redactor: Redactor;
 
-  constructor(connection: Connection) {
+  constructor({ database: { connection }, config }: Engine) {
+    this.#redactor = createRedactor(config.secrets);
     this.#records = modelOf(connection, "prefills", [[{ at: 1 }, { expireAfterSeconds: LIFETIME_SECONDS }]]);
   }
 
   async put(user: string, prefill: Prefill): Promise<string> {
-    const record = { _id: randomUUID(), user, prefill: JSON.stringify(prefill), at: new Date() };
+    const record = {
+      _id: randomUUID(),
+      user,
+      prefill: JSON.stringify(this.#redactor.json(prefill)),
+      at: new Date(),
+    };
     await this.#records.insertOne(record);
     return record._id;
   }

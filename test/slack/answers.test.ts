@@ -81,6 +81,7 @@ test("Edit starts from the present value, and only the edited call runs", async 
   const run = await startApart(product, "gated", { target: "edited" });
   await press(approver, run, "Edit");
   expect(JSON.stringify(await approver.waitForModal())).toContain('"initial_value":"2"');
+  expect(await approver.submit({ amount: null })).toHaveProperty("amount");
   expect(await approver.submit({ amount: 3 })).toBeUndefined();
   await product.reaches(run, "completed");
   expect(product.mcp.calls("apply").filter(({ target }) => target === "edited")).toEqual([
@@ -183,6 +184,16 @@ test("a slow click is acknowledged in time as not recorded yet, and then gets it
   await approver.waitForMessage("not recorded yet", { privately: true });
   await approver.waitForMessage("now recorded", { privately: true });
   await product.reaches(run, "completed");
+});
+
+test("a dialog that is slow to prepare takes its place first", async () => {
+  const run = await startApart(product, "gated", { target: "slow dialog" });
+  const card = await cardOf(product, run, "Reject");
+  const newcomer = product.slack.addPerson("newcomer");
+  await product.slack.setGroup("sre", ["approver", "second-approver", "newcomer"], { silently: true });
+  product.slack.faults.hook = ({ args }) => (args.user === newcomer.id ? { delayMs: 800 } : undefined);
+  await Promise.all([newcomer.click("Reject", card), newcomer.waitForModal("One moment")]);
+  expect(textOf(await newcomer.waitForModal())).toContain("Comment");
 });
 
 test("a slow form stays beneath the notice, so that nothing typed is lost when it fails", async () => {

@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { labelsOf, type Person, textOf } from "../../playground/index.js";
-import { CHANNEL, startTestProduct, type TestProduct } from "../support/product.js";
+import { CHANNEL, startTestProduct, type TestProduct, tokenOf } from "../support/product.js";
 import { rootOf, runCount, stateOf, told } from "./support.js";
 
 const tasks = { hold: { wait: { for: "1h" } } };
@@ -143,6 +143,13 @@ test("the shortcut gives the run the whole message", async () => {
   await initiator.submit({ Workflow: "ping" });
   await initiator.waitForModal("Disk is full");
   expect(await started(() => initiator.submit())).toMatchObject({ source: "shortcut", context: text });
+});
+
+test("a secret in a message is not kept while the form is open", async () => {
+  const secret = tokenOf(initiator.id);
+  await initiator.shortcut(await initiator.say(`The token is ${secret}`), "start_from_message");
+  await initiator.submit({ Workflow: "ping" });
+  expect(textOf(await initiator.waitForModal("The token is"))).not.toContain(secret);
 });
 
 test("a mention starts one run and is answered once, however often it is delivered", async () => {

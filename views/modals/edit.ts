@@ -1,22 +1,20 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Approval } from "../../engine/rules/state.js";
-import type { JsonObject } from "../../engine/workflow/types.js";
-import { textOf } from "../forms/controls.js";
-import { context, paragraph } from "../text.js";
+import type { Json, JsonObject } from "../../engine/workflow/types.js";
+import { INPUT_LIMIT, textOf } from "../forms/controls.js";
+import { code, context, listOf, paragraph } from "../text.js";
 import type { AnswerDialog } from "./answers.js";
 
 export function editDialog({ title, permits }: Approval): AnswerDialog {
-  const isSingle = permits.filter((permit) => permit.editable).length === 1;
+  const tools = permits.filter((permit) => permit.editable).map((permit) => permit.tool);
   const slots = permits.flatMap(({ tool, args, unknown = {}, editable = {} }, permit) =>
-    Object.entries(editable).map(([name, field]) => {
-      const { default: _, optional: __, ...schema } = field;
-      const value = args[name];
-      const label = isSingle ? name : `${name} (call ${permit + 1}, ${tool})`;
-      // As the default, the present value is filled in, and stays if the field is left empty.
-      const shown: JsonObject = { ...schema, title: label, ...(value !== undefined && { default: value }) };
-      const expression = unknown[name];
-      if (expression !== undefined) shown.description = `Leave this empty to keep ${textOf(expression)}`;
-      return { key: isSingle ? name : label, permit, name, value, shown };
+    Object.entries(editable).map(([name, { default: _, optional: __, ...schema }]) => {
+      const key = tools.length === 1 ? name : `${name} (call ${permit + 1}, ${tool})`;
+      const [value, expression] = [args[name], unknown[name]];
+      const field: JsonObject = { ...schema, title: key };
+      if (value !== undefined) field.default = value;
+      if (expression !== undefined) field.description = `Leave this empty to keep ${textOf(expression)}`;
+      return { key, permit, name, value, field };
     }),
   );
   return {
@@ -24,10 +22,21 @@ export function editDialog({ title, permits }: Approval): AnswerDialog {
     submit: "Save and approve",
     intro: [
       paragraph(title),
-      context("This makes a new request that carries your approval. Only the edited call can run."),
+      context(
+        listOf(
+          [...new Set(tools)].map((tool) => code(tool)),
+          5,
+        ),
+        "Saving makes a new request that carries your approval. Only the edited call can run.",
+      ),
     ],
-    schema: { type: "object", properties: Object.fromEntries(slots.map(({ key, shown }) => [key, shown])) },
-    // The engine checks against the whole schema of the tool. A check here would add defaults that nobody saw.
+    schema: {
+      type: "object",
+      properties: Object.fromEntries(slots.map(({ key, field }) => [key, field])),
+      // An empty field keeps its value, which someone who had emptied it would then approve unawares.
+      required: slots.filter(({ value }) => isShown(value)).map(({ key }) => key),
+    },
+    // The engine checks against the tool's whole schema. A check here would add defaults that nobody saw.
     bounds: {},
     answerOf(values) {
       const edits = new Map<number, JsonObject>();
@@ -39,4 +48,9 @@ export function editDialog({ title, permits }: Approval): AnswerDialog {
       return { type: "edit", edits: [...edits].map(([permit, args]) => ({ permit, args })) };
     },
   };
+}
+
+/** Lists are left out, since an emptied list is read as one. */
+function isShown(value: Json = null): boolean {
+  return value !== null && value !== "" && !Array.isArray(value) && textOf(value).length <= INPUT_LIMIT;
 }

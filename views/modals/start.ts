@@ -53,7 +53,7 @@ export function pickerModal(workflows: Workflow[], ticket: StartTicket): ModalVi
 
 export function startFields({ inputs }: Workflow, environments: string[]): Fields {
   if (environments.length < 2) return inputs;
-  return { ...inputs, [ENVIRONMENT]: { type: "string", title: "Environment", enum: environments } };
+  return { [ENVIRONMENT]: { type: "string", title: "Environment", enum: environments }, ...inputs };
 }
 
 export interface StartForm extends Published {
