@@ -8,6 +8,7 @@ import { createDirectory } from "../bot/directory/directory.js";
 import { listenForHome } from "../bot/home/index.js";
 import { signalsSlot, workersSlot } from "../bot/home/outside.js";
 import { listenForSchedules, schedulesSlot, tellOfRefusal } from "../bot/home/schedules.js";
+import { explain } from "../bot/errors.js";
 import { createSlack, type SlackSettings } from "../bot/slack.js";
 import { createAgent } from "../engine/agent/agent.js";
 import { Engine } from "../engine/engine.js";
@@ -122,6 +123,8 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   await jobs.start();
   teardown.add(() => jobs.stop());
   bot.start();
+  // Else a wrong token would show only when someone first needed Slack.
+  slack.identity().catch((error: unknown) => log.warn(`Slack cannot be used yet. ${explain(error)}`));
   teardown.add(() => bot.stop());
   server.admit();
   teardown.add(() => server.close());

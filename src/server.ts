@@ -51,10 +51,10 @@ export function createServer({
 
   app.get("/healthz", () => ({ status: "alive" }));
 
-  // Slack is reported but not required: runs and their `finally` tasks go on without it.
+  // Slack is not required: runs and their `finally` tasks go on without it.
   app.get("/readyz", () => {
     if (!engine.isHealthy) throw new Problem(503, "MongoDB is not answering. Work resumes when it is back.");
-    return { status: "ready", slack: bot.status().isConnected ? "connected" : "disconnected" };
+    return { status: "ready", isSocketDown: !bot.status().isConnected };
   });
 
   app.decorateRequest("actor");

@@ -16,6 +16,7 @@ test("a server starts while Slack is down, and works once it is back", async () 
   const { url } = await product.restart();
 
   expect((await fetch(`${url}/readyz`)).status).toBe(200);
+  await expect.poll(product.log).toMatch(/Slack cannot be used yet.*HTTP 503/);
   await expect(product.start("greet")).rejects.toThrow(/503: .*Slack/);
   product.slack.faults.clear();
   await product.reaches(await product.start("greet"), "completed");
