@@ -51,11 +51,6 @@ export class SlackDirectory implements Directory {
     });
   }
 
-  /** The rights that someone has whatever Slack would say of them: those given to their id in the config. */
-  namedActor(id: string): Actor {
-    return this.#actorOf({ id, name: id, isMember: false, isDeactivated: false }, []);
-  }
-
   members(people: People): Promise<Actor[]> {
     return this.#ask(async () => {
       const groups = await this.userGroups.recent();
@@ -76,10 +71,6 @@ export class SlackDirectory implements Directory {
 
   objectionTo(channel: string, user: string): Promise<string | undefined> {
     return this.channels.objectionTo(channel, user).catch((error: unknown) => this.#fail(error));
-  }
-
-  async timezoneOf(user: string): Promise<string | undefined> {
-    return (await this.#ask(() => this.profiles.one(user)))?.timezone;
   }
 
   /** Those of these names that are neither the config's groups nor Slack's. */

@@ -8,7 +8,6 @@ import { isRateLimit, pagesOf, Reading } from "./reading.js";
 export interface Profile extends Person {
   isMember: boolean;
   isDeactivated: boolean;
-  timezone?: string;
 }
 
 /** The part that Slack's several shapes of a user have in common. */
@@ -17,7 +16,6 @@ export interface SlackUser {
   name?: string;
   real_name?: string;
   team_id?: string;
-  tz?: string;
   deleted?: boolean;
   is_bot?: boolean;
   is_restricted?: boolean;
@@ -129,6 +127,5 @@ function profileOf(user: SlackUser, { teamId, enterpriseId }: Identity): Profile
     email: profile?.email,
     isMember: isInside && !user.is_stranger && !isGuest && !isBot && !user.deleted,
     isDeactivated: user.deleted === true,
-    timezone: user.tz,
   };
 }
