@@ -7,7 +7,7 @@ import { environmentsOf } from "./environments.js";
 import { type Env, type Filled, fillVariables, passwordsIn } from "./variables.js";
 
 export interface ConfigOptions {
-  /** Leaves out a model whose variables are unset, and accepts agent tasks while there is no model. */
+  /** Leaves out a model or API token whose variables are unset, and accepts agent tasks while there is no model. */
   allowNoModel?: boolean;
   /** Accepts unset variables, for commands that call no model or server. Their values are stand-ins. */
   allowUnsetEnv?: boolean;
@@ -37,11 +37,10 @@ export function parseConfig(text: string, dir: string, env: Env, options: Config
   const { faults } = filled;
   const salvaged = written && configOf(written, resolve(dir), env, filled);
   for (const { name, path } of filled.unset) {
-    if (options.allowUnsetEnv) {
-      // A stand-in must never be accepted as a token.
-      if (salvaged && path[0] === "api")
-        salvaged.api.tokens = salvaged.api.tokens.filter(({ token }) => !token.startsWith("UNSET_"));
-    } else if (!(options.allowNoModel && leaveOutModel(salvaged, path))) {
+    const wasToken = leaveOutToken(salvaged, path);
+    const isExcused =
+      options.allowUnsetEnv || (options.allowNoModel && (wasToken || leaveOutModel(salvaged, path)));
+    if (!isExcused) {
       faults.push({
         path,
         message: `The environment variable ${name} is not set. Set it, or add it to .env in the project folder.`,
@@ -90,6 +89,13 @@ function sharedTokens(tokens: WrittenConfig["api"]["tokens"]): Fault[] {
           message: "Two users have the same API token. Give each their own.",
         },
   );
+}
+
+/** A stand-in must never be accepted as a token. False if the path is not within one. */
+function leaveOutToken(config: Config | undefined, path: Path): boolean {
+  if (path[0] !== "api") return false;
+  if (config) config.api.tokens = config.api.tokens.filter(({ token }) => !token.startsWith("UNSET_"));
+  return true;
 }
 
 /** False if the path is not within a model. */

@@ -102,6 +102,13 @@ test("an unset variable is an error, unless the command needs no secrets", () =>
   expect(modelless.config?.environments.map(({ models }) => models)).toEqual([{}, {}]);
 });
 
+test("dev leaves out an API token whose variable is unset, and serve refuses to", () => {
+  const source = "api:\n  tokens:\n    - user: U012ABCDEF\n      token: ${{ env.CI_TOKEN }}";
+
+  expect(parseConfig(source, "/project", {}, { allowNoModel: true }).config?.api.tokens).toEqual([]);
+  expect(parseConfig(source, "/project", {}).problems).toHaveLength(1);
+});
+
 test.each([
   ["mcpServer: {}", /Did you mean "mcpServers"/],
   ["roles: { admins: { users: [U012ABCDEF] } }", /Did you mean "admin"/],
