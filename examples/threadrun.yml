@@ -11,6 +11,12 @@ models:
     # model: qwen3
     # baseUrl: http://localhost:11434/v1
 
+# These Slack user groups exist in the playground. In your workspace, name your own.
+roles:
+  admin: { groups: [platform] }
+  developer: { groups: [developers] }
+  reviewer: { groups: [reviewers] }
+
 mcpServers:
   # The official filesystem server comes with Threadrun. It can reach only the folder in args.
   files:
@@ -18,8 +24,30 @@ mcpServers:
     args: [files]
     risk: { list_directory: read, read_text_file: read, write_file: write }
 
-# These Slack user groups exist in the playground. In your workspace, name your own.
-roles:
-  admin: { groups: [platform] }
-  developer: { groups: [developers] }
-  reviewer: { groups: [reviewers] }
+  # The rest of this file is for db-access, canary and incident.
+  # An idempotent tool is sent again after a crash, so nobody has to be awake to decide.
+  database:
+    command: node
+    args: [servers/database.mjs]
+    risk: { owners: read, grant: write, revoke: write }
+    idempotent: [grant, revoke]
+  traffic:
+    command: node
+    args: [servers/traffic.mjs]
+    risk: { measure: read, shift: write, promote: write, rollback: write }
+    idempotent: [shift, promote, rollback]
+  fleet:
+    command: node
+    args: [servers/fleet.mjs]
+    risk: { health: read, scale: write }
+    idempotent: [scale]
+  logs:
+    command: node
+    args: [servers/logs.mjs]
+    risk: { search: read }
+
+# An alerting system starts incidents with this token.
+api:
+  tokens:
+    - user: initiator@example.com
+      token: ${{ env.ALERT_TOKEN }}

@@ -2,70 +2,81 @@
 name: Two agents investigate slow checkouts
 workflow: incident
 inputs:
-  symptom: Checkout has been slow since about 09:10 UTC.
+  service: checkout
+  alert: Checkout has been slow since 09:10 UTC.
 
 mocks:
-  files.list_directory:
-    result: { content: "[FILE] notice-database.md\n[FILE] style.md" }
-  files.read_text_file:
-    result: { content: "# Maintenance on database\n\nIndexes are rebuilt from 09:00 to 10:00 UTC." }
-  files.write_file:
-    result: { content: Written. }
+  fleet.health:
+    - result: { replicas: 2, requestsPerSecond: 450, loadPercent: 225, healthy: false }
+    - result: { requestsPerSecond: 450, healthy: true }
+  fleet.scale: { result: { healthy: true } }
+  logs.search: { error: The log store is down. }
 
 replies:
-  impact:
+  health:
+    - text: I will start with the service's own numbers.
+      calls: [{ tool: fleet.health, with: { service: checkout } }]
     - text: >-
-        A slow checkout can mean two quite different things. If orders still go through, people are
-        annoyed but nothing is lost. If some time out, we are losing sales, and people may be
-        charged twice when they try again. I cannot see the payment logs from here, so I need your help.
+        Checkout gets 450 requests a second on 2 replicas, which is **225%** of what they can serve.
+        If orders still go through, people are only annoyed. If some time out, we are losing sales.
+        I cannot see payments from here, so I need your help.
       ask:
         question: Are orders failing, or only slow?
         suggestions:
           - They are only slow, at about 8 seconds each.
           - About one in ten times out.
-    - text: >-
-        Thank you. Every sale ends at checkout, and people cannot get around it, so even a delay
-        reaches everyone who wants to buy. I rate this as **major** until it is back to normal. The update
-        should ask people to check their orders before they pay again.
-      finish: { summary: Everyone who checks out is affected., output: { severity: major } }
-  cause:
-    - text: I will see whether any maintenance was announced for this morning.
-      calls: [{ tool: files.list_directory, with: { path: . } }]
-    - calls: [{ tool: files.read_text_file, with: { path: notice-database.md } }]
+    - finish: { summary: "Checkout is at 225% load, and everyone who buys is affected." }
+  logs:
+    - calls: [{ tool: logs.search, with: { text: checkout } }]
+    - finish:
+        outcome: failed
+        summary: The log store is down, so I cannot say when this began.
+  diagnose:
+    - calls: [{ tool: search_knowledge, with: { query: slow under load } }]
     - text: |
-        The times line up:
+        This fits `runbooks/overload.md`:
 
-        - **09:00 UTC**: the database began to rebuild its indexes.
-        - **09:10 UTC**: checkout slowed down.
-        - **10:00 UTC**: the rebuild is due to end.
+        - Load is far over 100%, and requests queue up.
+        - 450 requests a second need **6 replicas** to stay under 80% load.
 
-        That is a likely cause, though the notice alone does not prove it.
-      finish: { summary: The likely cause is an index rebuild that is due to end at 10:00 UTC. }
-  update:
-    text: I have both findings, and have drafted an update that says what people will notice and until when.
-    finish:
-      summary: Drafted the update.
-      output:
-        text: |
-          # Checkout is slow
+        Without the logs I cannot rule out a bad release.
+      finish:
+        summary: Checkout is overloaded.
+        output:
+          { cause: Too few replicas for the traffic., runbook: runbooks/overload.md, needsScaling: true }
+  mitigate:
+    - text: I propose 6 replicas, which would bring load down to 75%.
+      calls: [{ tool: fleet.scale, with: { replicas: 6 } }]
+    - calls: [{ tool: fleet.health, with: { service: checkout } }]
+    - finish: { summary: Checkout is healthy again. }
+  timeline:
+    - calls:
+        - tool: write_file
+          with:
+            name: timeline.md
+            content: |
+              # Slow checkouts
 
-          Since 09:10 UTC, checking out takes longer than usual, probably because of database maintenance.
-          We expect it to recover by 10:00 UTC. If a payment seems stuck, check your orders before you try again.
+              1. At 09:10 UTC checkout slowed down, at 225% load on 2 replicas.
+              2. The logs could not be reached, so the trigger is unknown.
+              3. The overload runbook fitted, and more replicas were proposed for approval.
+              4. Checkout recovered.
+    - finish: { summary: Checkout has recovered. The timeline is in `timeline.md`. }
 
 steps:
   - expect:
       status: needs_input
-      tasks: { impact: in_progress, cause: completed, update: pending }
-  - answer: impact
+      tasks: { health: in_progress, logs: failed, diagnose: pending }
+  - answer: health
     text: About one in ten times out.
-  - approve: review
+  - { edit: mitigate, values: { replicas: 20 }, refused: true }
+  - { edit: mitigate, values: { replicas: 7 } }
 
 expect:
   status: completed
   tasks:
-    impact: { output: { severity: major } }
-  calls:
-    - tool: files.list_directory
-    - tool: files.read_text_file
-    - tool: files.write_file
-      with: { path: notice-test.md }
+    mitigate:
+      calls:
+        - { tool: fleet.scale, with: { service: checkout, replicas: 7 } }
+        - tool: fleet.health
+    timeline: completed

@@ -1,54 +1,70 @@
 # yaml-language-server: $schema=../../schemas/workflow.json
 name: incident
-description: Two agents look into an incident side by side, and a third step writes the update.
+description: Agents investigate an alert, propose a fix for approval, and write the timeline.
 tags: [example]
+audience: channel
+participants: { groups: [sre, developers, reviewers] }
+knowledge: [runbooks]
 
 inputs:
-  symptom:
-    title: Symptom
+  service: { title: Service, type: string, enum: [checkout, search] }
+  alert:
+    title: Alert
+    description: Leave this empty if you started from the alert's message.
     type: string
     format: multiline
+    optional: true
 
 tasks:
   # These two need nothing, so they start together. The second gets a thread of its own.
-  impact:
-    title: Size up the impact
+  health:
+    title: Check health and impact
     agent:
       prompt: |
-        Find out who is affected by this, and how badly: ${{ inputs.symptom }}
-        Ask the people here what you cannot know, and suggest likely replies.
-      output:
-        severity: { type: string, enum: [minor, major] }
+        An alert fired for ${{ inputs.service }}. ${{ has(inputs.alert) ? inputs.alert : "" }}
+        Check its health. Ask the people here what customers notice, and suggest likely replies.
+      tools: [fleet.health]
 
-  cause:
-    title: Look for a cause
+  logs:
+    title: Search the logs
+    optional: true # an incident may have taken the logs down too
     agent:
       prompt: |
-        See whether a maintenance notice in the folder explains this: ${{ inputs.symptom }}
-      tools: [files.list_directory, files.read_text_file]
+        Find out from the logs when ${{ inputs.service }} began to misbehave, and what came before.
+        If you cannot reach them, say so and fail this task. Do not guess.
+      tools: [logs.search]
 
-  update:
-    title: Draft the update
-    needs: [impact, cause]
+  diagnose:
+    title: Diagnose from the runbooks
+    needs: [health, logs]
     agent:
-      prompt: Draft a status update of under 100 words from what was found.
+      prompt: Find the runbook that fits the findings. Name the likely cause, and any evidence that is missing.
       output:
-        text: { type: string, description: The whole update in Markdown., maxLength: 2000 }
+        cause: { type: string, maxLength: 500 }
+        runbook: { type: string, description: Its path. }
+        needsScaling: { type: boolean }
 
-  review:
-    title: Review the update
-    needs: [update]
-    approval:
-      approvers: { groups: [approvers] }
-      summary: A ${{ tasks.impact.output.severity }} incident. ${{ tasks.cause.summary }}
-      changes: update
-      expires: 4h
+  mitigate:
+    title: Mitigate
+    needs: [diagnose]
+    if: tasks.diagnose.output.needsScaling
+    agent:
+      prompt: Scale the service as the runbook says, then check its health. If that is rejected, do not ask again.
+      tools:
+        - fleet.health
+        # Nothing that the model reads or is told in the thread can widen these bounds.
+        - tool: fleet.scale
+          pin:
+            service: ${{ inputs.service }}
+          allow: args.replicas >= 2 && args.replicas <= 8
+          maxCalls: 1
+          approval:
+            approvers: { groups: [sre] }
+            editable: [replicas]
+            expires: 30m
 
-  publish:
-    title: Publish the update
-    needs: [review]
-    call:
-      tool: files.write_file
-      with:
-        path: notice-${{ run.id }}.md
-        content: ${{ tasks.update.output.text }}
+  timeline:
+    title: Write the timeline
+    after: [mitigate] # also when there was no fix
+    agent:
+      prompt: Write timeline.md, with what was seen, said, decided and done, in order, and what is still unknown.

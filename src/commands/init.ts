@@ -3,13 +3,16 @@ import { dirname, join, resolve } from "node:path";
 import { packageRoot } from "../package-root.js";
 import { yamlFilesIn } from "../project/files.js";
 
-/** The examples, less the agent: a new project must start before it has a model. */
+/** The first example alone: a new project must start before it has a model or servers of its own. */
 async function starterFiles(): Promise<Map<string, string>> {
   const read = (path: string): Promise<string> => readFile(join(packageRoot, path), "utf8");
   const example = async (path: string): Promise<string> =>
     (await read(`examples/${path}`)).replace("$schema=../", "$schema=");
+  const config = (await example("threadrun.yml"))
+    .replace(/^models:\n( .*\n)+/m, commentedOut)
+    .replace(/\n *# The rest of this file .*/s, "");
   const files = new Map([
-    ["threadrun.yml", (await example("threadrun.yml")).replace(/^models:\n( .*\n)+/m, commentedOut)],
+    ["threadrun.yml", config],
     // npm leaves any .gitignore out of a package, so this one cannot be copied.
     [".gitignore", ".env\n.threadrun/\nnode_modules/\nfiles/notice-*.md\n"],
     ["manifest.yml", await read("manifest.yml")],

@@ -1,22 +1,18 @@
-import { cpSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startPlayground } from "../../playground/index.js";
 import { slackSettingsFrom } from "../../src/environment.js";
 import { createLog } from "../../src/log.js";
-import { packageRoot } from "../../src/package-root.js";
 import { startProduct } from "../../src/product.js";
 import { loadProject } from "../../src/project/load.js";
 import { createDatabase } from "../support/database.js";
-import { writeFolder } from "../support/folder.js";
+import { copyExamples } from "../support/examples.js";
 
 test("with no model key, anyone in the playground can play an example's test as a run", async ({
   onTestFinished,
 }) => {
-  const dir = writeFolder({ "files/style.md": "" });
-  for (const path of ["threadrun.yml", "workflows", "tests"]) {
-    cpSync(join(packageRoot, "examples", path), join(dir, path), { recursive: true });
-  }
+  const dir = copyExamples();
   const slack = await startPlayground({ rateLimits: false, timing: { ackMs: 15_000, triggerMs: 15_000 } });
   const { uri, drop } = await createDatabase();
   const product = await startProduct({
@@ -40,7 +36,7 @@ test("with no model key, anyone in the playground can play an example's test as 
   await initiator.waitForModal("Started");
   await initiator.closeModal();
   const card = await initiator.waitForMessage("Scripted");
-  const branch = await initiator.waitForMessage("The times line up");
+  const branch = await initiator.waitForMessage("I cannot say when this began");
   await initiator.click("About one in ten times out.");
   await initiator.submit({});
   await slack.as("approver").click("Approve");
@@ -48,6 +44,7 @@ test("with no model key, anyone in the playground can play an example's test as 
   await initiator.waitForMessage("Completed", { in: card });
   expect(branch.thread_ts).not.toBe(card.ts);
   expect(slack.calls.map(({ method }) => method)).toContain("chat.startStream");
-  expect(readdirSync(join(dir, "files"))).toEqual(["style.md"]);
+  expect(slack.thread(card).flatMap(({ files = [] }) => files)).toMatchObject([{ name: "timeline.md" }]);
+  expect(existsSync(join(dir, "state"))).toBe(false);
   expect(slack.violations).toEqual([]);
 }, 60_000);

@@ -1,15 +1,11 @@
-import { cpSync } from "node:fs";
-import { basename, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { createDatabase } from "../support/database.js";
-import { writeFolder } from "../support/folder.js";
+import { copyExamples } from "../support/examples.js";
 import { spawnCli } from "../support/process.js";
 
 /** Runs `threadrun dev` on a copy of the examples. */
 export async function startDemo() {
-  const dir = writeFolder();
-  const isShipped = (path: string) => !/^(\.|notice-)/.test(basename(path));
-  cpSync(join(import.meta.dirname, "../../examples"), dir, { recursive: true, filter: isShipped });
+  const dir = copyExamples();
   const { uri, drop } = await createDatabase();
   const dev = spawnCli(dir, ["dev"], { MONGODB_URI: uri, PORT: "0" });
   onTestFinished(async () => {
