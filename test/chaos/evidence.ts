@@ -1,0 +1,78 @@
+// All that the checker is given. It imports nothing of the product.
+import type { Kind } from "./project.js";
+
+/** A start that the API acknowledged. */
+export interface Order {
+  run: string;
+  kind: Kind;
+  label: string;
+  initiator: string;
+  approvers: string[];
+  /** Of its lock or its signal. */
+  key: string;
+}
+
+/** A run as the product reports it at the end. */
+export interface Run {
+  id: string;
+  kind: Kind;
+  label?: string;
+  status: string;
+  waitingFor: string | null;
+  isFinished: boolean;
+  /** By request. */
+  outcomes: Record<string, { status: string; by?: string }>;
+  schedule?: { dueAt: number; isLate: boolean };
+}
+
+/** A call in the tool server's own record. */
+export interface Write {
+  run: string;
+  step: string;
+  word?: string;
+  at: number;
+}
+
+export interface Click {
+  run: string;
+  request: string;
+  user: string;
+  label: string;
+  at: number;
+  /** Slack got its answer in time, and the person was told of no refusal or delay. */
+  isAcknowledged: boolean;
+}
+
+/** A word that the product acknowledged, and that a run's write has to carry. */
+export type Word =
+  | { from: "form" | "reply" | "worker"; word: string; run: string }
+  | { from: "signal"; word: string; key: string; isAllowed: boolean };
+
+/** One of the bot's messages that Slack holds at the end. */
+export interface Post {
+  channel: string;
+  thread?: string;
+  content: string;
+  run?: string;
+  /** "root", "result", or the id of the request that it has shown buttons for. */
+  card?: string;
+  /** It still has a request's buttons, or Cancel run. */
+  isOpen: boolean;
+}
+
+export interface Evidence {
+  orders: Order[];
+  runs: Run[];
+  writes: Write[];
+  clicks: Click[];
+  words: Word[];
+  /** Runs whose cancellation the API acknowledged. */
+  cancels: string[];
+  posts: Post[];
+  /** By channel, without the bot. */
+  privateMembers: Record<string, string[]>;
+  /** The schedule had to fire throughout this time. */
+  schedule: { from: number; until: number; period: number };
+  /** Calls that Slack would refuse, servers that ended by themselves, and answers that no client expects. */
+  mishaps: string[];
+}

@@ -1,0 +1,74 @@
+// What the product runs among: a replica set, Slack, a tool server and a model.
+import { join } from "node:path";
+import { startPlayground } from "../../playground/index.js";
+import { installedApp } from "../../src/manifest.js";
+import { httpServer } from "../support/mcp.js";
+import { startModel } from "../support/model.js";
+import type { Evidence, Write } from "./evidence.js";
+import { build, Fleet } from "./fleet.js";
+import { ADMIN, channelNames, newcomers, OUTSIDER, script, writeProject } from "./project.js";
+import { randomFrom } from "./random.js";
+import { startReplicaSet } from "./replica-set.js";
+
+export interface Setup {
+  seed: number;
+  scratch: string;
+  mode: "http" | "socket";
+  /** A folder with a built `dist`, in place of a fresh build. */
+  build?: string;
+}
+
+export type World = Awaited<ReturnType<typeof startWorld>>;
+
+export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
+  const app = installedApp({ runCommand: "/run", runsCommand: "/runs" });
+  const [built, replicaSet, slack, tools, model] = await Promise.all([
+    setup.build ?? build(scratch),
+    startReplicaSet(scratch),
+    startPlayground({ ...app, rateLimits: false, timing: { retryMs: [0, 5000, 20_000] } }),
+    httpServer(),
+    startModel(script),
+  ]);
+  const people = [...newcomers.initiators, ...newcomers.approvers].map((name) => slack.addPerson(name).id);
+  const members = [...people, ADMIN, OUTSIDER];
+  const channels = channelNames.map((name) => slack.addChannel(name, { members }).id);
+  const project = join(scratch, "project");
+  writeProject(project, model.config, tools.config, channels[0]!);
+  const env = { MONGODB_URI: replicaSet.uri, ...slack.env(mode) };
+  const fleet = new Fleet(slack, { build: built, project, scratch, env });
+  await fleet.start();
+
+  const seen: Pick<Evidence, "orders" | "clicks" | "words" | "cancels" | "mishaps"> = {
+    orders: [],
+    clicks: [],
+    words: [],
+    cancels: [],
+    mishaps: [],
+  };
+  const closing = new AbortController();
+  let words = 0;
+
+  return {
+    slack,
+    fleet,
+    replicaSet,
+    channels,
+    seen,
+    isOver: () => closing.signal.aborted,
+    random: (topic: string) => randomFrom(seed, topic),
+    newWord: () => `word-${words++}`,
+    /** Runs `work` beside everything else. If it fails, so does the chaos run. */
+    meanwhile: (work: Promise<unknown>) =>
+      work.catch((error: unknown) => void seen.mishaps.push(String(error))),
+    writes: (): Write[] =>
+      tools.received().flatMap(({ tool, args, at }) => {
+        const [run, step, word] = args.target.split("/");
+        return tool === "apply" ? { run, step, word, at } : [];
+      }),
+    async stop() {
+      closing.abort();
+      await fleet.stop();
+      await Promise.all([replicaSet.stop(), slack.close(), tools.stop(), model.stop()]);
+    },
+  };
+}
