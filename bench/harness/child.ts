@@ -1,0 +1,12 @@
+// The far end of `Bench.spawn`: opens one module, and calls the methods of what it returns.
+const [module = "", options = "{}"] = process.argv.slice(2);
+process.on("disconnect", () => process.exit());
+
+const { open } = await import(module);
+const opened = await open(JSON.parse(options));
+process.on("message", async ([method, ...args]: [string, ...unknown[]]) => {
+  process.send!([await opened[method](...args)]);
+});
+process.send!([]);
+
+export {};

@@ -1,0 +1,17 @@
+// The step that every system runs, and the MCP server through which we reach it.
+import { randomBytes } from "node:crypto";
+import { McpServer } from "@modelcontextprotocol/server";
+import { z } from "zod";
+
+export const MESSAGE_LENGTH = 1024;
+
+/** Random, so that no database gains by compressing it. */
+export const newMessage = (): string => randomBytes((MESSAGE_LENGTH * 3) / 4).toString("base64");
+
+export function stepServer(step: (mark?: string) => string = newMessage): McpServer {
+  const server = new McpServer({ name: "bench", version: "1" });
+  server.registerTool("step", { inputSchema: z.object({ mark: z.string().optional() }) }, ({ mark }) => ({
+    content: [{ type: "text", text: step(mark) }],
+  }));
+  return server;
+}
