@@ -9,6 +9,8 @@ import { AT_ONCE } from "./records.js";
 
 /** How soon the commits, drafts and events of other processes are noticed. */
 const POLL_MS = 250;
+/** How soon the first few queued runs show that they have moved up. */
+const QUEUE_MS = 3000;
 
 type Marked = Pick<RunRecord, "_id" | "position" | "isDeleted">;
 
@@ -22,6 +24,7 @@ export class Sender {
     this.#lanes = new Lanes(term.report);
     term.engine.events.on("projected", this.#takeUp);
     this.#repeat("poll", POLL_MS, () => this.#poll());
+    this.#repeat("queue", QUEUE_MS, () => this.#drawQueued(3));
     this.#repeat("sweep", term.checkPeriod, () => this.#sweep());
   }
 
@@ -119,14 +122,17 @@ export class Sender {
   }
 
   async #sweep(): Promise<void> {
-    const { engine, line } = this.term;
-    line.budget.forgetUnused();
+    this.term.line.budget.forgetUnused();
     this.checkPeople();
-    // A run moves up in the queue without a commit of its own. Those far back are not worth an edit.
-    const queued = await engine.database.runs
+    await this.#drawQueued(20);
+  }
+
+  /** A run moves up in the queue without a commit of its own. Those far back are not worth an edit. */
+  async #drawQueued(first: number): Promise<void> {
+    const queued = await this.term.engine.database.runs
       .find({ hold: "capacity" }, { _id: 1 })
       .sort({ heldSince: 1 })
-      .limit(20)
+      .limit(first)
       .lean();
     for (const { _id } of queued) this.#courierOf(_id).draw();
   }
