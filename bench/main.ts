@@ -7,11 +7,27 @@ import { Bench } from "./harness/bench.js";
 import { timeOf } from "./harness/measure.js";
 import { installPeers, type PeerName, peerTitles, postgresVersion, versionOf } from "./harness/peers.js";
 import { markdownOf, type Row, summaryOf } from "./harness/report.js";
+import { attachment } from "./workloads/attachment.js";
+import { burst } from "./workloads/burst.js";
 import { chain, fan, gate, gateOne, long } from "./workloads/compared.js";
+import { modelStep } from "./workloads/model-step.js";
+import { rateLimits, writes } from "./workloads/slack.js";
+import { views } from "./workloads/views.js";
+import { due, waiting } from "./workloads/waiting.js";
+import { wide } from "./workloads/wide.js";
 
 const compared = { chain, gate, "gate-one": gateOne, fan, long };
 const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   ...compared,
+  waiting,
+  due,
+  burst,
+  "rate-limits": rateLimits,
+  writes,
+  views,
+  "model-step": modelStep,
+  attachment,
+  wide,
 };
 
 function wholeNumber(text: string): number {
@@ -66,13 +82,14 @@ for (const signal of ["SIGINT", "SIGTERM"])
 const results = new Map<string, Row[]>();
 for (const name of names) {
   try {
-    const ms = await timeOf(async () => results.set(name, await workloads[name]!(bench)));
+    const ms = await timeOf(async () =>
+      results.set(name, await workloads[name]!(bench).finally(() => bench.tidy())),
+    );
     console.error(`${name} took ${Math.round(ms / 1000)} s`);
   } catch (error) {
     console.error(`${name} failed:`, error);
     process.exitCode = 1;
   }
-  await bench.tidy();
 }
 await end();
 

@@ -64,14 +64,18 @@ export class Bench {
     options: Parameters<Open>[0],
   ): Promise<Remote<Open>> {
     const { node, profile } = this.settings;
-    const child = fork(new URL("child.js", import.meta.url), [String(module), JSON.stringify(options)], {
-      execPath: node,
-      execArgv: ["--expose-gc", ...(profile ? ["--cpu-prof", `--cpu-prof-dir=${profile}`] : [])],
-      // No key, token or tracing setting of the caller's reaches it.
-      env: { PATH: process.env.PATH, HOME: process.env.HOME, NODE_ENV: "production" },
-      serialization: "advanced",
-      stdio: ["ignore", 2, 2, "ipc"],
-    });
+    const child = fork(
+      new URL("child.js", import.meta.url),
+      [String(module), JSON.stringify(options ?? {})],
+      {
+        execPath: node,
+        execArgv: ["--expose-gc", ...(profile ? ["--cpu-prof", `--cpu-prof-dir=${profile}`] : [])],
+        // No key, token or tracing setting of the caller's reaches it.
+        env: { PATH: process.env.PATH, HOME: process.env.HOME, NODE_ENV: "production" },
+        serialization: "advanced",
+        stdio: ["ignore", 2, 2, "ipc"],
+      },
+    );
     const exited = once(child, "exit");
     const died = exited.then(() => Promise.reject(new Error(`${String(module)} failed; see above.`)));
     const answer = async (): Promise<unknown> => (await Promise.race([once(child, "message"), died]))[0][0];
@@ -88,6 +92,10 @@ export class Bench {
     return new Proxy(own, {
       get: (_, method) => (method in own ? Reflect.get(own, method) : call.bind(null, method)),
     }) as unknown as Remote<Open>;
+  }
+
+  afterwards(step: () => unknown): void {
+    this.#leftovers.add(step);
   }
 
   /** Ends the processes and drops the databases of the last workload. */

@@ -5,7 +5,8 @@ process.on("disconnect", () => process.exit());
 const { open } = await import(module);
 const opened = await open(JSON.parse(options));
 process.on("message", async ([method, ...args]: [string, ...unknown[]]) => {
-  process.send!([await opened[method](...args)]);
+  const value = await opened[method](...args);
+  process.send!(method === "close" ? [] : [value]);
 });
 process.send!([]);
 

@@ -18,6 +18,15 @@ export function leadOver({ ours, isMoreBetter }: Row, other: number[]): number {
   return isMoreBetter ? median(ours) / median(other) : median(other) / median(ours);
 }
 
+export function atMost(row: Row, most: number): Row {
+  return { ...row, target: { text: `at most ${number(most)}`, isMet: median(row.ours) <= most } };
+}
+
+export function atMostTimes(row: Row & Required<Pick<Row, "base">>, most: number): Row {
+  const isMet = median(row.ours) <= most * median(row.base.values);
+  return { ...row, target: { text: `at most ${most}×`, isMet } };
+}
+
 function number(value: number): string {
   if (Number.isNaN(value)) return "–";
   return value.toLocaleString(

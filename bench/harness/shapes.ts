@@ -25,3 +25,5 @@ export const workflowFile = (name: string, tasks: Tasks, more = {}) => ({
   tasks,
   ...more,
 });
+
+export const gated = workflowFile("gated", { review: review(), apply: step("review") });

@@ -3,9 +3,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Bench, Remote } from "../harness/bench.js";
 import type { open } from "../harness/driver.js";
-import { median } from "../harness/measure.js";
 import { type PeerName, PEERS, peerTitles } from "../harness/peers.js";
-import { leadOver, type Row } from "../harness/report.js";
+import { atMost, leadOver, type Row } from "../harness/report.js";
 
 type Name = PeerName | "ours" | "stdio";
 type Driver = Remote<typeof open>;
@@ -126,15 +125,11 @@ export async function long(bench: Bench): Promise<Row[]> {
       };
     },
   });
-  const linear = (growth: Row): Row => ({
-    ...growth,
-    target: { text: "at most 12", isMet: median(growth.ours) <= 12 },
-  });
   return [
     row("LONG, 1,000 steps, ms", "ms"),
     row("LONG, 1,000 steps, MB stored", "megabytes"),
     row("LONG, CPU ms a step", "cpuPerStep"),
-    linear(row("LONG, time of 1,000 steps ÷ 100", "timeGrowth")),
-    linear(row("LONG, bytes of 1,000 steps ÷ 100", "byteGrowth")),
+    atMost(row("LONG, time of 1,000 steps ÷ 100", "timeGrowth"), 12),
+    atMost(row("LONG, bytes of 1,000 steps ÷ 100", "byteGrowth"), 12),
   ];
 }

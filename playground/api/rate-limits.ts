@@ -1,7 +1,7 @@
 const MINUTE_MS = 60_000;
 // One post a second in a channel, with room for the short bursts that Slack tolerates.
-const CHANNEL_POSTS = 5;
-const CHANNEL_WINDOW_MS = 5000;
+export const CHANNEL_POSTS = 5;
+export const CHANNEL_WINDOW_MS = 5000;
 
 export class RateLimits {
   readonly #recent = new Map<string, number[]>();

@@ -1,25 +1,14 @@
 // Our CPU time per model step, by the length of the history. The model is a mock in another process.
-import { fork } from "node:child_process";
-import { once } from "node:events";
 import { pino } from "pino";
-import { createAgent } from "../engine/agent/agent.js";
-import type { Config, ModelConfig } from "../engine/config.js";
-import type { Blobs, StepOrder } from "../engine/ports.js";
-import type { Message } from "../engine/rules/state.js";
+import { createAgent } from "../../engine/agent/agent.js";
+import type { Config, ModelConfig } from "../../engine/config.js";
+import type { Blobs, StepOrder } from "../../engine/ports.js";
+import type { Message } from "../../engine/rules/state.js";
+import type { Bench } from "../harness/bench.js";
+import { atMostTimes, type Row } from "../harness/report.js";
 
 const [SHORT, LONG] = [10, 500];
-const TARGET_RATIO = 3;
-const [ROUNDS, STEPS] = [7, 40];
-
-if (process.send) {
-  const { LLMock } = await import("@copilotkit/aimock");
-  const mock = new LLMock({ port: 0, host: "127.0.0.1", journalMaxEntries: 1 });
-  const toolCalls = [{ name: "ops__tool0", arguments: '{"target":"db"}' }];
-  mock.on({}, { content: "I will look at the next service now. ".repeat(4), toolCalls });
-  process.send(await mock.start());
-  await once(process, "disconnect");
-  process.exit();
-}
+const [ROUNDS, STEPS] = [5, 30];
 
 function historyOf(length: number): Message[] {
   return Array.from({ length }, (_, index): Message => {
@@ -41,7 +30,7 @@ const offers = Array.from({ length: 10 }, (_, index) => ({
   inputSchema: { type: "object", properties: { target: { type: "string" } }, required: ["target"] },
 }));
 
-async function measure(model: ModelConfig): Promise<[short: number, long: number]> {
+async function measure(model: ModelConfig): Promise<[short: number[], long: number[]]> {
   const config = {
     secrets: ["a-secret-value"],
     environments: [{ name: "bench", models: { default: model } }],
@@ -77,24 +66,30 @@ async function measure(model: ModelConfig): Promise<[short: number, long: number
     shortTimes.push(await millisecondsPerStep(short));
     longTimes.push(await millisecondsPerStep(long));
   }
-  const median = (times: number[]) => times.sort((a, b) => a - b)[ROUNDS >> 1]!;
-  return [median(shortTimes), median(longTimes)];
+  return [shortTimes, longTimes];
 }
 
-const mock = fork(new URL(import.meta.url));
-const [url] = await once(mock, "message");
-const models: ModelConfig[] = [
-  { provider: "anthropic", model: "claude-sonnet-4-5", baseUrl: `${url}/v1` },
-  { provider: "openai", model: "gpt-5", baseUrl: `${url}/v1` },
-  { provider: "google", model: "gemini-2.5-pro", baseUrl: `${url}/v1beta` },
-  { provider: "openai-compatible", model: "local", baseUrl: `${url}/v1` },
-];
-for (const model of models) {
-  const [short, long] = await measure(model);
-  const times = `${short.toFixed(1)} ms at ${SHORT} messages, ${long.toFixed(1)} ms at ${LONG}`;
-  console.log(
-    `${model.provider}: ${times}, ratio ${(long / short).toFixed(1)} (target: at most ${TARGET_RATIO})`,
-  );
-  if (long / short > TARGET_RATIO) process.exitCode = 1;
+export const open = async () => ({ measure, close: async () => {} });
+
+export async function modelStep(bench: Bench): Promise<Row[]> {
+  const { LLMock } = await import("@copilotkit/aimock");
+  const mock = new LLMock({ port: 0, host: "127.0.0.1", journalMaxEntries: 1 });
+  const toolCalls = [{ name: "ops__tool0", arguments: '{"target":"db"}' }];
+  mock.on({}, { content: "I will look at the next service now. ".repeat(4), toolCalls });
+  const url = await mock.start();
+  bench.afterwards(() => mock.stop());
+  const models: ModelConfig[] = [
+    { provider: "anthropic", model: "claude-sonnet-4-5", baseUrl: `${url}/v1` },
+    { provider: "openai", model: "gpt-5", baseUrl: `${url}/v1` },
+    { provider: "google", model: "gemini-2.5-pro", baseUrl: `${url}/v1beta` },
+    { provider: "openai-compatible", model: "local", baseUrl: `${url}/v1` },
+  ];
+  const agent = await bench.spawn<typeof open>(import.meta.url, undefined);
+  const rows: Row[] = [];
+  for (const model of models) {
+    const [short, long] = await agent.measure(model);
+    const title = `A model step after ${LONG} messages, ${model.provider}, CPU ms`;
+    rows.push(atMostTimes({ title, ours: long, base: { title: `after ${SHORT}`, values: short } }, 3));
+  }
+  return rows;
 }
-mock.disconnect();

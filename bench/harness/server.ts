@@ -1,0 +1,51 @@
+// The whole product in a process of its own, as `serve` starts it, with a way to look inside.
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { addressFrom, slackSettingsFrom } from "../../src/environment.js";
+import { createLog } from "../../src/log.js";
+import { startProduct } from "../../src/product.js";
+import { type Env, loadProject } from "../../src/project/load.js";
+import { drawTab, textTabs } from "./details.js";
+import { inParallel, MB, timeOf } from "./measure.js";
+
+export async function open({ dir, env }: { dir: string; env: Env }) {
+  const project = await loadProject(dir, env);
+  const product = await startProduct({
+    use: "serve",
+    project,
+    databaseUri: env.MONGODB_URI!,
+    slack: slackSettingsFrom(env),
+    address: addressFrom(env),
+    log: createLog({ level: "warn", secrets: project.config.secrets }),
+  });
+  const { engine } = product;
+
+  return {
+    url: () => product.url,
+
+    openRequests: (runs: string[]) =>
+      inParallel(runs.length, 50, async (index) => {
+        const [request] = (await engine.read(runs[index]!))!.openRequests;
+        return { run: runs[index]!, request: request!.id };
+      }),
+
+    /** Waits until the projections hold exactly this many completed runs. */
+    async completes(count: number) {
+      const counted = () => engine.database.runs.countDocuments({ status: "completed" });
+      for (const end = Date.now() + 180_000; Date.now() < end && (await counted()) < count;) await sleep(20);
+      assert.equal(await counted(), count, "Not all runs completed.");
+    },
+
+    details: (run: string) =>
+      timeOf(async () => {
+        for (const tab of textTabs) await drawTab(engine, run, tab);
+      }),
+
+    megabytes() {
+      gc!();
+      return process.memoryUsage.rss() / MB;
+    },
+
+    close: () => product.stop(),
+  };
+}
