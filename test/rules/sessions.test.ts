@@ -39,6 +39,19 @@ test("a held message is no answer to a later question, and is heard before the t
   expect(world.heard()).toContain("One more thing");
 });
 
+test("messages that keep coming put off the end of a task three times, and no more", () => {
+  const world = alone();
+  const after = Array.from({ length: 4 }, () => {
+    world.write(initiator, "Any news?");
+    world.reply(finish());
+    return world.status;
+  });
+  expect(after).toEqual(["running", "running", "running", "completed"]);
+  expect([...world.state.entries.values()].filter(({ kind }) => kind === "held").at(-1)).toMatchObject({
+    state: "unheard",
+  });
+});
+
 test("someone who takes no part is told so once, and is never heard", () => {
   const world = alone();
   for (const actor of [outsider, admin])

@@ -62,6 +62,21 @@ test("an expression that cannot be evaluated fails its task", () => {
   expect([world.status, world.state.tasks.get("b")!.failure?.kind]).toEqual(["failed", "expression"]);
 });
 
+test("a missed check says what the result held, or lacked", () => {
+  const failureOn = (output: any) => {
+    const world = new World({ tasks: { a: read({ check: "output.errors.rate < 0.01" }) } });
+    world.endCall({ kind: "result", output });
+    return world.state.tasks.get("a")!.failure;
+  };
+  const missed = "The result does not meet its check (output.errors.rate < 0.01)";
+
+  expect(failureOn({ errors: { rate: 0.2 } })).toEqual({
+    kind: "check",
+    message: `${missed}: errors.rate is 0.2.`,
+  });
+  expect(failureOn({})).toEqual({ kind: "expression", message: `${missed}: errors.rate is missing.` });
+});
+
 test("retries repeat an error, and a read that missed its check, but not such a write", () => {
   for (const [task, sends] of [
     [read, 3],

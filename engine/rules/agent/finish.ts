@@ -4,15 +4,19 @@ import type { Json } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import { known, MAIN } from "../lookup.js";
 import type { Session, TaskState, Use } from "../state.js";
-import { completeTask, endTask, failTask, missedCheck } from "../tasks/ending.js";
+import { missedCheck } from "../tasks/check.js";
+import { completeTask, endTask, failTask } from "../tasks/ending.js";
 import { askForChanges } from "../tasks/review.js";
 import { returnToParent } from "./handoff.js";
 import { answer, type Using } from "./turn.js";
 
 const MAX_CORRECTIONS = 2;
+/** In a busy thread a message comes during every step, and the task would never end. */
+const MAX_DEFERRALS = 3;
 
 /** The model wrote its summary before it could know of these. */
-function unseenBy({ state }: Decision, session: Session, use: Use): string | undefined {
+function unseenBy(decision: Decision, session: Session, use: Use): string | undefined {
+  const { state } = decision;
   const isNews = (other: Use): boolean =>
     other !== use &&
     (other.request !== undefined ||
@@ -21,9 +25,10 @@ function unseenBy({ state }: Decision, session: Session, use: Use): string | und
   if (session.turn?.uses.some(isNews))
     return "Not finished: read the other results of this reply first, then call it again.";
   const hasTurnLeft = state.allowance.modelTurns < state.workflow.limits.modelTurns;
-  if (hasTurnLeft && session.inbox.some(({ from }) => from))
-    return "Not finished: a message has come. Read it, then call this again.";
-  return undefined;
+  const deferrals = session.assignment?.deferrals ?? 0;
+  if (!hasTurnLeft || deferrals >= MAX_DEFERRALS || !session.inbox.some(({ from }) => from)) return undefined;
+  decision.emit({ type: "session_steered", session: session.id, change: { deferrals: deferrals + 1 } });
+  return "Not finished: a message has come. Read it, then call this again.";
 }
 
 export function finishTask({ decision, session, use, input }: Using<"finish_task">): string | void {

@@ -3,7 +3,8 @@ import type { Decision } from "../decision.js";
 import { proposeAuthorsCall } from "../gateway.js";
 import { known } from "../lookup.js";
 import type { CallStatus, FailureKind, TaskState } from "../state.js";
-import { endTask, failTask, missedCheck } from "./ending.js";
+import { missedCheck } from "./check.js";
+import { endTask, failTask } from "./ending.js";
 import { awaitsInitiator } from "./presence.js";
 
 const failures: Partial<Record<CallStatus, FailureKind>> = {

@@ -1,5 +1,4 @@
 // The ways in which a task ends, or is tried again.
-import { holds } from "../../workflow/expression.js";
 import type { Json } from "../../workflow/types.js";
 import { releaseSessions } from "../agent/release.js";
 import { withdrawCalls } from "../calls.js";
@@ -8,8 +7,9 @@ import type { Decision } from "../decision.js";
 import type { TaskEnding } from "../events.js";
 import { known } from "../lookup.js";
 import { withdrawRequests } from "../requests.js";
-import { isAuthorsFault, scopeOf } from "../scope.js";
+import { isAuthorsFault } from "../scope.js";
 import type { Failure, FailureKind, RunState, TaskState } from "../state.js";
+import { missedCheck } from "./check.js";
 
 const passingFailures = new Set<FailureKind>([
   "tool",
@@ -36,12 +36,6 @@ export function endTask(
 ): void {
   release(decision, task, reason);
   decision.emit({ type: "task_ended", task: task.id, ...ending });
-}
-
-export function missedCheck(state: RunState, task: TaskState, output: Json | undefined): string | undefined {
-  const { check } = task.definition;
-  if (check === undefined || holds(check, { ...scopeOf(state), output: output ?? {} })) return undefined;
-  return `The result does not meet its check: ${check}`;
 }
 
 export function completeTask(

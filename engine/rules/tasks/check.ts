@@ -1,0 +1,43 @@
+// A task's check, and what to tell people when a result misses it.
+import { conditionOf, ExpressionError, holds } from "../../workflow/expression.js";
+import { isObject } from "../../workflow/json.js";
+import type { Json } from "../../workflow/types.js";
+import { scopeOf } from "../scope.js";
+import type { RunState, TaskState } from "../state.js";
+
+const VALUE_LENGTH = 60;
+
+/** The parts of the result that a check reads, by name. */
+function readings(check: string, output: Json): Map<string, Json | undefined> {
+  const paths = conditionOf(check).references.filter((path) => path[0] === "output" && path.length > 1);
+  const valueAt = (keys: string[]): Json | undefined =>
+    keys.reduce<Json | undefined>(
+      (value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined),
+      output,
+    );
+  return new Map(paths.map(([, ...keys]) => [keys.join("."), valueAt(keys)]));
+}
+
+function describe([name, value]: [string, Json | undefined]): string {
+  const text = value === undefined ? "missing" : JSON.stringify(value);
+  return `${name} is ${text.length > VALUE_LENGTH ? `${text.slice(0, VALUE_LENGTH)}…` : text}`;
+}
+
+/** Throws if the check cannot be evaluated, since that never counts as false. */
+export function missedCheck(state: RunState, task: TaskState, result: Json | undefined): string | undefined {
+  const { check } = task.definition;
+  if (check === undefined) return undefined;
+  const output = result ?? {};
+  const miss = (): string => {
+    const found = [...readings(check, output)].map(describe).join(", ");
+    return `The result does not meet its check (${check})${found && `: ${found}`}.`;
+  };
+  try {
+    return holds(check, { ...scopeOf(state), output }) ? undefined : miss();
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    // Advice on writing expressions is no use to someone whose metric has gone missing.
+    if ([...readings(check, output).values()].includes(undefined)) error.message = miss();
+    throw error;
+  }
+}
