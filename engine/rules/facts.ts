@@ -10,7 +10,7 @@ export interface ToolFacts {
 }
 
 /** The server cannot be reached, or has no such tool; `unavailable` names cause and fix. */
-export type ToolLookup = ToolFacts | { unavailable: string };
+export type ToolLookup = ToolFacts | { unavailable: string; configuredRisk?: Risk };
 
 /** All that the rules may know of the world outside a run. */
 export interface Facts {

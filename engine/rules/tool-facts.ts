@@ -9,20 +9,15 @@ export const isMocked = (state: RunState, tool: string): boolean => Boolean(stat
 export const isKnown = (lookup: ToolLookup | undefined): lookup is ToolFacts =>
   lookup !== undefined && "risk" in lookup;
 
-const unseenMock: ToolFacts = {
-  description: "",
-  inputSchema: { type: "object" },
-  risk: "destructive",
-  isIdempotent: false,
-};
-
-/** A mocked tool needs no server: without one, it takes any arguments and has the highest risk. */
+/** A mocked tool needs no server: without one, it takes any arguments and has the config's risk, else the highest. */
 export function withMocks(
   state: RunState,
   tool: string,
   lookup: ToolLookup | undefined,
 ): ToolLookup | undefined {
-  return lookup && !isKnown(lookup) && isMocked(state, tool) ? unseenMock : lookup;
+  if (!lookup || isKnown(lookup) || !isMocked(state, tool)) return lookup;
+  const risk = lookup.configuredRisk ?? "destructive";
+  return { description: "", inputSchema: { type: "object" }, risk, isIdempotent: false };
 }
 
 export const lookUp = (decision: Decision, tool: string): ToolLookup | undefined =>

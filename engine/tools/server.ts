@@ -46,7 +46,13 @@ export class Server {
     return {
       unavailable:
         this.lastListing.failure ?? `The MCP server "${this.site.name}" has no tool "${tool}". ${hint}`,
+      configuredRisk: this.configuredRisk(tool),
     };
+  }
+
+  private configuredRisk(tool: string): Risk | undefined {
+    const { risk } = this.site.address;
+    return Object.hasOwn(risk, tool) ? risk[tool] : undefined;
   }
 
   /** Never rejects. What was known stays known if the server cannot be asked. */
@@ -136,11 +142,10 @@ export class Server {
 
   private learn(listed: Tool[]): void {
     const { address, redactor } = this.site;
-    const risks = new Map(Object.entries(address.risk));
     const factsOf = (tool: Tool): ToolFacts => ({
       description: redactor.text(tool.description ?? tool.title ?? ""),
       inputSchema: redactor.json(tool.inputSchema as JsonObject),
-      risk: risks.get(tool.name) ?? riskOf(tool),
+      risk: this.configuredRisk(tool.name) ?? riskOf(tool),
       isIdempotent: address.idempotent.includes(tool.name),
     });
     this.tools = new Map(listed.map((tool) => [tool.name, factsOf(tool)]));
