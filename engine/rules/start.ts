@@ -41,7 +41,9 @@ function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Or
     (task) => (task.kind === "agent" || task.kind === "review") && !test?.replies?.[task.id],
   );
   if (needsModel && !facts.hasModel(order.environment.name)) {
-    const fix = "Put a provider's key in .env, or add a model under models in threadrun.yml.";
+    const fix =
+      "Put a provider's key in .env, or add a model under models in threadrun.yml. " +
+      "In the playground you can also Play a scripted run, under Workflows in Home.";
     return refuse("invalid", `"${workflow.name}" needs a model, and none is ready. ${fix}`);
   }
   const checked = checkValues(schemaOf(workflow.inputs), order.inputs);

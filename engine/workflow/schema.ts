@@ -118,8 +118,13 @@ const kinds = {
       until: text.optional().describe("A time, such as 2027-03-01 09:00 or tomorrow 9am."),
       timezone: timeZone.optional(),
       wakeEarly: z.boolean().optional().describe("Gives the initiator Resume now."),
+      wakeLabel: text.max(75).optional().describe("What that button says instead, such as End access now."),
     })
-    .refine((wait) => !wait.for !== !wait.until, "needs either for or until. Give exactly one."),
+    .refine((wait) => !wait.for !== !wait.until, "needs either for or until. Give exactly one.")
+    .refine(
+      (wait) => wait.wakeEarly || !wait.wakeLabel,
+      "has a wakeLabel but no button. Add wakeEarly: true.",
+    ),
   signal: z.strictObject({
     name: text,
     key: text.optional(),

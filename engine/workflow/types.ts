@@ -117,6 +117,7 @@ export interface WaitTask extends TaskBase {
   until?: Template;
   timezone?: string;
   wakeEarly?: boolean;
+  wakeLabel?: string;
 }
 
 export interface SignalTask extends TaskBase {

@@ -18,14 +18,17 @@ serve("database", {
   grant: {
     description: "Lets a person read or write a database until the request is revoked.",
     input: { request, database, user: z.email(), access: z.enum(["read", "write"]) },
-    run: (grant) => save(`grants/${grant.request}`, grant),
+    run(grant) {
+      save(`grants/${grant.request}`, grant);
+      return {};
+    },
   },
   revoke: {
     description: "Takes back what a request was granted, if anything.",
     input: { request },
     run(args) {
       rmSync(statePath(`grants/${args.request}.json`), { force: true });
-      return { revoked: true };
+      return {};
     },
   },
 });

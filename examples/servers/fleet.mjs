@@ -22,7 +22,7 @@ serve("fleet", {
   },
   scale: {
     description: "Sets how many replicas a service runs.",
-    input: { service, replicas: z.int().min(0).meta({ title: "Replicas" }) },
+    input: { service, replicas: z.int().min(0) },
     run({ service: name, replicas }) {
       save(`fleet/${name}`, { replicas });
       return healthOf(name);

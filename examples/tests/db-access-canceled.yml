@@ -6,7 +6,7 @@ inputs: { database: orders, reason: Look into a refund. }
 mocks:
   database.owners: { result: { group: sre } }
   database.grant: { result: {} }
-  database.revoke: [{ error: The database is busy. }, { result: { revoked: true } }]
+  database.revoke: [{ error: The database is busy. }, { result: {} }]
 
 steps:
   - approve: review

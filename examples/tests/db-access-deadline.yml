@@ -6,7 +6,7 @@ inputs: { database: orders, hours: 8, reason: Check a migration. }
 mocks:
   database.owners: { result: { group: sre } }
   database.grant: { result: {} }
-  database.revoke: { result: { revoked: true } }
+  database.revoke: { result: {} }
 
 steps:
   - wait: 7h

@@ -6,7 +6,7 @@ inputs: { database: orders, access: write, hours: 2, reason: Repair a stuck orde
 mocks:
   database.owners: { result: { group: sre } }
   database.grant: { result: {} }
-  database.revoke: { result: { revoked: true } }
+  database.revoke: { result: {} }
 
 steps:
   - { approve: review, as: initiator, refused: true }

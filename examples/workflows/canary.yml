@@ -19,10 +19,10 @@ inputs:
 
 tasks:
   review:
-    title: Approve the canary
+    title: Canary review
     approval:
       approvers: { groups: [sre] }
-      summary: Send ${{ inputs.percent }}% of **${{ inputs.service }}** traffic to **${{ inputs.version }}**.
+      summary: Send ${{ inputs.percent }}% of ${{ inputs.service }} traffic to ${{ inputs.version }}.
       expires: 4h
 
   shift:
@@ -52,12 +52,12 @@ tasks:
     check: output.errorPercent < 1 # a missing metric fails too
 
   confirm:
-    title: Approve the promotion
+    title: Promotion review
     needs: [measure]
     approval:
       approvers: { groups: [sre] }
       summary: >-
-        Send all **${{ inputs.service }}** traffic to **${{ inputs.version }}**.
+        Send all ${{ inputs.service }} traffic to ${{ inputs.version }}.
         The canary failed ${{ tasks.measure.output.errorPercent }}% of ${{ tasks.measure.output.requests }} requests.
       remind: 20m
       expires: 1h # with nobody awake, it is rolled back

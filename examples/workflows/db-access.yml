@@ -20,14 +20,14 @@ tasks:
         database: ${{ inputs.database }}
 
   review:
-    title: Ask the owners
+    title: Database access
     needs: [owners]
     approval:
       approvers:
         groups: ["${{ tasks.owners.output.group }}"]
       quorum: '${{ inputs.access == "write" ? 2 : 1 }}'
       summary: |
-        **${{ inputs.access }}** access to **${{ inputs.database }}** for ${{ inputs.hours }} h.
+        ${{ run.initiator.name }} wants to ${{ inputs.access }} the ${{ inputs.database }} database for ${{ inputs.hours }} h.
         Reason: ${{ inputs.reason }}
       remind: 1h
       expires: 8h
@@ -49,6 +49,7 @@ tasks:
     wait:
       for: ${{ inputs.hours }}h
       wakeEarly: true
+      wakeLabel: End access now
 
 finally:
   # "attempted" also covers a grant whose answer was lost.

@@ -57,7 +57,7 @@ export function requestButtons(run: string, request: Request, isOutsideThread: b
 }
 
 function resumeLabel(request: Request): string {
-  if (request.kind === "timer") return "Resume now";
+  if (request.kind === "timer") return request.wakeLabel ?? "Resume now";
   return request.kind === "worker" || (request.kind === "stall" && request.cause !== "passes")
     ? "Try again"
     : "Resume";

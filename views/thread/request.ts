@@ -92,7 +92,8 @@ function closing(
   { kind, by, text, values, source }: Outcome,
 ): { line: string; blocks: KnownBlock[] } {
   const isReceived = request.kind === "signal" && kind === "answered";
-  const verdict = isReceived ? "✅ *Received*" : outcomes[kind];
+  const isCutShort = request.kind === "timer" && kind === "resumed";
+  const verdict = isReceived ? "✅ *Received*" : isCutShort ? "⏩ *Ended early*" : outcomes[kind];
   const line = `${verdict}${by ? ` by ${mention(by)}` : ""}  ·  ${date(request.closedAt ?? request.openedAt)}`;
   const space = new Excerpt(2000);
   // A written reply is in the thread already, and what a tool was told may be a credential.

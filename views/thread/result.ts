@@ -36,7 +36,7 @@ export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
   };
 }
 
-/** Why the run did not simply complete. */
+/** Why the run did not simply complete, and what was put back. */
 export function causes({ interruption, tasks }: RunState): KnownBlock[] {
   const failures = [...tasks.values()]
     .filter(({ status, failure }) => status === "failed" && failure?.kind !== "interrupted")
@@ -48,7 +48,10 @@ export function causes({ interruption, tasks }: RunState): KnownBlock[] {
     interruption &&
     (interruption.by ? `Canceled by ${mention(interruption.by)}.` : inline(interruption.reason, 500));
   const lines = [...(interrupted ? [interrupted] : []), ...failures];
-  return lines.length > 0 ? [section(listOf(lines, 5, "\n"))] : [];
+  const cleanUps = [...tasks.values()]
+    .filter(({ isFinally, status }) => isFinally && status === "completed")
+    .map(({ number, definition }) => `✅ *${number}. ${inline(definition.title, 60)}* (clean-up): done`);
+  return [lines, cleanUps].filter(({ length }) => length > 0).map((some) => section(listOf(some, 5, "\n")));
 }
 
 /** What the last task that had something to say came to. */

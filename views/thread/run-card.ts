@@ -63,6 +63,10 @@ function statusLines(state: RunState, queuePosition: number | undefined): string
     request.kind === "approval" ? request.who : [],
   );
   if (status === "awaiting_approval") return `${label} from ${peopleIn(asked.reduce(together))}`;
+  if (status === "scheduled") {
+    const times = [...state.openRequests].flatMap(({ deadline }) => deadline ?? []);
+    return `${label} until ${date(times.reduce((one, other) => Math.min(one, other)))}`;
+  }
   const place = queuePosition === undefined ? "" : `, number ${queuePosition} in line`;
   return `${label}${place}\n${inline(waitingFor(state), 500)}`;
 }
@@ -79,7 +83,10 @@ function packed(lines: string[]): KnownBlock[] {
 }
 
 function inputs({ inputs: values, workflow }: RunState): KnownBlock[] {
-  const entries = Object.entries(values);
+  const order = new Map(Object.keys(workflow.inputs).map((name, index) => [name, index]));
+  const entries = Object.entries(values).sort(
+    ([one], [other]) => (order.get(one) ?? 0) - (order.get(other) ?? 0),
+  );
   const shown = entries.slice(0, MAX_INPUTS);
   const room = Math.min(400, Math.floor(1200 / shown.length));
   const lines = shown.flatMap(([name, value], index): RichTextText[] => {

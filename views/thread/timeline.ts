@@ -61,7 +61,7 @@ function taskLine(state: RunState, task: TaskState, links: Links): string {
   const isCurrent = status === "in_progress";
   const remarks = [
     definition.kind === "call" && code(definition.tool, 60),
-    task.isFinally && "finally",
+    task.isFinally && "clean-up",
     task.pass > 1 && `pass ${task.pass}`,
     isCurrent && task.retries > 0 && `retry ${task.retries}`,
     state.calls.get(task.call ?? "")?.isMocked && "mocked",

@@ -96,7 +96,7 @@ export type Terms =
   | { kind: "stall"; cause: "model" | "verdict" | "passes"; reason: string; feedback?: Feedback }
   | { kind: "budget"; limit: "tokens" | "cost" | "dailyCost"; allowed: number; used: number }
   /** A `wait` task or an agent's `sleep`; `deadline` is the time waited for. */
-  | { kind: "timer"; isSleep?: boolean; wakeEarly?: boolean }
+  | { kind: "timer"; isSleep?: boolean; wakeEarly?: boolean; wakeLabel?: string }
   | { kind: "signal"; name: string; key: string };
 
 export type OutcomeKind =

@@ -27,7 +27,7 @@ export function progressWait(decision: Decision, task: TaskState, wait: WaitTask
       ? now + (renderDuration(wait.for, scope) ?? 0)
       : parseMoment(renderText(wait.until, scope), now, zone);
   const asking = { holder: { of: "task" }, task: task.id, who: only(state.initiator.id), deadline } as const;
-  openRequest(decision, { kind: "timer", wakeEarly: wait.wakeEarly }, asking);
+  openRequest(decision, { kind: "timer", wakeEarly: wait.wakeEarly, wakeLabel: wait.wakeLabel }, asking);
 }
 
 function awaitValues(
