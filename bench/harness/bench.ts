@@ -86,12 +86,10 @@ export class Bench {
       child.disconnect();
       await exited;
     }
-    await answer();
+    const methods = (await answer()) as string[];
     this.#leftovers.add(close);
-    const own = { close, then: undefined };
-    return new Proxy(own, {
-      get: (_, method) => (method in own ? Reflect.get(own, method) : call.bind(null, method)),
-    }) as unknown as Remote<Open>;
+    const remote = Object.fromEntries(methods.map((method) => [method, call.bind(null, method)]));
+    return { ...remote, close } as unknown as Remote<Open>;
   }
 
   afterwards(step: () => unknown): void {

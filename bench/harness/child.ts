@@ -8,6 +8,6 @@ process.on("message", async ([method, ...args]: [string, ...unknown[]]) => {
   const value = await opened[method](...args);
   process.send!(method === "close" ? [] : [value]);
 });
-process.send!([]);
+process.send!([Object.keys(opened)]);
 
 export {};
