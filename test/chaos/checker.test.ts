@@ -1,0 +1,180 @@
+// A checker that cannot fail proves nothing, so each of its rules is shown doctored evidence.
+import { expect, test } from "vitest";
+import { check, type RuleName } from "./checker.js";
+import type { Evidence, Run } from "./evidence.js";
+import type { Kind } from "./project.js";
+
+/** What a sound product would leave. A run's id is its kind, with a number where there are two. */
+function soundEvidence(): Evidence {
+  const evidence: Evidence = {
+    orders: [],
+    runs: [],
+    writes: [],
+    clicks: [],
+    words: [
+      { from: "form", word: "typed", run: "form" },
+      { from: "signal", word: "sent", key: "key", isAllowed: true },
+      { from: "signal", word: "stray", key: "key", isAllowed: false },
+    ],
+    cancels: ["cancel"],
+    posts: [],
+    privateMembers: { "C-private": ["UINITIATOR", "UFIRST"] },
+    schedule: { from: 0, until: 25, period: 10 },
+    mishaps: [],
+  };
+  let at = 0;
+  function add(id: string, more: Partial<Run> = {}, word?: string) {
+    const kind = id.replace(/\d/, "") as Kind;
+    const place = { channel: `C-${kind}`, run: id, isOpen: false };
+    const people = { initiator: "UINITIATOR", approvers: ["UFIRST", "USECOND"] };
+    evidence.orders.push({ run: id, kind, label: id, key: "key", ...people });
+    const run = {
+      id,
+      kind,
+      label: id,
+      status: "completed",
+      waitingFor: null,
+      isFinished: true,
+      outcomes: {},
+      ...more,
+    };
+    evidence.runs.push(run);
+    evidence.posts.push({ ...place, card: "root", content: "Run" });
+    const card = run.isFinished ? { card: "result" } : { card: "r1", isOpen: true };
+    evidence.posts.push({ ...place, thread: id, content: "Card", ...card });
+    if (!run.isFinished) return;
+    evidence.writes.push({ run: id, step: "write", word, at: ++at }, { run: id, step: "finally", at: ++at });
+  }
+  function approved(id: string, ...users: string[]) {
+    for (const user of users)
+      evidence.clicks.push({
+        run: id,
+        request: "r1",
+        user,
+        label: "Approve",
+        at: ++at,
+        isAcknowledged: true,
+      });
+    add(id, { outcomes: { r1: { status: "approved", by: users.at(-1) } } });
+  }
+  approved("approval", "UFIRST");
+  approved("private", "UFIRST");
+  approved("quorum", "UFIRST", "USECOND");
+  add("unanswered", { status: "awaiting_approval", waitingFor: "An approver.", isFinished: false });
+  add("form", {}, "typed");
+  add("signal", {}, "sent");
+  add("cancel", { status: "canceled" });
+  add("lock1");
+  add("lock2");
+  add("scheduled1", { schedule: { dueAt: 10, isLate: false } });
+  add("scheduled2", { schedule: { dueAt: 20, isLate: false } });
+  return evidence;
+}
+
+function handlesOn(evidence: Evidence) {
+  return {
+    ...evidence,
+    run: (id: string) => evidence.runs.find((run) => run.id === id)!,
+    write: (id: string, step = "write") =>
+      evidence.writes.find((one) => one.run === id && one.step === step)!,
+    click: (id: string) => evidence.clicks.find(({ run }) => run === id)!,
+    post: (id: string, card: string) => evidence.posts.find((one) => one.run === id && one.card === card)!,
+  };
+}
+
+type Doctor = (evidence: ReturnType<typeof handlesOn>) => unknown;
+
+function brokenRules(doctor: Doctor) {
+  const evidence = soundEvidence();
+  doctor(handlesOn(evidence));
+  return check(evidence).flatMap(({ rule, breaches }) => (breaches.length ? rule : []));
+}
+
+const remove = <Item>(items: Item[], item: Item) => items.splice(items.indexOf(item), 1);
+const sendAgain = {
+  run: "approval",
+  request: "r2",
+  user: "UINITIATOR",
+  label: "Send again",
+  isAcknowledged: false,
+};
+
+const faults: Record<RuleName, Record<string, Doctor>> = {
+  "a start makes one run": {
+    "an acknowledged run is gone": (e) => remove(e.runs, e.run("form")),
+    "one start made two": (e) => (e.run("lock2").label = "lock1"),
+  },
+  "no acknowledged decision is lost": {
+    "the request is still open": (e) => (e.run("approval").outcomes = {}),
+    "both racing clicks were acknowledged": (e) => e.clicks.push({ ...e.click("approval"), user: "USECOND" }),
+    "another answer was used": (e) => (e.write("form").word = "other"),
+    "a canceled run completed": (e) => (e.run("cancel").status = "completed"),
+  },
+  "no write is unapproved": {
+    "it came before the click": (e) => (e.write("approval").at = 0),
+    "the initiator approved": (e) => (e.click("approval").user = "UINITIATOR"),
+    "one person made a quorum": (e) => (e.click("quorum").user = "USECOND"),
+    "it was rejected": (e) => e.clicks.push({ ...e.click("approval"), user: "USECOND", label: "Reject" }),
+    "it followed a cancellation": (e) => (e.write("cancel").step = "late"),
+  },
+  "no write is repeated unasked": {
+    "nobody asked": (e) => e.writes.push({ ...e.write("approval"), at: 99 }),
+    "they asked afterwards": (e) => {
+      e.writes.push({ ...e.write("approval"), at: 99 });
+      e.clicks.push({ ...sendAgain, at: 100 });
+    },
+  },
+  "every run ends as decided, or says what it waits for": {
+    "a run is stuck": (e) => Object.assign(e.run("form"), { isFinished: false, status: "running" }),
+    "a wait has no reason": (e) => (e.run("unanswered").waitingFor = null),
+    "a wait has no card": (e) => remove(e.posts, e.post("unanswered", "r1")),
+    "a run failed for no cause": (e) => (e.run("approval").status = "failed"),
+    "a write never left": (e) => remove(e.writes, e.write("approval")),
+  },
+  "finally runs after every ending": {
+    "it was skipped": (e) => remove(e.writes, e.write("cancel", "finally")),
+  },
+  "no card is posted twice": {
+    "a second root": (e) => e.posts.push({ ...e.post("form", "root"), content: "Run, later" }),
+    "a second reply": (e) => e.posts.push({ ...e.post("form", "result"), card: undefined }),
+  },
+  "Slack catches up": {
+    "no result": (e) => remove(e.posts, e.post("form", "result")),
+    "buttons remain": (e) => (e.post("form", "root").isOpen = true),
+  },
+  "a private run stays private": {
+    "an outsider is in its channel": (e) => e.privateMembers["C-private"]!.push("UOUTSIDER"),
+    "it is in a public channel": (e) => (e.post("private", "result").channel = "C-form"),
+    "it has a second channel": (e) => (e.privateMembers["C-spare"] = []),
+  },
+  "a lock is never held twice": { "two overlap": (e) => (e.write("lock1", "finally").at = 99) },
+  "a signal is consumed once": {
+    "two runs heard it": (e) => (e.write("lock1").word = "sent"),
+    "nobody heard it": (e) => (e.write("signal").word = undefined),
+    "an outsider's was heard": (e) => (e.write("lock1").word = "stray"),
+  },
+  "a schedule fires once": {
+    twice: (e) => (e.run("scheduled2").schedule!.dueAt = 10),
+    "it skipped a time": (e) => (e.run("scheduled2").schedule!.dueAt = 30),
+    "it stopped": (e) => (e.schedule.until = 50),
+  },
+  "nothing else goes wrong": { "a server crashed": (e) => e.mishaps.push("Ended with code 1") },
+};
+
+test("sound evidence passes", () => {
+  expect(brokenRules(() => {})).toEqual([]);
+});
+
+test("a write may be repeated once for each Send again", () => {
+  const repeat: Doctor = (e) => {
+    e.clicks.push({ ...sendAgain, at: 98 });
+    e.writes.push({ ...e.write("approval"), at: 99 });
+  };
+  expect(brokenRules(repeat)).toEqual([]);
+});
+
+for (const [rule, doctors] of Object.entries(faults)) {
+  test.each(Object.entries(doctors))(`"${rule}" fails when: %s`, (_fault, doctor) => {
+    expect(brokenRules(doctor)).toContain(rule);
+  });
+}
