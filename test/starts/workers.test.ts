@@ -47,7 +47,7 @@ beforeAll(async () => {
     ),
     config: {
       workerPools: Object.fromEntries(pools.map((pool) => [pool, { groups: ["developers"] }])),
-      limits: { workerTimeout: "2s" },
+      limits: { workerTimeout: "3s" },
     },
   });
   await product.serve();
@@ -66,9 +66,9 @@ test("a worker claims a task, shows its progress and completes it, and repeated 
   const claim = await worker.claim();
   expect(claim).toMatchObject({ run, task: "fix", prompt: "Fix the build.", state: "pending" });
   expect((await worker.claim()).id).toBe(claim.id);
-  for (const _ of [1, 2])
+  for (let sent = 0; sent < 2; sent++)
     await worker.report("activity", { text: "Reading <!channel> logs" }, { "idempotency-key": "a" });
-  for (const _ of [1, 2]) {
+  for (let sent = 0; sent < 2; sent++) {
     const done = await worker.report("complete", { summary: "All green.", output: { sha: "abc" } });
     expect(done).toMatchObject({ status: 200, claim: { state: "complete" } });
   }
@@ -80,6 +80,9 @@ test("a worker claims a task, shows its progress and completes it, and repeated 
     .messages()
     .flatMap(({ blocks = [] }) => blocks.map((block) => textOf([block])));
   expect(shown.filter((text) => text.includes("Reading"))).toHaveLength(1);
+  const card = await initiator().waitForMessage("Handed to a worker");
+  expect(textOf(card)).toContain("Completed");
+  expect(textOf(card)).not.toContain("Answered");
   expect(product.slack.pings).toEqual([]);
   expect((await worker.post("/claims")).claim).toBeNull();
 });
@@ -168,7 +171,7 @@ test("after Try again a silent worker's late report is refused, and Details comp
 test("a worker that stays silent is offline", async () => {
   const worker = await register("lost", "gone");
   worker.fallSilent();
-  const seenAt = new Date(Date.now() - 11_000);
+  const seenAt = new Date(Date.now() - 16_000);
   await product.database.connection
     .collection<any>("workers")
     .updateOne({ _id: worker.id }, { $set: { seenAt } });

@@ -35,6 +35,12 @@ const outcomes: Record<OutcomeKind, string> = {
   withdrawn: "➖ *No longer needed*",
 };
 
+const ownOutcomes: { [Kind in Request["kind"]]?: Partial<typeof outcomes> } = {
+  signal: { answered: "✅ *Received*" },
+  timer: { resumed: "⏩ *Ended early*" },
+  worker: { answered: "✅ *Completed*", resumed: "🔁 *Offered again*" },
+};
+
 /** Slack may refuse blocks of over 11,000 characters in all; a card's own words need some of that. */
 const CARD_SPACE = 6000;
 const COMPACT_SPACE = 900;
@@ -91,13 +97,12 @@ function closing(
   request: Request,
   { kind, by, text, values, source }: Outcome,
 ): { line: string; blocks: KnownBlock[] } {
-  const isReceived = request.kind === "signal" && kind === "answered";
-  const isCutShort = request.kind === "timer" && kind === "resumed";
-  const verdict = isReceived ? "✅ *Received*" : isCutShort ? "⏩ *Ended early*" : outcomes[kind];
+  const verdict = ownOutcomes[request.kind]?.[kind] ?? outcomes[kind];
   const line = `${verdict}${by ? ` by ${mention(by)}` : ""}  ·  ${date(request.closedAt ?? request.openedAt)}`;
   const space = new Excerpt(2000);
-  // A written reply is in the thread already, and what a tool was told may be a credential.
-  const words = source ? [] : space.quote(text);
+  // A written reply or a worker's report is in the thread already, and what a tool was told may be a credential.
+  const isReport = request.kind === "worker" && kind !== "withdrawn";
+  const words = source || isReport ? [] : space.quote(text);
   const answers = request.kind === "form" && values !== undefined ? [space.exact(exactly(values))] : [];
   return { line, blocks: [...words, ...answers] };
 }
