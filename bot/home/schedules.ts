@@ -37,7 +37,7 @@ export function tellOfRefusal(services: Pick<Services, "slack" | "engine" | "log
   return async ({ published, cron, as }, { code, message }) => {
     // A held lock passes by itself. Anything else needs a change, which its user may be unable to make.
     const people = code === "conflict" ? only(as) : together(only(as), holdersOf("admin"));
-    const text = `The schedule "${cron}" of ${published.workflow.name} did not start its run as ${as}. ${message} It will try again at its next time.`;
+    const text = `The schedule "${cron}" of ${published.workflow.name} did not start its run as ${as}, and will try again at its next time. It was told: ${message}`;
     services.log.warn(text);
     const told = await services.engine.directory.members(people);
     await Promise.all(told.map(({ id }) => whisper(services, id, {}, wordsOf(text))));

@@ -24,7 +24,7 @@ interface ScheduleRecord {
   /** Newest first. */
   fires: Fire[];
   /** The refusal that people were last told of. */
-  told?: { refusal: string; at: number };
+  told?: { refusal: string; at: number; isLock: boolean };
 }
 
 export interface ActiveSchedule extends Schedule, Timing {
@@ -133,14 +133,16 @@ export class Schedules {
       if (started.code === "unavailable" || started.code === "rate_limited") throw new Error(started.message);
       const refusal = started.message;
       const isNews = record.told?.refusal !== refusal || now - record.told.at >= TELL_AGAIN_AFTER;
-      const told = isNews ? { refusal, at: now } : record.told;
+      const told = isNews ? { refusal, at: now, isLock: started.code === "conflict" } : record.told;
       if ((await this.#note(record, { ...fire, refusal }, told)) && isNews)
         await this.#onRefusal(schedule, started);
       return fire.dueAt;
     }
     const { dueAt, isLate } = (started.isRepeat && (await this.#engine.read(started.run))?.schedule) || fire;
     const fired = { ...fire, dueAt, isLate, run: started.run };
-    if (!(await this.#note(record, fired))) await this.#correct(id, fired);
+    // A lock that every other fire meets is not news each time.
+    const told = record.told?.isLock ? record.told : undefined;
+    if (!(await this.#note(record, fired, told))) await this.#correct(id, fired);
     return dueAt;
   }
 
@@ -148,7 +150,7 @@ export class Schedules {
   async #note(
     { _id, doneUntil, fires }: ScheduleRecord,
     fire: Fire,
-    told?: ScheduleRecord["told"],
+    told: ScheduleRecord["told"],
   ): Promise<boolean> {
     const record = { doneUntil: fire.dueAt, fires: [fire, ...fires].slice(0, FIRES_KEPT), told };
     return (await this.#records.replaceOne({ _id, doneUntil }, record)).matchedCount > 0;

@@ -167,6 +167,30 @@ test("each fire takes the newest version and its rights; a refusal is told once 
   expect(labelsOf(await approver.waitForHome("report"))).not.toContain("Schedules");
 });
 
+test("a lock that refuses every other fire is told once, and not to the admins", async () => {
+  await publish(
+    "overlapping",
+    scheduled("0 * * * *", { lock: "slow", tasks: { rest: { wait: { for: "1h" } } } }),
+  );
+  await product.database.connection
+    .collection("schedules")
+    .updateMany({}, { $set: { doneUntil: Date.parse("2094") } });
+
+  for (const hour of [1, 3]) {
+    await lookAt(`2094-01-01T0${hour}:00Z`);
+    await lookAt(`2094-01-01T0${hour + 1}:00Z`);
+    await product.engine.act((await runsOf("overlapping")).at(-1).id, people.initiator, { type: "cancel" });
+  }
+
+  const told = (name: string) =>
+    product.slack
+      .as(name)
+      .privateMessages()
+      .filter(({ text }) => text.includes("holds the lock"));
+  expect(await firesOf("overlapping")).toEqual(["2094-01-01T01:00", "2094-01-01T03:00"]);
+  expect([told("initiator").length, told("admin").length]).toEqual([1, 0]);
+});
+
 test("a fire that Slack cannot confirm waits for Slack, and is not lost", async () => {
   const dba = product.slack.addChannel("databases", { members: ["initiator"], withBot: true });
   await publish("patient", scheduled("0 9 * * *", {}, { channel: dba.id }));
