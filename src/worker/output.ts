@@ -82,9 +82,10 @@ export class Output {
     const reasons = [
       exit ?? "The command failed.",
       tail(this.#error ?? "", SHOWN_LENGTH),
-      fenced(clean(this.#stderr)),
+      // Not fenced, since the run card shows the beginning of this on one line.
+      clean(this.#stderr).replace(/^(?=.)/gm, "    "),
     ];
-    return { error: reasons.filter(Boolean).join("\n"), details: this.#details };
+    return { error: reasons.filter(Boolean).join("\n\n"), details: this.#details };
   }
 
   completion(): ReportBody<"complete"> {

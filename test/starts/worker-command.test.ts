@@ -79,7 +79,7 @@ test("one worker goes from task to task: output, failure, cancellation, a restar
 
   const flood = await start("seq 200000; sleep 1.2; printf '\\033[31mno space\\033[0m' >&2; exit 3");
   await product.reaches(flood, "failed");
-  expect((await taskOf(flood)).failure?.message).toBe("The command exited with code 3.\n```\nno space\n```");
+  expect((await taskOf(flood)).failure?.message).toBe("The command exited with code 3.\n\n    no space");
   const activities = [...(await stateOf(flood)).entries.values()].filter(({ kind }) => kind === "activity");
   expect(activities.length).toBeLessThan(5);
   await initiator().waitForMessage("199999");
