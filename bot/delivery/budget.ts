@@ -118,8 +118,9 @@ export class Budget {
     return this.#opensAt({ method, channel }, priority) <= performance.now();
   }
 
-  /** Whether other posts are waiting for this channel. */
+  /** Whether a further post to this channel would have to wait, or would hold up another. */
   isContended(channel: string): boolean {
+    if (!this.hasRoom("chat.postMessage", "request", channel)) return true;
     return [...this.#waiters].some(
       ({ need }) => need.method === "chat.postMessage" && need.channel === channel,
     );

@@ -56,3 +56,13 @@ test("a turn that is no longer needed ends its wait, though the method has no ro
   await vi.advanceTimersByTimeAsync(300);
   expect(sent).toContain("released");
 });
+
+test("a channel whose turns are used up is contended, so that a card shares the post before it", async () => {
+  ask("chat.postMessage", "result", 4, "C1");
+  await vi.advanceTimersByTimeAsync(1);
+  expect(budget.isContended("C1")).toBe(false);
+
+  ask("chat.postMessage", "result", 1, "C1");
+  await vi.advanceTimersByTimeAsync(1);
+  expect([budget.isContended("C1"), budget.isContended("C2")]).toEqual([true, false]);
+});
