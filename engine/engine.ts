@@ -84,7 +84,7 @@ export class Engine {
     await within(DRAIN_MS, effects?.drain());
     await within(
       FLUSH_MS,
-      writer.drained().then(() => projector.flush()),
+      writer.drained().then(() => this.projected()),
     );
     projector.close();
     log.close();
@@ -142,7 +142,7 @@ export class Engine {
 
   /** Resolves once this process's commits so far are in the projections. */
   projected(): Promise<void> {
-    return this.runtime.projector.flush();
+    return this.runtime.backlog.flush();
   }
 
   /** From 1, among the runs that wait for capacity. */

@@ -10,6 +10,7 @@ import type { Database } from "../store/database.js";
 import { Log } from "../store/log.js";
 import { Projector } from "../store/projector.js";
 import type { RunRecord } from "../store/records.js";
+import { Backlog } from "./backlog.js";
 import { Capacity } from "./capacity.js";
 import { Effects, type Executors } from "./effects.js";
 import { Presence } from "./presence.js";
@@ -29,6 +30,7 @@ export class Runtime implements Surroundings {
   readonly log: Log;
   readonly writer: Writer;
   readonly projector: Projector;
+  readonly backlog: Backlog;
   readonly presence: Presence;
   readonly capacity: Capacity;
   readonly sweeper: Sweeper;
@@ -57,6 +59,7 @@ export class Runtime implements Surroundings {
       projected: (runs: RunRecord[]) => this.announce(() => this.events.emit("projected", runs)),
     };
     this.projector = new Projector(database, this.log, followers, logger);
+    this.backlog = new Backlog(this.writer, this.projector);
     const { writer, presence } = this;
     const onDraft = (draft: EngineEvents["draft"][0]): void =>
       this.announce(() => this.events.emit("draft", draft));
@@ -97,7 +100,7 @@ export class Runtime implements Surroundings {
     this.effects?.follow(state, commit, () => this.facts(state.id));
     if (wanted.size) this.discover(state, [...wanted]);
     if (!commit) return;
-    this.projector.add(state, [commit]);
+    this.backlog.add(state, commit);
     for (const event of commit.events)
       if (event.type === "session_step_ended") this.spentToday += event.usage?.cost ?? 0;
     this.announce(() => this.events.emit("committed", state, commit.events));

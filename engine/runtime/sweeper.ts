@@ -53,9 +53,9 @@ export class Sweeper {
   }
 
   async sweep(): Promise<void> {
-    const { projector, presence, effects, writer, database } = this.runtime;
+    const { projector, backlog, presence, effects, writer, database } = this.runtime;
     const settledAt = Date.now() - GRACE_MS;
-    await projector.recover(settledAt);
+    await projector.recover(settledAt, () => backlog.flush());
     const lost = await this.lostProcesses();
     if (lost.length) await this.tickAll({ processes: { $exists: true, $in: lost } });
 
@@ -80,10 +80,10 @@ export class Sweeper {
 
   /** Ticks every run that is due, and returns when the next one is. */
   async wakeDue(): Promise<number | undefined> {
-    const { projector, database } = this.runtime;
+    const { backlog, database } = this.runtime;
     const now = Date.now();
     await this.tickAll({ wakeAt: { $lte: now } });
-    await projector.flush();
+    await backlog.flush();
     const next = await database.runs
       .findOne({ wakeAt: { $gt: now } }, { wakeAt: 1 })
       .sort({ wakeAt: 1 })
@@ -103,10 +103,10 @@ export class Sweeper {
 
   private async admitQueued(): Promise<void> {
     const { runtime } = this;
-    const { capacity, projector, database } = runtime;
+    const { capacity, backlog, database } = runtime;
     while (this.hasAdmissionWaiting && runtime.isServing) {
       this.hasAdmissionWaiting = false;
-      if (capacity.hasQueue) await projector.flush();
+      if (capacity.hasQueue) await backlog.flush();
       const room = Math.max(capacity.room, 0);
       const queued = await database.runs
         .find({ hold: "capacity" }, { _id: 1 })
@@ -124,10 +124,10 @@ export class Sweeper {
   }
 
   private async countSpending(): Promise<void> {
-    const { config, database, projector } = this.runtime;
+    const { config, database, backlog } = this.runtime;
     if (config.limits.dailyCost === undefined) return;
     const before = this.runtime.spentToday;
-    await projector.flush();
+    await backlog.flush();
     const since = DateTime.now().setZone(config.timezone).startOf("day").toMillis();
     const [total] = await database.spend.aggregate<{ cost: number }>([
       { $match: { at: { $gte: since } } },

@@ -101,7 +101,9 @@ export class Log {
         await sleep(Math.min(2 ** tries, 1000));
       }
     }
-    throw new Error("The process stopped before the database said whether it had stored the change.");
+    throw new Error(
+      "This process is shutting down, and could not confirm the change. Another process, or the next start, takes the run up from its log.",
+    );
   }
 
   /** Undefined once the run has been deleted. */

@@ -28,6 +28,8 @@ export class Changes {
   readonly unlocked: string[] = [];
   readonly deleted: string[] = [];
   readonly commits: string[] = [];
+  /** The ids of the documents that these commits bring into being. */
+  readonly fresh = new Set<string>();
 
   /** `state` must have these commits folded in, and none that is not yet stored. */
   add(state: RunState, commits: Commit[], digest: Digest): void {
@@ -37,9 +39,14 @@ export class Changes {
     for (const commit of commits) {
       const id = commitId(state.id, commit.position);
       this.commits.push(id);
-      for (const row of decisionRows(state, commit, digest)) this.audit.set(row._id, row);
+      for (const row of decisionRows(state, commit, digest)) {
+        this.audit.set(row._id, row);
+        this.fresh.add(row._id);
+      }
       let cost = 0;
       for (const event of commit.events) {
+        if (event.type === "call_cleared") this.fresh.add(`${state.id}/${event.call}`);
+        if (event.type === "request_opened") this.fresh.add(`${state.id}/${event.request.id}`);
         if (event.type === "run_started") for (const task of state.tasks.keys()) touchTask(task);
         else if (event.type === "task_started" || event.type === "task_ended") touchTask(event.task);
         else if (event.type === "task_sent_back") event.tasks.forEach(touchTask);
@@ -54,6 +61,8 @@ export class Changes {
 
     keepNewest(this.runs, state.isDeleted ? tombstoneOf(state) : runRecord(state));
     if (state.isDeleted) this.deleted.push(state.id);
+    if (commits[0]?.position === 1)
+      for (const id of [state.id, ...[...pages].map((page) => `${state.id}/${page}`)]) this.fresh.add(id);
     for (const page of pages) keepNewest(this.tasks, taskPage(state, page));
     for (const id of requests) keepNewest(this.requests, requestRecord(state, known(state.requests, id)));
     for (const id of calls) keepNewest(this.audit, invocationRow(state, known(state.calls, id), digest));

@@ -13,7 +13,7 @@ import { commitId, type Log, runOfCommit } from "./log.js";
 import { Changes, type Positioned } from "./projections.js";
 import type { RunRecord } from "./records.js";
 
-/** Long enough for a quick run's steps to share one write, and too short for a person to notice. */
+/** Long enough for many runs to share one write, and too short for a person to notice. */
 const GATHER_MS = 40;
 const RECOVERY_BATCH = 2000;
 
@@ -72,10 +72,10 @@ export class Projector {
     const { database, log, followers } = this;
     const runs = [...changes.runs.values()];
     await Promise.all([
-      replaceOlder(database.runs, runs),
-      replaceOlder(database.tasks, [...changes.tasks.values()]),
-      replaceOlder(database.requests, [...changes.requests.values()]),
-      replaceOlder(database.audit, [...changes.audit.values()]),
+      put(database.runs, runs, changes.fresh),
+      put(database.tasks, [...changes.tasks.values()], changes.fresh),
+      put(database.requests, [...changes.requests.values()], changes.fresh),
+      put(database.audit, [...changes.audit.values()], changes.fresh),
       changes.spend.length &&
         ignoringDuplicates(collectionOf(database.spend).insertMany(changes.spend, { ordered: false })),
       changes.unlocked.length && log.unlock(changes.unlocked),
@@ -95,25 +95,19 @@ export class Projector {
     await this.log.blank(run);
   }
 
-  /** Projects the commits that were written before `before` and are still marked. */
-  async recover(before: number): Promise<void> {
-    for (
-      let ids = await this.unprojected(before);
-      ids.length && !this.isClosed;
-      ids = await this.unprojected(before)
-    ) {
-      const marked = new Set(ids);
-      for (const run of new Set(ids.map(runOfCommit))) await this.reproject(run, marked);
+  /**
+   * Projects the commits that were written before `before` and are still marked. Some may be this
+   * process's own and merely slow, so `flushOwn` has its turn first.
+   */
+  async recover(before: number, flushOwn?: () => Promise<void>): Promise<void> {
+    if (!(await this.log.unprojected(before, 1)).length) return;
+    await flushOwn?.();
+    while (!this.isClosed) {
+      const marked = new Set(await this.log.unprojected(before, RECOVERY_BATCH));
+      if (!marked.size) return;
+      for (const run of new Set([...marked].map(runOfCommit))) await this.reproject(run, marked);
       await this.flush();
     }
-  }
-
-  private async unprojected(before: number): Promise<string[]> {
-    const found = await this.log.unprojected(before, RECOVERY_BATCH);
-    if (!found.length) return found;
-    // Some may be this process's own, in a batch that is merely slow.
-    await this.flush();
-    return this.log.unprojected(before, RECOVERY_BATCH);
   }
 
   /** Without `marked`, all of the run's projections are built again. */
@@ -140,6 +134,23 @@ export class Projector {
 
 const collectionOf = (model: Pick<Model<unknown>, "collection">): mongo.Collection<{ _id: string }> =>
   model.collection as unknown as mongo.Collection<{ _id: string }>;
+
+/** An insert costs the database an eighth of an upsert, so what is probably new is tried as one. */
+async function put(
+  model: Pick<Model<unknown>, "collection">,
+  records: Positioned[],
+  fresh: Set<string>,
+): Promise<void> {
+  const added = records.filter(({ _id }) => fresh.has(_id));
+  const insert = (): Promise<unknown> => collectionOf(model).insertMany(added, { ordered: false });
+  await Promise.all([
+    added.length && insert().catch(() => replaceOlder(model, added)),
+    replaceOlder(
+      model,
+      records.filter(({ _id }) => !fresh.has(_id)),
+    ),
+  ]);
+}
 
 /** A document that is already as new makes its upsert meet its own id, which is the guard. */
 async function replaceOlder(model: Pick<Model<unknown>, "collection">, records: Positioned[]): Promise<void> {
