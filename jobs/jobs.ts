@@ -18,6 +18,9 @@ const HORIZON = 6 * SWEEP_INTERVAL;
 /** The pause before looking again at something that was due and is still due. */
 const BREATHER = 250;
 
+/** What Agenda's watchdog says if it looks while a job that has finished is being saved. */
+const FALSE_ALARM = /no lockedAt date found/;
+
 type Options = Parameters<Agenda["define"]>[2];
 
 /** Register jobs before `start`. Any job may run twice, so its work has to be idempotent. */
@@ -48,7 +51,9 @@ export class Jobs {
       maxConcurrency: 10_000,
       removeOnComplete: true,
     });
-    this.#agenda.on("error", (error) => this.#report(error));
+    this.#agenda.on("error", (error) => {
+      if (!FALSE_ALARM.test(String(error))) this.#report(error);
+    });
     this.#atStart.push(() =>
       database.connection.collection(COLLECTION).createIndex({ name: 1, nextRunAt: 1 }),
     );

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import type { Database } from "../../engine/store/database.js";
@@ -5,8 +6,12 @@ import { Jobs } from "../../jobs/jobs.js";
 import { testDatabase } from "../support/database.js";
 import { until } from "../support/wait.js";
 
-async function started<Booking>(database: Database, register: (jobs: Jobs) => Booking) {
-  const jobs = new Jobs(database, pino({ level: "silent" }));
+async function started<Booking>(
+  database: Database,
+  register: (jobs: Jobs) => Booking,
+  log = pino({ level: "silent" }),
+) {
+  const jobs = new Jobs(database, log);
   const book = register(jobs);
   await jobs.start();
   onTestFinished(() => jobs.stop());
@@ -64,4 +69,21 @@ test("a booked job outlives its process, and is tried again when it throws", asy
 
   await expect.poll(() => tries).toEqual(["world", "world"]);
   await expect.poll(() => database.connection.collection("jobs").countDocuments()).toBe(0);
+});
+
+test("a job that ends just as Agenda checks on it is not reported as failed", async () => {
+  const database = await testDatabase();
+  const lines: string[] = [];
+  async function work() {
+    // The check is due 2.5 s in. Blocking past it makes it run during the job's last save.
+    await sleep(2000);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+  }
+  const log = pino({}, { write: (line) => lines.push(line) });
+  const { book } = await started(database, (jobs) => jobs.define("slow", work), log);
+
+  await book(Date.now(), {});
+
+  await until(async () => (await database.connection.collection("jobs").countDocuments()) === 0);
+  expect(lines).toEqual([]);
 });
