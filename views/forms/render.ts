@@ -144,7 +144,11 @@ function hintOf({ kind, field }: Control, value: Json | undefined): string {
   return hints.filter(Boolean).join(" ");
 }
 
+/** Schema libraries give every integer the limits of the type, which tell a person nothing. */
+const isLimit = (bound: Json | undefined): bound is number =>
+  typeof bound === "number" && Math.abs(bound) < Number.MAX_SAFE_INTEGER;
+
 function rangeOf(minimum: Json | undefined, maximum: Json | undefined): string {
-  if (typeof minimum !== "number") return typeof maximum === "number" ? `At most ${maximum}.` : "";
-  return typeof maximum === "number" ? `From ${minimum} to ${maximum}.` : `At least ${minimum}.`;
+  if (!isLimit(minimum)) return isLimit(maximum) ? `At most ${maximum}.` : "";
+  return isLimit(maximum) ? `From ${minimum} to ${maximum}.` : `At least ${minimum}.`;
 }

@@ -7,6 +7,9 @@ import type { AnswerDialog } from "./answers.js";
 
 export function editDialog({ title, permits }: Approval): AnswerDialog {
   const tools = permits.filter((permit) => permit.editable).map((permit) => permit.tool);
+  const limits = permits.flatMap(({ editable, editBound }) =>
+    editable && editBound ? code(editBound, 400) : [],
+  );
   const slots = permits.flatMap(({ tool, args, unknown = {}, editable = {} }, permit) =>
     Object.entries(editable).map(([name, { default: _, optional: __, ...schema }]) => {
       const key = tools.length === 1 ? name : `${name} (call ${permit + 1}, ${tool})`;
@@ -29,6 +32,7 @@ export function editDialog({ title, permits }: Approval): AnswerDialog {
         ),
         "Saving makes a new request that carries your approval. Only the edited call can run.",
       ),
+      ...(limits.length > 0 ? [context(`The workflow allows only ${listOf([...new Set(limits)], 5)}`)] : []),
     ],
     schema: {
       type: "object",

@@ -139,7 +139,9 @@ function file(state: RunState, name: string): Content[] {
   // Slack takes no empty file.
   if (found?.size === 0)
     return [{ ...line(`📎 ${code(name)} is empty.`, `${name} is empty.`), isFinal: true }];
-  return [{ priority: "result", text: "", blocks: [], file: name }];
+  // An upload cannot carry its task's heading, so a line goes first.
+  const lead = { ...line(`📎 The agent wrote ${code(name)}`, `The agent wrote ${name}`), isFinal: true };
+  return [lead, { priority: "result", text: "", blocks: [], file: name }];
 }
 
 export function uploadFailure(name: string, cause: string): Content {

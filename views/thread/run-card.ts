@@ -40,6 +40,9 @@ export function runCard(state: RunState, links: Links, queuePosition?: number): 
       ...marksOf(state),
       `Run ${code(state.id)}`,
     ),
+    ...(state.source === "shortcut" && state.context
+      ? [context(`From the message: “${inline(state.context, 400)}”`)]
+      : []),
     ...inputs(state),
     section(statusLines(state, queuePosition)),
     ...packed(timeline(state, links)),

@@ -65,6 +65,7 @@ function taskLine(state: RunState, task: TaskState, links: Links): string {
     task.pass > 1 && `pass ${task.pass}`,
     isCurrent && task.retries > 0 && `retry ${task.retries}`,
     state.calls.get(task.call ?? "")?.isMocked && "mocked",
+    status === "failed" && definition.optional && "optional",
     status === "failed" && inline(failure?.message ?? "failed", 100),
     status === "skipped" && skips[skipped ?? "choice"],
   ];
