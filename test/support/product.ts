@@ -34,6 +34,8 @@ export interface TestProductOptions {
   /** Replaces keys of the default threadrun.yml; `limits` and `mcpServers` are merged. */
   config?: Record<string, any>;
   files?: Files;
+  /** A folder to write the project into, beside what it holds. */
+  dir?: string;
   model?: Script;
   mcp?: Parameters<typeof stdioServer>[0];
   playground?: PlaygroundOptions;
@@ -67,7 +69,7 @@ export async function startTestProduct(options: TestProductOptions = {}) {
   const model = await startModel(options.model);
   const mcp = stdioServer(options.mcp);
   const { uri, drop } = await createDatabase();
-  const dir = writeFolder(projectFiles(options, model.config, mcp.config));
+  const dir = writeFolder(projectFiles(options, model.config, mcp.config), options.dir);
   const env = { MONGODB_URI: uri, PORT: "0", ...slack.env(options.mode), ...options.env };
   const servers: TestServer[] = [];
   const newest = () => servers.at(-1)!;

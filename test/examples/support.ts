@@ -1,0 +1,44 @@
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "yaml";
+import { copyExamples } from "../support/examples.js";
+import { startTestProduct, type TestProductOptions } from "../support/product.js";
+
+/** One shipped workflow, with its servers and runbooks. Only the model and the API tokens are the tests' own. */
+export async function startExample(
+  workflow: string,
+  servers: string[],
+  { config, ...options }: TestProductOptions,
+) {
+  const dir = copyExamples();
+  for (const file of readdirSync(join(dir, "workflows"))) {
+    if (file !== `${workflow}.yml`) rmSync(join(dir, "workflows", file));
+  }
+  const { mcpServers: all, roles } = parse(readFileSync(join(dir, "threadrun.yml"), "utf8"));
+  const mcpServers = Object.fromEntries(servers.map((name) => [name, all[name]]));
+  const product = await startTestProduct({ ...options, dir, config: { mcpServers, roles, ...config } });
+
+  return Object.assign(product, {
+    /** A record of the example servers, if there is one. */
+    stored(name: string) {
+      const path = join(dir, "state", `${name}.json`);
+      return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : undefined;
+    },
+    cardOf: (run: string) =>
+      product.slack.waitFor(`the card of ${run}`, () =>
+        product.slack
+          .messages()
+          .find(
+            ({ thread_ts, ts, blocks }) =>
+              (thread_ts ?? ts) === ts && JSON.stringify(blocks ?? []).includes(`Run \`${run}\``),
+          ),
+      ),
+    /** Presses a button in the run's thread. */
+    async press(person: string, label: string, run: string) {
+      const actor = product.slack.as(person);
+      await actor.click(label, await actor.waitForButton(label, { in: await this.cardOf(run) }));
+    },
+  });
+}
+
+export type Example = Awaited<ReturnType<typeof startExample>>;
