@@ -8,6 +8,7 @@ import { createRedactor } from "../secrets.js";
 import { planFor, summarise } from "./compaction.js";
 import { createErrands } from "./errands.js";
 import { contextTokensOf, loadModel } from "./models.js";
+import { originOf, withOrigin } from "./origin.js";
 import { Prompter } from "./prompt.js";
 import { decode, withoutSecrets } from "./reply.js";
 import { type Line, send, STALL_TIMEOUT } from "./request.js";
@@ -80,11 +81,12 @@ export function createAgent(options: AgentOptions): Agent {
     return conclude(order, parts, parts.some(({ type }) => type === "tool") ? "tool-calls" : "stop", model);
   }
 
-  async function converse(order: StepOrder, line: Line): Promise<Ending> {
+  async function converse(order: StepOrder, line: Line, sendsReasoning = true): Promise<Ending> {
     const contextTokens = contextTokensOf(line.model.config);
     const prompter = prompters.get(contextTokens) ?? new Prompter(redactor, contextTokens);
     prompters.set(contextTokens, prompter);
-    const { fixedTokens, ...request } = prompter.requestFor(order);
+    const origin = originOf(line.model.config, order);
+    const { fixedTokens, ...request } = prompter.requestFor(order, sendsReasoning ? origin : undefined);
     const { tokens } = request;
     const [first] = order.history;
     const density = (first && densities.get(first)) ?? 1;
@@ -96,8 +98,17 @@ export function createAgent(options: AgentOptions): Agent {
       if (response.kind === "reply") {
         const { parts, finishReason, inputTokens = 0 } = response;
         if (first) densities.set(first, Math.min(Math.max(1, inputTokens / tokens), HIGHEST_DENSITY));
-        return conclude(order, decode(parts, order, finishReason), finishReason, line.model.config);
+        const ending = await conclude(
+          order,
+          decode(parts, order, finishReason),
+          finishReason,
+          line.model.config,
+        );
+        return ending.kind === "reply" ? { ...ending, parts: withOrigin(ending.parts, origin) } : ending;
       }
+      // Some servers write reasoning that they will not read, and a signature ends with the account that got it.
+      if (response.kind === "error" && response.isReasoningRefused && sendsReasoning)
+        return converse(order, line, false);
       if (response.kind === "aborted" || !response.isOverflow) return response;
       limit = tokens * AFTER_OVERFLOW;
       plan = planFor(order, { tokens, fixedTokens, limit }, prompter);

@@ -10,12 +10,15 @@ export interface Failure {
   retryAfter?: number;
   /** The provider found the prompt too long. */
   isOverflow?: boolean;
+  /** The provider would not take its own reasoning back. */
+  isReasoningRefused?: boolean;
 }
 
 const OVERFLOW =
   /context.(length|window|size|limit)|prompt is too long|input is too long|exceeds the maximum number of tokens/i;
 const NO_CREDIT = /insufficient_quota|credit balance/i;
 const BAD_KEY = /API.key/i;
+const REASONING = /signature|thinking|reasoning|encrypted.content/i;
 
 /** A longer wait is more likely a mistake than advice. */
 const LONGEST_RETRY_AFTER = 15 * 60_000;
@@ -27,8 +30,9 @@ function causeOf(error: unknown): string {
   return typeof message === "string" ? message : "no reason was given";
 }
 
-function retryAfterIn(headers: Record<string, string> = {}): number | undefined {
-  const value = headers["retry-after"] ?? "";
+function retryAfterIn(body: string, headers: Record<string, string> = {}): number | undefined {
+  // Google says it in the body.
+  const value = headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1] ?? "";
   const wait = Number(headers["retry-after-ms"]) || Number(value) * 1000 || Date.parse(value) - Date.now();
   return wait > 0 ? Math.min(wait, LONGEST_RETRY_AFTER) : undefined;
 }
@@ -66,9 +70,15 @@ export function failureOf(error: unknown, { name, config }: Model, clean: (text:
       `answered HTTP ${status}`,
       "Try again later, or check the provider's status and limits.",
     );
-    return { message, retryAfter: retryAfterIn(responseHeaders) };
+    return { message, retryAfter: retryAfterIn(responseBody, responseHeaders) };
   }
-  if (status >= 400)
-    return { message: say("refused the request", check("provider and model")), isLasting: true };
+  if (status >= 400) {
+    const message = say("refused the request", check("provider and model"));
+    return {
+      message,
+      isLasting: true,
+      ...(REASONING.test(cause + responseBody) && { isReasoningRefused: true }),
+    };
+  }
   return { message: say("gave no complete reply", `Check that it is running. ${check("baseUrl")}`) };
 }

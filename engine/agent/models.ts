@@ -3,11 +3,13 @@ import type { ModelConfig } from "../config.js";
 
 const DEFAULT_CONTEXT_TOKENS = 128_000;
 
+type Client = Pick<LanguageModelV3, "doStream">;
+
 export interface Model {
   /** Its name under `models`. */
   name: string;
   config: ModelConfig;
-  client: LanguageModelV3;
+  client: Client;
 }
 
 export const contextTokensOf = (config?: ModelConfig): number =>
@@ -17,7 +19,7 @@ export const contextTokensOf = (config?: ModelConfig): number =>
 export const providerOptions: SharedV3ProviderOptions = { openai: { store: false } };
 
 /** A provider takes a while to load, and most projects use one. */
-async function clientFor({ provider, model, apiKey, baseUrl }: ModelConfig): Promise<LanguageModelV3> {
+async function clientFor({ provider, model, apiKey, baseUrl }: ModelConfig): Promise<Client> {
   // Left unset, the key would be read from the process's environment, where nothing marks it as a secret.
   const settings = { apiKey: apiKey ?? "", baseURL: baseUrl };
   switch (provider) {
@@ -26,11 +28,12 @@ async function clientFor({ provider, model, apiKey, baseUrl }: ModelConfig): Pro
     case "openai":
       return (await import("@ai-sdk/openai")).createOpenAI(settings)(model);
     case "google":
-      return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings)(model);
+      return (await import("./google.js")).googleClient(settings, model);
     case "openai-compatible": {
       const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
       return createOpenAICompatible({
-        name: "compatible",
+        // The SDK files Gemini's signatures under this name, and sends back only those under "google".
+        name: "google",
         apiKey,
         baseURL: baseUrl ?? "",
         includeUsage: true,
@@ -39,7 +42,7 @@ async function clientFor({ provider, model, apiKey, baseUrl }: ModelConfig): Pro
   }
 }
 
-const clients = new WeakMap<ModelConfig, Promise<LanguageModelV3>>();
+const clients = new WeakMap<ModelConfig, Promise<Client>>();
 
 export async function loadModel(name: string, config: ModelConfig): Promise<Model> {
   const client = clients.get(config) ?? clientFor(config);

@@ -8,7 +8,9 @@ import type { Message, Part, ToolReply } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
 import { isObject } from "../workflow/json.js";
 import { wireName } from "./names.js";
+import { partsFor } from "./origin.js";
 import type { Request } from "./request.js";
+import { portable } from "./schemas.js";
 import { BYTES_PER_TOKEN, headOf, tokensIn } from "./usage.js";
 
 type Content<Role> = Extract<ModelMessage, { role: Role }>["content"];
@@ -51,9 +53,16 @@ export function recapOf({ history, exact }: StepOrder, upTo: number, summary: st
     .join("\n\n");
 }
 
-/** Builds prompts that every provider accepts, converting and measuring each message only once. */
+interface Converted {
+  message?: ModelMessage;
+  tokens: number;
+  /** Whom it was converted for. */
+  origin?: string;
+}
+
+/** Builds prompts that every provider accepts, converting and measuring a message once for each origin. */
 export class Prompter {
-  private readonly converted = new WeakMap<Message, { message?: ModelMessage; tokens: number }>();
+  private readonly converted = new WeakMap<Message, Converted>();
 
   constructor(
     private readonly redactor: Redactor,
@@ -61,35 +70,41 @@ export class Prompter {
   ) {}
 
   tokensOf(message: Message): number {
-    return this.convert(message).tokens;
+    return (this.converted.get(message) ?? this.convert(message)).tokens;
   }
 
-  /** `fixedTokens` is what instructions and tools take, which no summary can shrink. */
-  requestFor(order: StepOrder): Request & { fixedTokens: number } {
+  /** `fixedTokens` is what instructions and tools take, which no summary can shrink. With no `origin`, no reasoning is sent. */
+  requestFor(order: StepOrder, origin?: string): Request & { fixedTokens: number } {
     const { instructions, history, compaction, offers } = order;
     const tools = offers.map(({ name, description, inputSchema }): LanguageModelV3FunctionTool => ({
       type: "function",
       name: wireName(name),
       description,
-      inputSchema,
+      inputSchema: portable(inputSchema),
       // OpenAI would otherwise demand that every argument be required.
       strict: false,
     }));
     const fixedTokens = tokensIn(instructions) + tokensIn(JSON.stringify(offers));
     let tokens = fixedTokens;
     const messages: ModelMessage[] = [];
+    const goOn = (): void => {
+      if (messages.at(-1)?.role === "assistant") messages.push(userSays("Continue."));
+    };
     if (compaction) {
       const recap = this.clean(recapOf(order, compaction.upTo, compaction.summary));
       messages.push(userSays(recap));
       tokens += tokensIn(recap);
     }
     for (const original of history.slice(compaction?.upTo)) {
-      const converted = this.convert(original);
+      const converted = this.convert(original, origin);
       tokens += converted.tokens;
-      if (converted.message) messages.push(converted.message);
+      if (!converted.message) continue;
+      // As in the request that this reply answered, since a signature covers all before it.
+      if (converted.message.role === "assistant") goOn();
+      messages.push(converted.message);
     }
     if (messages[0]?.role !== "user") messages.unshift(userSays("Begin."));
-    if (messages.at(-1)?.role === "assistant") messages.push(userSays("Continue."));
+    goOn();
 
     // The end of the last request is marked too, as Anthropic looks back only 20 blocks from a mark.
     const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
@@ -108,15 +123,16 @@ export class Prompter {
     return text.trim() ? Buffer.from(this.redactor.text(text)).toString() : "(empty)";
   }
 
-  private convert(original: Message): { message?: ModelMessage; tokens: number } {
+  private convert(original: Message, origin?: string): Converted {
     let converted = this.converted.get(original);
-    if (!converted) {
-      const fitted =
-        original.role === "tool" ? { ...original, replies: this.fit(original.replies) } : original;
+    if (!converted || (original.role === "assistant" && converted.origin !== origin)) {
+      let fitted = original;
+      if (original.role === "tool") fitted = { ...original, replies: this.fit(original.replies) };
+      if (original.role === "assistant") fitted = { ...original, parts: partsFor(original.parts, origin) };
       const message = this.messageOf(fitted);
       // Signatures and encrypted reasoning are long, and do not count as their length.
       const size = JSON.stringify(fitted, (key, value: unknown) => (key === "meta" ? undefined : value));
-      converted = { message, tokens: tokensIn(size) + FRAMING_TOKENS };
+      converted = { message, tokens: tokensIn(size) + FRAMING_TOKENS, origin };
       this.converted.set(original, converted);
     }
     return converted;

@@ -82,7 +82,13 @@ export async function send(
   signal.addEventListener("abort", abort);
   let hasBegun = false;
   try {
-    const { stream } = await model.client.doStream({ ...options, providerOptions, abortSignal: stop.signal });
+    const { stream } = await model.client.doStream({
+      ...options,
+      providerOptions,
+      abortSignal: stop.signal,
+      // While it thinks, Anthropic sends only pings, which the SDK would drop.
+      includeRawChunks: model.config.provider === "anthropic",
+    });
     hasBegun = true;
     for await (const chunk of stream) {
       stall.refresh();

@@ -1,3 +1,5 @@
+import { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { LLMock } from "@copilotkit/aimock";
 import { afterAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { stepper } from "./setup.js";
@@ -69,6 +71,94 @@ describe.each(Object.keys(models))("%s", (provider) => {
   });
 });
 
+describe("reasoning", () => {
+  const thought = "Better look first.";
+  const isSent = () => JSON.stringify(lastBody()).includes(thought);
+  async function historyFrom(provider: string) {
+    mock.on({ hasToolResult: true }, { content: "It is healthy." });
+    mock.on({}, { reasoning: thought, toolCalls: [lookup] });
+    const { parts } = await stepOf(provider)();
+    const replies = [{ id: parts.at(-1).id, name: "ops__lookup", text: "healthy" }];
+    return [task, { role: "assistant" as const, parts }, { role: "tool" as const, replies }];
+  }
+
+  test("goes back to Anthropic only behind the prompt that it was signed with", async () => {
+    const history = await historyFrom("anthropic");
+    const step = stepOf("anthropic");
+    const changes = [
+      {},
+      { instructions: "Review." },
+      { offers: [] },
+      { compaction: { upTo: 1, summary: "." } },
+      {},
+    ];
+    const sent = [];
+
+    for (const change of changes) sent.push(await step({ history, ...change }).then(isSent));
+
+    expect(sent).toEqual([true, false, false, false, true]);
+  });
+
+  test("never goes to another model", async () => {
+    await stepOf("openai-compatible")({ history: await historyFrom("anthropic") });
+
+    expect(isSent()).toBe(false);
+  });
+
+  test("is left out for a server that refuses it", async () => {
+    const history = await historyFrom("openai-compatible");
+    mock.nextRequestError(400, { message: "property 'reasoning_content' is unsupported" });
+
+    expect(await stepOf("openai-compatible")({ history })).toMatchObject({ kind: "reply" });
+    expect(isSent()).toBe(false);
+  });
+});
+
+describe("what the mock cannot say", () => {
+  const event = (data: object) => `data: ${JSON.stringify(data)}\n\n`;
+
+  test("Gemini's signature comes back through an OpenAI-compatible endpoint", async () => {
+    const extra_content = { google: { thought_signature: "signed" } };
+    const delta = { tool_calls: [{ index: 0, id: "a", function: lookup, extra_content }] };
+    fetches.mockResolvedValueOnce(new Response(event({ choices: [{ delta, finish_reason: "tool_calls" }] })));
+    const step = stepOf("openai-compatible");
+    const { parts } = await step();
+
+    await step({ history: [task, { role: "assistant", parts }] });
+
+    expect(lastBody().messages[2].tool_calls).toMatchObject([{ extra_content }]);
+  });
+
+  test("Google's wait after a rate limit is read from its body", async () => {
+    const error = {
+      code: 429,
+      message: "Quota.",
+      status: "RESOURCE_EXHAUSTED",
+      details: [{ retryDelay: "34s" }],
+    };
+    fetches.mockResolvedValueOnce(Response.json({ error }, { status: 429 }));
+
+    expect(await stepOf("google")()).toMatchObject({ kind: "error", retryAfter: 34_000 });
+  });
+
+  test("Anthropic's pings count as signs of life", async () => {
+    async function* thinking() {
+      yield event({ type: "message_start", message: { usage: { input_tokens: 1 } } });
+      for (let pings = 0; pings < 30; pings++) yield await sleep(20, event({ type: "ping" }));
+      yield event({ type: "message_delta", delta: { stop_reason: "end_turn" }, usage: { output_tokens: 1 } });
+      yield event({ type: "message_stop" });
+    }
+    fetches.mockImplementationOnce(async (_url, init) => {
+      const stream = Readable.from(thinking(), { objectMode: false, signal: init!.signal! });
+      return new Response(Readable.toWeb(stream) as ReadableStream);
+    });
+
+    const step = stepper({ provider: "anthropic", ...models.anthropic }, { stallTimeout: 400 });
+
+    expect(await step()).toMatchObject({ kind: "reply" });
+  });
+});
+
 describe("what is sent", () => {
   beforeEach(() => void mock.on({}, { content: "Fine." }));
   const turn = (id: string) => [
@@ -122,6 +212,77 @@ describe("what is sent", () => {
       { role: "user" },
     ]);
   });
+
+  test("to Anthropic has a turn between two replies, as when the second was asked for", async () => {
+    const step = stepOf("anthropic");
+    const reply = (text: string) => ({
+      role: "assistant" as const,
+      parts: [{ type: "text" as const, text }],
+    });
+
+    await step({ history: [task, reply("One."), reply("Two.")] });
+
+    expect(lastBody().messages.map(({ content }: any) => content[0].text)).toEqual([
+      task.text,
+      "One.",
+      "Continue.",
+      "Two.",
+      "Continue.",
+    ]);
+  });
+
+  const schemas = {
+    anthropic: (body: any) => body.tools.map((tool: any) => tool.input_schema),
+    openai: (body: any) => body.tools.map((tool: any) => tool.parameters),
+    google: (body: any) => body.tools[0].functionDeclarations.map((tool: any) => tool.parametersJsonSchema),
+    "openai-compatible": (body: any) => body.tools.map((tool: any) => tool.function.parameters),
+  };
+
+  test.each(Object.entries(schemas))(
+    "to %s has whole schemas, in a form that it takes",
+    async (provider, read) => {
+      const branch = (kind: string) => ({
+        properties: { kind: { const: kind }, [kind]: { type: "string" } },
+      });
+      const properties = {
+        from: { type: "integer", maximum: 5 },
+        to: { $ref: "#/properties/from" },
+        level: { enum: ["low", 3] },
+        labels: { type: "object", additionalProperties: {} },
+      };
+      const given: any[] = [
+        { $schema: "http://json-schema.org/draft-07/schema#", type: "object" },
+        { type: "object", oneOf: [branch("url"), branch("path")] },
+        { type: "object", properties: { any: { type: "array" }, pair: { type: "array", items: [{}, {}] } } },
+        { type: "object", properties },
+      ];
+
+      await stepOf(provider)({
+        offers: given.map((inputSchema, index) => ({ name: `ops__t${index}`, description: "", inputSchema })),
+      });
+
+      expect(read(lastBody())).toEqual([
+        { type: "object", properties: {} },
+        {
+          type: "object",
+          description: expect.stringContaining(JSON.stringify(given[1].oneOf)),
+          properties: {
+            kind: { anyOf: [{ const: "url" }, { const: "path" }] },
+            url: { type: "string" },
+            path: { type: "string" },
+          },
+        },
+        {
+          type: "object",
+          properties: {
+            any: { type: "array", items: {} },
+            pair: { type: "array", prefixItems: [{}, {}], items: {} },
+          },
+        },
+        { type: "object", properties },
+      ]);
+    },
+  );
 
   test("to OpenAI is not stored there, and leaves optional arguments optional", async () => {
     await stepOf("openai")();
