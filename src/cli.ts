@@ -117,7 +117,7 @@ command(
   .addOption(choice("--format <format>", "how to print it", ["jsonl", "csv"]))
   .option("--run <id>", "only this run")
   .option("--workflow <name>", "only this workflow")
-  .option("--type <type>", "only decision or invocation")
+  .option("--type <type>", "only decision, invocation or workflow")
   .option("--user <id>", "only what this person started, decided or authorised")
   .option("--since <time>", "from this time")
   .option("--until <time>", "before this time")

@@ -146,10 +146,13 @@ export class Drafts {
     if (!review.ok) return review;
     if (review.seal !== seal) return moved(name);
     if (review.objection) return refuse("forbidden", review.objection);
-    return this.library.change(name, (record) =>
-      record.revision === review.record.revision
-        ? withVersion(record, review.text, review.workflow, personOf(reviewer))
-        : moved(name),
+    return this.library.change(
+      name,
+      (record) =>
+        record.revision === review.record.revision
+          ? withVersion(record, review.text, review.workflow, personOf(reviewer))
+          : moved(name),
+      { by: reviewer.id },
     );
   }
 
@@ -158,8 +161,10 @@ export class Drafts {
     if (refusal) return refusal;
     const version = await this.library.version(name, number);
     if (!version) return refuse("not_found", `${name} has no v${number}. Open History to see its versions.`);
-    return this.library.change(name, (record) =>
-      sealOf(record) === seal ? withDraft(record, version.text, by) : moved(name),
+    return this.library.change(
+      name,
+      (record) => (sealOf(record) === seal ? withDraft(record, version.text, by) : moved(name)),
+      { by: by.id, restored: number },
     );
   }
 
@@ -175,10 +180,17 @@ export class Drafts {
   async deactivate(by: Actor, name: string): Promise<Changed> {
     return (
       lacksRole(by, "deactivate a workflow", ["reviewer", "admin"]) ??
-      this.library.change(name, (record) => {
-        if (record.file) return refuse("forbidden", `${ownedBy(record)}. Remove that file to deactivate it.`);
-        return record.isActive ? { ...record, isActive: false } : refuse("closed", `${name} is not active.`);
-      })
+      this.library.change(
+        name,
+        (record) => {
+          if (record.file)
+            return refuse("forbidden", `${ownedBy(record)}. Remove that file to deactivate it.`);
+          return record.isActive
+            ? { ...record, isActive: false }
+            : refuse("closed", `${name} is not active.`);
+        },
+        { by: by.id },
+      )
     );
   }
 }

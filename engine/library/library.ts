@@ -4,7 +4,13 @@ import type { Library, Published } from "../ports.js";
 import type { Refusal } from "../rules/commands.js";
 import { type Database, modelOf } from "../store/database.js";
 import type { Workflow } from "../workflow/types.js";
-import { keyOf, type PastVersionRecord, type VersionRecord, type WorkflowRecord } from "./records.js";
+import {
+  type ChangeRecord,
+  keyOf,
+  type PastVersionRecord,
+  type VersionRecord,
+  type WorkflowRecord,
+} from "./records.js";
 
 export interface WorkflowFile {
   file: string;
@@ -14,6 +20,12 @@ export interface WorkflowFile {
 
 /** Gives the record as it should be, or the same object to leave it alone. It may run more than once. */
 export type Change = (record: WorkflowRecord) => WorkflowRecord | Refusal;
+
+/** Who makes a change, and which version if it is a restoring. */
+export interface Cause {
+  by?: string;
+  restored?: number;
+}
 
 const DUPLICATE_KEY = 11000;
 const versionOnly = { projection: { "latest.number": 1 } };
@@ -39,9 +51,11 @@ export class WorkflowLibrary implements Library {
   readonly events = new EventEmitter<{ changed: [record: WorkflowRecord] }>();
   readonly #workflows: Model<WorkflowRecord>;
   readonly #past: Model<PastVersionRecord>;
+  readonly #audit: mongoose.mongo.Collection<ChangeRecord>;
   readonly #parsed = new Map<string, Published>();
 
-  private constructor({ connection }: Database) {
+  private constructor({ connection, audit }: Database) {
+    this.#audit = audit.collection as unknown as mongoose.mongo.Collection<ChangeRecord>;
     this.#workflows = modelOf(connection, "workflows");
     this.#past = modelOf(connection, "versions", [[{ key: 1, number: -1 }]]);
   }
@@ -98,6 +112,7 @@ export class WorkflowLibrary implements Library {
 
   /** Makes the library match the project's files. Processes that do so at once make one version between them. */
   async publishFiles(files: WorkflowFile[]): Promise<void> {
+    await Promise.all((await this.records()).map((record) => this.#account(record)));
     const keys = files.map(({ workflow }) => keyOf(workflow.name));
     const removed = await this.collection.find({ _id: { $nin: keys }, file: { $exists: true } }).toArray();
     await Promise.all([
@@ -110,7 +125,11 @@ export class WorkflowLibrary implements Library {
     ]);
   }
 
-  async change(name: string, change: Change): Promise<{ ok: true; record: WorkflowRecord } | Refusal> {
+  async change(
+    name: string,
+    change: Change,
+    cause: Cause = {},
+  ): Promise<{ ok: true; record: WorkflowRecord } | Refusal> {
     for (;;) {
       const before = (await this.record(name)) ?? { _id: keyOf(name), name, revision: 0, isActive: false };
       const changed = change(before);
@@ -118,8 +137,11 @@ export class WorkflowLibrary implements Library {
       if (changed === before) return { ok: true, record: before };
       // First, so that a crash between the two writes loses no version.
       if (before.latest && changed.latest !== before.latest) await this.#keep(before._id, before.latest);
-      const record = { ...changed, revision: before.revision + 1 };
+      const lastChange = changeRecordOf(before, changed, cause);
+      if (lastChange) await this.#account(before);
+      const record = { ...changed, revision: before.revision + 1, ...(lastChange && { lastChange }) };
       if (await this.#replace(record, before.revision)) {
+        if (lastChange) await this.#account(record);
         this.events.emit("changed", record);
         return { ok: true, record };
       }
@@ -141,6 +163,10 @@ export class WorkflowLibrary implements Library {
     await this.#past.updateOne(filter, { $setOnInsert: { ...version, key } }, { upsert: true });
   }
 
+  async #account({ lastChange }: WorkflowRecord): Promise<void> {
+    if (lastChange) await this.#audit.replaceOne({ _id: lastChange._id }, lastChange, { upsert: true });
+  }
+
   async #replace(record: WorkflowRecord, revision: number): Promise<boolean> {
     try {
       await this.collection.replaceOne({ _id: record._id, revision }, record, { upsert: true });
@@ -150,6 +176,23 @@ export class WorkflowLibrary implements Library {
       throw error;
     }
   }
+}
+
+function changeRecordOf(
+  before: WorkflowRecord,
+  after: WorkflowRecord,
+  { by, restored }: Cause,
+): ChangeRecord | undefined {
+  if (!restored && after.latest === before.latest && after.isActive === before.isActive) return undefined;
+  return {
+    _id: `workflow:${before._id}/${before.revision + 1}`,
+    type: "workflow",
+    at: Date.now(),
+    workflow: after.name,
+    decision: restored ? "restored" : after.isActive ? "published" : "deactivated",
+    version: restored ?? after.latest?.number ?? null,
+    by: by ?? null,
+  };
 }
 
 function fromFile(record: WorkflowRecord, { file, text, workflow }: WorkflowFile): WorkflowRecord {

@@ -16,6 +16,19 @@ export interface DraftRecord {
   by: Person;
 }
 
+/** A row of the audit record. */
+export interface ChangeRecord {
+  /** `workflow:key/revision`. */
+  _id: string;
+  type: "workflow";
+  at: number;
+  workflow: string;
+  decision: "published" | "restored" | "deactivated";
+  version: number | null;
+  /** Null when the project's files made the change. */
+  by: string | null;
+}
+
 /** One document holds all that a change must see at once, so a guard on `revision` is the only lock. */
 export interface WorkflowRecord {
   /** The name in lower case. */
@@ -27,6 +40,8 @@ export interface WorkflowRecord {
   file?: string;
   latest?: VersionRecord;
   draft?: DraftRecord;
+  /** Stored with the change itself, so that a crash cannot keep it out of the audit record. */
+  lastChange?: ChangeRecord;
 }
 
 /** A version that a later one has replaced. */

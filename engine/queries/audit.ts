@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Engine } from "../engine.js";
+import type { ChangeRecord } from "../library/records.js";
 import { type Database, ofRun } from "../store/database.js";
 import type { AuditRecord, InvocationRecord } from "../store/records.js";
 import { iso } from "./shapes.js";
@@ -39,10 +40,12 @@ export async function invocationsOf(engine: Engine, run: string): Promise<Invoca
     .map((record) => invocationSchema.parse({ ...record, id: record._id, at: iso(record.at) }));
 }
 
+export type AuditRow = AuditRecord | ChangeRecord;
+
 export interface AuditFilters {
   run?: string;
   workflow?: string;
-  type?: AuditRecord["type"];
+  type?: AuditRow["type"];
   /** A Slack id: what this person started, decided or gave the authority for. */
   user?: string;
   since?: number;
@@ -50,10 +53,10 @@ export interface AuditFilters {
 }
 
 /** The audit record, oldest first, a batch at a time. */
-export async function* auditRecords(database: Database, filters: AuditFilters): AsyncGenerator<AuditRecord> {
+export async function* auditRecords(database: Database, filters: AuditFilters): AsyncGenerator<AuditRow> {
   const { run, workflow, type, user, since = 0, until = Infinity } = filters;
   const records = database.audit.collection
-    .find<AuditRecord>({
+    .find<AuditRow>({
       at: { $gte: since, $lt: until },
       ...(run && { _id: ofRun(run) as never }),
       ...(type && { type }),

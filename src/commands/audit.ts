@@ -1,7 +1,6 @@
 import { stringify } from "csv-stringify/sync";
-import { type AuditFilters, auditRecords } from "../../engine/queries/audit.js";
+import { type AuditFilters, type AuditRow, auditRecords } from "../../engine/queries/audit.js";
 import { iso } from "../../engine/queries/shapes.js";
-import type { AuditRecord } from "../../engine/store/records.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import { parseDuration, parseMoment, TimeError } from "../../engine/workflow/time.js";
 import { UsageError } from "../errors.js";
@@ -10,7 +9,7 @@ import { print } from "./output.js";
 
 type Typed = Partial<Record<keyof AuditFilters, string>>;
 
-const types = ["decision", "invocation"] as const;
+const types = ["decision", "invocation", "workflow"] as const;
 
 const columns = [
   "at",
@@ -52,15 +51,16 @@ export function runAuditExport({
   });
 }
 
-function entryOf({ _id, position, at, isTest, ...rest }: AuditRecord): object {
+function entryOf(record: AuditRow): object {
+  const { _id, position, at, isTest, ...rest } = { position: 0, isTest: false, ...record };
   return { id: _id, at: iso(at), ...rest, test: isTest };
 }
 
-async function* jsonLines(records: AsyncIterable<AuditRecord>): AsyncGenerator<string> {
+async function* jsonLines(records: AsyncIterable<AuditRow>): AsyncGenerator<string> {
   for await (const record of records) yield `${JSON.stringify(entryOf(record))}\n`;
 }
 
-async function* csvLines(records: AsyncIterable<AuditRecord>): AsyncGenerator<string> {
+async function* csvLines(records: AsyncIterable<AuditRow>): AsyncGenerator<string> {
   // Without the byte order mark, Excel reads the file in the machine's legacy encoding.
   yield stringify([columns], { bom: true });
   // Every text is quoted, so that a spreadsheet which splits at semicolons finds no formula behind one.
@@ -74,7 +74,8 @@ async function* csvLines(records: AsyncIterable<AuditRecord>): AsyncGenerator<st
     yield stringify([{ ...entryOf(record), ...flatCells(record) }], options);
 }
 
-function flatCells(record: AuditRecord): Record<string, string | undefined> {
+function flatCells(record: AuditRow): Record<string, string | undefined> {
+  if (record.type === "workflow") return {};
   if (record.type === "decision") {
     const permits = record.permits?.map(({ tool, argumentsDigest }) => `${tool}:${argumentsDigest}`);
     return { to: record.to?.join(" "), permits: permits?.join(" ") };

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { Drafts, sealOf } from "../../engine/library/drafts.js";
 import { WorkflowLibrary } from "../../engine/library/library.js";
+import { auditRecords } from "../../engine/queries/audit.js";
 import { openDatabase } from "../../engine/store/database.js";
 import { parseWorkflow } from "../../engine/workflow/parse.js";
 import { parseConfig } from "../../src/project/config.js";
@@ -24,7 +25,8 @@ const person = (role: any) => ({
 const [developer, reviewer, requester] = [person("developer"), person("reviewer"), person("requester")];
 
 async function studio() {
-  const library = await WorkflowLibrary.open(await testDatabase());
+  const database = await testDatabase();
+  const library = await WorkflowLibrary.open(database);
   const drafts = new Drafts(library, config);
   const seal = async () => sealOf((await library.record("greet"))!);
   const write = async (text: string) => {
@@ -32,7 +34,7 @@ async function studio() {
     return drafts.write(developer, "greet", record?.draft?.text ?? record?.latest?.text ?? "", text);
   };
   const publish = async (by = reviewer) => drafts.publish(by, "greet", await seal());
-  return { library, drafts, seal, write, publish };
+  return { database, library, drafts, seal, write, publish };
 }
 
 test("a file becomes a version only when it has changed, and removing it deactivates the workflow", async () => {
@@ -53,6 +55,29 @@ test("a file becomes a version only when it has changed, and removing it deactiv
     ["one", "two", "one"].map((word) => source(word)),
   );
   expect((await library.history("greet", 1, 2)).map(({ number }) => number)).toEqual([2]);
+});
+
+test("publishing, restoring and deactivating are audited once, also after a crash", async () => {
+  const { database, library, drafts, seal, write, publish } = await studio();
+  await library.publishFiles([file(source("one"))]);
+  await library.publishFiles([]);
+  await write(source("two"));
+  await publish();
+  await drafts.restore(developer, "greet", 1, await seal());
+  await drafts.deactivate(reviewer, "greet");
+  await database.audit.deleteOne({ _id: (await library.record("greet"))!.lastChange!._id });
+
+  await library.publishFiles([]);
+
+  const rows = [];
+  for await (const row of auditRecords(database, { workflow: "greet" })) rows.push(row);
+  expect(rows).toMatchObject([
+    { decision: "published", version: 1, by: null },
+    { decision: "deactivated", version: 1, by: null },
+    { decision: "published", version: 2, by: reviewer.id },
+    { decision: "restored", version: 1, by: developer.id },
+    { decision: "deactivated", version: 2, by: reviewer.id },
+  ]);
 });
 
 test("processes that start together make one version, and each sees what another publishes", async ({

@@ -91,6 +91,21 @@ test("the audit record outlives its run, holds no arguments, and is safe in a sp
   expect(badTime).toMatchObject({ code: 2, stderr: expect.stringContaining("day first or month first") });
 });
 
+test("the audit export says which workflows were published", async () => {
+  const { stdout } = await cli(
+    "audit",
+    "export",
+    "--type",
+    "workflows",
+    "--workflow",
+    "gated",
+    "--format",
+    "csv",
+  );
+
+  expect(stdout).toMatch(/"workflow",,"gated",1,.*"published"/);
+});
+
 test("pause holds writes until unpause, and runs cancel ends a held run", async () => {
   expect(await product.cli("pause", "--reason", "Freeze")).toMatchObject({ code: 0 });
   const [held, doomed] = [await product.start("change"), await product.start("change")];
