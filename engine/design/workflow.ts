@@ -8,15 +8,15 @@ import type { Binding } from "../workflow/types.js";
 export const DESIGN_SERVER = "threadrun";
 
 /** The space keeps it apart from every name that a file or a draft can have. */
-const NAME = "design session";
+export const DESIGN_WORKFLOW = "design session";
 
-export const isDesignSession = (state: RunState): boolean => state.workflow.name === NAME;
+export const isDesignSession = (state: RunState): boolean => state.workflow.name === DESIGN_WORKFLOW;
 
 /** The name of the workflow that a design session works on. */
 export const subjectOf = (state: RunState): string => state.inputs.workflow as string;
 
 /** A workflow has one design session at a time, which all developers share. */
-export const lockOf = (workflow: string): string => `${NAME}/${workflow}`;
+export const lockOf = (workflow: string): string => `${DESIGN_WORKFLOW}/${workflow}`;
 
 /** What saving a draft returns, to the model and to the thread. */
 export const savedSchema = z.object({
@@ -54,7 +54,7 @@ const tools: Binding[] = [...reads, ...writes].map((tool) => ({
 export const designSession: Published = {
   version: 1,
   workflow: {
-    name: NAME,
+    name: DESIGN_WORKFLOW,
     description: "An agent writes a workflow's draft with its developers.",
     tags: ["design"],
     audience: "participants",

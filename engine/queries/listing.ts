@@ -1,4 +1,5 @@
 // What a run's record carries so that lists and metrics cost the same however many runs are stored.
+import { isDesignSession } from "../design/workflow.js";
 import type { Ending, FailureKind, RunState } from "../rules/state.js";
 import type { Index } from "../store/database.js";
 import type { RunRecord } from "../store/records.js";
@@ -43,7 +44,7 @@ export interface Tally {
 
 export function tallyOf(state: RunState): Tally | undefined {
   const { finishedAt, outcome, usage } = state;
-  if (finishedAt === undefined || !outcome || state.test) return undefined;
+  if (finishedAt === undefined || !outcome || state.test || isDesignSession(state)) return undefined;
   const failures: Tally["failures"] = {};
   for (const { failure } of state.tasks.values()) {
     if (failure) failures[failure.kind] = (failures[failure.kind] ?? 0) + 1;

@@ -1,3 +1,4 @@
+import { DESIGN_WORKFLOW } from "../design/workflow.js";
 import type { RunStatus } from "../rules/state.js";
 import type { Database } from "../store/database.js";
 import type { ProcessRecord, RunRecord, SettingsRecord } from "../store/records.js";
@@ -10,7 +11,7 @@ export interface WorkflowMetrics extends WorkflowTotals {
   active: Partial<Record<RunStatus, number>>;
 }
 
-/** Of the whole installation, without test runs. Durations are in ms. */
+/** Of the whole installation, without test runs and design sessions. Durations are in ms. */
 export interface Metrics {
   workflows: WorkflowMetrics[];
   approvals: { pending: number; overADay: number; oldestAge: number };
@@ -55,7 +56,7 @@ async function workflowMetrics(database: Database): Promise<WorkflowMetrics[]> {
   // The unfinished are read first: one that finishes in between is then seen twice, which can be mended, and never missed.
   const unfinished = await database.runs.collection
     .find<Pick<RunRecord, "_id" | "workflow" | "status" | "usage">>(
-      { facets: liveRun, isTest: false },
+      { facets: liveRun, isTest: false, workflow: { $ne: DESIGN_WORKFLOW } },
       { projection: { workflow: 1, status: 1, usage: 1 } },
     )
     .toArray();

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseFilters } from "../../engine/queries/filters.js";
+import { tallyOf } from "../../engine/queries/listing.js";
 import { metricsOf } from "../../engine/queries/metrics.js";
 import { conversationOf, listRuns, type RunQuery } from "../../engine/queries/runs.js";
 import { foldTotals } from "../../engine/queries/totals.js";
@@ -153,6 +154,7 @@ test("metrics leave out tests, count scheduled runs as active, and are the same 
     runRecord("d", { status: "scheduled", wakeAt: now - 3000 }),
     runRecord("e", { isTest: true }),
     runRecord("f", { isTest: true, status: "running" }),
+    runRecord("g", { workflow: "design session", status: "needs_input" }),
   ];
   await database.runs.insertMany(runs, { lean: true });
   const approval = { kind: "approval", isTest: false };
@@ -186,4 +188,16 @@ test("metrics leave out tests, count scheduled runs as active, and are the same 
     },
   ]);
   expect(await metricsOf(database, now)).toEqual(before);
+});
+
+test("a finished design session adds nothing to the metrics", () => {
+  const finished = (name: string): any => ({
+    workflow: { name },
+    finishedAt: 2,
+    outcome: "completed",
+    tasks: new Map(),
+  });
+
+  expect(tallyOf(finished("deploy"))).toMatchObject({ outcome: "completed" });
+  expect(tallyOf(finished("design session"))).toBeUndefined();
 });
