@@ -38,6 +38,8 @@ export async function setStage(
   const slack = await startPlayground({
     ...installedApp({ runCommand: "/run", runsCommand: "/runs" }),
     rateLimits,
+    // A slow acknowledgement is a figure to report, and must not end the workload.
+    timing: { ackMs: 60_000 },
   });
   bench.afterwards(slack.close);
   const dir = writeProject(bench, workflows, config);

@@ -105,7 +105,7 @@ async function group(bench: Bench, size: number): Promise<Times> {
   const { inside, start } = await serve();
   const began = performance.now();
   await start(gated.name);
-  const card = await members[0]!.waitForButton("Approve", { in: "operations" });
+  const card = await members[0]!.waitForButton("Approve", { in: "operations", timeoutMs: 120_000 });
   const times = {
     "from the start to the card": performance.now() - began,
     "a click": await timeOf(() => members[0]!.click("Approve", card)),
