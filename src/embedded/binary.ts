@@ -13,22 +13,24 @@ const RELEASE = "8.0.23";
 
 const run = promisify(execFile);
 
-const works = (command: string): Promise<boolean> =>
+/** Empty if it cannot be run. */
+const versionOf = (command: string): Promise<string> =>
   run(command, ["--version"]).then(
-    () => true,
-    () => false,
+    ({ stdout }) => stdout,
+    () => "",
   );
 
-/** The mongod to run: $MONGOD, one fetched earlier, the one on PATH, or else a fresh download. */
+/** The mongod to run: $MONGOD, one fetched earlier, one of this series on PATH, or else a fresh download. */
 export async function findMongod(env: Env): Promise<string> {
   if (env.MONGOD) return env.MONGOD;
   const cache = join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "threadrun");
   const installed = resolve(cache, `mongodb-${SERIES}`);
   const mongod = join(installed, "bin", "mongod");
   if (existsSync(mongod)) return mongod;
-  if (await works("mongod")) return "mongod";
+  if ((await versionOf("mongod")).includes(`db version v${SERIES}.`)) return "mongod";
   try {
-    if (!(await works("micromamba"))) return await download(cache);
+    // On Windows, conda lays a package out differently, and a link needs an administrator.
+    if (process.platform === "win32" || !(await versionOf("micromamba"))) return await download(cache);
     await install(installed);
     return mongod;
   } catch (cause) {
@@ -56,5 +58,12 @@ async function install(place: string): Promise<void> {
 /** From mongodb.org, unless it is in the cache already. */
 async function download(downloadDir: string): Promise<string> {
   const { MongoBinary } = await import("mongodb-memory-server-core");
-  return MongoBinary.getPath({ version: RELEASE, downloadDir });
+  const { getOS } = await import("mongodb-memory-server-core/lib/util/getos/index.js");
+  const own = await getOS();
+  // Debian has no build for ARM, as in a container on a Mac, and runs Ubuntu's.
+  const lacksBuild = process.arch === "arm64" && "dist" in own && /debian/i.test(own.dist);
+  const os = lacksBuild ? { os: "linux", dist: "ubuntu", release: "22.04" } : own;
+  // Windows has none either, and emulates x64.
+  const arch = process.platform === "win32" ? "x64" : process.arch;
+  return MongoBinary.getPath({ version: RELEASE, downloadDir, os, arch });
 }

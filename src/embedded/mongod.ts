@@ -1,7 +1,8 @@
 // One mongod process, as a replica set of one that asks for a password.
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { open, readFile, rename, rm } from "node:fs/promises";
+import { closeSync, openSync } from "node:fs";
+import { readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { mongo } from "mongoose";
@@ -26,6 +27,9 @@ const USER = "threadrun";
 const REPLICA_SET = "threadrun";
 const START_TIMEOUT = 90_000;
 
+/** Detached, so that Ctrl-C does not reach it while we are still writing. */
+const background = { detached: true, windowsHide: true };
+
 export const uriOf = (port: number, key: string, database: string): string =>
   `mongodb://${USER}:${key}@127.0.0.1:${port}/${database}?authSource=admin&directConnection=true`;
 
@@ -49,14 +53,14 @@ export async function launchMongod(launch: Launch): Promise<Mongod> {
   stopWhenOrphaned(child);
   const client = systemClient(launch.port, launch.key, START_TIMEOUT);
   try {
-    const failure = exited.then(async () => Promise.reject(await failureIn(logPath, launch.home)));
+    const failure = exited.then(async () => Promise.reject(await failureOf(child, logPath, launch.home)));
     await Promise.race([prepare(client, launch), failure]);
     await rename(logPath, join(launch.home, "mongod.log"));
     return { exited, stop };
   } catch (error) {
     await stop();
     // A mongod that gives up drops our connection first; its log has the real cause.
-    throw child.exitCode ? await failureIn(logPath, launch.home) : error;
+    throw child.exitCode ? await failureOf(child, logPath, launch.home) : error;
   } finally {
     await client.close();
     await rm(logPath, { force: true });
@@ -78,10 +82,14 @@ async function spawnMongod({ binary, home, port }: Launch, logPath: string): Pro
     "--setParameter=shutdownTimeoutMillisForSignaledShutdown=0",
     ...(process.platform === "win32" ? [] : ["--nounixsocket"]),
   ];
-  const log = await open(logPath, "w");
+  const log = openSync(logPath, "w");
   try {
-    // Detached, so that Ctrl-C does not reach it while we are still writing.
-    const child = spawn(binary, flags, { detached: true, stdio: ["ignore", log.fd, log.fd] });
+    const child = spawn(binary, flags, {
+      ...background,
+      // Without it, MongoDB 8's allocator crashes on Linux 6.19 and some later kernels (SERVER-121912).
+      env: { ...process.env, GLIBC_TUNABLES: "glibc.pthread.rseq=1" },
+      stdio: ["ignore", log, log],
+    });
     await once(child, "spawn");
     return child;
   } catch (cause) {
@@ -93,7 +101,8 @@ async function spawnMongod({ binary, home, port }: Launch, logPath: string): Pro
       },
     );
   } finally {
-    await log.close();
+    // Synchronous, or a mongod that dies at once would be gone before anyone listens for its exit.
+    closeSync(log);
   }
 }
 
@@ -101,7 +110,7 @@ async function spawnMongod({ binary, home, port }: Launch, logPath: string): Pro
 function stopWhenOrphaned(mongod: ChildProcess): void {
   const script = `process.stdin.on("close", () => process.kill(${mongod.pid})).resume()`;
   const keeper = spawn(process.execPath, ["-e", script], {
-    detached: true,
+    ...background,
     stdio: ["pipe", "ignore", "ignore"],
   });
   mongod.once("exit", () => keeper.kill());
@@ -135,11 +144,19 @@ async function until(probe: () => Promise<boolean>): Promise<void> {
   }
 }
 
-async function failureIn(logPath: string, home: string): Promise<Error> {
+async function failureOf(child: ChildProcess, logPath: string, home: string): Promise<Error> {
+  if (child.signalCode === "SIGILL") {
+    return new Error(
+      "MongoDB needs a processor with AVX or ARMv8.2, which this machine or its emulator lacks. " +
+        "Set MONGODB_URI to a database that runs elsewhere.",
+    );
+  }
   const log = await readFile(logPath, "utf8");
   if (/DBPathInUse|Address already in use/.test(log)) return new InUseError();
   const lines = log.trim().split("\n");
-  const cause = lines.find((line) => /"s":"[EF]"/.test(line)) ?? lines.at(-1);
+  const cause =
+    lines.find((line) => /"s":"[EF]"/.test(line)) ??
+    (lines.at(-1) || `it ended with ${child.signalCode ?? child.exitCode}.`);
   return new Error(
     `The embedded MongoDB stopped while starting: ${cause}\n` +
       `Fix that, move ${home} away to start with no data, or set MONGODB_URI to a database of yours.`,

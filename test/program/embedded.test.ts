@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { cpSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { mongo } from "mongoose";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { findMongod } from "../../src/embedded/binary.js";
 import { type Embedded, openEmbedded } from "../../src/embedded/embedded.js";
 import { writeFolder } from "../support/folder.js";
 import { until } from "../support/wait.js";
@@ -74,6 +75,36 @@ test("a copy of the folder is a backup, which opens beside the original", async 
   const restored = await openEmbedded(copy, process.env, "command");
 
   expect(await countAt(restored.uri).finally(restored.release)).toBe(1);
+});
+
+function programs(scripts: Record<string, string>) {
+  const folder = writeFolder();
+  for (const [name, script] of Object.entries(scripts)) {
+    writeFolder({ [name]: `#!/bin/sh\n${script}\n` }, folder);
+    chmodSync(join(folder, name), 0o755);
+  }
+  return folder;
+}
+
+test.each([
+  ["kill -ILL $$", /needs a processor with AVX/],
+  ["exit 53", /it ended with 53/],
+  ['echo "$GLIBC_TUNABLES"; exit 1', /glibc\.pthread\.rseq=1/],
+])("a mongod that does %s is explained", async (mongod, explanation) => {
+  const MONGOD = join(programs({ mongod }), "mongod");
+
+  await expect(openEmbedded(writeFolder(), { MONGOD }, "serve")).rejects.toThrow(explanation);
+});
+
+test("a mongod on PATH is used only if it is of the data's release series", async ({ onTestFinished }) => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const findBeside = (version: string) => {
+    vi.stubEnv("PATH", programs({ mongod: `echo db version v${version}`, micromamba: "echo 2.0" }));
+    return findMongod({ XDG_CACHE_HOME: writeFolder({ "threadrun/other": "" }) });
+  };
+
+  expect(await findBeside("8.0.4")).toBe("mongod");
+  expect(await findBeside("8.2.1")).toMatch(/mongodb-8\.0.bin.mongod$/);
 });
 
 test("a wrong MONGOD is named", async () => {
