@@ -1,10 +1,12 @@
 // Moves a run as far as it can go. Every command ends here, so one commit records a result and starts what follows.
 import { formatDuration } from "../workflow/time.js";
 import { progressSession } from "./agent/session.js";
-import { hasWriteInDoubt, progressCall, takeSilence, withdrawCalls } from "./calls.js";
+import { takeLostStep } from "./agent/step.js";
+import { hasWriteInDoubt, progressCall, withdrawCalls } from "./calls.js";
 import { spentBy } from "./clock.js";
 import type { Decision } from "./decision.js";
 import { isFinal, known } from "./lookup.js";
+import { takeSilence } from "./outcomes.js";
 import { ageRequests, withdrawRequests } from "./requests.js";
 import type { Ending, RunState, TaskState } from "./state.js";
 import { settleCallTask } from "./tasks/call.js";
@@ -19,16 +21,9 @@ export function noticeLosses(decision: Decision): void {
       takeSilence(decision, call, "The process that sent it stopped before the answer came.", true);
     }
   }
-  for (const { id: session, step } of state.sessions.values()) {
-    if (step && facts.isLost(step.id, step.process)) {
-      decision.emit({
-        type: "session_step_ended",
-        session,
-        step: step.id,
-        error: "Its process stopped.",
-        isLost: true,
-      });
-    }
+  for (const session of state.sessions.values()) {
+    const { step } = session;
+    if (step && facts.isLost(step.id, step.process)) takeLostStep(decision, session, step.id);
   }
 }
 
@@ -75,7 +70,7 @@ export function windDown(decision: Decision, reason: string): void {
   withdrawCalls(decision, reason, () => true);
   for (const task of state.active) {
     const call = task.call === undefined ? undefined : known(state.calls, task.call);
-    if (call && hasWriteInDoubt(state, task.id)) continue;
+    if (call && hasWriteInDoubt(state, task)) continue;
     if (call?.status === "succeeded" || call?.status === "failed")
       onBehalfOf(decision, task, () => settleCallTask(decision, task));
     else if (task.attempted)

@@ -30,9 +30,10 @@ export function shortfallOf({ state, facts }: Decision): Shortfall | undefined {
 
 /** Asks an admin, once, when there is no budget for another model step. */
 export function awaitsBudget(decision: Decision): boolean {
-  if ([...decision.state.openRequests].some((request) => request.kind === "budget")) return true;
+  const open = [...decision.state.openRequests].find((request) => request.kind === "budget");
   const shortfall = shortfallOf(decision);
-  if (!shortfall) return false;
+  if (open && !shortfall) closeRequest(decision, open, { kind: "withdrawn", text: "There is budget again." });
+  if (open || !shortfall) return shortfall !== undefined;
   const deadline =
     shortfall.limit === "dailyCost" ? startOfNextDay(decision.now, decision.facts.timezone) : undefined;
   openRequest(

@@ -3,7 +3,8 @@ import { evolve, openCommit } from "./evolve.js";
 import type { Facts, ToolLookup } from "./facts.js";
 import type { Hold, RunState } from "./state.js";
 
-const holdsByWeight: Hold[] = ["channel", "pause", "capacity", "server"];
+/** A run has one hold. A pause comes last, or it would keep the run's reads and model steps waiting too. */
+const holdsByWeight: Hold[] = ["channel", "capacity", "server", "pause"];
 
 export function isWorking(state: RunState): boolean {
   for (const call of state.unsettledCalls) if (call.status === "started") return true;

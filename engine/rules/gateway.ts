@@ -11,7 +11,7 @@ import type { Decision } from "./decision.js";
 import type { ToolFacts } from "./facts.js";
 import { known } from "./lookup.js";
 import { askApproval, editableUnder, type Gatekeeper } from "./policy.js";
-import { renderObject, scopeOf } from "./scope.js";
+import { isAuthorsFault, renderObject, scopeOf } from "./scope.js";
 import type { Authority, Call, Grant, Permit, Proposal, RunState, Session, TaskState, Use } from "./state.js";
 import { editableFields, isKnown, isMocked, lookUp } from "./tool-facts.js";
 
@@ -120,9 +120,12 @@ export function proposeAuthorsCall(
   return undefined;
 }
 
-function grantFor(task: TaskState, { tool, approval: gate }: Binding): Grant | undefined {
+function grantFor(task: TaskState, { tool, pin, approval: gate }: Binding): Grant | undefined {
   if (gate?.kind !== "task") return undefined;
-  return task.grants.findLast(({ approval, permit }) => approval.task === gate.task && permit.tool === tool);
+  return task.grants.findLast(
+    ({ approval, permit }) =>
+      approval.task === gate.task && permit.tool === tool && isDeepStrictEqual(permit.pin, pin),
+  );
 }
 
 /** Who must agree to an agent's call; undefined when nobody need be asked. */
@@ -215,9 +218,15 @@ export function proposeAgentsCall(
   if (!isKnown(facts)) return denyAgentsCall(decision, session, task.id, use, tool, facts.unavailable);
 
   const args = argumentsFor(state, task, binding, use.input);
-  const objection = isObject(use.input)
-    ? objectionTo(state, task, binding, facts, args)
-    : "The arguments must be one JSON object.";
+  let objection: string | undefined = "The arguments must be one JSON object.";
+  try {
+    if (isObject(use.input)) objection = objectionTo(state, task, binding, facts, args);
+  } catch (error) {
+    // It fails the task, and belongs in the audit record all the same.
+    if (isAuthorsFault(error))
+      denyAgentsCall(decision, session, task.id, use, tool, "Its bounds could not be evaluated.");
+    throw error;
+  }
   const draft = { task: task.id, session: session.id, agent: session.assignment?.agent, tool, args, elicits };
   const call = propose(decision, draft, facts, use.id);
   if (objection) return deny(decision, call, objection);

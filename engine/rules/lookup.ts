@@ -24,6 +24,21 @@ export function speakerOf(state: RunState, session: Session): Session {
   return delegate ? speakerOf(state, known(state.sessions, delegate)) : session;
 }
 
+export const earlierThan = ({ definition }: TaskState): string[] => [
+  ...definition.needs,
+  ...definition.after,
+];
+
+export function reachedFrom(
+  state: RunState,
+  start: string,
+  next: (task: TaskState) => string[],
+): Set<string> {
+  const reached = new Set([start]);
+  for (const id of reached) for (const other of next(known(state.tasks, id))) reached.add(other);
+  return reached;
+}
+
 export const isFinal = ({ status }: TaskState): boolean => status !== "pending" && status !== "in_progress";
 
 /**

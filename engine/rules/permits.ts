@@ -4,10 +4,9 @@ import type { AgentTask, Binding, CallTask, JsonObject } from "../workflow/types
 import { maxCallsOf, reachableBindings } from "./bindings.js";
 import type { Decision } from "./decision.js";
 import type { ToolLookup } from "./facts.js";
-import { isFinal, known } from "./lookup.js";
+import { isFinal, known, reachedFrom } from "./lookup.js";
 import { isAuthorsFault, scopeOf } from "./scope.js";
 import type { Permit, RunState, TaskState } from "./state.js";
-import { reachedFrom } from "./tasks/review.js";
 import { editableFields, isKnown, lookUp } from "./tool-facts.js";
 
 /** The value of an expression that nothing can change any more; undefined while something can. */
@@ -93,6 +92,7 @@ function bindingPermit(decision: Decision, binding: Binding, approval: string): 
     tool: binding.tool,
     risk: riskOf(lookup),
     ...splitByKnown(decision.state, binding.pin ?? {}),
+    pin: binding.pin,
     bounds: { allow: binding.allow, maxCalls: maxCallsOf(binding) },
     asksAgain: (!isOpen && gate?.kind !== "task") || undefined,
   };

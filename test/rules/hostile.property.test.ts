@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import type { Answer } from "../../engine/rules/commands.js";
 import type { Approval, Part } from "../../engine/rules/state.js";
 import {
+  type Dice,
   dice,
   expectLogHoldsAll,
   expectNotStuck,
@@ -66,7 +67,7 @@ const workflow = {
   },
 };
 
-function hostileReply({ below, pick }: ReturnType<typeof thrower>): Part[] {
+function hostileReply({ below, pick }: Dice): Part[] {
   const tool = () =>
     pick([
       "ops__apply",
@@ -174,6 +175,7 @@ test("no call is sent without a certificate that covers it", () => {
           }
         } else if (request?.kind === "question")
           world.write(pick([initiator, outsider]), "yes", request.session);
+        else if (oneIn(6)) world.act(initiator, { type: "stop" });
         else world.pass(pick([1000, 60_000]));
         expectNotStuck(world);
 

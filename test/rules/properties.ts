@@ -25,6 +25,8 @@ export function thrower(throws: number[]) {
   };
 }
 
+export type Dice = ReturnType<typeof thrower>;
+
 const plain = (state: RunState) =>
   JSON.parse(
     JSON.stringify(state, (_key, value) =>
@@ -48,6 +50,9 @@ export function expectNotStuck(world: World) {
     "nothing can move the run on",
   ).toBe(true);
   expect(waitingFor(state)).not.toBe("");
+  const { position } = state;
+  world.pass(0);
+  expect(state.position, "the last command left work for a tick that nothing sends").toBe(position);
 }
 
 export function expectValidHistories({ sessions }: RunState) {

@@ -34,6 +34,7 @@ const config = parseConfig(
   stringify({
     models: { default: { provider: "openai-compatible", model: "none", baseUrl: "http://127.0.0.1:1" } },
     mcpServers: { ops: { command: "none", risk: { lookup: "read" } } },
+    workerPools: { coding: { users: [initiator.id] } },
   }),
   "/",
   {},

@@ -1,5 +1,5 @@
 import { renderText } from "../../workflow/expression.js";
-import { known, MAIN } from "../lookup.js";
+import { earlierThan, known, MAIN } from "../lookup.js";
 import { renderOptional, scopeOf } from "../scope.js";
 import type { Approval, Assignment, RunState, Session, TaskState } from "../state.js";
 
@@ -33,9 +33,7 @@ export function subAgentInstructions(state: RunState, agent: string | undefined)
 export function assignmentFor(state: RunState, task: TaskState, session: Session): Assignment {
   const { definition, feedback, failure } = task;
   const scope = scopeOf(state);
-  const earlier = [...definition.needs, ...definition.after].map((id) =>
-    describeTask(known(state.tasks, id)),
-  );
+  const earlier = earlierThan(task).map((id) => describeTask(known(state.tasks, id)));
   const agent = definition.kind === "agent" ? definition.use : undefined;
   const briefing = paragraphs([
     ...(session.history.length ? [] : background(state)),

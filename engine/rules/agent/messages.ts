@@ -7,7 +7,7 @@ import { attach } from "../files.js";
 import { known, MAIN, speakerOf } from "../lookup.js";
 import { type Actor, isAdmin, isAmong, personOf } from "../people.js";
 import { closeRequest } from "../requests.js";
-import type { Approval, Input, Request, Session } from "../state.js";
+import type { Approval, Input, Request, RunState, Session } from "../state.js";
 import { waitingFor } from "../status.js";
 import { replyToWorker } from "../tasks/worker.js";
 import { consultationBriefing } from "./briefing.js";
@@ -23,13 +23,36 @@ export function objectionToText(text: string): Refusal | undefined {
   return text.trim() && text.length <= MAX_LENGTH ? undefined : refuse("invalid", message, { text: message });
 }
 
+function isInteractive(state: RunState, task: string | undefined): boolean {
+  const definition = state.tasks.get(task ?? "")?.definition;
+  return definition?.kind === "agent" && definition.interactive === true;
+}
+
 /** Gives a reply to the session that waits on `request`. */
 export function hear(decision: Decision, { holder, task }: Request, input: Input): void {
-  if (!("session" in holder)) return;
-  const { definition } = known(decision.state.tasks, task);
-  const renews = definition.kind === "agent" && definition.interactive;
-  decision.emit({ type: "session_told", session: holder.session, input, renews });
+  if ("session" in holder)
+    decision.emit({
+      type: "session_told",
+      session: holder.session,
+      input,
+      renews: isInteractive(decision.state, task),
+    });
 }
+
+/** Keeps a message for the session's next step. */
+function hold(decision: Decision, { id: session, assignment }: Session, input: Input): void {
+  // What is written after Stop is the message that the stopped agent would wait for.
+  if (assignment?.isStopped)
+    decision.emit({ type: "session_steered", session, change: { isStopped: false } });
+  const renews = isInteractive(decision.state, assignment?.task);
+  decision.emit({ type: "session_told", session, input, isHeld: assignment !== undefined, renews });
+}
+
+/** It asked nothing, so a message of any age will do. */
+const awaitsAnyMessage = (request: Request): boolean =>
+  request.kind === "question"
+    ? request.text === undefined
+    : request.kind === "timer" && request.isSleep === true;
 
 export function takeMessage(
   decision: Decision,
@@ -90,23 +113,21 @@ function route(
   }
   const speaker = speakerOf(state, thread);
   const open = [...state.openRequests].filter(
-    (request) => request.session === thread.id && request.openedAt - CLOCK_SKEW <= writtenAt,
+    (request) =>
+      request.session === thread.id &&
+      (request.openedAt - CLOCK_SKEW <= writtenAt || awaitsAnyMessage(request)),
   );
-  const isSpeakers = ({ holder }: Request): boolean =>
-    ("session" in holder && holder.session === speaker.id) ||
-    ("call" in holder && known(state.calls, holder.call).session === speaker.id);
-  const own = open.filter(isSpeakers);
+  const own = open.filter(({ task }) => thread.assignment && task === thread.assignment.task);
 
   const presences = open.filter((request) => request.kind === "presence" && isAmong(actor, request.who));
   for (const request of presences) closeRequest(decision, request, { kind: "resumed", by: input.from });
-  const asked = own.find(
-    ({ kind, who }) => kind === "question" || kind === "timer" || (kind === "form" && isAmong(actor, who)),
-  );
-  if (asked) {
-    hear(decision, asked, input);
-    closeRequest(decision, asked, { kind: "answered", by: input.from, source: input.message });
-    return undefined;
+  const asked = own.find(({ kind, who }) => kind === "question" || (kind === "form" && isAmong(actor, who)));
+  const woken = own.filter((request) => request === asked || awaitsAnyMessage(request));
+  for (const request of woken) {
+    hear(decision, request, input);
+    closeRequest(decision, request, { kind: "answered", by: input.from, source: input.message });
   }
+  if (woken.length) return undefined;
 
   const work = open.find((request) => request.kind === "worker" && request.question !== undefined);
   if (work?.kind === "worker" && input.from && input.text.trim()) {
@@ -124,7 +145,7 @@ function route(
   }
   const isAgentNext = presences.some(({ task }) => known(state.tasks, task).definition.kind === "agent");
   if (speaker.assignment || isAgentNext) {
-    decision.emit({ type: "session_told", session: speaker.id, input, isHeld: !isAgentNext });
+    hold(decision, speaker, input);
     return undefined;
   }
   if (presences.length) return undefined;

@@ -5,7 +5,7 @@ import type { Decision } from "../decision.js";
 import { speakerOf, threadOf } from "../lookup.js";
 import type { Person } from "../people.js";
 import { withdrawRequests } from "../requests.js";
-import type { Session } from "../state.js";
+import type { Call, Session } from "../state.js";
 
 function abortStep(decision: Decision, session: Session, error: string): void {
   if (session.step)
@@ -25,33 +25,39 @@ export function releaseSessions(decision: Decision, task: string, reason: string
   }
 }
 
+/** Nothing of it has reached the server. */
+const hasNotLeft = ({ status, isInDoubt, questionState }: Call): boolean =>
+  status !== "started" && !isInDoubt && questionState === undefined;
+
 /** Ends the turn before its next call; calls that have left are heard out. */
 export function stop(decision: Decision, by: Person, thread: string | undefined): Result {
   const { state } = decision;
-  const isAtWork = (session: Session): boolean =>
-    speakerOf(state, session) === session &&
-    session.request === undefined &&
-    session.assignment?.isStopped !== true;
   const sessions = [...state.sessions.values()].filter(
-    (session) =>
-      session.assignment &&
-      isAtWork(session) &&
-      (thread ?? threadOf(state, session.id)) === threadOf(state, session.id),
+    ({ id, assignment }) => assignment && (thread === undefined || thread === threadOf(state, id)),
   );
-  if (!sessions.length) return refuse("closed", "No agent is at work now, so there is nothing to stop.");
+  const speakers = sessions.filter(
+    (session) =>
+      speakerOf(state, session) === session &&
+      session.request === undefined &&
+      !session.assignment?.isStopped,
+  );
+  if (!speakers.length) return refuse("closed", "No agent is at work now, so there is nothing to stop.");
   const reason = `${by.name} stopped the agent.`;
-  for (const session of sessions) {
-    decision.emit({ type: "session_steered", session: session.id, change: { isStopped: true } });
+  for (const session of speakers) {
+    const { id, assignment } = session;
+    decision.emit({ type: "session_steered", session: id, change: { isStopped: true } });
     decision.emit({
       type: "run_noticed",
       text: "stopped the agent.",
       by,
-      session: session.id,
-      task: session.assignment?.task,
+      session: id,
+      task: assignment?.task,
     });
     abortStep(decision, session, reason);
-    withdrawCalls(decision, reason, (call) => call.session === session.id && call.attempt === 0);
-    withdrawRequests(decision, reason, ({ holder }) => holder.of === "use" && holder.session === session.id);
   }
+  // An agent that waits for its delegate may have calls and questions of its own.
+  const ids = new Set<string | undefined>(sessions.map(({ id }) => id));
+  withdrawCalls(decision, reason, (call) => ids.has(call.session) && hasNotLeft(call));
+  withdrawRequests(decision, reason, ({ holder }) => holder.of === "use" && ids.has(holder.session));
   return accepted;
 }

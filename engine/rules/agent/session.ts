@@ -81,8 +81,15 @@ function progressConsultation(decision: Decision, session: Session): void {
   if (known(decision.state.requests, session.approval).outcome)
     return releaseSession(decision, session, "The request is closed.");
   if (session.step) return;
-  if (session.turn) return progressTurn(decision, session, session.turn);
+  const { turn } = session;
+  const hasStepsLeft = session.stepsSinceMessage < CONSULTATION_STEPS;
+  if (turn) {
+    progressTurn(decision, session, turn);
+    const text = `The agent took ${CONSULTATION_STEPS} steps without coming to an answer. Write again to have it go on.`;
+    if (!hasStepsLeft && turn.uses.length) decision.emit({ type: "run_noticed", session: session.id, text });
+    return;
+  }
   const isMidAnswer = session.history.at(-1)?.role !== "assistant" && Number.isFinite(session.failures);
-  const hasWork = session.inbox.length > 0 || (isMidAnswer && session.stepsSinceMessage < CONSULTATION_STEPS);
+  const hasWork = session.inbox.length > 0 || (isMidAnswer && hasStepsLeft);
   if (hasWork && isReadyToStep(decision, session) && !shortfallOf(decision)) startStep(decision, session);
 }

@@ -11,6 +11,8 @@ import { isBuiltin } from "./builtins.js";
 import { answer, stall } from "./turn.js";
 
 const MAX_MODEL_FAILURES = 4;
+/** A step that itself brings its process down would otherwise be taken, and paid for, for ever. */
+const MAX_LOSSES = 25;
 
 /** The model's ids are not trusted: one that is reused, or that some provider would refuse, is replaced. */
 function withSoundIds(state: RunState, step: string, parts: Part[]): Part[] {
@@ -61,6 +63,19 @@ export function takeStepOutcome(decision: Decision, id: string, outcome: StepOut
     if (isLasting) giveUp(decision, session, outcome.message, outcome.kind === "context_limit");
   }
   return accepted;
+}
+
+export function takeLostStep(decision: Decision, session: Session, step: string): void {
+  const isLasting = (session.losses ?? 0) + 1 >= MAX_LOSSES || undefined;
+  const error = "Its process stopped.";
+  decision.emit({ type: "session_step_ended", session: session.id, step, error, isLost: true, isLasting });
+  if (isLasting)
+    giveUp(
+      decision,
+      session,
+      `${MAX_LOSSES} tries in a row ended without a result; the server's log says why.`,
+      false,
+    );
 }
 
 function giveUp(decision: Decision, session: Session, message: string, isContextLimit: boolean): void {

@@ -135,6 +135,7 @@ function endStep(state: RunState, session: Session, id: string, ending: StepEndi
   session.compaction = ending.compaction ?? session.compaction;
   session.notBefore = ending.retryAt;
   if (ending.retryAt !== undefined) session.failures++;
+  session.losses = ending.isLost && !ending.isLasting ? (session.losses ?? 0) + 1 : undefined;
   if (ending.isLasting) session.failures = Infinity;
   if (!parts) return changeEntry(state, id, { state: "abandoned" });
 

@@ -1,7 +1,7 @@
 import type { Task, Workflow } from "../../workflow/types.js";
 import { newClock } from "../clock.js";
 import type { TaskEvent } from "../events.js";
-import { holdsBack, isFinal, known, MAIN, requestOf } from "../lookup.js";
+import { earlierThan, holdsBack, isFinal, known, MAIN, reachedFrom, requestOf } from "../lookup.js";
 import type { RunState, TaskState } from "../state.js";
 import { addEntry } from "./entries.js";
 
@@ -35,24 +35,40 @@ export function newTasks(workflow: Workflow): Map<string, TaskState> {
   };
   for (const definition of workflow.tasks) add(definition, false);
   for (const definition of workflow.finally) add(definition, true);
-  for (const { id, definition } of tasks.values()) {
-    for (const earlier of [...definition.needs, ...definition.after])
-      known(tasks, earlier).dependents.push(id);
+  for (const task of tasks.values()) {
+    for (const earlier of earlierThan(task)) known(tasks, earlier).dependents.push(task.id);
   }
   return tasks;
 }
 
-export function markReady(state: RunState, task: TaskState): void {
-  const isOver = (id: string): boolean => isFinal(known(state.tasks, id));
-  const { needs, after } = task.definition;
+function isUnblocked(state: RunState, { definition: { needs, after } }: TaskState): boolean {
   // From the end, where the unfinished ones usually are, so that a wide join stays cheap.
-  const isAllOver = (ids: string[]): boolean => ids.findLast((id) => !isOver(id)) === undefined;
-  if (task.status === "pending" && isAllOver(needs) && isAllOver(after)) state.ready.add(task);
+  const isAllOver = (ids: string[]): boolean =>
+    ids.findLast((id) => !known(state.tasks, id).isOver) === undefined;
+  return isAllOver(needs) && isAllOver(after);
+}
+
+export function markReady(state: RunState, task: TaskState): void {
+  if (task.status === "pending" && isUnblocked(state, task)) state.ready.add(task);
+}
+
+/** Frees what waited for this task, directly or through tasks that were skipped ahead of their turn. */
+function markOver(state: RunState, ended: TaskState): void {
+  const over = [ended];
+  ended.isOver = true;
+  for (const task of over) {
+    for (const dependent of task.dependents.map((id) => known(state.tasks, id))) {
+      markReady(state, dependent);
+      if (dependent.isOver || !isFinal(dependent) || !isUnblocked(state, dependent)) continue;
+      dependent.isOver = true;
+      over.push(dependent);
+    }
+  }
 }
 
 /** A task continues the one session that leads to it; where several meet, it is a join and Main's. */
-function lineOf(state: RunState, { definition }: TaskState): string | undefined {
-  const lines = new Set([...definition.needs, ...definition.after].map((id) => state.tasks.get(id)?.session));
+function lineOf(state: RunState, task: TaskState): string | undefined {
+  const lines = new Set(earlierThan(task).map((id) => state.tasks.get(id)?.session));
   lines.delete(undefined);
   return lines.size > 1 ? MAIN : [...lines][0];
 }
@@ -88,8 +104,7 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
     case "task_ended":
       return end(state, task, event);
     case "task_sent_back":
-      for (const id of event.tasks) reopen(state, known(state.tasks, id));
-      for (const id of event.tasks) markReady(state, known(state.tasks, id));
+      sendBack(state, event.tasks);
       known(state.tasks, event.task).feedback = event.feedback;
   }
 }
@@ -108,13 +123,11 @@ function end(state: RunState, task: TaskState, event: Extract<TaskEvent, { type:
   state.active.delete(task);
   showEnding(state, task);
 
-  const isHoldingBack = holdsBack(task);
-  for (const id of task.dependents) {
-    const dependent = known(state.tasks, id);
-    const isDoomed =
-      isHoldingBack && dependent.status === "pending" && dependent.definition.needs.includes(task.id);
-    if (isDoomed) state.ready.add(dependent);
-    else markReady(state, dependent);
+  if (task.skipped !== "upstream" || isUnblocked(state, task)) markOver(state, task);
+  if (!holdsBack(task)) return;
+  for (const dependent of task.dependents.map((id) => known(state.tasks, id))) {
+    if (dependent.status === "pending" && dependent.definition.needs.includes(task.id))
+      state.ready.add(dependent);
   }
 }
 
@@ -130,12 +143,28 @@ function showEnding(state: RunState, task: TaskState): void {
   addEntry(state, { kind: "ending", status: task.status, text }, place);
 }
 
-function reopen(state: RunState, task: TaskState): void {
-  const approval = requestOf(state, task);
-  for (const { task: id } of approval?.kind === "approval" ? approval.permits : []) {
-    const permitted = known(state.tasks, id);
-    permitted.grants = permitted.grants.filter((grant) => grant.approval !== approval);
+function sendBack(state: RunState, ids: string[]): void {
+  const before = ids.map((id) => known(state.tasks, id));
+  for (const task of before) reopen(state, task);
+  for (const task of before) {
+    voidGrants(state, task);
+    for (const id of task.dependents) state.ready.delete(known(state.tasks, id));
   }
+  for (const id of ids) markReady(state, known(state.tasks, id));
+}
+
+/** A task that will not wait for the approval to be given again keeps to what was approved. */
+function voidGrants(state: RunState, reopened: TaskState): void {
+  const approval = requestOf(state, reopened);
+  if (approval?.kind !== "approval") return;
+  const isPending = (id: string): boolean => known(state.tasks, id).status === "pending";
+  for (const id of reachedFrom(state, reopened.id, (from) => from.dependents.filter(isPending))) {
+    const waiting = known(state.tasks, id);
+    waiting.grants = waiting.grants.filter((grant) => grant.approval !== approval);
+  }
+}
+
+function reopen(state: RunState, task: TaskState): void {
   const used = new Set(
     task.calls.map((id) => known(state.calls, id)).flatMap((call) => (call.attempt ? [call.tool] : [])),
   );

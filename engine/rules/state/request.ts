@@ -14,6 +14,8 @@ export interface Permit {
   unknown?: JsonObject;
   /** Set when an agent chooses the other arguments; `args` then holds the pinned ones. */
   bounds?: { allow?: string; maxCalls?: number };
+  /** The binding's `pin` as written, which tells apart two agents' bindings of one tool. */
+  pin?: JsonObject;
   /** The task's `if`, when it cannot be evaluated yet. */
   condition?: string;
   /** The call will be put to a person again before it is sent. */

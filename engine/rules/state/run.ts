@@ -79,6 +79,8 @@ export interface TaskState {
   /** Tasks that name this one in `needs` or `after`. */
   dependents: string[];
   status: TaskStatus;
+  /** It has ended, and so has all that comes before it: a failure skips a task without waiting for the rest. */
+  isOver?: boolean;
   /** From 1; a review that sends the work back adds one. */
   pass: number;
   /** Retries used in this pass. */

@@ -102,6 +102,8 @@ export interface Session extends SessionOpening {
   /** Model errors in a row (Infinity once given up), and when to try again. */
   failures: number;
   notBefore?: number;
+  /** Steps in a row that nobody reported on. */
+  losses?: number;
   /** Steps since a person last wrote; it bounds a consultation. */
   stepsSinceMessage: number;
   isClosed?: boolean;

@@ -3,7 +3,7 @@ import type { AgentTask, ReviewTask } from "../../workflow/types.js";
 import { assignmentFor } from "../agent/briefing.js";
 import { reachableBindings } from "../bindings.js";
 import type { Decision } from "../decision.js";
-import { known, MAIN, requestOf } from "../lookup.js";
+import { earlierThan, known, MAIN, requestOf } from "../lookup.js";
 import type { Session, TaskState } from "../state.js";
 import { awaitsInitiator } from "./presence.js";
 import { sendBack } from "./review.js";
@@ -32,9 +32,7 @@ function sessionFor(decision: Decision, task: TaskState): Session | undefined {
   const line = known(state.sessions, task.session ?? MAIN);
   if (!line.assignment) return line;
 
-  const lines = [...task.definition.needs, ...task.definition.after].flatMap(
-    (id) => known(state.tasks, id).session ?? [],
-  );
+  const lines = earlierThan(task).flatMap((id) => known(state.tasks, id).session ?? []);
   const isJoin = new Set(lines).size > 1;
   if (isJoin) return undefined;
 

@@ -8,7 +8,7 @@ import type { TaskEnding } from "../events.js";
 import { known } from "../lookup.js";
 import { withdrawRequests } from "../requests.js";
 import { isAuthorsFault } from "../scope.js";
-import type { Failure, FailureKind, RunState, TaskState } from "../state.js";
+import type { Call, Failure, FailureKind, RunState, TaskState } from "../state.js";
 import { missedCheck } from "./check.js";
 
 const passingFailures = new Set<FailureKind>([
@@ -52,10 +52,10 @@ function mayRetry(state: RunState, task: TaskState, { kind }: Failure): boolean 
   if (task.status !== "in_progress" || task.retries >= task.definition.retries) return false;
   if (task.isFinally) return passingFailures.has(kind);
   if (state.interruption || !passingFailures.has(kind)) return false;
-  // Trying again would repeat a write that has succeeded.
-  return !task.calls
-    .map((id) => known(state.calls, id))
-    .some((call) => call.risk !== "read" && call.status === "succeeded");
+  // Trying again would repeat a write that has happened, or may have.
+  const forbidsRetry = ({ risk, status, isInDoubt, isRepeatable }: Call): boolean =>
+    risk !== "read" && (status === "succeeded" || (isInDoubt === true && !isRepeatable));
+  return !task.calls.some((id) => forbidsRetry(known(state.calls, id)));
 }
 
 export function failTask(

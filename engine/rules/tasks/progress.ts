@@ -35,7 +35,7 @@ function isOutOfTime(decision: Decision, task: TaskState): boolean {
   const isUp =
     (timeoutAt(task) ?? Infinity) <= decision.now || spentBy(task.clock, decision.now) >= task.timeout;
   // A write that is on its way is heard out first, so that its outcome is known.
-  return isUp && !hasWriteInDoubt(decision.state, task.id);
+  return isUp && !hasWriteInDoubt(decision.state, task);
 }
 
 export function progressTask(decision: Decision, task: TaskState): void {

@@ -2,15 +2,13 @@
 import { releaseSessions } from "../agent/release.js";
 import { withdrawCalls } from "../calls.js";
 import type { Decision } from "../decision.js";
-import { known } from "../lookup.js";
+import { earlierThan, known, reachedFrom } from "../lookup.js";
 import { only } from "../people.js";
 import { openRequest, withdrawRequests } from "../requests.js";
-import type { Feedback, RunState, TaskState } from "../state.js";
+import type { Feedback, TaskState } from "../state.js";
 
 const reviewing = ({ definition }: TaskState): { changes?: string; maxPasses: number } | undefined =>
   definition.kind === "approval" || definition.kind === "review" ? definition : undefined;
-
-const earlier = ({ definition }: TaskState): string[] => [...definition.needs, ...definition.after];
 
 export function askForChanges(decision: Decision, task: TaskState, feedback: Feedback): void {
   if (task.pass < (reviewing(task)?.maxPasses ?? 0)) return sendBack(decision, task, feedback);
@@ -24,16 +22,6 @@ export function askForChanges(decision: Decision, task: TaskState, feedback: Fee
   );
 }
 
-export function reachedFrom(
-  state: RunState,
-  start: string,
-  next: (task: TaskState) => string[],
-): Set<string> {
-  const reached = new Set([start]);
-  for (const id of reached) for (const other of next(known(state.tasks, id))) reached.add(other);
-  return reached;
-}
-
 export function sendBack(
   decision: Decision,
   task: TaskState,
@@ -41,7 +29,7 @@ export function sendBack(
 ): void {
   const { state } = decision;
   const target = known(state.tasks, reviewing(task)?.changes);
-  const upstream = reachedFrom(state, task.id, earlier);
+  const upstream = reachedFrom(state, task.id, earlierThan);
   const loop = reachedFrom(state, target.id, (from) => from.dependents.filter((id) => upstream.has(id)));
 
   // Another review of the same work would otherwise approve, or have approved, what is about to change.

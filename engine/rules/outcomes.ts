@@ -1,0 +1,122 @@
+// Taking in what came of a call that was sent.
+import { endCall, withdrawItsRequests } from "./calls.js";
+import { backoff } from "./clock.js";
+import { accepted, refuse, type Result } from "./commands.js";
+import type { Decision } from "./decision.js";
+import { addFile } from "./files.js";
+import { known } from "./lookup.js";
+import { only } from "./people.js";
+import { openRequest } from "./requests.js";
+import type { Call, CallOutcome, Question } from "./state.js";
+
+/** How often a repeatable call is sent without an answer, and how often in all, crashes included. */
+const MAX_SILENCES = 3;
+const MAX_ATTEMPTS = 25;
+
+/** No answer came, and none will: the process was lost, the connection broke, or the time ran out. */
+export function takeSilence(decision: Decision, call: Call, reason: string, isLost = false): void {
+  withdrawItsRequests(decision, call, "The call that asked is over.");
+  const hasTriesLeft = call.attempt < MAX_ATTEMPTS && (isLost || call.silences + 1 < MAX_SILENCES);
+  if (
+    call.isRepeatable &&
+    !hasTriesLeft &&
+    (call.risk === "read" || known(decision.state.tasks, call.task).isFinally)
+  ) {
+    return endCall(decision, call, { status: "failed", reason });
+  }
+  const resendAt =
+    call.isRepeatable && hasTriesLeft ? decision.now + (isLost ? 0 : backoff(call.silences)) : undefined;
+  decision.emit({ type: "call_silent", call: call.id, reason, isLost: isLost || undefined, resendAt });
+}
+
+export function takeQuestion(
+  decision: Decision,
+  id: string,
+  attempt: number,
+  question: Question,
+  key = "",
+): Result {
+  const { state, now, facts } = decision;
+  const call = state.calls.get(id);
+  const isAwaited = call?.attempt === attempt && (call.status === "started" || call.status === "asking");
+  if (!call || !isAwaited || !call.elicits || state.interruption)
+    return refuse("closed", "The call can no longer ask.");
+  const asking = { holder: { of: "call", call: id }, task: call.task, session: call.session } as const;
+  const terms = { kind: "elicitation", call: id, tool: call.tool, key, question } as const;
+  openRequest(decision, terms, {
+    ...asking,
+    who: only(state.initiator.id),
+    deadline: now + facts.limits.elicitationExpiry,
+  });
+  return accepted;
+}
+
+export function takeWithheld(decision: Decision, id: string, attempt: number): Result {
+  const call = decision.state.calls.get(id);
+  const isAwaited = call?.attempt === attempt && (call.status === "started" || call.status === "unknown");
+  if (!call || !isAwaited) return accepted;
+  withdrawItsRequests(decision, call, "The call turned out never to have left, so it goes now.");
+  if (decision.state.unsettledCalls.has(call)) decision.emit({ type: "call_requeued", call: id });
+  return accepted;
+}
+
+export function takeCallOutcome(
+  decision: Decision,
+  id: string,
+  attempt: number,
+  outcome: CallOutcome,
+): Result {
+  const call = decision.state.calls.get(id);
+  if (call?.attempt !== attempt || call.finishedAt !== undefined)
+    return refuse("closed", "The call is settled already.");
+  const isLate = call.status !== "started";
+  // A late answer is welcome only where it settles what was unknown.
+  if (isLate && (call.status === "asking" || (outcome.kind !== "result" && outcome.kind !== "error"))) {
+    return refuse("closed", "The call has been given up for lost.");
+  }
+  switch (outcome.kind) {
+    case "result": {
+      const name =
+        outcome.overflow &&
+        addFile(decision, { name: `${call.tool}-${id}.txt`, blob: outcome.overflow }, call);
+      const stored = name
+        ? `\n\nThe whole result is too large to show. It is stored as the file "${name}"; read it with read_file.`
+        : "";
+      endCall(decision, call, {
+        status: "succeeded",
+        output: outcome.output,
+        text: name ? (outcome.text ?? "") + stored : outcome.text,
+      });
+      break;
+    }
+    case "error": {
+      const mayHaveHappened = call.isInDoubt && attempt > 1 && call.risk !== "read";
+      const doubt = mayHaveHappened ? " An earlier try had no answer, so the call may have happened." : "";
+      endCall(decision, call, { status: "failed", reason: outcome.text + doubt });
+      break;
+    }
+    case "unsent":
+      // An earlier attempt may have gone through, so this is no proof that nothing happened.
+      if (call.isInDoubt) takeSilence(decision, call, outcome.text);
+      else if (attempt >= MAX_SILENCES) endCall(decision, call, { status: "failed", reason: outcome.text });
+      else decision.emit({ type: "call_requeued", call: id, notBefore: decision.now + backoff(attempt) });
+      break;
+    case "unknown":
+      takeSilence(decision, call, outcome.text);
+      break;
+    case "input_required":
+      if (!call.elicits && Object.keys(outcome.questions).length) {
+        endCall(decision, call, {
+          status: "failed",
+          reason: "The tool asked a question, which it may not. Mark it with elicits: true.",
+        });
+      } else if (attempt >= MAX_ATTEMPTS)
+        endCall(decision, call, { status: "failed", reason: "The tool kept asking questions." });
+      else {
+        decision.emit({ type: "call_asked", call: id, state: outcome.state });
+        for (const [key, question] of Object.entries(outcome.questions))
+          takeQuestion(decision, id, attempt, question, key);
+      }
+  }
+  return accepted;
+}
