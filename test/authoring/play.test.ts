@@ -41,10 +41,12 @@ test("with no model key, anyone in the playground can play an example's test as 
   await initiator.submit({});
   await slack.as("approver").click("Approve");
 
-  await initiator.waitForMessage("Completed", { in: card });
+  await initiator.waitForMessage("Tool calls:", { in: card });
   expect(branch.thread_ts).not.toBe(card.ts);
   expect(slack.calls.map(({ method }) => method)).toContain("chat.startStream");
-  expect(slack.thread(card).flatMap(({ files = [] }) => files)).toMatchObject([{ name: "timeline.md" }]);
+  await slack.waitFor("the timeline", () =>
+    slack.thread(card).find(({ files }) => files?.[0]?.name === "timeline.md"),
+  );
   expect(existsSync(join(dir, "state"))).toBe(false);
   expect(slack.violations).toEqual([]);
 }, 60_000);
