@@ -27,7 +27,7 @@ tasks:
         groups: ["${{ tasks.owners.output.group }}"]
       quorum: '${{ inputs.access == "write" ? 2 : 1 }}'
       summary: |
-        ${{ run.initiator.name }} wants to ${{ inputs.access }} the ${{ inputs.database }} database for ${{ inputs.hours }} h.
+        ${{ run.initiator.name }} wants ${{ inputs.access }} access to the ${{ inputs.database }} database for ${{ inputs.hours }} h.
         Reason: ${{ inputs.reason }}
       remind: 1h
       expires: 8h
