@@ -1,4 +1,4 @@
-# NOT BUILT: no Docker engine was at hand when this was written. See docs/deploying.md.
+# This image has not been built or run. See docs/deploying.md.
 FROM node:24-slim AS build
 WORKDIR /threadrun
 COPY . .
@@ -6,7 +6,7 @@ RUN npm ci --ignore-scripts && npm run build && npm prune --omit=dev --ignore-sc
 
 FROM node:24-slim
 WORKDIR /threadrun
-COPY --from=build /threadrun/package.json ./
+COPY --from=build /threadrun/package.json /threadrun/manifest.yml ./
 COPY --from=build /threadrun/node_modules node_modules
 COPY --from=build /threadrun/dist dist
 COPY --from=build /threadrun/docs/workflows.md docs/

@@ -80,7 +80,7 @@ const server = z
     risk: z
       .record(z.string(), z.enum(["read", "write", "destructive"]))
       .describe("By tool; overrides the server's annotations."),
-    idempotent: z.array(text).describe("Tools that are safe to send again when the outcome is unknown."),
+    idempotent: z.array(text).describe("Tools that do no harm if called twice."),
   })
   .partial()
   .meta({ id: "server" });
@@ -122,7 +122,7 @@ export const configSchema = z
         elicitationExpiry: duration.prefault("15m"),
         processTimeout: duration.prefault("15s").describe("Silence after which another process takes over."),
         workerTimeout: duration.prefault("60s"),
-        activeRuns: count.default(200).describe("Runs working at once; waiting runs do not count."),
+        activeRuns: count.default(200).describe("How many runs may work before others queue."),
         sessionsPerRun: count.default(4),
         fileSize: size.prefault("20MB"),
         runFileSize: size.prefault("200MB"),

@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { join, posix } from "node:path";
+import Slugger from "github-slugger";
+import { expect, test } from "vitest";
+import { builtins } from "../../engine/rules/agent/builtins.js";
+import { endings, liveStatuses, sources } from "../../engine/rules/state.js";
+import { packageRoot } from "../../src/package-root.js";
+import { inlineCodeIn, pages, read, samples, tokensIn } from "./pages.js";
+
+function linksIn(page: string) {
+  return [...tokensIn(page, "link"), ...tokensIn(page, "image")]
+    .filter(({ href }) => !/^(https?|mailto):/.test(href))
+    .map(({ href }) => {
+      const [path, anchor] = href.split("#");
+      return { file: path ? posix.join(posix.dirname(page), path) : page, anchor };
+    });
+}
+
+function anchorsIn(page: string) {
+  const slugger = new Slugger();
+  return tokensIn(page, "heading").map(({ text }) => slugger.slug(text));
+}
+
+test.each(pages)("the links of %s lead somewhere", (page) => {
+  const broken = linksIn(page).filter(
+    ({ file, anchor }) =>
+      !existsSync(join(packageRoot, file)) || (anchor && !anchorsIn(file).includes(anchor)),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("the README links every page", () => {
+  const linked = ["README.md", ...linksIn("README.md").map(({ file }) => file)];
+  expect(pages.filter((page) => !linked.includes(page))).toEqual([]);
+});
+
+test("every sample is in a language that these tests exercise", () => {
+  const others = samples.filter(({ language }) => !["yaml", "text", "sh", "ts"].includes(language));
+  expect(others).toEqual([]);
+});
+
+function keysOf(schema: string) {
+  const keys: string[] = [];
+  JSON.parse(read(`schemas/${schema}.json`), (key, value) => {
+    if (key === "properties") keys.push(...Object.keys(value));
+    return value;
+  });
+  return keys.filter((key) => key !== "$schema");
+}
+
+test.each([
+  ["docs/configuration.md", keysOf("config")],
+  ["docs/workflows.md", keysOf("workflow")],
+  ["docs/testing.md", keysOf("test")],
+  ["docs/agents.md", Object.keys(builtins)],
+  ["docs/initiators.md", [...liveStatuses, ...endings, ...sources]],
+])("%s has every name that it is the reference for", (page, names) => {
+  const words = inlineCodeIn(page).flatMap((code) => code.split(/\W+/));
+  expect(names.filter((name) => !words.includes(name))).toEqual([]);
+});

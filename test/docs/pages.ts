@@ -1,0 +1,29 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { marked, type Token, type Tokens } from "marked";
+import { packageRoot } from "../../src/package-root.js";
+
+export const read = (path: string) => readFileSync(join(packageRoot, path), "utf8");
+
+const manual = readdirSync(join(packageRoot, "docs")).filter((name) => name.endsWith(".md"));
+export const pages = ["README.md", "examples/README.md", ...manual.map((name) => `docs/${name}`)];
+
+/** Also those within lists and tables. */
+export function tokensIn(page: string, type: string) {
+  const found: Token[] = [];
+  void marked.walkTokens(marked.lexer(read(page)), (token) => void found.push(token));
+  return found.filter((token) => token.type === type) as Tokens.Generic[];
+}
+
+export const inlineCodeIn = (page: string): string[] => tokensIn(page, "codespan").map(({ text }) => text);
+
+export const samples = pages.flatMap((page) =>
+  tokensIn(page, "code").map(({ lang, text }) => ({
+    language: lang as string,
+    text: text as string,
+    title: `${page}: ${text.split("\n")[0]}`,
+  })),
+);
+
+export const samplesIn = (language: "yaml" | "text" | "sh" | "ts") =>
+  samples.filter((sample) => sample.language === language);

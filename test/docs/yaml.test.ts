@@ -1,0 +1,106 @@
+// Each YAML sample goes through the code that would read it if it were pasted into a project.
+import { expect, test } from "vitest";
+import { parse, stringify } from "yaml";
+import { parseMocks, parseTest } from "../../engine/testing/parse.js";
+import { textReport } from "../../engine/testing/report.js";
+import { runTest } from "../../engine/testing/run.js";
+import { parseWorkflow } from "../../engine/workflow/parse.js";
+import { workflowSchema } from "../../engine/workflow/schema.js";
+import { configSchema } from "../../src/project/config-schema.js";
+import { parseConfig } from "../../src/project/load.js";
+import { config } from "../workflow/support.js";
+import { read, samplesIn } from "./pages.js";
+
+const yaml = samplesIn("yaml");
+const sample = (start: string) => yaml.find(({ text }) => text.startsWith(start))!.text;
+
+/** What a fragment may take for granted. */
+const surroundings = {
+  name: "sample",
+  inputs: Object.fromEntries(
+    ["service", "commit", "package"].map((name) => [name, { type: "string", default: "api" }]),
+  ),
+  tasks: { review: { approval: { approvers: { groups: ["sre"] } } } },
+};
+
+function checked(text: string) {
+  const { workflow, problems } = parseWorkflow(text, "sample.yml", config, { knowledge: ["runbooks"] });
+  expect(problems).toEqual([]);
+  return workflow!;
+}
+
+function reportOf(text: string) {
+  const [, file] = /^# (\S+)/.exec(text)!;
+  const { test: parsed, problems } = parseTest(text, file!, [checked(sample("name: deploy"))], config);
+  expect(problems).toEqual([]);
+  return textReport([{ file: file!, name: parsed!.name, duration: 4, ...runTest(parsed!, config) }]);
+}
+
+const hasOnly = (data: object, keys: object) => Object.keys(data).every((key) => key in keys);
+
+/** The first kind that claims a sample checks it. */
+const kinds: Record<string, { is(data: any, text: string): boolean; check(data: any, text: string): void }> =
+  {
+    "an editor's hint": {
+      is: (data, text) => data === null && text.startsWith("# yaml-language-server:"),
+      check: (_, text) =>
+        expect(JSON.parse(read(text.split("$schema=../")[1]!))).toHaveProperty("properties"),
+    },
+    "an agent's tools": {
+      is: Array.isArray,
+      check(tools) {
+        const work = { needs: ["review"], agent: { prompt: "Work.", tools } };
+        checked(stringify({ ...surroundings, tasks: { ...surroundings.tasks, work } }));
+      },
+    },
+    "a workflow": {
+      is: (data) => "name" in data && "tasks" in data,
+      check: (_, text) => void checked(text),
+    },
+    "a workflow test": {
+      is: (data) => "workflow" in data,
+      check: (_, text) => expect(reportOf(text)).toContain("1 passed, 0 failed"),
+    },
+    "a config": {
+      is: (data, text) => hasOnly(data, configSchema.shape) && !text.startsWith("# a workflow"),
+      check(_, text) {
+        const env = Object.fromEntries(
+          [...text.matchAll(/env\.(\w+)/g)].map(([, name]) => [name, `value-of-${name}`]),
+        );
+        expect(parseConfig(text, ".", env).problems).toEqual([]);
+      },
+    },
+    "part of a workflow": {
+      is: (data) => hasOnly(data, workflowSchema.shape),
+      check: (part) => void checked(stringify({ ...surroundings, ...part })),
+    },
+    "a test run's mocks": {
+      is: (data) => Object.keys(data).every((key) => /^(ops\.|task:)/.test(key)),
+      check(_, text) {
+        const deploy = parse(sample("name: deploy"));
+        deploy.tasks.built = { signal: { name: "build" } };
+        expect(parseMocks(text, checked(stringify(deploy)), config).problems).toEqual([]);
+      },
+    },
+    // Prometheus is not at hand. The request that it would make by default is in commands.test.ts.
+    "a Prometheus job": {
+      is: (data) => "scrape_configs" in data,
+      check: ({ scrape_configs: [job] }) =>
+        expect(Object.keys(job)).toEqual(["job_name", "authorization", "static_configs"]),
+    },
+  };
+
+test.each(yaml.map(({ title, text }) => [title, text]))("%s", (_, text) => {
+  const data = parse(text);
+  const kind = Object.values(kinds).find((one) => one.is(data, text));
+  expect(kind, `It is none of: ${Object.keys(kinds).join(", ")}.`).toBeDefined();
+  kind!.check(data, text);
+});
+
+test("the only printed sample is what the sample test reports without its approval", () => {
+  const report = reportOf(sample("# tests/").replace(/^ {2}- approve: .*\n/m, ""));
+  const [printed, ...others] = samplesIn("text");
+
+  expect(report.split("\n")).toEqual(expect.arrayContaining(printed!.text.split("\n")));
+  expect(others).toEqual([]);
+});
