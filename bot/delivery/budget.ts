@@ -38,6 +38,9 @@ const shares: Record<Priority, number> = {
 /** A channel takes about one post a second, in short bursts. */
 const CHANNEL_BURST = 5;
 
+/** Notices to a large group go a few at a time. All at once, they would hold up the click that answers them. */
+const NOTICES_AT_ONCE = 10;
+
 export interface Need {
   method: Method;
   channel?: string;
@@ -178,6 +181,7 @@ export class Budget {
         continue;
       }
       const windows = this.#windowsOf(waiter.need);
+      if (priority === "notice" && windows[0]!.inFlight >= NOTICES_AT_ONCE) continue;
       for (const window of windows) window.inFlight++;
       waiter.grant(windows);
     }

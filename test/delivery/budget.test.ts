@@ -66,3 +66,23 @@ test("a channel whose turns are used up is contended, so that a card shares the 
   await vi.advanceTimersByTimeAsync(1);
   expect([budget.isContended("C1"), budget.isContended("C2")]).toEqual([true, false]);
 });
+
+test("notices to a large group go ten at a time, and a card does not wait for them", async () => {
+  const unanswered: (() => void)[] = [];
+  for (let member = 0; member < 50; member++) {
+    void budget
+      .turn(
+        { method: "chat.postMessage", channel: `U${member}`, priority: () => "notice" },
+        AbortSignal.any([signal]),
+      )
+      .then((done) => unanswered.push(done));
+  }
+  await vi.advanceTimersByTimeAsync(1);
+  ask("chat.postMessage", "request", 1, "C1");
+  await vi.advanceTimersByTimeAsync(5);
+  expect([unanswered.length, sent]).toEqual([10, ["request in C1"]]);
+
+  unanswered[0]!();
+  await vi.advanceTimersByTimeAsync(5);
+  expect(unanswered).toHaveLength(11);
+});
