@@ -82,6 +82,7 @@ export class Engine {
     const { effects, writer, projector, sweeper, presence, log } = this.runtime;
     this.runtime.isServing = false;
     await within(DRAIN_MS, effects?.drain());
+    effects?.abandon();
     await within(
       FLUSH_MS,
       writer.drained().then(() => this.projected()),

@@ -44,6 +44,7 @@ interface Effect {
 
 export class Effects {
   private readonly running = new Map<string, Map<string, Effect>>();
+  private isAbandoned = false;
 
   constructor(private readonly needs: Needs) {}
 
@@ -80,6 +81,15 @@ export class Effects {
     }
   }
 
+  abandon(): void {
+    this.isAbandoned = true;
+    for (const [run, effects] of this.running) {
+      const message =
+        "Stopping with calls under way. Another process, or the next start, sends a read again and asks a person about a write";
+      this.needs.log.warn({ run, calls: [...effects.keys()] }, message);
+    }
+  }
+
   private all(): Effect[] {
     return [...this.running.values()].flatMap((effects) => [...effects.values()]);
   }
@@ -90,7 +100,7 @@ export class Effects {
     this.running.set(run, effects.set(id, effect));
     // An effect that ends without a report is found by the next sweep, and counts as lost.
     effect.done = work()
-      .then((notice) => writer.report(run, notice))
+      .then((notice) => (this.isAbandoned ? undefined : writer.report(run, notice)))
       .catch((error: unknown) =>
         log.error({ err: error, run, effect: id }, "An effect ended without its result being stored"),
       )

@@ -14,6 +14,7 @@ import { Backlog } from "./backlog.js";
 import { Capacity } from "./capacity.js";
 import { Effects, type Executors } from "./effects.js";
 import { Presence } from "./presence.js";
+import { Spending } from "./spending.js";
 import { Sweeper } from "./sweeper.js";
 import { type Surroundings, Writer } from "./writer.js";
 
@@ -35,7 +36,7 @@ export class Runtime implements Surroundings {
   readonly capacity: Capacity;
   readonly sweeper: Sweeper;
   readonly effects: Effects | undefined;
-  spentToday = 0;
+  readonly spending: Spending;
   /** Only then does this process start effects. */
   isServing = false;
   private readonly discovering = new Set<string>();
@@ -52,6 +53,7 @@ export class Runtime implements Surroundings {
     this.writer = new Writer(this.log, this);
     this.presence = new Presence(database, config.limits.processTimeout, logger);
     this.capacity = new Capacity(config.limits.activeRuns, this.presence);
+    this.spending = new Spending(database, config.timezone);
     this.sweeper = new Sweeper(this);
     const followers = {
       wake: (at: number) => Promise.all(this.wakers.map((wake) => wake(at))),
@@ -69,8 +71,9 @@ export class Runtime implements Surroundings {
 
   facts(run: string, isAdmission = false): Facts {
     const { config, presence, capacity, effects, executors } = this;
+    const now = Date.now();
     return {
-      now: Date.now(),
+      now,
       process: this.isServing ? presence.id : undefined,
       isLost: (effect, process) =>
         process === presence.id ? !effects?.has(run, effect) : presence.isLost(process),
@@ -81,7 +84,7 @@ export class Runtime implements Surroundings {
         ),
       hasRoom: capacity.room > 0 && (isAdmission || !capacity.hasQueue),
       isPaused: presence.isPaused,
-      spentToday: this.spentToday,
+      spentToday: this.spending.today(now),
       limits: config.limits,
       timezone: config.timezone,
     };
@@ -102,7 +105,7 @@ export class Runtime implements Surroundings {
     if (!commit) return;
     this.backlog.add(state, commit);
     for (const event of commit.events)
-      if (event.type === "session_step_ended") this.spentToday += event.usage?.cost ?? 0;
+      if (event.type === "session_step_ended") this.spending.add(event.usage?.cost ?? 0, commit.at);
     this.announce(() => this.events.emit("committed", state, commit.events));
   }
 

@@ -1,6 +1,5 @@
 // Finds the runs that need a tick: those that are due, held, or waiting on a process that is gone.
 import { setTimeout as sleep } from "node:timers/promises";
-import { DateTime } from "luxon";
 import type { QueryFilter } from "mongoose";
 import type { RunRecord } from "../store/records.js";
 import type { Runtime } from "./runtime.js";
@@ -124,17 +123,8 @@ export class Sweeper {
   }
 
   private async countSpending(): Promise<void> {
-    const { config, database, backlog } = this.runtime;
-    if (config.limits.dailyCost === undefined) return;
-    const before = this.runtime.spentToday;
-    await backlog.flush();
-    const since = DateTime.now().setZone(config.timezone).startOf("day").toMillis();
-    const [total] = await database.spend.aggregate<{ cost: number }>([
-      { $match: { at: { $gte: since } } },
-      { $group: { _id: null, cost: { $sum: "$cost" } } },
-    ]);
-    // What was spent here meanwhile may be counted twice until the next sweep, which errs on the safe side.
-    this.runtime.spentToday += (total?.cost ?? 0) - before;
+    const { config, spending, backlog } = this.runtime;
+    if (config.limits.dailyCost !== undefined) await spending.count(() => backlog.flush());
   }
 
   private async find(filter: QueryFilter<RunRecord>): Promise<string[]> {

@@ -1,7 +1,7 @@
 // Takes one run's commands in turn: decide, append at the expected position, and on losing that race
 // reload and decide again.
 import { noSuchRun } from "../rules/access.js";
-import { accepted, type Command, type Notice, type Result } from "../rules/commands.js";
+import type { Command, Notice, Result } from "../rules/commands.js";
 import { decide, type Decided, decideTogether } from "../rules/decide.js";
 import type { Commit } from "../rules/events.js";
 import type { Facts } from "../rules/facts.js";
@@ -19,12 +19,17 @@ export interface Surroundings {
   isBusy(run: string): boolean;
 }
 
+/** Reports that wait for their turn together. */
+interface Reports {
+  notices: Notice[];
+  done: Promise<unknown>;
+}
+
 interface Seat {
   state: RunState | undefined;
   tail: Promise<unknown>;
   jobs: number;
-  /** Reports that wait for their turn together. */
-  reports?: { notices: Notice[]; done: Promise<Result> };
+  reports?: Reports;
 }
 
 export interface Submission {
@@ -68,22 +73,26 @@ export class Writer {
 
   /** For what needs no answer of its own: reports that pile up behind a commit share the next one. */
   async report(run: string, notice: Notice): Promise<void> {
-    const waiting = this.seats.get(run)?.reports;
-    if (waiting) {
-      waiting.notices.push(notice);
-      await waiting.done;
-      return;
+    const reports = this.seats.get(run)?.reports ?? this.gatherReports(run);
+    reports.notices.push(notice);
+    try {
+      await reports.done;
+    } catch (error) {
+      if (reports.notices.length === 1) throw error;
+      // Together they may be too large, and one that cannot be stored must not take the others with it.
+      await this.submit(run, notice);
     }
-    const notices = [notice];
-    const done = this.inTurn(run, async (seat) => {
+  }
+
+  private gatherReports(run: string): Reports {
+    const notices: Notice[] = [];
+    const decideOn = (state: RunState): Decided =>
+      decideTogether(state, notices, this.surroundings.facts(run, false));
+    const done = this.inTurn(run, (seat) => {
       seat.reports = undefined;
-      const decideOn = (state: RunState): Decided =>
-        decideTogether(state, notices, this.surroundings.facts(run, false));
-      return (await this.decideUntilStored(run, seat, decideOn)) ?? accepted;
+      return this.decideUntilStored(run, seat, decideOn);
     });
-    const seat = this.seats.get(run);
-    if (seat) seat.reports = { notices, done };
-    await done;
+    return (this.seatOf(run).reports = { notices, done });
   }
 
   /** Reads from the state at hand, which may be behind the log. */
@@ -110,10 +119,17 @@ export class Writer {
     if (seat.state && seat.state.finishedAt === undefined) this.idle.set(run, seat.state);
   }
 
+  private seatOf(run: string): Seat {
+    let seat = this.seats.get(run);
+    if (!seat) {
+      this.seats.set(run, (seat = { state: this.idle.get(run), tail: Promise.resolve(), jobs: 0 }));
+      this.idle.delete(run);
+    }
+    return seat;
+  }
+
   private inTurn<Value>(run: string, job: (seat: Seat) => Promise<Value>): Promise<Value> {
-    const seat = this.seats.get(run) ?? { state: this.idle.get(run), tail: Promise.resolve(), jobs: 0 };
-    this.idle.delete(run);
-    this.seats.set(run, seat);
+    const seat = this.seatOf(run);
     seat.jobs++;
     const done = seat.tail.then(() => job(seat));
     const leave = (): void => {

@@ -85,6 +85,8 @@ export async function openDatabase(uri: string): Promise<Database> {
       readPreference: "primary",
       serverSelectionTimeoutMS: 10_000,
       ignoreUndefined: true,
+      // The address that Atlas offers names no database, and the driver's own default is "test".
+      ...(!/^[^/]+\/\/[^/]+\/[^?]/.test(uri) && { dbName: "threadrun" }),
     })
     .asPromise();
   try {

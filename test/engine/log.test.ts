@@ -2,6 +2,7 @@ import { expect, test, vi } from "vitest";
 import type { Engine } from "../../engine/engine.js";
 import { operator } from "../../engine/rules/access.js";
 import { statusOf } from "../../engine/rules/status.js";
+import { Spending } from "../../engine/runtime/spending.js";
 import type { Database } from "../../engine/store/database.js";
 import { approver, call, review, second } from "../rules/world.js";
 import { testDatabase } from "../support/database.js";
@@ -127,4 +128,18 @@ test("runs past the limit queue, and all get their turn", async () => {
   );
   await Promise.all(runs.map((run) => reaches(engine, run, "completed")));
   expect([applied.length, most]).toEqual([20, 2]);
+});
+
+test("results that are too large for one commit are stored one by one", async () => {
+  const database = await testDatabase();
+  const engine = await openEngine(database, { answer: "€".repeat(900_000) });
+  const tasks = Array.from({ length: 8 }, (_, index) => [`t${index}`, call("apply", { target: "db" })]);
+  await reaches(engine, await start(engine, { tasks: Object.fromEntries(tasks) }), "completed");
+});
+
+test("the day's spending starts again at midnight, without waiting for a count", async () => {
+  const spending = new Spending(await testDatabase(), "Europe/Berlin");
+  const midnight = Date.parse("2027-01-05T00:00+01:00");
+  spending.add(3, midnight - 1000);
+  expect([spending.today(midnight - 1), spending.today(midnight)]).toEqual([3, 0]);
 });

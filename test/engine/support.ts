@@ -16,7 +16,7 @@ const everyone = [initiator, approver, second, admin];
 
 export async function openEngine(
   database: Database,
-  { applied = [] as string[], limits = {}, isServer = true } = {},
+  { applied = [] as string[], limits = {}, isServer = true, answer = "applied" } = {},
 ) {
   const config = parseConfig(stringify({ limits }), "/", {}).config!;
   const log = pino({ level: process.env.VERBOSE ? "debug" : "silent" });
@@ -24,7 +24,7 @@ export async function openEngine(
     const server = new McpServer({ name: "ops", version: "1" });
     server.registerTool("apply", { inputSchema: z.object({ target: z.string() }) }, ({ target }) => {
       applied.push(target);
-      return { content: [{ type: "text", text: "applied" }] };
+      return { content: [{ type: "text", text: answer }] };
     });
     return server;
   };
