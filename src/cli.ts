@@ -49,7 +49,7 @@ command("init", "Write a starter project and its Slack manifest").action(
   run(async (options) => (await import("./commands/init.js")).runInit(options)),
 );
 
-command("dev", "Run everything against the playground, a local Slack in the browser").action(
+command("dev", "Try the project in the playground, without a Slack workspace").action(
   run(async (options) => (await import("./commands/dev.js")).runDev(options)),
 );
 

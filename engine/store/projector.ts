@@ -1,5 +1,5 @@
-// Writes the projections in batches. A commit stays marked until all that follows from it is durable,
-// so one query finds whatever a crash left undone.
+// Writes the projections in batches. The mark comes off a commit last, so after a crash the
+// marked commits are exactly the work that is left.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Model, mongo } from "mongoose";
 import type { Logger } from "pino";

@@ -22,7 +22,7 @@ export function isTemplate(value: unknown): value is `${string}${typeof opening}
   return typeof value === "string" && value.includes(opening);
 }
 
-/** A string that is one whole expression keeps its type. */
+/** With no text around an expression, its value is not turned into text. */
 export function render(value: Json, scope: Scope): Json {
   return mapStrings(value, (text) => {
     const whole = wholeExpression(text);

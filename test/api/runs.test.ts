@@ -136,7 +136,7 @@ describe("starting", () => {
 });
 
 describe("reading", () => {
-  test("a run that the caller may not read looks like no run", async () => {
+  test("to an outsider, a run looks like no run", async () => {
     const run = await product.start("hold");
     const absent = (await product.api(outsider, "GET", "/runs/none")).body;
 
