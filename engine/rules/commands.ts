@@ -101,7 +101,10 @@ export type Notice =
   | { type: "call_withheld"; call: string; attempt: number }
   | { type: "call_asked"; call: string; attempt: number; question: Question };
 
-export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadline">;
+export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadline"> & {
+  /** The files of the message that the run starts from. */
+  attachments?: Attachment[];
+};
 
 export type Command = {
   /** A command that comes again under the same identity is taken once. */

@@ -7,6 +7,8 @@ import type { Decided } from "./decide.js";
 import { Decision } from "./decision.js";
 import { initialState } from "./evolve/run.js";
 import type { Facts } from "./facts.js";
+import { attach } from "./files.js";
+import { MAIN } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
 import { isAuthorsFault, renderDuration, startScope } from "./scope.js";
 import type { Origin, RunState } from "./state.js";
@@ -15,7 +17,7 @@ const DEFAULT_TIMEOUT = 3600_000;
 
 export function begin(
   id: string,
-  order: StartOrder,
+  { attachments = [], ...order }: StartOrder,
   actor: Actor,
   facts: Facts,
 ): (Decided & { state: RunState }) | Refusal {
@@ -23,6 +25,11 @@ export function begin(
   if ("ok" in origin) return origin;
   const decision = new Decision(initialState(id, origin, facts.now), facts);
   decision.emit({ type: "run_started", origin });
+  const from = origin.initiator;
+  const { names, objections } = attach(decision, attachments, from);
+  for (const text of objections) decision.emit({ type: "run_noticed", text });
+  if (names.length)
+    decision.emit({ type: "session_told", session: MAIN, input: { text: "", from, files: names } });
   advance(decision);
   return { state: decision.state, events: decision.events, wanted: decision.wanted, result: accepted };
 }

@@ -2,3 +2,6 @@ export type * from "./state/call.js";
 export type * from "./state/request.js";
 export * from "./state/run.js";
 export type * from "./state/session.js";
+
+/** Names every field, set or not: an object made by a spread, or that gains fields later, is slow to read. */
+export type Whole<Shape> = { [Key in keyof Shape & string]: Shape[Key] };

@@ -191,3 +191,11 @@ test("a tool's questions survive a restart, and go back with their answers", () 
   world.answer(initiator, { type: "values", values: { sure: true } });
   expect(world.flying[0]).toMatchObject({ attempt: 2, questionState: "token" });
 });
+
+test("an agent is told the time, and who agreed to its call", () => {
+  const world = new World({ tasks: { work: agent({ tools: ["ops.restart"] }) } });
+  world.reply(use("ops__restart", { target: "a" }));
+  world.answer(initiator, "approve");
+  world.endCall();
+  expect(world.heard()).toMatch(/It is now 2027-01-04T09:00:00.*Approved by initiator/);
+});

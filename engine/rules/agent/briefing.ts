@@ -37,6 +37,7 @@ export function assignmentFor(state: RunState, task: TaskState, session: Session
   const agent = definition.kind === "agent" ? definition.use : undefined;
   const briefing = paragraphs([
     ...(session.history.length ? [] : background(state)),
+    `It is now ${new Date(state.updatedAt).toISOString()}.`,
     session.id !== MAIN && "You work in a branch. Other sessions do the run's other tasks: do this one only.",
     earlier.length > 0 && `The tasks before yours:\n${earlier.join("\n")}`,
     `Your task is "${definition.title}":\n${"prompt" in definition ? renderText(definition.prompt ?? "", scope) : ""}`,

@@ -1,5 +1,6 @@
 // What the model reads about people's messages and about its own calls.
 import { isObject } from "../../workflow/json.js";
+import { known } from "../lookup.js";
 import type { Call, Input, Message, RunState, ToolReply, Use } from "../state.js";
 
 function describeFile(state: RunState, name: string): string {
@@ -21,13 +22,12 @@ export function resultText({ text, output = {} }: Pick<Call, "text" | "output">)
 function describeCall(state: RunState, call: Call): string {
   switch (call.status) {
     case "succeeded": {
-      const certificate = state.certificates.get(call.certificate ?? "");
-      const approval =
-        certificate?.authority.kind === "approval"
-          ? state.requests.get(certificate.authority.request)
-          : undefined;
-      const isEdited = approval?.kind === "approval" && approval.replaces !== undefined;
+      const { authority } = known(state.certificates, call.certificate);
+      const approval = authority.kind === "approval" ? authority : undefined;
+      const request = approval && known(state.requests, approval.request);
+      const isEdited = request?.kind === "approval" && request.replaces !== undefined;
       const notes = [
+        approval && `Approved by ${approval.by.map(({ name }) => name).join(" and ")}.`,
         isEdited && `An approver edited the arguments, and the call ran with ${JSON.stringify(call.args)}.`,
         call.settledBy && `No answer came, and ${call.settledBy.name} confirmed that the call happened.`,
       ];

@@ -1,7 +1,7 @@
 import { startClock, stopClock } from "../clock.js";
 import type { CallEvent } from "../events.js";
 import { known } from "../lookup.js";
-import type { Call, Clock, Proposal, RunState } from "../state.js";
+import type { Call, Clock, Proposal, RunState, Whole } from "../state.js";
 import { addEntry, changeEntry } from "./entries.js";
 import { useOf } from "./session.js";
 
@@ -87,9 +87,41 @@ function queue(call: Call): void {
   call.request = undefined;
 }
 
+function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
+  return {
+    id: proposal.id,
+    task: proposal.task,
+    session: proposal.session,
+    agent: proposal.agent,
+    tool: proposal.tool,
+    args: proposal.args,
+    risk: proposal.risk,
+    isRepeatable: proposal.isRepeatable,
+    elicits: proposal.elicits,
+    timeout: proposal.timeout,
+    isMocked: proposal.isMocked,
+    status: "awaiting_approval",
+    questions: [],
+    attempt: 0,
+    silences: 0,
+    proposedAt,
+    reason: undefined,
+    certificate: undefined,
+    request: undefined,
+    questionState: undefined,
+    isInDoubt: undefined,
+    process: undefined,
+    notBefore: undefined,
+    output: undefined,
+    text: undefined,
+    settledBy: undefined,
+    startedAt: undefined,
+    finishedAt: undefined,
+  };
+}
+
 function propose(state: RunState, proposal: Proposal, use: string | undefined): void {
-  const progress = { questions: [], attempt: 0, silences: 0, proposedAt: state.updatedAt };
-  const call: Call = { ...proposal, status: "awaiting_approval", ...progress };
+  const call = newCall(proposal, state.updatedAt);
   state.calls.set(call.id, call);
   state.unsettledCalls.add(call);
   const task = known(state.tasks, call.task);

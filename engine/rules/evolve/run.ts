@@ -2,16 +2,30 @@ import { newClock } from "../clock.js";
 import type { RunEvent } from "../events.js";
 import { known, MAIN } from "../lookup.js";
 import { keysFor, only } from "../people.js";
-import type { Origin, Request, RunState, Usage } from "../state.js";
+import type { Origin, Request, RunState, Usage, Whole } from "../state.js";
 import { addEntry } from "./entries.js";
 import { newSession } from "./session.js";
 import { markReady, newTasks } from "./task.js";
 
 const noUsage = (): Usage => ({ inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 });
 
-export function initialState(id: string, origin: Origin, at: number): RunState {
+export function initialState(id: string, origin: Origin, at: number): Whole<RunState> {
   return {
-    ...origin,
+    workflow: origin.workflow,
+    version: origin.version,
+    environment: origin.environment,
+    inputs: origin.inputs,
+    initiator: origin.initiator,
+    source: origin.source,
+    audience: origin.audience,
+    startedIn: origin.startedIn,
+    context: origin.context,
+    link: origin.link,
+    schedule: origin.schedule,
+    test: origin.test,
+    lock: origin.lock,
+    timeout: origin.timeout,
+    deadline: origin.deadline,
     id,
     position: 0,
     startedAt: at,
@@ -30,6 +44,13 @@ export function initialState(id: string, origin: Origin, at: number): RunState {
     allowance: { modelTurns: 0, toolCalls: 0 },
     clock: newClock(),
     raised: {},
+    hold: undefined,
+    interruption: undefined,
+    outcome: undefined,
+    finishedAt: undefined,
+    isUnstarted: undefined,
+    isArchived: undefined,
+    isDeleted: undefined,
     watchers: new Set(),
     strangers: new Set(),
     seen: new Set(),

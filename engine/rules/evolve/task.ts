@@ -2,12 +2,12 @@ import type { Task, Workflow } from "../../workflow/types.js";
 import { newClock } from "../clock.js";
 import type { TaskEvent } from "../events.js";
 import { earlierThan, holdsBack, isFinal, known, MAIN, reachedFrom, requestOf } from "../lookup.js";
-import type { RunState, TaskState } from "../state.js";
+import type { RunState, TaskState, Whole } from "../state.js";
 import { addEntry } from "./entries.js";
 
 type Lasting = "id" | "number" | "definition" | "isFinally" | "dependents" | "pass" | "attempted" | "grants";
 
-function pendingTask(lasting: Pick<TaskState, Lasting>): TaskState {
+function pendingTask(lasting: Pick<TaskState, Lasting>): Whole<TaskState> {
   const { id, number, definition, isFinally, dependents, pass, attempted, grants } = lasting;
   return {
     id,
@@ -23,6 +23,22 @@ function pendingTask(lasting: Pick<TaskState, Lasting>): TaskState {
     calls: [],
     certificates: [],
     clock: newClock(),
+    isOver: undefined,
+    output: undefined,
+    summary: undefined,
+    failure: undefined,
+    skipped: undefined,
+    session: undefined,
+    request: undefined,
+    call: undefined,
+    feedback: undefined,
+    isAttended: undefined,
+    excluded: undefined,
+    notBefore: undefined,
+    timeout: undefined,
+    triedAt: undefined,
+    startedAt: undefined,
+    finishedAt: undefined,
   };
 }
 
