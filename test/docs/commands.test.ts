@@ -169,6 +169,7 @@ test.each(samplesIn("sh").map(({ title, text }) => [title, text]))(
 );
 
 test.each(samplesIn("ts").map(({ title, text }) => [title, text]))("%s", async (_, text) => {
+  expect.hasAssertions();
   const body = `return (async () => {${text.replace(/^import .*/gm, "")}\n})()`;
   await compileFunction(body, ["startTestProduct", "expect"])(startTestProduct, expect);
 });
@@ -176,7 +177,8 @@ test.each(samplesIn("ts").map(({ title, text }) => [title, text]))("%s", async (
 const mentions = [...new Set(pages.flatMap(inlineCodeIn))];
 
 test("commands that are named in passing exist, with their options", async () => {
-  for (const mention of mentions.filter((code) => /^npm /.test(code))) checkNpm(mention.split(" ").slice(1));
+  for (const mention of mentions.filter((code) => code.startsWith("npm ")))
+    checkNpm(mention.split(" ").slice(1));
   for (const mention of mentions.filter((code) => /^threadrun [a-z]/.test(code))) {
     const [command] = /^threadrun( [a-z]+)+/.exec(mention)!;
     const { output } = await threadrun([...command.split(" ").slice(1), "--help"]);
