@@ -3,9 +3,11 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { mongo } from "mongoose";
 import type { Logger } from "pino";
-import type { Commit, Event } from "../rules/events.js";
+import type { Commit } from "../rules/events.js";
 import { duplicatesIn } from "./bulk.js";
+import { commitId, runOfCommit } from "./commit-ids.js";
 import { type Database, ofRun } from "./database.js";
+import { GroupReads } from "./group-reads.js";
 import type { CommitRecord } from "./records.js";
 
 /** `taken`: another writer has that position. `locked`: another run holds the lock. */
@@ -14,11 +16,6 @@ export type Appended = "stored" | "taken" | "locked";
 /** Below MongoDB's 16 MB for a document, at up to three bytes a character. */
 const MAX_COMMIT_BYTES = 15 * 2 ** 20;
 
-export const commitId = (run: string, position: number): string =>
-  `${run}/${String(position).padStart(9, "0")}`;
-
-export const runOfCommit = (id: string): string => id.slice(0, id.lastIndexOf("/"));
-
 interface Waiting {
   record: CommitRecord;
   resolve: (appended: Appended | Promise<Appended>) => void;
@@ -26,6 +23,7 @@ interface Waiting {
 
 export class Log {
   private readonly commits: mongo.Collection<CommitRecord>;
+  private readonly reads: GroupReads;
   private readonly writer = randomUUID().slice(0, 13);
   private written = 0;
   private waiting: Waiting[] = [];
@@ -37,6 +35,7 @@ export class Log {
     private readonly logger: Logger,
   ) {
     this.commits = database.commits.collection as unknown as mongo.Collection<CommitRecord>;
+    this.reads = new GroupReads(this.commits);
   }
 
   /** Resolves only once it is certain what became of the commit, however long the database is away. */
@@ -107,14 +106,8 @@ export class Log {
   }
 
   /** Undefined once the run has been deleted. */
-  async read(run: string, after = 0): Promise<Commit[] | undefined> {
-    const records = await this.commits
-      .find({ _id: { ...ofRun(run), $gt: commitId(run, after) } }, { sort: { _id: 1 }, batchSize: 10_000 })
-      .toArray();
-    if (records.some(({ events }) => events === "")) return undefined;
-    return records.map(({ at, command, events }, index) => {
-      return { position: after + index + 1, at, command, events: JSON.parse(events) as Event[] };
-    });
+  read(run: string, after = 0): Promise<Commit[] | undefined> {
+    return this.reads.read(run, after);
   }
 
   async holderOf(lock: string): Promise<string | undefined> {

@@ -8,7 +8,7 @@ import type { Request, RunState } from "../rules/state.js";
 import { statusOf } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
 import { decisionRows, type Digest, invocationRow } from "./audit-rows.js";
-import { commitId } from "./log.js";
+import { commitId } from "./commit-ids.js";
 import type { AuditRecord, RequestRecord, RunRecord, SpendRecord, TaskPageRecord } from "./records.js";
 
 const TASKS_PER_PAGE = 50;

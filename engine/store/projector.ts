@@ -8,8 +8,9 @@ import { fold } from "../rules/evolve.js";
 import type { RunState } from "../rules/state.js";
 import { type Digest, digestWith } from "./audit-rows.js";
 import { ignoringDuplicates } from "./bulk.js";
+import { commitId, runOfCommit } from "./commit-ids.js";
 import { type Database, ofRun } from "./database.js";
-import { commitId, type Log, runOfCommit } from "./log.js";
+import type { Log } from "./log.js";
 import { Changes, type Positioned } from "./projections.js";
 import type { RunRecord } from "./records.js";
 
@@ -105,7 +106,7 @@ export class Projector {
     while (!this.isClosed) {
       const marked = new Set(await this.log.unprojected(before, RECOVERY_BATCH));
       if (!marked.size) return;
-      for (const run of new Set([...marked].map(runOfCommit))) await this.reproject(run, marked);
+      await Promise.all([...new Set([...marked].map(runOfCommit))].map((run) => this.reproject(run, marked)));
       await this.flush();
     }
   }
