@@ -12,6 +12,7 @@ import type { Ending, RunState, TaskState } from "./state.js";
 import { settleCallTask } from "./tasks/call.js";
 import { endTask, onBehalfOf } from "./tasks/ending.js";
 import { progressTask, startTask } from "./tasks/progress.js";
+import { timeoutAt } from "./wake.js";
 
 /** Before the time is looked at, so that an outage does not count as work. */
 export function noticeLosses(decision: Decision): void {
@@ -39,6 +40,11 @@ export function noticeTime(decision: Decision): void {
     windDown(decision, reason);
   }
   ageRequests(decision);
+  // A late wake-up must not let an answer in past its task's timeout either.
+  for (const request of state.openRequests) {
+    const task = request.holder.of === "task" ? known(state.tasks, request.task) : undefined;
+    if (task && (timeoutAt(task) ?? Infinity) <= now) progressTask(decision, task);
+  }
 }
 
 export function advance(decision: Decision): void {

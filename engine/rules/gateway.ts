@@ -1,18 +1,26 @@
 // The gateway's inner half. A call leaves it denied, waiting for a person, or cleared by a certificate;
 // nothing else clears a call, and only a cleared call is ever started.
 import { isDeepStrictEqual } from "node:util";
-import { holds } from "../workflow/expression.js";
 import { checkArguments } from "../workflow/fields.js";
 import { isObject } from "../workflow/json.js";
-import type { Binding, CallTask, Json, JsonObject, Policy } from "../workflow/types.js";
+import type { Binding, CallTask } from "../workflow/types.js";
 import { maxCallsOf } from "./bindings.js";
 import { authorityOf, findCertificate, findExact, issue, issueOnce } from "./certificates.js";
 import type { Decision } from "./decision.js";
 import type { ToolFacts } from "./facts.js";
+import {
+  argumentsFor,
+  gatekeeperOf,
+  grantFor,
+  needsReviewer,
+  objectionTo,
+  pinnedBy,
+  policyBehind,
+} from "./gates.js";
 import { known } from "./lookup.js";
 import { askApproval, editableUnder, type Gatekeeper } from "./policy.js";
 import { isAuthorsFault, renderObject, scopeOf } from "./scope.js";
-import type { Authority, Call, Grant, Permit, Proposal, RunState, Session, TaskState, Use } from "./state.js";
+import type { Authority, Call, Grant, Permit, Proposal, Session, TaskState, Use } from "./state.js";
 import { editableFields, isKnown, isMocked, lookUp } from "./tool-facts.js";
 
 type Draft = Omit<Proposal, "id" | "risk" | "isRepeatable">;
@@ -71,15 +79,6 @@ function ask(
   askApproval(decision, gatekeeper, proposal, asking, decision.facts.limits.callApprovalExpiry);
 }
 
-/** A draft must be no way around review. */
-const needsReviewer = (state: RunState, tool: string, facts: ToolFacts): boolean =>
-  state.test !== undefined && facts.risk !== "read" && !isMocked(state, tool);
-
-function policyBehind(state: RunState, grant: Grant | undefined): Policy | undefined {
-  const definition = grant && known(state.tasks, grant.approval.task).definition;
-  return definition?.kind === "approval" ? definition.policy : undefined;
-}
-
 /** A `call` task's call. Returns why its tool is unavailable, if it is. */
 export function proposeAuthorsCall(
   decision: Decision,
@@ -118,71 +117,6 @@ export function proposeAuthorsCall(
       issueOnce(decision, call, approval ? authorityOf(approval) : { kind: "initiator" }),
     );
   return undefined;
-}
-
-function grantFor(task: TaskState, { tool, pin, approval: gate }: Binding): Grant | undefined {
-  if (gate?.kind !== "task") return undefined;
-  return task.grants.findLast(
-    ({ approval, permit }) =>
-      approval.task === gate.task && permit.tool === tool && isDeepStrictEqual(permit.pin, pin),
-  );
-}
-
-/** Who must agree to an agent's call; undefined when nobody need be asked. */
-export function gatekeeperOf(
-  state: RunState,
-  task: TaskState,
-  binding: Binding,
-  facts: ToolFacts,
-): Gatekeeper | undefined {
-  const gate = binding.approval;
-  if (needsReviewer(state, binding.tool, facts)) return "reviewer";
-  if (gate?.kind === "policy") return gate.policy;
-  const grant = grantFor(task, binding);
-  if (grant) return grant.isSpent ? policyBehind(state, grant) : undefined;
-  if (gate?.kind === "none" || facts.risk === "read") return undefined;
-  return (task.definition.kind === "agent" && task.definition.approval) || "initiator";
-}
-
-function pinnedBy(state: RunState, task: TaskState, binding: Binding): JsonObject {
-  const pinned = renderObject(binding.pin ?? {}, scopeOf(state));
-  const grant = grantFor(task, binding);
-  // Where a review has since changed what a pin yields, the value that was approved holds.
-  return grant && !grant.isSpent ? { ...pinned, ...grant.permit.args } : pinned;
-}
-
-export const argumentsFor = (
-  state: RunState,
-  task: TaskState,
-  binding: Binding,
-  input: Json,
-): JsonObject => ({
-  ...(isObject(input) && input),
-  ...pinnedBy(state, task, binding),
-});
-
-/** Why these arguments are out of bounds, in words that tell the model what is allowed. `planned` calls come first. */
-export function objectionTo(
-  state: RunState,
-  task: TaskState,
-  binding: Binding,
-  facts: ToolFacts,
-  args: JsonObject,
-  planned = 0,
-): string | undefined {
-  const misfit = checkArguments(facts.inputSchema, args);
-  if (misfit) return `The arguments do not fit the tool's schema: ${misfit}`;
-  if (binding.allow !== undefined && !holds(binding.allow, { ...scopeOf(state), args })) {
-    return `The arguments are out of bounds. Only calls where ${binding.allow} are allowed.`;
-  }
-  const maxCalls = maxCallsOf(binding);
-  if (maxCalls === undefined) return undefined;
-  const counts = (call: Call): boolean =>
-    call.tool === binding.tool && (call.attempt > 0 || call.finishedAt === undefined);
-  const made = task.calls.filter((id) => counts(known(state.calls, id))).length;
-  return made + planned < maxCalls
-    ? undefined
-    : `This task may call the tool ${maxCalls} time(s), and that is used up.`;
 }
 
 /** Records a call of a tool that is not bound, or that may not be called now. */

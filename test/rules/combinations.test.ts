@@ -1,6 +1,21 @@
 // Where two features meet: a review loop and a second approval, Stop and a delegate, a recovery and a timeout.
 import { describe, expect, test } from "vitest";
-import { agent, approver, call, finish, initiator, review, say, sre, use, World } from "./world.js";
+import { mayRead } from "../../engine/rules/access.js";
+import {
+  admin,
+  agent,
+  approver,
+  call,
+  finish,
+  initiator,
+  outsider,
+  review,
+  say,
+  second,
+  sre,
+  use,
+  World,
+} from "./world.js";
 
 const requestIn = (world: World, task: string) => world.open.find((request) => request.task === task)!;
 const sessionOn = (world: World, task: string) =>
@@ -81,6 +96,28 @@ describe("gates", () => {
     world.reply(use("transfer", { agent: "staging", message: "Go." }));
     world.reply(use("ops__scale", { amount: 100 }));
     expect(world.sent.map(({ args }) => args)).toEqual([{ target: "staging", amount: 100 }]);
+  });
+
+  test("a click that comes after a task's timeout, and before its late wake-up, approves nothing", () => {
+    const world = new World({ tasks: { review: review({}, { timeout: "1h" }) } });
+    world.now += 2 * 3600_000;
+    expect([world.answer(approver, "approve").ok, world.status]).toEqual([false, "failed"]);
+  });
+
+  test("those who are replaced after an edit no longer take part", () => {
+    const world = new World({
+      tasks: {
+        review: review({ quorum: 2, editable: ["amount"] }),
+        apply: call("apply", { target: "a", amount: 50 }, { needs: ["review"] }),
+      },
+    });
+    world.answer(approver, { type: "edit", edits: [{ permit: 0, args: { amount: 1 } }] });
+    world.answer(admin, { type: "reassign", to: [outsider.id] }, world.open[0], [outsider]);
+    expect([approver, outsider, second].map((actor) => mayRead(world.state, actor))).toEqual([
+      true,
+      true,
+      false,
+    ]);
   });
 
   test("a call whose allow cannot be evaluated is on record as denied", () => {
@@ -193,6 +230,13 @@ describe("Stop and messages", () => {
     world.reply(say("Hello."));
     world.act(initiator, { type: "message", session: "main", text: "And this.", writtenAt });
     expect(world.stepping).toHaveLength(1);
+  });
+
+  test("the initiator's message in a branch also starts a task that waits for them", () => {
+    const asks = { call: { tool: "ops.apply", with: { target: "a" }, elicits: true } };
+    const world = new World({ tasks: { one: agent(), two: agent(), asks } });
+    world.write(initiator, "I am here.", "b1");
+    expect(world.sent).toHaveLength(1);
   });
 
   test("a held message renews an interactive agent's allowances", () => {

@@ -112,14 +112,13 @@ function route(
       : consult(decision, thread, input);
   }
   const speaker = speakerOf(state, thread);
-  const open = [...state.openRequests].filter(
-    (request) =>
-      request.session === thread.id &&
-      (request.openedAt - CLOCK_SKEW <= writtenAt || awaitsAnyMessage(request)),
+  const earlier = [...state.openRequests].filter(
+    (request) => request.openedAt - CLOCK_SKEW <= writtenAt || awaitsAnyMessage(request),
   );
+  const open = earlier.filter((request) => request.session === thread.id);
   const own = open.filter(({ task }) => thread.assignment && task === thread.assignment.task);
 
-  const presences = open.filter((request) => request.kind === "presence" && isAmong(actor, request.who));
+  const presences = earlier.filter((request) => request.kind === "presence" && isAmong(actor, request.who));
   for (const request of presences) closeRequest(decision, request, { kind: "resumed", by: input.from });
   const asked = own.find(({ kind, who }) => kind === "question" || (kind === "form" && isAmong(actor, who)));
   const woken = own.filter((request) => request === asked || awaitsAnyMessage(request));
@@ -143,7 +142,8 @@ function route(
       ? consult(decision, consultationOn(decision, approval, speaker), input)
       : undefined;
   }
-  const isAgentNext = presences.some(({ task }) => known(state.tasks, task).definition.kind === "agent");
+  const isAgentNext =
+    thread.id === MAIN && presences.some(({ task }) => known(state.tasks, task).definition.kind === "agent");
   if (speaker.assignment || isAgentNext) {
     hold(decision, speaker, input);
     return undefined;

@@ -64,8 +64,9 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
   };
 }
 
-/** Being asked to approve or to fill in a form makes someone a participant; no other request does. */
-export const admits = (request: Request): boolean => request.kind === "approval" || request.kind === "form";
+/** Only approvals and forms make participants; an edited approval leaves that to the one that replaced it. */
+export const admits = ({ kind, outcome }: Request): boolean =>
+  kind === "form" || (kind === "approval" && outcome?.kind !== "edited");
 
 export function participantKeys({ initiator, workflow }: Origin, requests: Request[]): string[] {
   return [

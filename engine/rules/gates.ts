@@ -1,0 +1,87 @@
+// Who must agree to a call, and the bounds that an agent's arguments must keep.
+import { isDeepStrictEqual } from "node:util";
+import { holds } from "../workflow/expression.js";
+import { checkArguments } from "../workflow/fields.js";
+import { isObject } from "../workflow/json.js";
+import type { Binding, Json, JsonObject, Policy } from "../workflow/types.js";
+import { maxCallsOf } from "./bindings.js";
+import type { ToolFacts } from "./facts.js";
+import { known } from "./lookup.js";
+import type { Gatekeeper } from "./policy.js";
+import { renderObject, scopeOf } from "./scope.js";
+import type { Call, Grant, RunState, TaskState } from "./state.js";
+import { isMocked } from "./tool-facts.js";
+
+/** A draft must be no way around review. */
+export const needsReviewer = (state: RunState, tool: string, facts: ToolFacts): boolean =>
+  state.test !== undefined && facts.risk !== "read" && !isMocked(state, tool);
+
+export function policyBehind(state: RunState, grant: Grant | undefined): Policy | undefined {
+  const definition = grant && known(state.tasks, grant.approval.task).definition;
+  return definition?.kind === "approval" ? definition.policy : undefined;
+}
+
+export function grantFor(task: TaskState, { tool, pin, approval: gate }: Binding): Grant | undefined {
+  if (gate?.kind !== "task") return undefined;
+  return task.grants.findLast(
+    ({ approval, permit }) =>
+      approval.task === gate.task && permit.tool === tool && isDeepStrictEqual(permit.pin, pin),
+  );
+}
+
+/** Who must agree to an agent's call; undefined when nobody need be asked. */
+export function gatekeeperOf(
+  state: RunState,
+  task: TaskState,
+  binding: Binding,
+  facts: ToolFacts,
+): Gatekeeper | undefined {
+  const gate = binding.approval;
+  if (needsReviewer(state, binding.tool, facts)) return "reviewer";
+  if (gate?.kind === "policy") return gate.policy;
+  const grant = grantFor(task, binding);
+  if (grant) return grant.isSpent ? policyBehind(state, grant) : undefined;
+  if (gate?.kind === "none" || facts.risk === "read") return undefined;
+  return (task.definition.kind === "agent" && task.definition.approval) || "initiator";
+}
+
+export function pinnedBy(state: RunState, task: TaskState, binding: Binding): JsonObject {
+  const pinned = renderObject(binding.pin ?? {}, scopeOf(state));
+  const grant = grantFor(task, binding);
+  // Where a review has since changed what a pin yields, the value that was approved holds.
+  return grant && !grant.isSpent ? { ...pinned, ...grant.permit.args } : pinned;
+}
+
+export const argumentsFor = (
+  state: RunState,
+  task: TaskState,
+  binding: Binding,
+  input: Json,
+): JsonObject => ({
+  ...(isObject(input) && input),
+  ...pinnedBy(state, task, binding),
+});
+
+/** Why these arguments are out of bounds, in words that tell the model what is allowed. `planned` calls come first. */
+export function objectionTo(
+  state: RunState,
+  task: TaskState,
+  binding: Binding,
+  facts: ToolFacts,
+  args: JsonObject,
+  planned = 0,
+): string | undefined {
+  const misfit = checkArguments(facts.inputSchema, args);
+  if (misfit) return `The arguments do not fit the tool's schema: ${misfit}`;
+  if (binding.allow !== undefined && !holds(binding.allow, { ...scopeOf(state), args })) {
+    return `The arguments are out of bounds. Only calls where ${binding.allow} are allowed.`;
+  }
+  const maxCalls = maxCallsOf(binding);
+  if (maxCalls === undefined) return undefined;
+  const counts = (call: Call): boolean =>
+    call.tool === binding.tool && (call.attempt > 0 || call.finishedAt === undefined);
+  const made = task.calls.filter((id) => counts(known(state.calls, id))).length;
+  return made + planned < maxCalls
+    ? undefined
+    : `This task may call the tool ${maxCalls} time(s), and that is used up.`;
+}
