@@ -4,7 +4,7 @@ import type { JsonObject } from "../../workflow/types.js";
 
 const text = z.string().min(1);
 const object = z.record(z.string(), z.unknown());
-const replies = z.array(text.max(2000)).max(20);
+const replies = z.array(text.max(2000)).max(100);
 const handoff = z.object({ agent: text, message: text });
 
 export const builtins = {
