@@ -52,7 +52,7 @@ export type Target = z.infer<typeof targetSchema>;
 
 export type Look = Pick<Button, "style" | "confirm"> & { label?: string };
 
-export const requestActionId = (action: RequestAction): string => `request.${action}`;
+const requestActionId = (action: RequestAction): string => `request.${action}`;
 export const runActionId = (action: RunAction): string => `run.${action}`;
 
 /** Matches every request button; see `requestActionOf`. */

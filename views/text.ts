@@ -84,6 +84,10 @@ export function slices<Item>(items: Item[], size: number): Item[][] {
   );
 }
 
+/** Whole lines where possible. A code point takes up to two of the 3,000 units that a block holds. */
+export const piecesOf = (text: string): string[] =>
+  text.match(/[^]{1,1500}$|[^]{750,1499}\n|[^]{1,1500}/gu) ?? [];
+
 export const header = (text: string): HeaderBlock => ({ type: "header", text: plain(oneLine(text), 150) });
 
 export function section(trusted: string, accessory?: SectionBlock["accessory"]): SectionBlock {

@@ -7,6 +7,7 @@ import type { RunState } from "../../engine/rules/state.js";
 import { ifPresent, modelOf, ofRun } from "../../engine/store/database.js";
 import { graphOf } from "../../views/details/graph.js";
 import { transcriptOf } from "../../views/details/transcript.js";
+import { refusalIn } from "../delivery/line.js";
 import { codeOf } from "../errors.js";
 import type { Services } from "../interaction.js";
 import { type Alarm, retryDelay } from "./alarm.js";
@@ -18,12 +19,16 @@ interface UploadRecord {
   file: string;
   /** A digest of the graph that it shows. */
   graph?: string;
+  /** The direct conversation that it was sent to, and when. */
+  sent?: { channel: string; at: number };
   removeAt?: number;
 }
 
 export type Download = "transcript" | "picture";
 
 const pictureLifetime = 24 * 3_600_000;
+/** How far from our clock the time of a file's message may be. */
+const sharingTime = 120_000;
 const batchSize = 10;
 
 export class Uploads {
@@ -61,8 +66,9 @@ export class Uploads {
       what === "transcript"
         ? [Buffer.from(transcriptOf(state)), "transcript.txt"]
         : [await drawGraph(graphOf(state.workflow, state.tasks)), "tasks.png"];
+    const sent = { channel: channel?.id ?? user, at: Date.now() };
     const filename = `${state.workflow.name}-${state.id}-${ending}`;
-    await this.#upload(state.id, { file, filename, channel_id: channel?.id }, {});
+    await this.#upload(state.id, { file, filename, channel_id: sent.channel }, { sent });
   }
 
   async #upload(run: string, upload: FilesUploadV2Arguments, record: Partial<UploadRecord>): Promise<string> {
@@ -83,15 +89,29 @@ export class Uploads {
     }
   }
 
+  /** Slack does not say which message shares a file, and would leave that message behind. */
+  async #remove({ file, sent }: UploadRecord): Promise<void> {
+    const { client } = this.#services.slack;
+    if (sent) {
+      const { channel, at } = sent;
+      const range = { oldest: String((at - sharingTime) / 1000), latest: String((at + sharingTime) / 1000) };
+      const { messages = [] } = await client.conversations.history({ channel, ...range });
+      const ts = messages.find(({ files }) => files?.some(({ id }) => id === file))?.ts;
+      if (ts) await refusalIn(client.chat.delete({ channel, ts }));
+    }
+    await client.files.delete({ file });
+  }
+
   async #removeDue(): Promise<number | undefined> {
     const soonest = await this.#records
       .find({ removeAt: { $gte: 0 } })
       .sort({ removeAt: 1 })
       .limit(batchSize)
-      .lean<Required<UploadRecord>[]>();
-    for (const { _id, file, removeAt } of soonest) {
+      .lean<UploadRecord[]>();
+    for (const record of soonest) {
+      const { _id, removeAt = 0 } = record;
       if (removeAt > Date.now()) return removeAt;
-      const isGone = await this.#services.slack.client.files.delete({ file }).then(
+      const isGone = await this.#remove(record).then(
         () => true,
         (error: unknown) => ["file_not_found", "file_deleted"].includes(codeOf(error) ?? ""),
       );

@@ -59,6 +59,16 @@ beforeAll(async () => {
       },
       change: { inputs, initiators: { users: [people.initiator] }, tasks: { change: apply } },
       gated: { tasks: { review: { approval: { approvers: { users: [people.approver] } } } } },
+      vast: {
+        tasks: {
+          review: {
+            approval: {
+              approvers: { users: [people.approver] },
+              summary: `${"Words. ".repeat(1000)}at the very end`,
+            },
+          },
+        },
+      },
       outside: { tasks: { fix: { worker: { pool: "coding", prompt: "Fix it." } } } },
       wide: { tasks: many(50) },
       huge: {
@@ -118,6 +128,22 @@ test("the graph is a picture shared in no channel, drawn once, and the transcrip
   expect(product.slack.fileBytes(transcript.files[0].id).toString()).toMatch(
     /ops\.apply for change: succeeded[^]*Agent uses:\n {4}ops__lookup/,
   );
+});
+
+test("a transcript holds what a card shortened, and its message goes with the run", async () => {
+  const run = await product.start("vast");
+  await product.reaches(run, "awaiting_approval");
+  await product.api(people.initiator, "POST", `/runs/${run}/cancel`);
+  await product.reaches(run, "canceled");
+  await as("initiator").waitForMessage("The transcript, in Details, has all of it");
+  await details("initiator", run);
+  await tab("Transcript", "in your direct messages");
+  const { id } = uploads().at(-1)!.files[0];
+  expect(product.slack.fileBytes(id).toString()).toContain("at the very end");
+
+  const sharing = await until(() => product.slack.messages().find(({ files }) => files?.[0]?.id === id));
+  await tab("Delete", "The run is deleted");
+  await until(() => !product.slack.messages().includes(sharing));
 });
 
 test("Details fits Slack at any size, with odd titles", async () => {

@@ -5,7 +5,7 @@ import type { RunState } from "../../engine/rules/state.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { formBlocks } from "../forms/render.js";
 import { modal } from "../modals/modal.js";
-import { code, context, count, inline, section } from "../text.js";
+import { code, context, count, inline, section, slices } from "../text.js";
 import { callLine } from "../thread/calls.js";
 import { argumentsInBrief } from "../thread/values.js";
 import { lines } from "./layout.js";
@@ -95,9 +95,7 @@ function writeBlocks(state: RunState): KnownBlock[] {
     section(
       `⚠️ *The earlier run sent ${count(writes.length, "write")}.* Nothing is undone, and the new run may do the same again.`,
     ),
-    ...Array.from({ length: Math.ceil(shown.length / writesPerBlock) }, (_, block) =>
-      section(lines(...shown.slice(block * writesPerBlock, (block + 1) * writesPerBlock))),
-    ),
+    ...slices(shown, writesPerBlock).map((some) => section(lines(...some))),
     ...(writes.length > shown.length
       ? [context(`${writes.length - shown.length} more are in Details, under Tool invocations.`)]
       : []),

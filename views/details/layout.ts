@@ -1,42 +1,37 @@
 // Slack has no tables in dialogs or App Home, and refuses a view that is too large.
 import type { KnownBlock, SectionBlock } from "@slack/types";
 import { formatDuration } from "../../engine/workflow/time.js";
-import { mrkdwn } from "../text.js";
+import { mrkdwn, slices } from "../text.js";
 
 /** Two cells of trusted mrkdwn. */
 export type Row = [left: string, right: string];
 
 const rowsPerSection = 5;
 const cellLimit = 2000;
-const blocksPerPage = 20;
-const charactersPerPage = 40_000;
 
 export const divider: KnownBlock = { type: "divider" };
 
 export function table(rows: Row[], heading?: Row): SectionBlock[] {
   const all = heading ? [heading.map((cell) => `*${cell}*`), ...rows] : rows;
-  return Array.from({ length: Math.ceil(all.length / rowsPerSection) }, (_, index) => ({
+  return slices(all, rowsPerSection).map((some) => ({
     type: "section",
-    fields: all
-      .slice(index * rowsPerSection, (index + 1) * rowsPerSection)
-      .flat()
-      .map((cell) => mrkdwn(cell, cellLimit)),
+    fields: some.flat().map((cell) => mrkdwn(cell, cellLimit)),
   }));
 }
 
-/** Never empty. */
-export function pagesOf(blocks: KnownBlock[]): KnownBlock[][] {
+/** Never empty. A modal holds 100 blocks and 250 kB, and a page needs room for what stands around it. */
+export function pagesOf(blocks: KnownBlock[], blocksPerPage = 20, bytesPerPage = 40_000): KnownBlock[][] {
   let page: KnownBlock[] = [];
   const pages = [page];
-  let characters = 0;
+  let bytes = 0;
   for (const block of blocks) {
-    const size = JSON.stringify(block).length;
-    if (page.length === blocksPerPage || (page.length > 0 && characters + size > charactersPerPage)) {
+    const size = Buffer.byteLength(JSON.stringify(block));
+    if (page.length === blocksPerPage || (page.length > 0 && bytes + size > bytesPerPage)) {
       pages.push((page = []));
-      characters = 0;
+      bytes = 0;
     }
     page.push(block);
-    characters += size;
+    bytes += size;
   }
   return pages;
 }

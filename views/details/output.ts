@@ -14,6 +14,7 @@ import {
   listOf,
   mention,
   paragraph,
+  piecesOf,
   preformatted,
   section,
   truncate,
@@ -84,9 +85,6 @@ function valueBlocks(value: Json): KnownBlock[] {
     ? [...blocks, context("Shortened here. The transcript has all of it.")]
     : blocks;
 }
-
-/** Whole lines where possible. A code point takes up to two of the 3,000 units that a block holds. */
-const piecesOf = (text: string): string[] => text.match(/[^]{1,1500}$|[^]{750,1499}\n|[^]{1,1500}/gu) ?? [];
 
 function conversationBlock(state: RunState, linked: RunRecord[]): KnownBlock {
   const rows = linked

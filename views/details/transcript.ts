@@ -1,7 +1,8 @@
 // A run as plain text: as a file for people, and in short for the agents of a follow-up.
-import type { Call, Message, RunState, TaskState } from "../../engine/rules/state.js";
+import type { Call, Message, Request, RunState, TaskState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { truncate } from "../text.js";
+import { fullTerms } from "../thread/show-all.js";
 import { lines } from "./layout.js";
 import { asText } from "./output.js";
 
@@ -14,16 +15,7 @@ const time = (at: number): string => new Date(at).toISOString();
 const quote = (text: string): string => text.replace(/^/gm, "    ");
 
 export function transcriptOf(state: RunState): string {
-  const requests = [...state.requests.values()].flatMap(({ id, kind, task, outcome, closedAt }) =>
-    outcome && closedAt !== undefined
-      ? [
-          lines(
-            `${time(closedAt)} ${kind} ${id}${task ? ` of ${task}` : ""}: ${outcome.kind}${outcome.by ? ` by ${outcome.by.name} (${outcome.by.id})` : ""}`,
-            outcome.text && quote(outcome.text),
-          ),
-        ]
-      : [],
-  );
+  const requests = [...state.requests.values()].map((request) => requestText(state, request));
   const sessions = [...state.sessions.values()].flatMap(({ name, history, turn }) => {
     const messages: Message[] = turn ? [...history, { role: "assistant", parts: turn.parts }] : history;
     return chapter(`Session ${name}`, messages.map(messageText));
@@ -85,6 +77,21 @@ function taskText(task: TaskState, longest = Infinity): string {
   return lines(
     `${task.number}. ${task.definition.title}: ${task.status}`,
     ...parts.map((part) => part && quote(truncate(part, longest))),
+  );
+}
+
+function requestText(state: RunState, request: Request): string {
+  const { id, kind, task, outcome, openedAt, closedAt = openedAt } = request;
+  const by = outcome?.by ? ` by ${outcome.by.name} (${outcome.by.id})` : "";
+  const asked = fullTerms(request, state).map(({ text, permit }) =>
+    quote(permit ? `${permit.tool} (${permit.risk})\n${text}` : text),
+  );
+  return lines(
+    `${time(closedAt)} ${kind} ${id}${task ? ` of ${task}` : ""}: ${outcome?.kind ?? "open"}${by}`,
+    outcome?.text && quote(outcome.text),
+    // What a tool was told may be a credential.
+    kind === "form" && outcome?.values !== undefined && quote(asText(outcome.values)),
+    asked.length > 0 && lines("It asked:", ...asked),
   );
 }
 

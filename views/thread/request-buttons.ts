@@ -45,7 +45,10 @@ export function requestButtons(run: string, request: Request, isOutsideThread: b
         ];
       case "text":
         if (request.kind !== "question") return [make("answer", primary)];
-        if (request.choices?.length) return options("choice", request.choices);
+        if (request.choices?.length) {
+          const isCut = request.choices.length > MAX_OPTIONS;
+          return [...options("choice", request.choices), ...(isCut ? [make("answer")] : [])];
+        }
         return [...options("suggestion", request.suggestions), ...(isOutsideThread ? [make("answer")] : [])];
       case "signal":
         return [];

@@ -91,7 +91,7 @@ export function wordingOf(
         request.cause === "passes"
           ? "Resume grants one more pass, which is reviewed again."
           : "Try again goes on from where it stopped.";
-      const open = request.cause === "model" ? "Stalled: model error" : "Stalled";
+      const open = request.cause === "model" ? "Error: stalled on the model" : "Stalled";
       return {
         emoji: "🚧",
         open,

@@ -57,9 +57,13 @@ export function requestCard(state: RunState, request: Request, options: CardOpti
     const isTimeUp = request.kind === "timer" && !request.outcome.by && request.outcome.kind !== "withdrawn";
     if (isTimeUp) return [context(`${emoji} Waited until ${date(request.closedAt ?? request.openedAt)}`)];
     const ending = closing(request, request.outcome);
-    const shortened = excerpt.isCut ? [context("Shortened here.")] : [];
-    if (body.length === 0) return [context(`${emoji} ${closed}`, ending.line), ...ending.blocks];
-    return [section(`${emoji} *${closed}*`), ...body, ...shortened, section(ending.line), ...ending.blocks];
+    const isCut = excerpt.isCut || ending.isCut;
+    const shortened = isCut ? [context("Shortened here. The transcript, in Details, has all of it.")] : [];
+    const top =
+      body.length === 0
+        ? [context(`${emoji} ${closed}`, ending.line)]
+        : [section(`${emoji} *${closed}*`), ...body, section(ending.line)];
+    return [...top, ...ending.blocks, ...shortened];
   }
 
   const buttons = requestButtons(state.id, request, !options.isInThread);
@@ -96,7 +100,7 @@ function approvalWording(
 function closing(
   request: Request,
   { kind, by, text, values, source }: Outcome,
-): { line: string; blocks: KnownBlock[] } {
+): { line: string; blocks: KnownBlock[]; isCut: boolean } {
   const verdict = ownOutcomes[request.kind]?.[kind] ?? outcomes[kind];
   const line = `${verdict}${by ? ` by ${mention(by)}` : ""}  ·  ${date(request.closedAt ?? request.openedAt)}`;
   const space = new Excerpt(2000);
@@ -104,7 +108,7 @@ function closing(
   const isReport = request.kind === "worker" && kind !== "withdrawn";
   const words = source || isReport ? [] : space.quote(text);
   const answers = request.kind === "form" && values !== undefined ? [space.exact(exactly(values))] : [];
-  return { line, blocks: [...words, ...answers] };
+  return { line, blocks: [...words, ...answers], isCut: space.isCut };
 }
 
 /** Plain text for a notification. */

@@ -1,62 +1,59 @@
 import type { KnownBlock } from "@slack/types";
-import type { Request, RunState } from "../../engine/rules/state.js";
-import { preformatted, quote, section, visible } from "../text.js";
+import type { Permit, Request, RunState } from "../../engine/rules/state.js";
+import { pagesOf } from "../details/layout.js";
+import { piecesOf, preformatted, quote, section, visible } from "../text.js";
 import { permitLine, permitTerms } from "./permit.js";
 import { exactly } from "./values.js";
 
-/** A modal holds 100 blocks and 250 kB; a page of these stays within both in any script. */
 const BLOCKS_PER_PAGE = 80;
 const BYTES_PER_PAGE = 150_000;
 
-const pieces = (text: string): string[] => text.match(/[^]{1,2800}$|[^]{1400,2800}\n|[^]{1,2800}/gu) ?? [];
-const words = (text = ""): KnownBlock[] => pieces(text).map(quote);
-const exact = (text: string): KnownBlock[] => pieces(text).map(preformatted);
-
 /** All that a request's card may have shortened, in pages that each fit a modal. */
-export function showAllPages(request: Request, state?: RunState): KnownBlock[][] {
-  const pages: KnownBlock[][] = [[]];
-  let bytes = 0;
-  for (const block of everything(request, state)) {
-    const size = Buffer.byteLength(JSON.stringify(block));
-    if (pages.at(-1)?.length === BLOCKS_PER_PAGE || bytes + size > BYTES_PER_PAGE) {
-      pages.push([]);
-      bytes = 0;
-    }
-    pages.at(-1)?.push(block);
-    bytes += size;
-  }
-  return pages;
+export function showAllPages(request: Request, state: RunState): KnownBlock[][] {
+  return pagesOf(everything(request, state), BLOCKS_PER_PAGE, BYTES_PER_PAGE);
 }
 
-function everything(request: Request, state: RunState | undefined): KnownBlock[] {
+function everything(request: Request, state: RunState): KnownBlock[] {
+  let permits = 0;
+  const blocks = fullTerms(request, state).flatMap(({ text, isExact, permit }) => [
+    ...(permit ? [section(`*${++permits}.* ${permitLine(permit)}`)] : []),
+    ...piecesOf(text).map(isExact ? preformatted : quote),
+  ]);
+  return blocks.length > 0 ? blocks : [section("The card shows everything.")];
+}
+
+/** Somebody's words, or an exact value, such as the terms of `permit`. */
+interface Term {
+  text: string;
+  isExact?: true;
+  permit?: Permit;
+}
+
+const words = (...texts: (string | undefined)[]): Term[] => texts.flatMap((text) => (text ? { text } : []));
+const exact = (text: string): Term => ({ text, isExact: true });
+
+export function fullTerms(request: Request, state: RunState): Term[] {
   switch (request.kind) {
     case "approval":
       return [
-        ...words(visible(request.title)),
-        ...words(request.summary),
-        ...request.permits.flatMap((permit, index) => [
-          section(`*${index + 1}.* ${permitLine(permit)}`),
-          ...exact(permitTerms(permit)),
-        ]),
+        ...words(visible(request.title), request.summary),
+        ...request.permits.map((permit) => ({ ...exact(permitTerms(permit)), permit })),
       ];
     case "form":
       return words(request.prompt);
     case "question":
-      return [request.text, ...(request.choices ?? []), ...(request.suggestions ?? [])].flatMap((text) =>
-        words(text),
-      );
-    case "elicitation":
-      return [
-        ...words(request.question.message),
-        ...("url" in request.question ? exact(visible(request.question.url)) : []),
-      ];
+      return words(request.text, ...(request.choices ?? []), ...(request.suggestions ?? []));
+    case "elicitation": {
+      const { question } = request;
+      return [...words(question.message), ...("url" in question ? [exact(visible(question.url))] : [])];
+    }
     case "recovery":
-      return [...words(request.reason), ...exact(exactly(state?.calls.get(request.call)?.args ?? {}))];
+      return [...words(request.reason), exact(exactly(state.calls.get(request.call)?.args ?? {}))];
     case "stall":
       return words(request.reason);
     case "worker":
       return words(request.question);
     default:
-      return [section("The card shows everything.")];
+      return [];
   }
 }
