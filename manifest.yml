@@ -52,6 +52,7 @@ settings:
       - app_mention
       - channel_archive
       - channel_deleted
+      - channel_id_changed
       - channel_left
       - channel_unarchive
       - group_archive

@@ -14,7 +14,6 @@ import { listenForStarts } from "./start/listen.js";
 import { Stash } from "./start/stash.js";
 
 export interface Bot {
-  app: App;
   listeners: Listeners;
   /** Serves POST /slack/events, except in Socket Mode. */
   plugin: FastifyPluginAsync;
@@ -38,7 +37,7 @@ export function createBot(parts: Omit<Services, "stash">): Bot {
     logger: slackLogger(log),
   });
   const listeners = new Listeners(app, { ...parts, stash: new Stash(engine) });
-  const hearing = new Hearing(listeners);
+  const hearing = new Hearing(listeners.services);
   const catchUp = new CatchUp(listeners.services, hearing);
   const socket = appToken ? new SocketReceiver(slack, appToken, dispatcher, log) : undefined;
 
@@ -52,7 +51,6 @@ export function createBot(parts: Omit<Services, "stash">): Bot {
   );
 
   return {
-    app,
     listeners,
     plugin: !socket && signingSecret ? httpReceiver(dispatcher, signingSecret) : async () => {},
     start() {

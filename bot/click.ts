@@ -3,17 +3,14 @@ import { type Arrival, Interaction, type Services, unpack } from "./interaction.
 import { isDirect, type Place } from "./whisper.js";
 
 export class Click extends Interaction {
-  readonly body: BlockAction;
-  readonly action: BlockElementAction;
   readonly actionId: string;
   /** A button's value, or the chosen option's. */
   readonly value: string;
   readonly view?: ViewOutput;
-  readonly metadata: string;
 
   constructor(services: Services, body: BlockAction, action: BlockElementAction, ack: Arrival["ack"]) {
     const { user, view, trigger_id } = body;
-    const { place, metadata } = unpack(view?.private_metadata);
+    const { place } = unpack(view?.private_metadata);
     const modal = view?.type === "modal" ? view.id : undefined;
     super(services, {
       user: user.id,
@@ -23,12 +20,9 @@ export class Click extends Interaction {
       modal,
       ack,
     });
-    this.body = body;
-    this.action = action;
     this.actionId = action.action_id;
     this.value = valueOf(action) ?? "";
     this.view = view;
-    this.metadata = metadata;
   }
 }
 

@@ -8,6 +8,8 @@ import {
 const newToken = "An admin needs to reinstall the app and put its new token in SLACK_BOT_TOKEN.";
 const invite = "Add it with /invite @Threadrun in that channel, then try again.";
 
+export const tooLate = "The dialog was not ready within the 3 seconds that Slack allows. Try again.";
+
 const tokenFaults: Record<string, string> = {
   invalid_auth: `Slack does not accept the bot's token. ${newToken}`,
   not_authed: `Slack was sent no token. ${newToken}`,
@@ -26,7 +28,7 @@ const explanations: Record<string, string> = {
   plan_upgrade_required: "This Slack plan has no user groups. List the people under groups in threadrun.yml.",
   not_enabled: "The app's Home tab is off. An admin can turn it on under App Home in the app's settings.",
   file_uploads_disabled: "File uploads are off in this workspace. A Slack admin can turn them on.",
-  expired_trigger_id: "The dialog was not ready within the 3 seconds that Slack allows. Try again.",
+  expired_trigger_id: tooLate,
 };
 
 /** Slack's own word for why it refused a call, such as `not_in_channel`. */

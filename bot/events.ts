@@ -41,6 +41,10 @@ export function listenForEvents(
     });
   }
 
+  app.event("channel_id_changed", ({ event }) =>
+    delivery.channelMoved(event.old_channel_id, event.new_channel_id),
+  );
+
   for (const type of ["subteam_created", "subteam_updated", "subteam_members_changed"] as const) {
     app.event(type, async ({ event }) => {
       if ("subteam_id" in event) directory.userGroups.changed(event.subteam_id, event.removed_users);

@@ -8,7 +8,7 @@ import type { RunState } from "../engine/rules/state.js";
 import { noticeModal } from "../views/modals/modal.js";
 import type { Delivery } from "./delivery/index.js";
 import { DirectoryError, type SlackDirectory } from "./directory/directory.js";
-import { codeOf } from "./errors.js";
+import { codeOf, tooLate } from "./errors.js";
 import type { Slack } from "./slack.js";
 import type { Stash } from "./start/stash.js";
 import { type Place, whisper, type Words, wordsOf } from "./whisper.js";
@@ -35,7 +35,7 @@ export interface Arrival {
 /** A result whose note or refusal has more to show than plain text. */
 export type Told = Result & { blocks?: KnownBlock[] };
 
-export const NOT_RECORDED =
+const NOT_RECORDED =
   "This is not recorded yet, because Slack or the database is slow. You will be told the result.";
 
 /** Slack's 3 s began before the payload reached us. */
@@ -203,7 +203,7 @@ export class Interaction {
 
 export class TooLateError extends Error {
   override readonly name = "TooLateError";
-  override readonly message = "The dialog was not ready within the 3 seconds that Slack allows. Try again.";
+  override readonly message = tooLate;
 }
 
 /** The two parts of a modal's `private_metadata`; see `withPlace`. */

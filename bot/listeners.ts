@@ -7,9 +7,7 @@ import { SlashCommand } from "./command.js";
 import { DirectoryError, type SlackDirectory } from "./directory/directory.js";
 import { explain } from "./errors.js";
 import { type Arrival, Interaction, type Services, TooLateError } from "./interaction.js";
-import type { Incoming } from "./messages/incoming.js";
 import { ACK_DEADLINE } from "./receivers/dispatch.js";
-import type { Slack } from "./slack.js";
 import { Submission } from "./submission.js";
 import { isDirect } from "./whisper.js";
 
@@ -19,17 +17,14 @@ type Handler<Kind> = (interaction: Kind) => Promise<unknown>;
 export class Listeners {
   readonly app: App;
   readonly services: Services;
-  readonly slack: Slack;
   readonly engine: Engine;
   readonly directory: SlackDirectory;
   readonly log: Logger;
-  readonly messageHandlers: ((message: Incoming) => Promise<boolean>)[] = [];
   readonly #hooks: ((interaction: Interaction) => Promise<void> | void)[] = [];
 
   constructor(app: App, services: Services) {
     this.app = app;
     this.services = services;
-    this.slack = services.slack;
     this.engine = services.engine;
     this.directory = services.directory;
     this.log = services.log;
@@ -63,11 +58,6 @@ export class Listeners {
       const arrival = { user: user.id, id: `shortcut/${trigger}`, place, trigger, ack: () => ack() };
       return this.#run(new Interaction(this.services, arrival), (who) => handle(who, shortcut));
     });
-  }
-
-  /** For people's messages outside runs' threads. The first handler to return true has taken it. */
-  onMessage(handle: (message: Incoming) => Promise<boolean>): void {
-    this.messageHandlers.push(handle);
   }
 
   /** Called after every click and submission, whatever came of it. */

@@ -2,7 +2,7 @@
 
 const wrapped = /<([@#!][^<>|]*|[a-z][a-z\d+.-]*:[^<>|]*)(?:\|([^<>]*))?>/gi;
 
-export const decodeEntities = (text: string): string =>
+const decodeEntities = (text: string): string =>
   text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 
 /** A message as its writer saw it, with the address beside a link that has words of its own. */

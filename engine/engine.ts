@@ -98,8 +98,8 @@ export class Engine {
   async start(request: StartRequest): Promise<Started> {
     const actor = await asPeople(() => this.directory.actor(request.user));
     if (!actor || "ok" in actor) return actor ?? unknownPerson(request.user);
-    const { inputs, context } = request;
-    return this.starter.start(actor, { ...request, ...this.redactor.json({ inputs, context }) });
+    const { inputs, context, attachments } = request;
+    return this.starter.start(actor, { ...request, ...this.redactor.json({ inputs, context, attachments }) });
   }
 
   /** Resolves after the commit. `id` is the identity of the click, message or request. */

@@ -1,7 +1,7 @@
 import type { AppLink } from "./app/link.js";
 import { BOT_ID, BOT_USER_ID, type Channel, keyOf, type Message, type SlackEvent, TEAM_ID } from "./model.js";
 import { newGroup } from "./starter.js";
-import { onWire, type Workspace } from "./workspace.js";
+import { newId, onWire, type Workspace } from "./workspace.js";
 
 type Draft = Omit<Message, "ts">;
 
@@ -75,6 +75,22 @@ export class Activity {
     this.workspace.changed();
     const type = channel.is_private ? "group_archive" : "channel_archive";
     await this.app.event({ type, channel: channel.id, user });
+  }
+
+  /** As when a private channel is shared with another workspace. */
+  async changeId(channel: Channel): Promise<void> {
+    const { channels, messages } = this.workspace;
+    const ids = { old_channel_id: channel.id, new_channel_id: newId("C") };
+    const moved = [...messages.values()].filter((message) => message.channel === channel.id);
+    channels.delete(channel.id);
+    channel.id = ids.new_channel_id;
+    for (const message of moved) {
+      messages.delete(keyOf(message));
+      message.channel = channel.id;
+      messages.set(keyOf(message), message);
+    }
+    this.workspace.addChannel(channel);
+    await this.app.event({ type: "channel_id_changed", ...ids });
   }
 
   async setGroup(handle: string, members: string[], silently = false): Promise<void> {

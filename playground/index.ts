@@ -116,6 +116,10 @@ export class Playground {
     return this.#slack.activity.archive(this.channel(channel), this.as("admin").id);
   }
 
+  changeChannelId(channel: ChannelRef): Promise<void> {
+    return this.#slack.activity.changeId(this.channel(channel));
+  }
+
   deleteMessage({ channel, ts }: Message): Promise<void> {
     return this.#slack.activity.delete(
       this.#slack.workspace.message(channel, ts) ?? prevent("No such message."),

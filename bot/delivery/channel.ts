@@ -1,6 +1,7 @@
 // The private channel of a run, from its making to its archiving.
 import { randomBytes } from "node:crypto";
 import type { RunState } from "../../engine/rules/state.js";
+import { pagesOf } from "../directory/reading.js";
 import { explain } from "../errors.js";
 import type { Context } from "./context.js";
 import { refusalIn, refusalOf } from "./line.js";
@@ -46,20 +47,20 @@ async function create(context: Context): Promise<string> {
 
 /** The channel that an earlier try made, whose answer was lost. */
 async function findOwn({ line, lanes }: Context, name: string): Promise<string | undefined> {
-  let cursor: string | undefined;
-  do {
-    const page = await line.call("users.conversations", "request", lanes.signal, () =>
+  const pages = pagesOf((cursor) =>
+    line.call("users.conversations", "request", lanes.signal, () =>
       line.client.users.conversations({
         types: "private_channel",
         exclude_archived: true,
         limit: 999,
         cursor,
       }),
-    );
+    ),
+  );
+  for await (const page of pages) {
     const found = page.channels?.find((channel) => channel.name === name && channel.is_private);
     if (found) return found.id;
-    cursor = page.response_metadata?.next_cursor;
-  } while (cursor);
+  }
   return undefined;
 }
 

@@ -7,6 +7,8 @@ const contentFaults = new Set([
   "invalid_blocks",
   "invalid_blocks_format",
   "msg_blocks_too_long",
+  "msg_blocks_too_many",
+  "attachment_payload_limit_exceeded",
   "msg_too_long",
   "block_mismatch",
 ]);

@@ -61,9 +61,26 @@ export class Delivery {
     );
   }
 
-  /** The number of runs that Slack does not show up to date. */
-  backlog(): Promise<number> {
-    return this.dependencies.engine.database.runs.countDocuments({ isDirty: true });
+  /** Where the run's thread is today, which may not be the id that it started under. */
+  async channelOf(run: string): Promise<string | undefined> {
+    return (await this.#records.venues.findById(run, { channel: 1 }).lean())?.channel;
+  }
+
+  /** The run that this private channel was made for, if any. */
+  async ownerOf(channel: string): Promise<{ run: string; isLive: boolean } | undefined> {
+    const venue = await this.#records.venues.findOne({ channel, name: { $exists: true } }).lean();
+    return venue ? { run: venue._id, isLive: venue.isLive ?? false } : undefined;
+  }
+
+  /** The run that this direct message of ours is about, if any. */
+  async subjectOf(channel: string, ts: string): Promise<string | undefined> {
+    return (await this.#records.posts.findOne({ channel, ts, user: { $exists: true } }).lean())?.run;
+  }
+
+  /** Whether the channel may show a thread of ours that `threadOf` does not know yet. */
+  async hasUnsettledThread(channel: string): Promise<boolean> {
+    const unsettled = { channel, ts: { $exists: false }, rootOf: { $exists: true } };
+    return (await this.#records.posts.exists(unsettled)) !== null;
   }
 
   async peopleChanged(): Promise<void> {
@@ -86,6 +103,17 @@ export class Delivery {
       { channel, isLive: true },
       { $set: { isDoubted: true, checkAt: AT_ONCE } },
     );
+  }
+
+  /** Slack gives a private channel a new id when it is shared with another workspace. */
+  async channelMoved(from: string, to: string): Promise<void> {
+    const { posts, venues } = this.#records;
+    await posts.updateMany({ channel: from }, { $set: { channel: to } });
+    await venues.updateMany(
+      { channel: from, $or: [{ isLive: true }, { name: { $exists: true } }] },
+      { $set: { channel: to, checkAt: AT_ONCE } },
+    );
+    await venues.updateMany({ channel: from }, { $set: { channel: to } });
   }
 
   async messageDeleted(channel: string, ts: string): Promise<void> {

@@ -89,8 +89,9 @@ export class Ledger {
     this.doubts.delete(post);
   }
 
-  /** Takes over what the events that other processes heard have said. */
-  async readDeletions(): Promise<void> {
+  /** Takes over what events have said, whichever process heard them. */
+  async readEvents(): Promise<void> {
+    await this.#readMove();
     for (const { key } of await this.records.posts.find({ _id: ofRun(this.run), isGone: true }).lean()) {
       const post = this.posts.get(key);
       if (post) post.isGone = true;
@@ -109,6 +110,17 @@ export class Ledger {
     if ((this.venue.checkAt ?? Infinity) <= at) return;
     await this.records.venues.updateOne({ _id: this.run }, { $min: { checkAt: at } });
     this.venue.checkAt = at;
+  }
+
+  async #readMove(): Promise<void> {
+    const { channel: from } = this.venue;
+    const channel = (await this.records.venues.findById(this.run, { channel: 1 }).lean())?.channel;
+    if (!from || !channel || channel === from) return;
+    // Again, for a post that was on its way when the event came.
+    await this.records.posts.updateMany({ _id: ofRun(this.run), channel: from }, { $set: { channel } });
+    await this.updateVenue({ closed: undefined });
+    for (const post of this.posts.values()) if (post.channel === from) post.channel = channel;
+    this.venue.channel = channel;
   }
 
   #index(post: PostRecord): void {

@@ -5,13 +5,20 @@ import type { Slack } from "../slack.js";
 import { Budget, type Method, type Need } from "./budget.js";
 import type { Lease } from "./lease.js";
 
-/** Slack says these of its own faults, and may have done the work all the same. */
+/** These pass by themselves, and Slack may have done the work all the same. */
 const faults = new Set([
   "internal_error",
   "fatal_error",
   "service_unavailable",
   "request_timeout",
   "ratelimited",
+  "rate_limited",
+  "message_limit_exceeded",
+  "messaging_processing_failed",
+  "update_failed",
+  "external_channel_migrating",
+  "org_login_required",
+  "team_added_to_org",
 ]);
 
 /** Slack's code, if it has refused the call and would do so again. */
@@ -91,10 +98,10 @@ export class Line {
         return answer;
       } catch (error) {
         if (!(error instanceof WebAPIRateLimitedError)) throw this.#noted(need.method, error);
-        // A channel's limit clears in seconds; a longer wait means the workspace's.
+        // A channel's limit clears in a second; a longer wait means the method's, in every channel.
         this.budget.pause(
           need.method,
-          error.retryAfter <= 5 ? need.channel : undefined,
+          error.retryAfter <= 1 ? need.channel : undefined,
           error.retryAfter * 1000,
         );
       } finally {

@@ -6,6 +6,7 @@ import type { RunState } from "../../engine/rules/state.js";
 import type { People } from "../../engine/workflow/types.js";
 import { slices } from "../../views/text.js";
 import type { Priority } from "../../views/thread/message.js";
+import { pagesOf } from "../directory/reading.js";
 import type { Context } from "./context.js";
 import { hashOf } from "./ledger.js";
 import { refusalIn, refusalOf } from "./line.js";
@@ -40,15 +41,13 @@ export async function membersOf(
 ): Promise<string[] | undefined> {
   const { userId } = await slack.identity();
   const members: string[] = [];
-  let cursor: string | undefined;
+  const pages = pagesOf((cursor) =>
+    line.call("conversations.members", priority, lanes.signal, () =>
+      line.client.conversations.members({ channel, limit: 999, cursor }),
+    ),
+  );
   try {
-    do {
-      const page = await line.call("conversations.members", priority, lanes.signal, () =>
-        line.client.conversations.members({ channel, limit: 999, cursor }),
-      );
-      members.push(...(page.members ?? []));
-      cursor = page.response_metadata?.next_cursor;
-    } while (cursor);
+    for await (const page of pages) members.push(...(page.members ?? []));
   } catch (error) {
     if (refusalOf(error) === undefined) throw error;
     return undefined;

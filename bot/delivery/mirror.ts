@@ -9,6 +9,12 @@ import { noticesOfEnd, noticesOfProblems, noticesOfRequest } from "./notices.js"
 import { Outbox } from "./outbox.js";
 import { Venue } from "./venue.js";
 
+/**
+ * A private channel costs two writes. The edit that only links the one message right under the card
+ * waits this long, in case the run's next step brings an edit anyway.
+ */
+const LONE_LINK_AFTER_MS = 12_000;
+
 /** Draws one run as Slack should show it, and offers what has changed to the outbox. */
 export class Mirror {
   /** The position of the state that was last drawn. */
@@ -36,7 +42,7 @@ export class Mirror {
     const { position } = state;
     await this.venue.follow(state);
 
-    const links = this.#linksOf(state, url);
+    const links = await this.#linksOf(state, url);
     const since = this.#wasClosed && !ledger.venue.closed ? 0 : this.position;
     this.#wasClosed = ledger.venue.closed !== undefined;
     const changed = [...state.entries.values()].filter(
@@ -50,14 +56,16 @@ export class Mirror {
     this.position = position;
   }
 
-  #linksOf(state: RunState, workspace: string): Links {
+  async #linksOf(state: RunState, workspace: string): Promise<Links> {
     const { ledger } = this.context;
-    // A new channel has cost two writes, so no third goes on a link to the one message right under the card.
-    const hasTaskLinks = (): boolean =>
-      state.audience === "channel" || state.finishedAt !== undefined || ledger.replies > 1;
+    const linksAt = state.startedAt + LONE_LINK_AFTER_MS;
+    const isEarly =
+      state.audience === "participants" && state.finishedAt === undefined && Date.now() < linksAt;
+    const isPutOff = isEarly && ledger.replies === 1;
+    if (isPutOff) await ledger.checkBy(linksAt);
     return {
       thread: (session) => permalinkOf(workspace, ledger.rootOf(session)),
-      task: (id) => (hasTaskLinks() ? permalinkOf(workspace, ledger.firstOfTask.get(id)) : undefined),
+      task: (id) => (isPutOff ? undefined : permalinkOf(workspace, ledger.firstOfTask.get(id))),
     };
   }
 

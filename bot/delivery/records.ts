@@ -1,4 +1,4 @@
-// What delivery knows of Slack. Only the holder of the lease writes it, marks for a check aside.
+// What delivery knows of Slack. Only the holder of the lease writes it, what events report aside.
 import type { Connection, Model } from "mongoose";
 import { ifPresent, modelOf } from "../../engine/store/database.js";
 
@@ -82,7 +82,7 @@ export function recordsOf(connection: Connection): Records {
   return {
     posts: modelOf<PostRecord>(connection, "slack_posts", [[{ channel: 1, ts: 1 }]]),
     venues: modelOf<VenueRecord>(connection, "slack_venues", [
-      [{ channel: 1 }],
+      [{ channel: 1, name: 1 }],
       [{ checkAt: 1 }, ifPresent("checkAt")],
       [{ people: 1 }, ifPresent("people")],
       [{ isLive: 1 }, ifPresent("isLive")],

@@ -1,3 +1,4 @@
+import { pagesOf } from "../directory/reading.js";
 import type { Context } from "./context.js";
 import { refusalOf } from "./line.js";
 import type { PostRecord } from "./records.js";
@@ -39,20 +40,22 @@ export async function search(
     const channel = post.user ? await directChannel(context, post.user) : post.channel;
     const oldest = String(Math.floor((post.intendedAt - CLOCK_SLACK_MS) / 1000));
     const { thread } = post;
-    let cursor: string | undefined;
-    do {
-      const range = { channel, oldest, cursor, limit: 200, include_all_metadata: true };
-      const page: { messages?: Listed[]; response_metadata?: { next_cursor?: string } } = thread
-        ? await line.call("conversations.replies", "request", lanes.signal, () =>
-            line.client.conversations.replies({ ...range, ts: thread }),
-          )
-        : await line.call("conversations.history", "request", lanes.signal, () =>
-            line.client.conversations.history(range),
-          );
+    const pages = pagesOf(
+      (cursor): Promise<{ messages?: Listed[]; response_metadata?: { next_cursor?: string } }> => {
+        const range = { channel, oldest, cursor, limit: 200, include_all_metadata: true };
+        return thread
+          ? line.call("conversations.replies", "request", lanes.signal, () =>
+              line.client.conversations.replies({ ...range, ts: thread }),
+            )
+          : line.call("conversations.history", "request", lanes.signal, () =>
+              line.client.conversations.history(range),
+            );
+      },
+    );
+    for await (const page of pages) {
       const ts = page.messages?.find(isIt)?.ts;
       if (ts) return { channel, ts };
-      cursor = page.response_metadata?.next_cursor;
-    } while (cursor);
+    }
   } catch (error) {
     // Where we may not look, a second copy is better than none.
     if (refusalOf(error) === undefined) throw error;

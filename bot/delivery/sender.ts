@@ -123,6 +123,8 @@ export class Sender {
 
   async #sweep(): Promise<void> {
     this.term.line.budget.forgetUnused();
+    // The check is for events that were missed, so it must not go by what was read before.
+    this.term.directory.userGroups.changed();
     this.checkPeople();
     await this.#drawQueued(20);
   }

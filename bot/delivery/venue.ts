@@ -26,7 +26,7 @@ export class Venue {
     if (!state.channel && isLive) return lanes.run("place", () => place(this.context));
     if (!state.channel && !ledger.venue.channel) return;
     await ledger.updateVenue({
-      ...(state.channel && { channel: state.channel }),
+      ...(!ledger.venue.channel && { channel: state.channel }),
       isLive: isLive || undefined,
       ...(isPrivate && { keepers: keepersOf(state) }),
     });
@@ -45,13 +45,14 @@ export class Venue {
     const { ledger, lanes, engine } = this.context;
     ledger.venue.checkAt = undefined;
     if (isUrgent || !this.#audit) this.#audit = isUrgent ? "urgent" : "routine";
-    lanes.run("people", () => this.#followPeople());
     lanes.run("check", async () => {
       const state = await engine.read(ledger.run);
       if (!state) return;
-      await ledger.readDeletions();
+      await ledger.readEvents();
       const { channel, closed, isLive } = ledger.venue;
       if (channel && isLive && (closed || (await this.#takeDoubt()))) await inspect(this.context, channel);
+      // Only now is it known whether the channel takes people again.
+      lanes.run("people", () => this.#followPeople());
       if (ledger.venue.name && Date.now() >= (state.finishedAt ?? Infinity) + ARCHIVE_AFTER_MS)
         await archive(this.context);
       this.onChange();
@@ -80,7 +81,8 @@ export class Venue {
   async #followPeople(): Promise<void> {
     const { engine, ledger } = this.context;
     const state = await engine.read(ledger.run);
-    if (!state?.channel || ledger.venue.isArchived) return;
+    const { channel, isArchived } = ledger.venue;
+    if (!state?.channel || !channel || isArchived) return;
     const isPrivate = state.audience === "participants" && !ledger.venue.closed;
     const hasApprovals = [...state.openRequests].some(({ kind }) => kind === "approval");
     if (!isPrivate && !hasApprovals) return ledger.updateVenue({ people: undefined, roster: undefined });
@@ -88,12 +90,11 @@ export class Venue {
     const people = peopleOf(state);
     const roster = await rosterOf(engine.directory, people).catch(async (error: unknown) => {
       // The initiator belongs there whatever the groups turn out to hold.
-      if (isPrivate && !ledger.venue.invited)
-        await admitOnly(this.context, state.channel!, [state.initiator.id]);
+      if (isPrivate && !ledger.venue.invited) await admitOnly(this.context, channel, [state.initiator.id]);
       throw error;
     });
     if (hasApprovals) await engine.restaff(ledger.run);
-    if (isPrivate) await this.#admit(state.channel, entitled(state, roster.actors));
+    if (isPrivate) await this.#admit(channel, entitled(state, roster.actors));
     await ledger.updateVenue({ people: JSON.stringify(people), roster: roster.hash });
   }
 

@@ -77,7 +77,11 @@ async function retry(submission: Submission): Promise<unknown> {
   const inputs = typed?.values ?? found.state.inputs;
   return commitStart(
     submission,
-    linkedRequest(found.state, found.actor, { kind: "retry", inputs, key: submission.id }),
+    await linkedRequest(submission.services.delivery, found.state, found.actor, {
+      kind: "retry",
+      inputs,
+      key: submission.id,
+    }),
   );
 }
 
@@ -95,7 +99,11 @@ async function followUp(submission: Submission, later: LaterFollowUps): Promise<
   if (dueAt <= Date.now()) {
     return commitStart(
       submission,
-      linkedRequest(state, actor, { kind: "follow_up", key: submission.id, ...wish }),
+      await linkedRequest(submission.services.delivery, state, actor, {
+        kind: "follow_up",
+        key: submission.id,
+        ...wish,
+      }),
     );
   }
   const scheduled: Told = {

@@ -15,7 +15,7 @@ import { Uploads } from "./uploads.js";
 const placeSchema = z.object({ run: z.string(), tab: z.enum(detailsTabs), page: z.int().nonnegative() });
 
 const notices = {
-  watch: "You are watching this run, and will be added to its channel in a moment.",
+  watch: "You are watching this run, and are being added to its channel, unless that is archived.",
   archive: "The run is archived. It is now listed only under the Archived filter.",
 };
 

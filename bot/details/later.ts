@@ -101,13 +101,17 @@ export class LaterFollowUps {
 
   /** The person's rights are those of now, not those of when they asked. */
   async #start({ _id, run, user, wish }: FollowUpRecord): Promise<Refusal | undefined> {
-    const { engine, directory } = this.#services;
+    const { engine, directory, delivery } = this.#services;
     const actor = await directory.actor(user);
     const state = actor && (await readRun(engine, actor, run));
     if (!state || !wish)
       return refuse("not_found", "That run was deleted, or you are no longer one of its participants.");
     const started = await engine.start(
-      linkedRequest(state, actor, { kind: "follow_up", key: _id, ...(JSON.parse(wish) as Wish) }),
+      await linkedRequest(delivery, state, actor, {
+        kind: "follow_up",
+        key: _id,
+        ...(JSON.parse(wish) as Wish),
+      }),
     );
     return started.ok ? undefined : started;
   }

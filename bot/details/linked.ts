@@ -7,6 +7,7 @@ import type { RunState } from "../../engine/rules/state.js";
 import { quoted } from "../../engine/workflow/suggest.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { recapOf } from "../../views/details/transcript.js";
+import type { Delivery } from "../delivery/index.js";
 
 export interface LinkedStart {
   kind: "retry" | "follow_up";
@@ -38,11 +39,12 @@ export async function successorOf(
     : refuse("forbidden", `You may not start ${name}. Ask someone who may, such as this run's initiator.`);
 }
 
-export function linkedRequest(
+export async function linkedRequest(
+  delivery: Delivery,
   state: RunState,
   actor: Actor,
   { kind, inputs, message, key }: LinkedStart,
-): StartRequest {
+): Promise<StartRequest> {
   const isPrivate = state.audience === "participants";
   const request = message ? `\n\n${actor.name} now asks:\n${message}` : "";
   return {
@@ -53,7 +55,7 @@ export function linkedRequest(
     source: "follow_up",
     environment: state.environment.name,
     isPrivate,
-    channel: isPrivate ? undefined : state.channel,
+    channel: isPrivate ? undefined : ((await delivery.channelOf(state.id)) ?? state.channel),
     context: kind === "retry" ? state.context : recapOf(state) + request,
     link: { kind, run: state.id, conversation: state.link?.conversation ?? state.id },
   };

@@ -1,17 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Model } from "mongoose";
-import { liveStatuses } from "../../engine/rules/state.js";
 import { modelOf } from "../../engine/store/database.js";
-import type { RunRecord } from "../../engine/store/records.js";
+import { refusalOf } from "../delivery/line.js";
 import { pagesOf } from "../directory/reading.js";
 import { codeOf, explain } from "../errors.js";
 import type { Services } from "../interaction.js";
 import { type Hearing, MEMORY } from "./hearing.js";
+import { runsByUrgency } from "./urgency.js";
 
 /** Every reply written before `upTo` has been heard. */
 interface ListeningRecord {
   _id: "listening";
   upTo: number;
+}
+
+/** One reading of all threads. It outlasts a failure, since thousands of them take hours. */
+interface Pass {
+  beganAt: number;
+  since: number;
+  unread: Set<string>;
+  threadsRead: number;
 }
 
 const MARK_EVERY = 30_000;
@@ -33,6 +41,7 @@ export class CatchUp {
   #alarm = new AbortController();
   #isBehind = true;
   #upTo?: number;
+  #pass?: Pass;
 
   constructor(services: Services, hearing: Hearing) {
     this.#services = services;
@@ -48,11 +57,11 @@ export class CatchUp {
         if (isListening()) await this.#advance();
         failures = 0;
       } catch (error) {
-        this.#isBehind = true;
         if (failures++ === 0 && !this.#stopping.signal.aborted)
           this.#services.log.warn({ reason: explain(error) }, "Missed replies cannot be read yet");
       }
-      const pause = this.#isBehind ? Math.min(RETRY_AFTER * 2 ** failures, MARK_EVERY) : MARK_EVERY;
+      const pause =
+        this.#isBehind || failures > 0 ? Math.min(RETRY_AFTER * 2 ** failures, MARK_EVERY) : MARK_EVERY;
       await sleep(pause, undefined, { signal: this.#alarm.signal }).catch(() => {});
     }
   }
@@ -69,34 +78,50 @@ export class CatchUp {
   }
 
   async #advance(): Promise<void> {
-    const began = Date.now();
-    if (this.#isBehind) {
-      this.#isBehind = false;
-      // Other processes move the shared mark on, whatever this one failed to store.
-      this.#upTo ??= (await this.#marks.findById("listening").lean())?.upTo ?? began;
-      await this.#readThreads(Math.max(this.#upTo - MARGIN, began - MEMORY));
-    }
+    if (this.#isBehind) await this.#beginPass();
+    const upTo = this.#pass?.beganAt ?? Date.now();
+    if (this.#pass) await this.#readOn(this.#pass);
     if (this.#isBehind) return;
-    this.#upTo = began;
-    await this.#marks.updateOne({ _id: "listening" }, { $max: { upTo: began } }, { upsert: true });
+    this.#pass = undefined;
+    this.#upTo = upTo;
+    await this.#marks.updateOne({ _id: "listening" }, { $max: { upTo } }, { upsert: true });
   }
 
-  async #readThreads(since: number): Promise<void> {
-    const { engine, delivery } = this.#services;
+  async #beginPass(): Promise<void> {
+    const beganAt = Date.now();
+    this.#isBehind = false;
+    try {
+      // Other processes move the shared mark on, whatever this one failed to store.
+      this.#upTo ??= (await this.#marks.findById("listening").lean())?.upTo ?? beganAt;
+      const since = Math.max(this.#upTo - MARGIN, beganAt - MEMORY);
+      const unread = new Set(await runsByUrgency(this.#services.engine.database));
+      this.#pass = { beganAt, since, unread, threadsRead: 0 };
+    } catch (error) {
+      this.#isBehind = true;
+      throw error;
+    }
+  }
+
+  /** Gives way when more may have been missed, so that the most urgent threads come first again. */
+  async #readOn(pass: Pass): Promise<void> {
     const { signal } = this.#stopping;
-    const runs = await engine.database.runs
-      .find({ status: { $in: liveStatuses } }, "status updatedAt")
-      .lean();
-    const isAsking = (run: RunRecord): number => Number(run.status === "needs_input");
-    runs.sort((one, other) => isAsking(other) - isAsking(one) || other.updatedAt - one.updatedAt);
-    let read = 0;
-    for (const run of runs) {
-      for (const { channel, ts } of await delivery.threadsOf(run._id)) {
-        await sleep(read++ < UNPACED_THREADS ? 0 : PAUSE_BETWEEN_THREADS, undefined, { signal });
-        await this.#readThread(channel, ts, (since / 1000).toFixed(6)).catch((error: unknown) => {
-          if (!goneCodes.includes(codeOf(error) ?? "")) throw error;
-        });
+    for (const run of pass.unread) {
+      if (this.#isBehind) return;
+      try {
+        for (const { channel, ts } of await this.#services.delivery.threadsOf(run)) {
+          await sleep(pass.threadsRead++ < UNPACED_THREADS ? 0 : PAUSE_BETWEEN_THREADS, undefined, {
+            signal,
+          });
+          await this.#readThread(channel, ts, (pass.since / 1000).toFixed(6)).catch((error: unknown) => {
+            if (!goneCodes.includes(codeOf(error) ?? "")) throw error;
+          });
+        }
+      } catch (error) {
+        // Slack may refuse one thread for good, which must not keep the others unread.
+        if (refusalOf(error) !== undefined && pass.unread.delete(run)) pass.unread.add(run);
+        throw error;
       }
+      pass.unread.delete(run);
     }
   }
 

@@ -1,7 +1,7 @@
 import type { Model } from "mongoose";
 import { modelOf } from "../../engine/store/database.js";
+import { link, section } from "../../views/text.js";
 import type { Services, Told } from "../interaction.js";
-import type { Listeners } from "../listeners.js";
 import { startFromText } from "../start/typed.js";
 import { Incoming, isWrittenByPerson, type SlackMessage, type Written } from "./incoming.js";
 
@@ -17,13 +17,11 @@ export const MEMORY = 7 * 24 * 3600_000;
 /** Takes each message once, however often it is delivered, and a thread's messages in order. */
 export class Hearing {
   readonly #services: Services;
-  readonly #handlers: Listeners["messageHandlers"];
   readonly #heard: Model<HeardRecord>;
   readonly #queues = new Map<string, Promise<unknown>>();
 
-  constructor({ services, messageHandlers }: Listeners) {
+  constructor(services: Services) {
     this.#services = services;
-    this.#handlers = messageHandlers;
     this.#heard = modelOf(services.engine.database.connection, "heard", [
       [{ at: 1 }, { expireAfterSeconds: MEMORY / 1000 }],
     ]);
@@ -41,7 +39,7 @@ export class Hearing {
 
   async #take(written: Written): Promise<void> {
     const message = new Incoming(this.#services, written, (await this.#services.slack.identity()).userId);
-    if (!message.threadTs && !message.isAddressed) return;
+    if (!message.threadTs && !message.isAddressed && !message.isInPrivateChannel) return;
     if (await this.#heard.exists({ _id: message.id })) return;
     const result = await this.#resultOf(message);
     if (!result) return;
@@ -61,6 +59,8 @@ export class Hearing {
   /** Undefined for a message that is not meant for us. */
   async #resultOf(message: Incoming): Promise<Told | undefined> {
     const { engine, delivery } = this.#services;
+    // Asked first, or the thread could go on record between the two questions.
+    const isInDoubt = message.isReplyToBot && (await delivery.hasUnsettledThread(message.channel));
     const thread = message.threadTs && (await delivery.threadOf(message.channel, message.threadTs));
     if (thread) {
       const { text, user, id } = message;
@@ -73,7 +73,29 @@ export class Hearing {
         id,
       );
     }
-    for (const handle of this.#handlers) if (await handle(message)) return { ok: true };
-    return message.isAddressed ? startFromText(message, message.encodedText, "message") : undefined;
+    if (isInDoubt) throw new Error("A reply came to a thread whose first message is not on record yet.");
+    const meant = await this.#runMeantBy(message);
+    if (meant) return pointerTo(await delivery.permalink(meant));
+    if (!message.isAddressed) return undefined;
+    return startFromText(message, message.encodedText, "message", await message.attachments());
   }
+
+  /** A run's own channel, and the thread of a direct message about it, both look like places to answer it. */
+  async #runMeantBy({
+    channel,
+    threadTs,
+    isDirect,
+    isAddressed,
+    isInPrivateChannel,
+  }: Incoming): Promise<string | undefined> {
+    const { delivery } = this.#services;
+    if (isDirect && threadTs) return delivery.subjectOf(channel, threadTs);
+    const owner = isInPrivateChannel && !isAddressed ? await delivery.ownerOf(channel) : undefined;
+    return owner?.isLive ? owner.run : undefined;
+  }
+}
+
+function pointerTo(address: string | undefined): Told {
+  const say = (thread: string): string => `The run reads only what is written in ${thread}. Send it there.`;
+  return { ok: true, note: say("its thread"), blocks: [section(say(link(address, "its thread")))] };
 }

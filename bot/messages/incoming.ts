@@ -1,30 +1,21 @@
 import type { Attachment } from "../../engine/rules/commands.js";
-import { codeOf } from "../errors.js";
 import { Interaction, type Services } from "../interaction.js";
 import { decodeText } from "../text.js";
 import { whisper, type Words } from "../whisper.js";
-
-export interface SlackFile {
-  id?: string;
-  name?: string;
-  size?: number;
-  mimetype?: string;
-  url_private_download?: string;
-  file_access?: string;
-}
+import { attachmentsOf, type SlackFile } from "./attachments.js";
 
 /** What a `message` event, an `app_mention` event and a message in a thread's history have in common. */
 export interface SlackMessage {
   channel: string;
   ts?: string;
   thread_ts?: string;
+  parent_user_id?: string;
   channel_type?: string;
   subtype?: string;
   user?: string;
   bot_id?: string;
   text?: string;
   files?: SlackFile[];
-  edited?: unknown;
 }
 
 export type Written = SlackMessage & { ts: string; user: string };
@@ -47,6 +38,8 @@ export class Incoming extends Interaction {
   readonly encodedText: string;
   /** It mentions the bot, or is a direct message to it. */
   readonly isAddressed: boolean;
+  readonly isReplyToBot: boolean;
+  readonly isInPrivateChannel: boolean;
   readonly #files: SlackFile[];
 
   constructor(services: Services, message: Written, botUser: string) {
@@ -61,30 +54,13 @@ export class Incoming extends Interaction {
     this.encodedText = text.replace(new RegExp(`^\\s*${mention}[\\s,:]*`), "");
     this.text = decodeText(this.encodedText);
     this.isAddressed = isDirect || new RegExp(mention).test(text);
+    this.isReplyToBot = message.parent_user_id === botUser;
+    this.isInPrivateChannel = message.channel_type === "group";
     this.#files = message.files ?? [];
   }
 
   attachments(): Promise<Attachment[]> {
-    return Promise.all(
-      this.#files.map(async (given) => {
-        const { id = "" } = given;
-        // A file from another workspace arrives as a stub, without name or size.
-        const isStub = given.file_access === "check_file_info";
-        const file = (isStub && (await this.#lookUp(id))) || given;
-        const { name = id, size = 0, url_private_download: url, mimetype: mimeType } = file;
-        return { name, size, source: { id, ...(url && { url }), ...(mimeType && { mimeType }) } };
-      }),
-    );
-  }
-
-  /** If Slack refuses, the stub goes on, and the thread then says that the download failed. */
-  async #lookUp(file: string): Promise<SlackFile | undefined> {
-    try {
-      return (await this.services.slack.prompt.files.info({ file })).file;
-    } catch (error) {
-      if (codeOf(error)) return undefined;
-      throw error;
-    }
+    return attachmentsOf(this.services.slack, this.#files);
   }
 
   /** In a direct message the answer can be a message that stays. */

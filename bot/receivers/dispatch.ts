@@ -6,6 +6,9 @@ import type { Logger } from "pino";
 export const ACK_DEADLINE = 2500;
 const DRAIN_TIMEOUT = 5000;
 
+/** Bolt acknowledges an event before its listeners run, which is too early for what no later check would find. */
+const storedFirst = ["message", "app_mention", "channel_id_changed"];
+
 /** Undefined leaves the payload unacknowledged, so that Slack sends it again. */
 export type Acknowledgement = { body?: unknown } | undefined;
 
@@ -33,13 +36,16 @@ export class Dispatcher implements Receiver {
   }
 
   dispatch(body: Payload): Promise<Acknowledgement> {
-    // Bolt acknowledges an event before its listeners run, which is too early for what someone wrote.
-    const isWriting = ["message", "app_mention"].includes((body.event as { type?: string })?.type ?? "");
+    const isStoredFirst = storedFirst.includes((body.event as { type?: string })?.type ?? "");
     return new Promise((settle) => {
       // Interactions keep their own deadline, with a word to the person; this one comes just after.
-      const timer = setTimeout(settle, ACK_DEADLINE + (isWriting ? 0 : 200), isWriting ? undefined : {});
+      const timer = setTimeout(
+        settle,
+        ACK_DEADLINE + (isStoredFirst ? 0 : 200),
+        isStoredFirst ? undefined : {},
+      );
       const ack = async (reply?: unknown): Promise<void> => {
-        if (!isWriting) settle({ body: reply });
+        if (!isStoredFirst) settle({ body: reply });
       };
       const work = this.#process({ body, ack })
         .then((isDone) => settle(isDone ? { body: unheardReply(body) } : undefined))

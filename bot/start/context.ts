@@ -11,8 +11,5 @@ export function contextOf(message: Record<string, unknown>): string {
   const texts = stringsIn([{ text: message.text }, shown, message.attachments])
     .filter(({ path }) => shownKeys.has(String(path.at(-1))) && !path.includes("accessory"))
     .map(({ text }) => decodeText(text));
-  const files = ((message.files ?? []) as { name?: string }[]).map(
-    ({ name }) => `(An attached file, not passed on: ${name})`,
-  );
-  return [...new Set(texts), ...files].filter(Boolean).join("\n");
+  return [...new Set(texts)].filter(Boolean).join("\n");
 }

@@ -72,20 +72,23 @@ export async function find(interaction: Interaction, name: string): Promise<Publ
   return refuse("forbidden", `You may not start ${published.workflow.name}. An admin can ${fix}.`);
 }
 
-/** A direct message is no place for a thread that others must read; the run then gets a private channel. */
-export function channelOf({ channel, isDirect }: Interaction): string | undefined {
-  return isDirect ? undefined : channel;
+/**
+ * A direct message is no place for a thread that others must read. Nor is another run's channel, which
+ * keeps them out and will be archived. The run then gets a private channel.
+ */
+export async function channelOf({ channel, isDirect, services }: Interaction): Promise<string | undefined> {
+  return !channel || isDirect || (await services.delivery.ownerOf(channel)) ? undefined : channel;
 }
 
 export async function formFor(
   interaction: Interaction,
   ticket: StartTicket,
-  { inputs, environment, context }: Prefill,
+  { inputs, environment, context, attachments = [] }: Prefill,
   warning?: string,
 ): Promise<ModalView | Refusal> {
   const found = await find(interaction, ticket.workflow ?? "");
   if ("ok" in found) return found;
-  const channel = channelOf(interaction);
+  const channel = await channelOf(interaction);
   // Nobody should fill in a form only to hear that the bot is not here.
   const objection =
     found.workflow.audience === "channel" &&
@@ -94,7 +97,8 @@ export async function formFor(
   if (objection) return refuse("invalid", objection);
   const { schema, environments } = shapeOf(interaction, found.workflow);
   const initial = { ...inputs, [ENVIRONMENT]: environment ?? environments[0] ?? null };
-  return startModal({ ...found, schema, initial, environments, channel, context, warning }, ticket);
+  const files = attachments.map(({ name }) => name);
+  return startModal({ ...found, schema, initial, environments, channel, context, files, warning }, ticket);
 }
 
 export async function submitStart(submission: Submission, ticket: StartTicket): Promise<void> {
@@ -121,8 +125,9 @@ export async function submitStart(submission: Submission, ticket: StartTicket): 
       user,
       source,
       workflow: found,
-      channel: channelOf(submission),
+      channel: await channelOf(submission),
       context: prefill.context,
+      attachments: prefill.attachments,
       ...split(form.values),
     });
   };

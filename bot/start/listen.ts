@@ -4,6 +4,7 @@ import { textOf } from "../../views/forms/controls.js";
 import { pickerSchema, startIds, type StartTicket } from "../../views/modals/start.js";
 import type { Interaction } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
+import { attachmentsOf, type SlackFile } from "../messages/attachments.js";
 import { contextOf } from "./context.js";
 import { expired, formFor, pickerFor, startableBy, submitStart } from "./form.js";
 import { startFromText } from "./typed.js";
@@ -17,7 +18,9 @@ export function listenForStarts(listeners: Listeners): void {
 
   listeners.onMessageShortcut(START_SHORTCUT, (person, { message }) =>
     person.openModal(async () => {
-      const prefill = await person.services.stash.put(person.user, { context: contextOf(message) });
+      const { slack, stash } = person.services;
+      const attachments = await attachmentsOf(slack, message.files as SlackFile[] | undefined);
+      const prefill = await stash.put(person.user, { context: contextOf(message), attachments });
       return pickerFor(person, { source: "shortcut", prefill });
     }),
   );

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Model } from "mongoose";
 import type { Engine } from "../../engine/engine.js";
+import type { Attachment } from "../../engine/rules/commands.js";
 import { createRedactor, type Redactor } from "../../engine/secrets.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { modelOf } from "../../engine/store/database.js";
@@ -9,8 +10,9 @@ import { modelOf } from "../../engine/store/database.js";
 export interface Prefill {
   inputs?: JsonObject;
   environment?: string;
-  /** The message that the run starts from. */
+  /** The message that the run starts from, and its files. */
   context?: string;
+  attachments?: Attachment[];
 }
 
 interface StashRecord {

@@ -1,4 +1,4 @@
-import { accepted, refuse } from "../../engine/rules/commands.js";
+import { accepted, type Attachment, refuse } from "../../engine/rules/commands.js";
 import type { Source } from "../../engine/rules/state.js";
 import { checkValues, describeErrors, isRequired, schemaOf } from "../../engine/workflow/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
@@ -12,11 +12,16 @@ import type { Prefill } from "./stash.js";
 import { inputsFrom, readWords } from "./words.js";
 
 /** What follows from the text of the command, a mention or a direct message. */
-export async function startFromText(interaction: Interaction, text: string, source: Source): Promise<Told> {
+export async function startFromText(
+  interaction: Interaction,
+  text: string,
+  source: Source,
+  attachments: Attachment[] = [],
+): Promise<Told> {
   const { name, pairs, problem } = readWords(text);
   const isCommand = source === "command";
   const offer = async (words: string, ticket: StartTicket, prefill: Prefill): Promise<Told> => {
-    const id = await interaction.services.stash.put(interaction.user, prefill);
+    const id = await interaction.services.stash.put(interaction.user, { ...prefill, attachments });
     const label = ticket.workflow ? "Open the form" : "Choose a workflow";
     return { ...refuse("invalid", words), blocks: offerBlocks(words, label, { ...ticket, prefill: id }) };
   };
@@ -58,7 +63,8 @@ export async function startFromText(interaction: Interaction, text: string, sour
     user: interaction.user,
     source,
     workflow: found,
-    channel: channelOf(interaction),
+    channel: await channelOf(interaction),
+    attachments,
     ...prefill,
   });
 }

@@ -4,7 +4,7 @@ import { LRUCache } from "lru-cache";
 import type { Config, Environment } from "../config.js";
 import type { Directory, Library, Published } from "../ports.js";
 import { mayRead, mayStart } from "../rules/access.js";
-import { type Refusal, refuse, type StartOrder } from "../rules/commands.js";
+import { type Attachment, type Refusal, refuse, type StartOrder } from "../rules/commands.js";
 import type { Actor } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import type { Origin, RunState, TestSetup } from "../rules/state.js";
@@ -16,6 +16,8 @@ export interface StartRequest extends Pick<Origin, "source" | "context" | "link"
   user: string;
   workflow: string | Published | { draft: Workflow; test: TestSetup };
   inputs: JsonObject;
+  /** The files of the message that it starts from. */
+  attachments?: Attachment[];
   channel?: string;
   environment?: string;
   /** With the user it fixes the run's id, so that a repeated start finds the first one's run. */
@@ -89,7 +91,7 @@ export class Starter {
   }
 
   private async orderFor(actor: Actor, request: StartRequest): Promise<StartOrder | Refusal> {
-    const { source, channel, inputs, context, link, schedule } = request;
+    const { source, channel, inputs, context, attachments, link, schedule } = request;
     const chosen = await this.choose(actor, request.workflow);
     if ("ok" in chosen) return chosen;
     const environment = environmentFor(this.runtime.config, chosen.workflow, request.environment);
@@ -111,6 +113,7 @@ export class Starter {
       inputs,
       source,
       context,
+      attachments,
       link,
       schedule,
     };

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { perMinute } from "../../bot/delivery/budget.js";
 import { labelsOf, textOf } from "../../playground/index.js";
 import { finish, use } from "../support/model.js";
 import { people, startTestProduct, type TestProduct } from "../support/product.js";
@@ -19,6 +20,8 @@ const once =
 
 let product: TestProduct;
 beforeAll(async () => {
+  // These cases together make more edits than Slack grants in a minute.
+  perMinute["chat.update"] = 500;
   product = await startTestProduct({
     workflows: {
       gated: gated(),
@@ -55,8 +58,8 @@ const toldOf = (problem: string) =>
   product.slack.as("initiator").waitForMessage(problem, { privately: true });
 
 describe.concurrent("when Slack fails", () => {
-  test.each(["lost_answer", "error_after_write", "server_error", "rate_limited"])(
-    "%s makes no message twice",
+  test.each(["lost_answer", "error_after_write", "server_error", "rate_limited", { error: "rate_limited" }])(
+    "%j makes no message twice",
     async (fault) => {
       const seen = new Set<string>();
       const failEachOnce = (channel: string) =>
@@ -78,6 +81,8 @@ describe.concurrent("when Slack fails", () => {
       "a stream that Slack has closed",
       once(["chat.appendStream", { error: "message_not_in_streaming_state" }]),
     ],
+    ["an edit that Slack could not make just then", once(["chat.update", { error: "update_failed" }])],
+    ["Markdown that makes too many blocks", once(["chat.update", { error: "msg_blocks_too_many" }])],
     [
       "Markdown that Slack will not take",
       once(["chat.update", { error: "invalid_blocks" }], ["chat.stopStream", "server_error"]),
@@ -168,6 +173,17 @@ describe.concurrent("when Slack fails", () => {
     await shows("kept outside Slack");
     expect((await product.engine.read(run))?.files.get("plan.doc")?.status).toBe("failed");
   });
+});
+
+test("a post that is told to wait for seconds holds back the posts to every channel", async () => {
+  const { calls } = product.slack;
+  await until(async () => !(await product.database.runs.exists({ isDirty: true })));
+  calls.length = 0;
+  const posts = () => calls.filter(({ method }) => method === "chat.postMessage");
+  const first = begin(product, "gated", once(["chat.postMessage", { retryAfter: 2 }]));
+  await until(() => posts()[0]);
+  await Promise.all([first, begin(product, "gated")]);
+  expect(posts()[1].at - posts()[0].at).toBeGreaterThan(1900);
 });
 
 test("a second process takes over the sending, and repeats nothing", async () => {

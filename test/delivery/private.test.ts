@@ -126,6 +126,30 @@ test("one refused invitation keeps nobody else out", async () => {
   await product.slack.as("initiator").waitForMessage("refused to add you", { privately: true });
 });
 
+test("the card of a run that goes on waiting links its one message", async () => {
+  const { root, shows, caughtUp } = await begin();
+  const card = await shows("Approval needed");
+  await caughtUp();
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 15_000, shouldAdvanceTime: true });
+  await until(() => JSON.stringify(root.blocks).includes(`/p${card.ts.replace(".", "")}`));
+});
+
+test("a channel that gets a new id keeps its thread, its replies and its guard", async () => {
+  const { slack } = product;
+  const { run, root, channel, shows, caughtUp } = await begin();
+  const card = await shows("Approval needed");
+  await caughtUp();
+  await slack.changeChannelId(channel);
+  const moved = await watch(product, run);
+  expect(moved.channel).not.toBe(channel);
+  await slack.as("initiator").reply(root, "Is this safe?");
+  await moved.shows("Consultation 1");
+  await slack.as("initiator").invite(moved.channel, "outsider");
+  await moved.shows("and was removed");
+  await slack.as("approver").click("Approve", card);
+  await until(() => labelsOf(card).length === 0 && textOf(root).includes("Completed"));
+});
+
 test("a week after the end the channel is archived, with the initiator and who decided", async () => {
   const { run, channel, holds, shows, caughtUp } = await begin();
   await product.slack.as("approver").click("Approve", await shows("Approval needed"));

@@ -4,13 +4,19 @@ import { use } from "../support/model.js";
 import { startTestProduct, type TestProduct } from "../support/product.js";
 import { post, rootOf, runCount, startApart, stateOf, told } from "./support.js";
 
+const tasks = { work: { agent: { prompt: "Listen." } } };
+
 let product: TestProduct;
 let initiator: Person;
 
 beforeAll(async () => {
   product = await startTestProduct({
     model: () => use("ask", { question: "And then?" }),
-    workflows: { chat: { tasks: { work: { agent: { prompt: "Listen." } } } } },
+    workflows: {
+      chat: { tasks },
+      secret: { audience: "participants", tasks },
+      form: { tasks: { size: { form: { prompt: "How many?", fields: { count: { type: "integer" } } } } } },
+    },
     playground: { timing: { retryMs: [] } },
   });
   initiator = product.slack.as("initiator");
@@ -115,4 +121,55 @@ test("replies written while nobody listened are picked up, and earlier ones are 
   await product.serve();
   await expect.poll(() => timesHeard("during the outage")).toBe(1);
   expect(await timesHeard("before the outage")).toBe(1);
+});
+
+test("after downtime a waiting agent's thread is read first, and a failure repeats no thread", async () => {
+  const { root, timesHeard } = await conversation();
+  const form = await startApart(product, "form");
+  await product.reaches(form, "needs_input");
+  const formRoot = await rootOf(product, form);
+  await product.servers[0]!.stop();
+  await initiator.reply(root, "while it was down");
+  const read: unknown[] = [];
+  product.slack.faults.hook = ({ method, args }) => {
+    if (method !== "conversations.replies") return undefined;
+    return read.push(args.ts) === 2 ? "server_error" : undefined;
+  };
+  await product.serve();
+  await expect.poll(() => read).toContain(formRoot.ts);
+  expect(await timesHeard("while it was down")).toBe(1);
+  expect([read.indexOf(root.ts), read.lastIndexOf(root.ts), read.at(-1)]).toEqual([0, 0, formRoot.ts]);
+});
+
+test("a message beside the thread, in a run's own channel, is pointed to the thread", async () => {
+  const run = await product.start("secret");
+  const { channel, ts } = await rootOf(product, run);
+  await expect.poll(() => product.slack.channel(channel).members).toContain(initiator.id);
+  await initiator.say("Yes, go on", { channel });
+  const note = await initiator.waitForMessage("reads only what is written in", { privately: true });
+  expect(JSON.stringify(note.blocks)).toContain(`/p${ts.replace(".", "")}`);
+});
+
+test("so is a reply under a direct message about a run, which starts nothing", async () => {
+  const { root } = await conversation();
+  const link = `/p${root.ts.replace(".", "")}`;
+  const linking = () =>
+    initiator.privateMessages().filter(({ blocks }) => JSON.stringify(blocks).includes(link));
+  await expect.poll(linking).toHaveLength(1);
+  const before = await runCount(product);
+  await initiator.reply(linking()[0]!, "chat");
+  expect([linking().length, await runCount(product)]).toEqual([2, before]);
+});
+
+test("a reply to a card whose posting was not answered is left unacknowledged until the card is found", async () => {
+  await expect.poll(() => product.database.runs.exists({ isDirty: true })).toBeNull();
+  product.slack.faults.next("chat.postMessage", "lost_answer");
+  product.slack.faults.always("conversations.history", "server_error");
+  const { root, timesHeard } = await conversation();
+  const ts = `${Math.ceil(Date.now() / 1000)}.900000`;
+  const payload = event(root, { user: initiator.id, parent_user_id: root.user, text: "an early word", ts });
+  expect((await post(product, payload)).status).toBe(503);
+  product.slack.faults.clear();
+  await expect.poll(async () => (await post(product, payload)).status).toBe(200);
+  expect(await timesHeard("an early word")).toBe(1);
 });

@@ -21,6 +21,7 @@ beforeAll(async () => {
       deploy: { inputs, tasks },
       ping: { tasks },
       secret: { audience: "participants", inputs: { why: { type: "string" } }, tasks },
+      hidden: { audience: "participants", tasks },
       locked: { lock: "one", tasks },
       restricted: { initiators: { groups: ["platform"] }, tasks },
     },
@@ -179,4 +180,12 @@ test("a direct message starts a private run, or else offers the picker", async (
   await initiator.submit({ Workflow: "ping" });
   await initiator.waitForModal("private channel");
   expect((await started(() => initiator.submit())).context).toBe("the api is slow, can you look?");
+});
+
+test("a start in another run's private channel gets a channel of its own", async () => {
+  const { channel } = await rootOf(product, await product.start("hidden"));
+  await expect.poll(() => product.slack.channel(channel).members).toContain(initiator.id);
+  const { id, audience } = await started(() => initiator.command("/go ping", { channel }));
+  expect(audience).toBe("participants");
+  expect((await rootOf(product, id)).channel).not.toBe(channel);
 });

@@ -1,4 +1,4 @@
-import type { Button, KnownBlock, ModalView } from "@slack/types";
+import type { KnownBlock, ModalView } from "@slack/types";
 import type { Published } from "../../engine/ports.js";
 import type { Source } from "../../engine/rules/state.js";
 import { isRequired } from "../../engine/workflow/fields.js";
@@ -23,9 +23,6 @@ export const ENVIRONMENT = "(environment)";
 
 /** Up to this many workflows are listed with their descriptions; more go in a menu that can be searched. */
 const MOST_LISTED = 20;
-
-export const startButton = (label: string, ticket: StartTicket): Button =>
-  button(label, startIds.open, JSON.stringify(ticket));
 
 export const pickerSchema = (names: string[]): JsonObject => ({
   type: "object",
@@ -63,11 +60,13 @@ export interface StartForm extends Published {
   /** Where a `channel` run's thread would be. */
   channel?: string;
   context?: string;
+  files: string[];
   warning?: string;
 }
 
 export function startModal(form: StartForm, ticket: StartTicket): ModalView {
   const { workflow, version, environments } = form;
+  const files = form.files.map((name) => code(name, 80));
   const readers =
     workflow.audience === "channel" && form.channel
       ? `:eyes: Anyone who can read <#${form.channel}> will be able to read this run.`
@@ -89,6 +88,7 @@ export function startModal(form: StartForm, ticket: StartTicket): ModalView {
       ...(form.context
         ? [context("The run is given this message"), paragraph(truncate(form.context, 500))]
         : []),
+      ...(files.length > 0 ? [context(`The run is given ${listOf(files, 10)}`)] : []),
       ...formBlocks(form.schema, form.initial),
     ],
   });
@@ -96,7 +96,7 @@ export function startModal(form: StartForm, ticket: StartTicket): ModalView {
 
 export const offerBlocks = (text: string, label: string, ticket: StartTicket): KnownBlock[] => [
   paragraph(text),
-  actions([startButton(label, ticket)]),
+  actions([button(label, startIds.open, JSON.stringify(ticket))]),
 ];
 
 export function helpBlocks(

@@ -1,0 +1,21 @@
+import { expect, onTestFinished, test } from "vitest";
+import { people, startTestProduct } from "../support/product.js";
+import { until } from "../support/wait.js";
+import { gated, watch } from "./support.js";
+
+test("a change to a group that no event told of reaches the channel with the next periodic check", async () => {
+  const product = await startTestProduct({
+    config: { limits: { processTimeout: "1s" } },
+    workflows: { payroll: { ...gated({ approvers: { groups: ["sre"] } }), audience: "participants" } },
+  });
+  onTestFinished(() => product.stop());
+  const { slack } = product;
+  await slack.setGroup("sre", ["approver"]);
+  const { channel, directTo } = await watch(product, await product.start("payroll"));
+  await until(() => slack.channel(channel).members.includes(people.approver));
+
+  await slack.setGroup("sre", ["second-approver"], { silently: true });
+  await expect.poll(() => slack.channel(channel).members).toContain(people.second);
+  expect(slack.channel(channel).members).not.toContain(people.approver);
+  await expect.poll(() => directTo("second-approver")).toHaveLength(1);
+});
