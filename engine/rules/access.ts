@@ -1,4 +1,4 @@
-// Who may read or do what. Slack, the API, the CLI and workflow tests all ask here.
+// Who may read or do what. Every way in asks here.
 import type { People, Workflow } from "../workflow/types.js";
 import { type Answer, type Refusal, refuse } from "./commands.js";
 import { admits } from "./evolve/run.js";

@@ -35,7 +35,7 @@ export function escalationDue({ escalation, escalatedAt }: Approval): number | u
   return escalatedAt === undefined ? escalation?.at : undefined;
 }
 
-/** Runs before every command: a wake-up can be late, and a click must not slip into that gap. */
+/** Runs before every command: what is overdue has expired, even if its wake-up has not come yet. */
 export function ageRequests(decision: Decision): void {
   const isDue = (at: number | undefined): boolean => at !== undefined && at <= decision.now;
   for (const request of decision.state.openRequests) {

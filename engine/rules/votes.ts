@@ -80,7 +80,7 @@ function objectionToEdit(
   }
 }
 
-/** A changed proposal is a new request, with no vote but the editor's. */
+/** The others voted for different arguments, so only the editor's vote carries over. */
 export function edit(
   decision: Decision,
   approval: Approval,

@@ -190,7 +190,7 @@ test("a binding falls back to the default when its approval was skipped", () => 
   expect([card(world).isConfirmation, world.sent]).toEqual([true, []]);
 });
 
-test("an expired single call is skipped, the agent is told, and the run goes on", () => {
+test("the agent hears that its call expired, and goes on without it", () => {
   const world = new World({ tasks: { work: agent({ tools: ["ops.apply"], approval: sre }) } });
   world.reply(use("ops__apply", { target: "db" }));
   world.pass();

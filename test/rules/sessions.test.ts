@@ -18,7 +18,7 @@ test("an agent that misses its output may correct itself twice", () => {
   expect(world.status).toBe("failed");
 });
 
-test("after a reply with no tool call the agent is reminded once, then waits for a message", () => {
+test("an agent that only writes text gets one nudge, then waits for a person", () => {
   const world = alone();
   world.reply(say("One"));
   world.reply(say("Two"));
@@ -63,7 +63,7 @@ test("someone who takes no part is told so once, and is never heard", () => {
   expect(world.heard()).not.toContain("Psst");
 });
 
-test("Stop ends the turn before the next call", () => {
+test("no further call leaves after Stop", () => {
   const world = alone({ tools: ["ops.apply", "ops.lookup"] });
   world.reply([use("ops__lookup", { target: "a" }), use("ops__apply", { target: "b" })]);
   world.act(initiator, { type: "stop" });
@@ -116,7 +116,7 @@ test("working time counts towards the timeout, and an outage does not", () => {
   expect(world.status).toBe("timed_out");
 });
 
-test("out of calls, the task fails and names the limit", () => {
+test("a task that uses up toolCalls fails, saying so", () => {
   const world = alone({ tools: ["ops.lookup"] }, {}, { limits: { toolCalls: 1 } });
   world.reply([use("ops__lookup", { target: "a" }), use("ops__lookup", { target: "b" })]);
   world.endCall();

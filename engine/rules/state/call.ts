@@ -69,7 +69,7 @@ export interface Proposal {
   tool: string;
   args: JsonObject;
   risk: Risk;
-  /** Safe to send again when the outcome is unknown. */
+  /** A repeat does no harm. */
   isRepeatable: boolean;
   elicits?: boolean;
   timeout?: number;

@@ -76,7 +76,7 @@ export function failTask(
   });
 }
 
-/** Runs a rule for a task. An expression that cannot be evaluated fails the task; it never counts as false. */
+/** Runs a rule for a task. A broken expression fails it, since "false" could skip a gate. */
 export function onBehalfOf(decision: Decision, task: TaskState, rule: () => void): void {
   try {
     rule();
