@@ -40,6 +40,10 @@ const cases: [terms: object, labels: string[]][] = [
     { kind: "question", text: hostile, choices: ["Yes", "No"], canFinish: true },
     ["Yes", "No", "Finish run", "Show all"],
   ],
+  [
+    { kind: "question", text: "Which?", choices: [...Array(29).fill("Some"), "THE-END"], canFinish: true },
+    [...Array(22).fill("Some"), "Answer", "Finish run", "Show all"],
+  ],
   [{ kind: "presence", tools: ["ops.unlock"] }, ["Resume"]],
   [
     { kind: "elicitation", tool: "ops.unlock", question: { message: hostile, schema: {} } },
