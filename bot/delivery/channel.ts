@@ -9,7 +9,7 @@ import { kick, membersOf } from "./members.js";
 
 export const ARCHIVE_AFTER_MS = 7 * 24 * 3_600_000;
 
-/** Gives the run its channel, or ends it: it never falls back to a wider audience. */
+/** Gives the run its channel, or ends it: any other place would show it to more people. */
 export async function place(context: Context): Promise<void> {
   const { engine, ledger } = context;
   if (!ledger.venue.channel) {

@@ -108,7 +108,7 @@ test("a channel whose making was not answered is found, not made again", async (
   expect(product.slack.channels()).toHaveLength(before + 1);
 });
 
-test("without a channel the run does not start, and the initiator is told why", async () => {
+test("a refused channel ends the run, with the reason sent to its initiator", async () => {
   product.slack.faults.always("conversations.create", { error: "restricted_action" });
   await product.reaches(await product.start("payroll"), "failed");
   const told = await product.slack.as("initiator").waitForMessage("Did not start", { privately: true });
@@ -150,7 +150,7 @@ test("a channel that gets a new id keeps its thread, its replies and its guard",
   await until(() => labelsOf(card).length === 0 && textOf(root).includes("Completed"));
 });
 
-test("a week after the end the channel is archived, with the initiator and who decided", async () => {
+test("archiving, a week later, keeps the initiator and whoever decided", async () => {
   const { run, channel, holds, shows, caughtUp } = await begin();
   await product.slack.as("approver").click("Approve", await shows("Approval needed"));
   await product.reaches(run, "completed");

@@ -34,7 +34,7 @@ test("roles come from ids, emails, the config's groups and Slack's, in any lette
   expect(await rolesOf("U0NOBODY")).toBeUndefined();
 });
 
-test("guests, external users, bots and deactivated users hold only roles that name their id", async () => {
+test("whoever is not a full member has a role only by id", async () => {
   const others = [people.guest, "U0EXTERNAL", "U0ROBOT", people.outsider];
   const { slack, directory } = await workspace({
     groups: { all: others },

@@ -22,7 +22,7 @@ export function operationsBlocks(metrics: Metrics): KnownBlock[] {
 }
 
 function pauseBlock({ pause }: Metrics): KnownBlock {
-  if (!pause) return section("🟢 *Not paused.* `threadrun pause` holds every tool call that is not a read.");
+  if (!pause) return section("🟢 *Not paused.* `threadrun pause` stops all writes.");
   return section(
     lines(
       `⏸️ *Paused* by ${mention(pause.by)}, ${date(pause.at)}${pause.reason ? `: ${inline(pause.reason, 500)}` : "."}`,

@@ -28,7 +28,7 @@ export function workQueueBlocks({ runs, count, hasMore }: WorkQueue, facts: List
   }
   return [
     header(`Work queue (${number(count)}${hasMore ? "+" : ""})`),
-    context("Queued, active, waiting, or finished in the last 8 hours"),
+    context("Unfinished, or finished in the last 8 hours"),
     ...runRows(runs, facts),
     ...(count > runs.length ? [context(`Showing ${runs.length}. The rest are under *Runs*.`)] : []),
   ];
