@@ -3,28 +3,28 @@ import { parse as fromYaml } from "yaml";
 import { agent, approval, call, parse, problemsIn, sre } from "./support.js";
 
 const deploy = `name: deploy
-lock: prod/\${{ inputs.service }}
+lock: schema/\${{ inputs.service }}
 knowledge: [runbooks]
 environments: [staging]
 limits: { timeout: 1h, modelTurns: 50, toolCalls: 100 }
 schedules:
-  - { cron: "0 9 * * 1-5", timezone: Europe/Berlin, as: U012ABCDEF, channel: C012ABCDEF, inputs: { service: api } }
+  - { cron: "30 2 * * 6", timezone: Europe/Berlin, as: U012ABCDEF, channel: C012ABCDEF, inputs: { service: api } }
 inputs:
   service: { type: string, enum: [api, web] }
   percent: { type: integer, minimum: 1, maximum: 50, default: 5 }
 tasks:
-  canary:
+  migrate:
     needs: [review]
     call:
       tool: ops.shift
       with:
         percent: \${{ inputs.percent }}
-    check: output.rate < 0.01
+    check: output.rowsLeft == 0
   plan:
     agent:
       prompt: |
-        What could go wrong
-        with \${{ inputs.service }}?
+        Which tables does the migration lock
+        in \${{ inputs.service }}?
       tools: [ops.lookup]
   review:
     needs: [plan]
@@ -34,9 +34,9 @@ tasks:
       summary: \${{ tasks.plan.summary }}
       changes: plan
 finally:
-  rollback:
-    if: run.outcome != "completed" && tasks.canary.attempted
-    call: { tool: ops.rollback }
+  restore:
+    if: run.outcome != "completed" && tasks.migrate.attempted
+    call: { tool: ops.restore }
 `;
 
 test("a workflow gets its defaults, with tasks in running order", () => {
@@ -46,7 +46,7 @@ test("a workflow gets its defaults, with tasks in running order", () => {
   expect(workflow?.tasks.map(({ id, kind, retries }) => [id, kind, retries])).toEqual([
     ["plan", "agent", 0],
     ["review", "approval", 0],
-    ["canary", "call", 0],
+    ["migrate", "call", 0],
   ]);
   expect(workflow?.tasks[1]).toMatchObject({
     title: "review",
@@ -55,7 +55,7 @@ test("a workflow gets its defaults, with tasks in running order", () => {
   });
   expect(workflow).toMatchObject({
     audience: "participants",
-    finally: [{ id: "rollback", retries: 10, with: {} }],
+    finally: [{ id: "restore", retries: 10, with: {} }],
   });
 });
 
@@ -67,7 +67,7 @@ test.each([
     "another letter case",
     deploy.replace("type: integer", "type: Integer").replace("U012ABCDEF", "u012abcdef"),
   ],
-  ["curly quotes around a value", deploy.replace('"0 9 * * 1-5"', "“0 9 * * 1-5”")],
+  ["curly quotes around a value", deploy.replace('"30 2 * * 6"', "“30 2 * * 6”")],
   ["JSON indented with tabs", JSON.stringify(fromYaml(deploy), null, "\t")],
   ["an empty description", `description:\n${deploy}`],
   ["a quoted number", deploy.replace("modelTurns: 50", 'modelTurns: "50"')],
