@@ -47,8 +47,11 @@ export class Outbox {
       return;
     }
     waiting.set(key, message);
-    if (place.kind === "direct") lanes.run(key, () => this.#postDirect(key, place.user));
-    else lanes.run("channel", () => this.#postQueue());
+    if (place.kind !== "direct") return lanes.run("channel", () => this.#postQueue());
+    // They count as told from now, so that the request's closing overtakes a message that is still waiting.
+    const { request, user } = place;
+    if (request) ledger.told.set(request, (ledger.told.get(request) ?? new Set<string>()).add(user));
+    lanes.run(key, () => this.#postDirect(key, user));
   }
 
   #isReachable({ place }: Message): boolean {
