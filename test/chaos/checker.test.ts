@@ -19,6 +19,7 @@ function soundEvidence(): Evidence {
     cancels: ["cancel"],
     posts: [],
     privateMembers: { "C-private": ["UINITIATOR", "UFIRST"] },
+    admin: "UADMIN",
     schedule: { from: 0, until: 25, period: 10 },
     mishaps: [],
   };

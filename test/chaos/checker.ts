@@ -147,7 +147,7 @@ const rules = {
     }
   },
 
-  *"a private run stays private"(cases, { privateMembers }) {
+  *"a private run stays private"(cases, { privateMembers, admin }) {
     const secret = cases.filter(({ kind }) => kind === "private");
     const made = Object.keys(privateMembers).length;
     if (made > secret.length) yield `${made} channels were made for ${secret.length} runs`;
@@ -155,7 +155,9 @@ const rules = {
       const entitled = order ? [order.initiator, ...order.approvers] : [];
       for (const channel of distinct(posts.map((post) => post.channel))) {
         const readers = channel.startsWith("D") ? [`U${channel.slice(1)}`] : privateMembers[channel];
-        if (!readers?.every((reader) => entitled.includes(reader))) yield `${name} shows in ${channel}`;
+        const isToAdmin = channel === `D${admin.slice(1)}`;
+        if (!isToAdmin && !readers?.every((reader) => entitled.includes(reader)))
+          yield `${name} shows in ${channel}`;
       }
     }
   },

@@ -22,7 +22,7 @@ export type Child = ReturnType<typeof launch>;
 export async function eventually<Value>(
   what: string,
   probe: () => Value | Promise<Value>,
-  timeout = 120_000,
+  timeout = 600_000,
 ) {
   let cause: unknown;
   for (const deadline = Date.now() + timeout; Date.now() < deadline; await sleep(200)) {

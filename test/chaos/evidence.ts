@@ -71,6 +71,8 @@ export interface Evidence {
   posts: Post[];
   /** By channel, without the bot. */
   privateMembers: Record<string, string[]>;
+  /** Admins are told of every recovery, also in a private run. */
+  admin: string;
   /** The schedule had to fire throughout this time. */
   schedule: { from: number; until: number; period: number };
   /** Calls that Slack would refuse, servers that ended by themselves, and answers that no client expects. */

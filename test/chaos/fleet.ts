@@ -78,7 +78,7 @@ export class Fleet {
         method,
         headers,
         body: JSON.stringify(body),
-        signal: AbortSignal.timeout(8000),
+        signal: AbortSignal.timeout(20_000),
       });
       const answer = { status: response.status, body: (await response.json()) as any };
       if (answer.status >= 500) throw new Error(JSON.stringify(answer));

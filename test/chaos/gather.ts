@@ -43,6 +43,7 @@ export async function gather(world: World, board: Board, from: number, areClient
       privateMembers: Object.fromEntries(
         privateChannels.map(({ id, members }) => [id, members.filter((user) => user !== slack.botUserId)]),
       ),
+      admin: ADMIN,
       schedule: { from, until, period: SCHEDULE_PERIOD },
       mishaps: [
         ...seen.mishaps,
