@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { EventEmitter } from "node:events";
 import mongoose, { type Model } from "mongoose";
 import type { Library, Published } from "../ports.js";
@@ -50,6 +51,7 @@ export class WorkflowLibrary implements Library {
   /** "changed" follows each change that this process makes. */
   readonly events = new EventEmitter<{ changed: [record: WorkflowRecord] }>();
   readonly #workflows: Model<WorkflowRecord>;
+  readonly #aboutToAsk = new Map<string, Promise<Published | undefined>>();
   readonly #past: Model<PastVersionRecord>;
   readonly #audit: mongoose.mongo.Collection<ChangeRecord>;
   readonly #parsed = new Map<string, Published>();
@@ -70,9 +72,18 @@ export class WorkflowLibrary implements Library {
     return this.#workflows.collection as unknown as mongoose.mongo.Collection<WorkflowRecord>;
   }
 
-  async current(name: string): Promise<Published | undefined> {
-    const found = await this.collection.findOne({ _id: keyOf(name), isActive: true }, versionOnly);
-    return found ? this.#published(found) : undefined;
+  /** Starts that arrive together share one query, and it is sent after all of them, so none sees an old version. */
+  current(name: string): Promise<Published | undefined> {
+    const key = keyOf(name);
+    const asked =
+      this.#aboutToAsk.get(key) ??
+      nextTurn().then(async () => {
+        this.#aboutToAsk.delete(key);
+        const found = await this.collection.findOne({ _id: key, isActive: true }, versionOnly);
+        return found ? this.#published(found) : undefined;
+      });
+    this.#aboutToAsk.set(key, asked);
+    return asked;
   }
 
   async active(): Promise<Published[]> {

@@ -1,4 +1,4 @@
-// The runs' logs. All that runs want to append while one write is in flight goes out in the next.
+// The runs' logs. All that runs want to append while writes are in flight goes out in the next.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { mongo } from "mongoose";
@@ -16,6 +16,9 @@ export type Appended = "stored" | "taken" | "locked";
 /** Below MongoDB's 16 MB for a document, at up to three bytes a character. */
 const MAX_COMMIT_BYTES = 15 * 2 ** 20;
 
+/** With a large group split in two, the database stores one half while this process works on the other. */
+const [WRITES_AT_ONCE, SPLIT_FROM] = [2, 32];
+
 interface Waiting {
   record: CommitRecord;
   resolve: (appended: Appended | Promise<Appended>) => void;
@@ -27,7 +30,8 @@ export class Log {
   private readonly writer = randomUUID().slice(0, 13);
   private written = 0;
   private waiting: Waiting[] = [];
-  private isWriting = false;
+  private writes = 0;
+  private isGathering = false;
   private isClosed = false;
 
   constructor(
@@ -50,15 +54,24 @@ export class Log {
     const record = { _id: commitId(run, position), at, events: json, writer, command, unprojected: at, lock };
     return new Promise((resolve) => {
       this.waiting.push({ record, resolve });
-      if (this.isWriting) return;
-      this.isWriting = true;
-      setImmediate(() => void this.write());
+      this.gather();
     });
   }
 
-  private async write(): Promise<void> {
-    const batch = this.waiting;
-    this.waiting = [];
+  /** A turn of the event loop later, so that the runs just answered can join the next write. */
+  private gather(): void {
+    if (this.isGathering || this.writes >= WRITES_AT_ONCE || !this.waiting.length) return;
+    this.isGathering = true;
+    setImmediate(() => {
+      this.isGathering = false;
+      const isSplit = this.writes === 0 && this.waiting.length >= SPLIT_FROM;
+      if (isSplit) void this.write(this.waiting.splice(0, this.waiting.length / 2));
+      void this.write(this.waiting.splice(0));
+    });
+  }
+
+  private async write(batch: Waiting[]): Promise<void> {
+    this.writes++;
     try {
       await this.commits.insertMany(
         batch.map(({ record }) => record),
@@ -76,11 +89,8 @@ export class Log {
         resolve(duplicates && !duplicates.has(index) ? "stored" : this.settle(record));
       }
     }
-    // A turn of the event loop later, so that the runs just answered can join the next write.
-    setImmediate(() => {
-      this.isWriting = this.waiting.length > 0;
-      if (this.isWriting) void this.write();
-    });
+    this.writes--;
+    this.gather();
   }
 
   /** A majority read says whose commit stands at the position; while none does, ours is offered again. */
