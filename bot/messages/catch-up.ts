@@ -6,7 +6,7 @@ import { pagesOf } from "../directory/reading.js";
 import { codeOf, explain } from "../errors.js";
 import type { Services } from "../interaction.js";
 import { type Hearing, MEMORY } from "./hearing.js";
-import { runsByUrgency } from "./urgency.js";
+import { RunsByUrgency } from "./urgency.js";
 
 /** Every reply written before `upTo` has been heard. */
 interface ListeningRecord {
@@ -19,6 +19,7 @@ interface Pass {
   beganAt: number;
   since: number;
   unread: Set<string>;
+  later: RunsByUrgency;
   threadsRead: number;
 }
 
@@ -94,8 +95,8 @@ export class CatchUp {
       // Other processes move the shared mark on, whatever this one failed to store.
       this.#upTo ??= (await this.#marks.findById("listening").lean())?.upTo ?? beganAt;
       const since = Math.max(this.#upTo - MARGIN, beganAt - MEMORY);
-      const unread = new Set(await runsByUrgency(this.#services.engine.database));
-      this.#pass = { beganAt, since, unread, threadsRead: 0 };
+      const later = new RunsByUrgency(this.#services.engine.database, beganAt);
+      this.#pass = { beganAt, since, unread: new Set(), later, threadsRead: 0 };
     } catch (error) {
       this.#isBehind = true;
       throw error;
@@ -104,6 +105,14 @@ export class CatchUp {
 
   /** Gives way when more may have been missed, so that the most urgent threads come first again. */
   async #readOn(pass: Pass): Promise<void> {
+    for (let page: string[] | undefined = []; page; page = await pass.later.next()) {
+      for (const run of page) pass.unread.add(run);
+      await this.#readUnread(pass);
+      if (this.#isBehind) return;
+    }
+  }
+
+  async #readUnread(pass: Pass): Promise<void> {
     const { signal } = this.#stopping;
     for (const run of pass.unread) {
       if (this.#isBehind) return;
@@ -118,7 +127,9 @@ export class CatchUp {
         }
       } catch (error) {
         // Slack may refuse one thread for good, which must not keep the others unread.
-        if (refusalOf(error) !== undefined && pass.unread.delete(run)) pass.unread.add(run);
+        if (refusalOf(error) !== undefined && pass.unread.delete(run)) {
+          for (const other of [...((await pass.later.next()) ?? []), run]) pass.unread.add(other);
+        }
         throw error;
       }
       pass.unread.delete(run);

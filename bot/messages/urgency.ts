@@ -1,27 +1,65 @@
-import { liveStatuses, type Request } from "../../engine/rules/state.js";
+import { facet, liveRun } from "../../engine/queries/listing.js";
+import type { Request } from "../../engine/rules/state.js";
 import type { Database } from "../../engine/store/database.js";
+
+const PAGE = 100;
 
 /** A message is what these wait for. */
 const listening: Request["kind"][] = ["question", "presence", "worker"];
 
 /** These take a message too: an agent at work, a form, and an approval's consultation. */
-const attentive = ["running", "needs_input", "awaiting_approval"];
+const attentive = ["running", "needs_input", "awaiting_approval"].map((status) => facet("status", status));
 
-/** The unfinished runs: first those where a missed message holds up most, and of those the latest. */
-export async function runsByUrgency({ runs, requests }: Database): Promise<string[]> {
-  const [live, asked] = await Promise.all([
-    runs.find({ status: { $in: liveStatuses } }, "status updatedAt").lean(),
-    requests.find({ kind: { $in: listening } }, "run worker.state").lean(),
-  ]);
-  const waiting = new Set(
-    asked.filter(({ worker }) => !worker || worker.state === "awaiting_input").map(({ run }) => run),
-  );
-  const ranked = live.map(({ _id, status, updatedAt }) => ({
-    _id,
-    updatedAt,
-    rank: waiting.has(_id) ? 0 : attentive.indexOf(status) + 1 || attentive.length + 1,
-  }));
-  return ranked
-    .sort((one, other) => one.rank - other.rank || other.updatedAt - one.updatedAt)
-    .map(({ _id }) => _id);
+/**
+ * The unfinished runs begun by `since`: first those where a missed message holds up most, and of those
+ * the newest. They come in pages, so that waiting runs take no memory until their turn.
+ */
+export class RunsByUrgency {
+  readonly #given = new Set<string>();
+  readonly #facets = [...attentive, liveRun];
+  #hasAsked = false;
+  #last?: { _id: string; startedAt: number };
+
+  constructor(
+    private readonly database: Database,
+    private readonly since: number,
+  ) {}
+
+  /** Undefined when there are no more. */
+  async next(): Promise<string[] | undefined> {
+    const runs = this.#hasAsked ? await this.#page() : await this.#asked();
+    this.#hasAsked = true;
+    return runs?.filter((run) => !this.#given.has(run) && this.#given.add(run));
+  }
+
+  async #asked(): Promise<string[]> {
+    const asked = await this.database.requests
+      .find(
+        {
+          kind: { $in: listening },
+          $or: [{ kind: { $ne: "worker" } }, { "worker.state": "awaiting_input" }],
+        },
+        "run",
+      )
+      .sort({ openedAt: -1 })
+      .lean();
+    return asked.map(({ run }) => run);
+  }
+
+  async #page(): Promise<string[] | undefined> {
+    const [facets] = this.#facets;
+    if (facets === undefined) return undefined;
+    const { startedAt = this.since, _id = "~" } = this.#last ?? {};
+    const runs = await this.database.runs
+      .find(
+        { facets, startedAt: { $lte: startedAt }, $nor: [{ startedAt, _id: { $gte: _id } }] },
+        "startedAt",
+      )
+      .sort({ startedAt: -1, _id: -1 })
+      .limit(PAGE)
+      .lean();
+    this.#last = runs[PAGE - 1];
+    if (!this.#last) this.#facets.shift();
+    return runs.map((run) => run._id);
+  }
 }
