@@ -12,7 +12,7 @@ const HOLD_MS = 300;
 export class Backlog {
   private readonly held = new Map<string, { since: number; commits: Commit[] }>();
   private readonly passing = new Set<Promise<unknown>>();
-  private timer: NodeJS.Timeout | undefined;
+  private isWatching = false;
 
   constructor(
     private readonly writer: Writer,
@@ -35,8 +35,10 @@ export class Backlog {
   }
 
   private watch(): void {
-    this.timer ??= setTimeout(() => {
-      this.timer = undefined;
+    if (this.isWatching) return;
+    this.isWatching = true;
+    setTimeout(() => {
+      this.isWatching = false;
       this.passAll(performance.now() - HOLD_MS);
       if (this.held.size) this.watch();
     }, HOLD_MS / 3).unref();

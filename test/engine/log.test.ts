@@ -134,7 +134,9 @@ test("results that are too large for one commit are stored one by one", async ()
   const database = await testDatabase();
   const engine = await openEngine(database, { answer: "€".repeat(900_000) });
   const tasks = Array.from({ length: 8 }, (_, index) => [`t${index}`, call("apply", { target: "db" })]);
-  await reaches(engine, await start(engine, { tasks: Object.fromEntries(tasks) }), "completed");
+  const run = await start(engine, { tasks: Object.fromEntries(tasks) });
+  await until(async () => (await engine.read(run))!.finishedAt);
+  expect(statusOf((await engine.read(run))!)).toBe("completed");
 });
 
 test("the day's spending starts again at midnight, without waiting for a count", async () => {
