@@ -121,14 +121,6 @@ export class Budget {
     return this.#opensAt({ method, channel }, priority) <= performance.now();
   }
 
-  /** Whether a further post to this channel would have to wait, or would hold up another. */
-  isContended(channel: string): boolean {
-    if (!this.hasRoom("chat.postMessage", "request", channel)) return true;
-    return [...this.#waiters].some(
-      ({ need }) => need.method === "chat.postMessage" && need.channel === channel,
-    );
-  }
-
   /** With a channel, a post is held back there only. */
   pause(method: Method, channel: string | undefined, ms: number): void {
     const window = this.#windowsOf({ method, channel }).at(-1)!;

@@ -12,17 +12,13 @@ const sizeOf = (blocks: KnownBlock[]): number => Buffer.byteLength(JSON.stringif
 
 /**
  * The first of the waiting messages, with as many of the next as may share its post: a channel takes only
- * one post a second. A card gets a post to itself unless `isPressed`, when that would keep people waiting.
+ * one post a second. A card shares even in a quiet channel, where the next run may need the turn a moment later.
  */
-export function bundleOf(
-  waiting: Iterable<Message>,
-  lastTask: string | undefined,
-  isPressed: boolean,
-): Bundle | undefined {
+export function bundleOf(waiting: Iterable<Message>, lastTask: string | undefined): Bundle | undefined {
   let bundle: Bundle | undefined;
   for (const message of waiting) {
     const { place } = message;
-    if (bundle && !mayFollow(bundle.message, message, isPressed)) break;
+    if (bundle && !mayFollow(bundle.message, message)) break;
     const task = place.kind === "reply" ? place.task : undefined;
     const heading = message.heading && task !== (bundle?.tasks.at(-1) ?? lastTask) ? [message.heading] : [];
     const divider: KnownBlock[] = message.isFinal || heading.length > 0 ? [] : [{ type: "divider" }];
@@ -43,7 +39,7 @@ export function bundleOf(
   return bundle;
 }
 
-function mayFollow(earlier: Message, later: Message, isPressed: boolean): boolean {
+function mayFollow(earlier: Message, later: Message): boolean {
   if (
     earlier.place.kind !== "reply" ||
     later.place.kind !== "reply" ||
@@ -51,5 +47,5 @@ function mayFollow(earlier: Message, later: Message, isPressed: boolean): boolea
   )
     return false;
   if (!earlier.isFinal || later.file) return false;
-  return later.isFinal === true || (isPressed && later.priority === "request");
+  return later.isFinal === true || later.priority === "request";
 }

@@ -159,7 +159,6 @@ export class Outbox {
     const { ledger, line, lanes } = this.context;
     const channel = ledger.venue.channel ?? "";
     const asStream = head.stream !== undefined && line.canStream;
-    const askedAt = performance.now();
     const priority = (): Priority | undefined => {
       const [first] = this.#queue.values();
       if (first?.key !== head.key) return undefined;
@@ -172,8 +171,7 @@ export class Outbox {
       const [first] = this.#queue.values();
       if (!first || !priority()) return;
       const lastTask = first.place.kind === "reply" ? ledger.lastTaskIn.get(first.place.session) : undefined;
-      const isPressed = performance.now() - askedAt > 100 || line.budget.isContended(channel);
-      const bundle = bundleOf(this.#queue.values(), lastTask, isPressed)!;
+      const bundle = bundleOf(this.#queue.values(), lastTask)!;
       const record = await post(this.context, bundle, channel, asStream);
       this.#editors.set(record.key, new Editor(this.context, record, asStream ? first.stream : undefined));
       this.#review(this.#queue, [...bundle.covers, record.key]);

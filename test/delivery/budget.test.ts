@@ -57,16 +57,6 @@ test("a turn that is no longer needed ends its wait, though the method has no ro
   expect(sent).toContain("released");
 });
 
-test("a channel whose turns are used up is contended, so that a card shares the post before it", async () => {
-  ask("chat.postMessage", "result", 4, "C1");
-  await vi.advanceTimersByTimeAsync(1);
-  expect(budget.isContended("C1")).toBe(false);
-
-  ask("chat.postMessage", "result", 1, "C1");
-  await vi.advanceTimersByTimeAsync(1);
-  expect([budget.isContended("C1"), budget.isContended("C2")]).toEqual([true, false]);
-});
-
 test("notices to a large group go ten at a time, and a card does not wait for them", async () => {
   const unanswered: (() => void)[] = [];
   for (let member = 0; member < 50; member++) {

@@ -29,6 +29,7 @@ beforeAll(async () => {
         },
       },
       long: { tasks: { review: review(), ...Object.fromEntries(chain) } },
+      planned: { tasks: { plan: agent("PLAN"), review: { ...review(), needs: ["plan"] } } },
       report: { tasks: { work: agent("REPORT") } },
       claims: { tasks: { work: agent("CLAIMS", { tools: ["ops.lookup", "ops.apply"] }) } },
       branches: { tasks: { left: agent("ASK"), right: agent("ASK") } },
@@ -46,6 +47,7 @@ beforeAll(async () => {
           pauseMs: 200,
           ...finish(),
         };
+      if (text.includes("PLAN")) return finish("It is safe to go on.");
       if (text.includes("CLAIMS"))
         return (
           [use("ops__lookup", { target: "db" }), use("ops__apply", { target: "db" })][turn] ??
@@ -69,6 +71,17 @@ afterAll(async () => {
 });
 
 describe.concurrent("a run's thread", () => {
+  test("spends one post on a summary and the card after it, even in a quiet channel", async () => {
+    const { run, shows, caughtUp } = await begin(product, "planned");
+    const card = await shows("Approval needed");
+    expect(textOf(card.blocks)).toMatch(/It is safe to go on[^]*2\. review[^]*Approval needed/);
+
+    await product.slack.as("approver").click("Approve", card);
+    await product.reaches(run, "completed");
+    await caughtUp();
+    expect(textOf(card.blocks)).toMatch(/It is safe to go on[^]*Approved/);
+  });
+
   test("goes from card to result within ten writes, and every copy of the approval closes", async () => {
     const { slack } = product;
     const { run, root, shows, directTo, caughtUp, messages } = await begin(product, "gated");
