@@ -33,7 +33,7 @@ const policyKeys = {
   quorum: z
     .union([
       z.number().pipe(count),
-      z.string().includes("${{", { error: "must be a whole number or an expression." }),
+      z.string().regex(/\$\{\{/, { error: "must be a whole number or an expression." }),
     ])
     .default(1)
     .describe("How many different people must approve."),
