@@ -1,9 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Model } from "mongoose";
 import { modelOf } from "../../engine/store/database.js";
 import { link, section } from "../../views/text.js";
 import type { Services, Told } from "../interaction.js";
 import { startFromText } from "../start/typed.js";
 import { Incoming, isWrittenByPerson, type SlackMessage, type Written } from "./incoming.js";
+
+/** It leaves time to store the reply within the 3 s that Slack allows. */
+const ROOT_PATIENCE = 1500;
 
 /** The engine knows the messages that it took. This also knows those that were refused or only answered. */
 interface HeardRecord {
@@ -59,9 +63,7 @@ export class Hearing {
   /** Undefined for a message that is not meant for us. */
   async #resultOf(message: Incoming): Promise<Told | undefined> {
     const { engine, delivery } = this.#services;
-    // Asked first, or the thread could go on record between the two questions.
-    const isInDoubt = message.isReplyToBot && (await delivery.hasUnsettledThread(message.channel));
-    const thread = message.threadTs && (await delivery.threadOf(message.channel, message.threadTs));
+    const thread = await this.#threadOf(message);
     if (thread) {
       const { text, user, id } = message;
       const writtenAt = Math.floor(Number(message.ts) * 1000);
@@ -73,11 +75,27 @@ export class Hearing {
         id,
       );
     }
-    if (isInDoubt) throw new Error("A reply came to a thread whose first message is not on record yet.");
     const meant = await this.#runMeantBy(message);
     if (meant) return pointerTo(await delivery.permalink(meant));
     if (!message.isAddressed) return undefined;
     return startFromText(message, message.encodedText, "message", await message.attachments());
+  }
+
+  /** A reply can overtake Slack's answer to the post that began its thread, so that answer is waited for. */
+  async #threadOf({
+    channel,
+    threadTs,
+    mayReplyToBot,
+  }: Incoming): Promise<{ run: string; session: string } | undefined> {
+    if (!threadTs) return undefined;
+    const { delivery } = this.#services;
+    for (const patience = Date.now() + ROOT_PATIENCE; Date.now() < patience; await sleep(50)) {
+      // Asked first, or the thread could go on record between the two questions.
+      const isInDoubt = mayReplyToBot && (await delivery.hasUnsettledThread(channel));
+      const thread = await delivery.threadOf(channel, threadTs);
+      if (thread || !isInDoubt) return thread;
+    }
+    throw new Error("A reply came to a thread whose first message is not on record yet.");
   }
 
   /** A run's own channel, and the thread of a direct message about it, both look like places to answer it. */

@@ -38,7 +38,7 @@ export class Incoming extends Interaction {
   readonly encodedText: string;
   /** It mentions the bot, or is a direct message to it. */
   readonly isAddressed: boolean;
-  readonly isReplyToBot: boolean;
+  readonly mayReplyToBot: boolean;
   readonly isInPrivateChannel: boolean;
   readonly #files: SlackFile[];
 
@@ -54,7 +54,8 @@ export class Incoming extends Interaction {
     this.encodedText = text.replace(new RegExp(`^\\s*${mention}[\\s,:]*`), "");
     this.text = decodeText(this.encodedText);
     this.isAddressed = isDirect || new RegExp(mention).test(text);
-    this.isReplyToBot = message.parent_user_id === botUser;
+    // Not every kind of reply says whose message it answers.
+    this.mayReplyToBot = (message.parent_user_id ?? botUser) === botUser;
     this.isInPrivateChannel = message.channel_type === "group";
     this.#files = message.files ?? [];
   }

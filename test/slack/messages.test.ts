@@ -167,7 +167,7 @@ test("a reply to a card whose posting was not answered is left unacknowledged un
   product.slack.faults.always("conversations.history", "server_error");
   const { root, timesHeard } = await conversation();
   const ts = `${Math.ceil(Date.now() / 1000)}.900000`;
-  const payload = event(root, { user: initiator.id, parent_user_id: root.user, text: "an early word", ts });
+  const payload = event(root, { user: initiator.id, text: "an early word", ts });
   expect((await post(product, payload)).status).toBe(503);
   product.slack.faults.clear();
   await expect.poll(async () => (await post(product, payload)).status).toBe(200);
