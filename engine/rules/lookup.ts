@@ -49,5 +49,3 @@ export function holdsBack(task: TaskState): boolean {
   if (task.status === "failed") return !task.definition.optional;
   return task.skipped === "upstream" || task.skipped === "ending";
 }
-
-export { splitTool } from "../workflow/tool-names.js";

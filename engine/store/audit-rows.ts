@@ -1,7 +1,8 @@
 // The audit record holds digests of arguments, never their values, because it outlives the run.
 import { createHmac } from "node:crypto";
 import type { Commit, Event } from "../rules/events.js";
-import { known, splitTool } from "../rules/lookup.js";
+import { known } from "../rules/lookup.js";
+import { splitTool } from "../workflow/tool-names.js";
 import type { Call, RunState } from "../rules/state.js";
 import { isObject } from "../workflow/json.js";
 import type { JsonObject } from "../workflow/types.js";

@@ -3,7 +3,7 @@ import type { Config, Environment } from "../config.js";
 import type { Command, Result } from "../rules/commands.js";
 import { begin, decide } from "../rules/decide.js";
 import type { Facts } from "../rules/facts.js";
-import { splitTool } from "../rules/lookup.js";
+import { splitTool } from "../workflow/tool-names.js";
 import type { Call, Mock, Request, RunState, Session } from "../rules/state.js";
 import { isBackingOff } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";

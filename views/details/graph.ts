@@ -1,5 +1,5 @@
 // A workflow's tasks as Graphviz source.
-import { splitTool } from "../../engine/rules/lookup.js";
+import { splitTool } from "../../engine/workflow/tool-names.js";
 import type { TaskStatus } from "../../engine/rules/state.js";
 import type { Task, Workflow } from "../../engine/workflow/types.js";
 import { taskBadges } from "../status.js";
