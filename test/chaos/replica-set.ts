@@ -5,8 +5,6 @@ import { mongo } from "mongoose";
 import { findMongod } from "../../src/embedded/binary.js";
 import { eventually, launch } from "./children.js";
 
-export type ReplicaSet = Awaited<ReturnType<typeof startReplicaSet>>;
-
 export async function startReplicaSet(scratch: string) {
   const binary = await findMongod(process.env);
   const members = await Promise.all(
