@@ -4,7 +4,6 @@ import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import type { Config } from "./config.js";
 import type { Directory, Library } from "./ports.js";
-import { noSuchRun } from "./rules/access.js";
 import type { Action, Notice, Result } from "./rules/commands.js";
 import type { Commit } from "./rules/events.js";
 import type { Actor } from "./rules/people.js";
@@ -18,6 +17,7 @@ import { Runtime } from "./runtime/runtime.js";
 import { type Started, Starter, type StartRequest } from "./runtime/starting.js";
 import { createRedactor, type Redactor } from "./secrets.js";
 import type { Database } from "./store/database.js";
+import type { People } from "./workflow/types.js";
 
 export type { Started, StartRequest };
 
@@ -105,8 +105,8 @@ export class Engine {
     return act(this.runtime.writer, this.directory, run, user, this.redactor.json(action), id);
   }
 
-  async tell(run: string, notice: Notice, id?: string): Promise<Result> {
-    return (await this.runtime.writer.submit(run, { ...notice, id })) ?? noSuchRun;
+  tell(run: string, notice: Notice, id?: string): Promise<Result> {
+    return this.runtime.writer.submit(run, { ...notice, id });
   }
 
   /** Up to date with the log, with no check of access. The state is shared: never change it. */
@@ -123,19 +123,21 @@ export class Engine {
     const state = await this.read(run);
     const approvals = [...(state?.openRequests ?? [])].filter((request) => request.kind === "approval");
     for (const approval of approvals) {
-      const { who } = approval;
-      const candidates = await this.directory.members(who);
-      const isKnown =
-        !state || isDeepStrictEqual(eligibleAmong(state, approval, candidates), approval.eligible);
-      // A reassignment meanwhile makes these the wrong people; its own change asks again.
-      const stillFits = (now: RunState): boolean =>
-        isDeepStrictEqual(now.requests.get(approval.id)?.who, who);
-      if (!isKnown)
-        await this.runtime.writer.submit(
-          run,
-          { type: "staff", request: approval.id, candidates },
-          { stillFits },
-        );
+      for (let who: People | undefined = approval.who; who;) {
+        const candidates = await this.directory.members(who);
+        const isKnown =
+          state &&
+          who === approval.who &&
+          isDeepStrictEqual(eligibleAmong(state, approval, candidates), approval.eligible);
+        if (isKnown) break;
+        const result: Result = await this.runtime.writer.submit(run, {
+          type: "staff",
+          request: approval.id,
+          candidates,
+          confirmed: { who, others: [] },
+        });
+        who = result.ok ? undefined : result.needs?.who;
+      }
     }
   }
 

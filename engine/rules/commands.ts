@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "../workflow/types.js";
+import type { Json, JsonObject, People } from "../workflow/types.js";
 import type { Actor } from "./people.js";
 import type { Blob, CallOutcome, Origin, Part, Question, Usage } from "./state.js";
 
@@ -107,13 +107,25 @@ export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadli
   attachments?: Attachment[];
 };
 
+/** Whom the directory must be asked about before a command can be decided. */
+export interface PeopleNeeded {
+  /** Everyone's place among these people must be read afresh. Without it, cached facts will do. */
+  who?: People;
+  /** Besides whoever acts: earlier voters, and those named in a reassignment. */
+  others: string[];
+}
+
 export type Command = {
   /** A command that comes again under the same identity is taken once. */
   id?: string;
+  /** The need that the command's facts about people were read for. */
+  confirmed?: PeopleNeeded;
 } & (
   | Notice
-  /** `others` are fresh facts about earlier voters and about those named in a reassignment. */
+  /** `others` are the facts about `confirmed.others`. */
   | (Action & { actor: Actor; others?: Actor[] })
+  /** An answer comes without facts at first, to learn which are needed. */
+  | (Extract<Action, { type: "answer" }> & { actor?: undefined })
 );
 
 export type RefusalCode =
@@ -135,6 +147,8 @@ export interface Refusal {
   fields?: Record<string, string>;
   /** The run that holds the lock, if they may read it. */
   run?: string;
+  /** Not a verdict: the command is to be sent again with facts about these people. */
+  needs?: PeopleNeeded;
 }
 
 /** `note` is something to tell the person privately. */

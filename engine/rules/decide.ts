@@ -11,6 +11,7 @@ import type { Facts } from "./facts.js";
 import { addFile, takeFetched } from "./files.js";
 import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
+import { lacking, objectionToFacts } from "./requests/confirming.js";
 import { staff } from "./requests/votes.js";
 import { withdrawRequests } from "./requests/requests.js";
 import type { RunState } from "./state.js";
@@ -35,7 +36,7 @@ export function decide(state: RunState, command: Command, facts: Facts): Decided
   if (command.id !== undefined && state.seen.has(command.id)) return { events, wanted, result: accepted };
   noticeLosses(decision);
   noticeTime(decision);
-  const result = take(decision, command);
+  const result = objectionToFacts(state, command) ?? take(decision, command);
   advance(decision);
   return { events, wanted, result };
 }
@@ -68,6 +69,7 @@ function take(decision: Decision, command: Command): Result {
     case "step_ended":
       return takeStepOutcome(decision, command.step, command.outcome);
     case "answer":
+      if (!command.actor) return lacking({ others: [] });
       return takeAnswer(decision, command.request, command.actor, command.others ?? [], command.answer);
     case "message":
       return takeMessage(decision, command.actor, command);

@@ -35,8 +35,6 @@ interface Seat {
 export interface Submission {
   /** The run is let in ahead of the queue for capacity, being at its head. */
   isAdmission?: boolean;
-  /** Whether the facts that came with the command still fit the run; if not, the result is undefined. */
-  stillFits?: (state: RunState) => boolean;
 }
 
 export class Writer {
@@ -59,15 +57,9 @@ export class Writer {
     });
   }
 
-  submit(
-    run: string,
-    command: Command,
-    { isAdmission = false, stillFits }: Submission = {},
-  ): Promise<Result | undefined> {
-    const decideOn = (state: RunState): Decided | undefined =>
-      stillFits?.(state) === false
-        ? undefined
-        : decide(state, command, this.surroundings.facts(run, isAdmission));
+  submit(run: string, command: Command, { isAdmission = false }: Submission = {}): Promise<Result> {
+    const decideOn = (state: RunState): Decided =>
+      decide(state, command, this.surroundings.facts(run, isAdmission));
     return this.inTurn(run, (seat) => this.decideUntilStored(run, seat, decideOn, command.id));
   }
 
@@ -147,9 +139,9 @@ export class Writer {
   private async decideUntilStored(
     run: string,
     seat: Seat,
-    decideOn: (state: RunState) => Decided | undefined,
+    decideOn: (state: RunState) => Decided,
     id?: string,
-  ): Promise<Result | undefined> {
+  ): Promise<Result> {
     for (let isCurrent = false; ;) {
       if (!seat.state) {
         await this.catchUp(run, seat);
@@ -160,19 +152,21 @@ export class Writer {
       // Deciding changes the state, so it is not to be trusted again until its events are stored.
       seat.state = undefined;
       const decided = decideOn(state);
-      if (decided?.events.length) {
+      if (decided.events.length) {
         this.surroundings.decided(run, state);
         if ((await this.commit(seat, state, decided, id)) === "stored") return decided.result;
         continue;
       }
       seat.state = state;
+      // The command will come again and be judged again, so a stale state does no harm here.
+      if (!decided.result.ok && decided.result.needs) return decided.result;
       // With nothing to append, no conflict would show that another process has moved the run on.
       const { position } = state;
       if (!isCurrent) await this.catchUp(run, seat);
       isCurrent = true;
       if (seat.state?.position !== position) continue;
-      if (decided) this.surroundings.settled(state, undefined, decided.wanted);
-      return decided?.result;
+      this.surroundings.settled(state, undefined, decided.wanted);
+      return decided.result;
     }
   }
 

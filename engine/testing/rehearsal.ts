@@ -71,6 +71,8 @@ export class Rehearsal {
   /** Gives the command, and does all the work that follows from it. No time passes. */
   send(command: Command): Result {
     const result = this.#decide(command);
+    // Nobody's rights change during a test, so the facts at hand are fresh.
+    if (!result.ok && result.needs) return this.send({ ...command, confirmed: result.needs });
     for (let next = this.#nextReport(); next; next = this.#nextReport()) this.#decide(next);
     return result;
   }

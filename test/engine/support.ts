@@ -6,6 +6,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import { createAgent } from "../../engine/agent/agent.js";
 import { Engine } from "../../engine/engine.js";
+import type { Directory } from "../../engine/ports.js";
 import { createBlobs } from "../../engine/store/blobs.js";
 import type { Database } from "../../engine/store/database.js";
 import { createTools } from "../../engine/tools/tools.js";
@@ -16,7 +17,13 @@ const everyone = [initiator, approver, second, admin];
 
 export async function openEngine(
   database: Database,
-  { applied = [] as string[], limits = {}, isServer = true, answer = "applied" } = {},
+  {
+    applied = [] as string[],
+    limits = {},
+    isServer = true,
+    answer = "applied",
+    directory = {} as Partial<Directory>,
+  } = {},
 ) {
   const config = parseConfig(stringify({ limits }), "/", {}).config!;
   const log = pino({ level: process.env.VERBOSE ? "debug" : "silent" });
@@ -37,6 +44,7 @@ export async function openEngine(
       actor: async (id) => everyone.find((one) => one.id === id),
       members: async () => everyone,
       objectionTo: async () => undefined,
+      ...directory,
     },
     library: { current: async () => undefined, active: async () => [] },
     effects: isServer ? { tools, blobs, agent: createAgent({ config, blobs, log }) } : undefined,

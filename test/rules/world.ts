@@ -148,6 +148,11 @@ export class World {
 
   send(command: Command): Result {
     const { events, result } = decide(this.state, command, this.facts);
+    if (!result.ok && result.needs) {
+      if (command.id) this.state.seen.delete(command.id);
+      if (events.length) this.store(events);
+      return this.send({ ...command, confirmed: result.needs });
+    }
     if (events.length) this.store(events, command.id);
     return result;
   }
