@@ -6,6 +6,7 @@ import { mayRead, noSuchRun } from "../engine/rules/access.js";
 import type { Refusal, Result } from "../engine/rules/commands.js";
 import type { Actor } from "../engine/rules/people.js";
 import type { RunState } from "../engine/rules/state.js";
+import { parseJson, stringifyJson } from "../engine/workflow/json-text.js";
 import { noticeModal } from "../views/modals/modal.js";
 import type { Delivery } from "./delivery/index.js";
 import { DirectoryError, type SlackDirectory } from "./directory/directory.js";
@@ -199,7 +200,7 @@ export class Interaction {
   /** What comes from a modal names no channel, so the modal carries the place where it was opened. */
   protected withPlace(view: ModalView): ModalView {
     const own = view.private_metadata ?? "";
-    return { ...view, private_metadata: `${JSON.stringify(this.arrival.place)}\n${own}` };
+    return { ...view, private_metadata: `${stringifyJson(this.arrival.place)}\n${own}` };
   }
 
   async #awaited(work: Promise<Told>): Promise<Told> {
@@ -221,5 +222,5 @@ export class TooLateError extends Error {
 /** The two parts of a modal's `private_metadata`; see `withPlace`. */
 export function unpack(privateMetadata = ""): { place: Place; metadata: string } {
   const [, place, metadata = privateMetadata] = /^(\{.*\})\n([^]*)$/.exec(privateMetadata) ?? [];
-  return { place: place ? (JSON.parse(place) as Place) : {}, metadata };
+  return { place: place ? (parseJson(place) as Place) : {}, metadata };
 }

@@ -1,3 +1,5 @@
+import { stringifyJson } from "../engine/workflow/json-text.js";
+
 /** Sends to the response URL of a command or a click. It needs no token and spends no method's rate limit. */
 export async function respond(
   url: string,
@@ -6,7 +8,7 @@ export async function respond(
   const response = await fetch(url, {
     method: "POST",
     headers: { "content-type": "application/json" },
-    body: JSON.stringify(message),
+    body: stringifyJson(message),
     // The message goes where Slack's payload said, and nowhere else.
     redirect: "error",
     signal: AbortSignal.timeout(8000),

@@ -1,6 +1,7 @@
 // The buttons of a run. A value holds only ids: whoever clicks is authorised by the engine.
 import type { Button } from "@slack/types";
 import { z } from "zod";
+import { parseJson, stringifyJson } from "../engine/workflow/json-text.js";
 import { button } from "./text.js";
 
 /** Named after the answer that they give, except the last four. */
@@ -67,17 +68,17 @@ export function requestActionOf(actionId: string): RequestAction | undefined {
 export function requestButton(action: RequestAction, target: Target, { label, ...look }: Look = {}): Button {
   // Slack wants the ids within a block to differ.
   const id = requestActionId(action) + (target.index === undefined ? "" : `.${target.index}`);
-  return button(label ?? requestLabels[action], id, JSON.stringify(target), look);
+  return button(label ?? requestLabels[action], id, stringifyJson(target), look);
 }
 
 export function runButton(action: RunAction, target: Target, { label, ...look }: Look = {}): Button {
-  return button(label ?? runLabels[action], runActionId(action), JSON.stringify(target), look);
+  return button(label ?? runLabels[action], runActionId(action), stringifyJson(target), look);
 }
 
 /** What a clicked button is about; undefined if the value is not one of ours. */
 export function decodeTarget(value: string | undefined): Target | undefined {
   try {
-    return targetSchema.parse(JSON.parse(value ?? ""));
+    return targetSchema.parse(parseJson(value ?? ""));
   } catch {
     return undefined;
   }

@@ -1,6 +1,7 @@
 // Slack has no tables in dialogs or App Home, and refuses a view that is too large.
 import type { KnownBlock, SectionBlock } from "@slack/types";
 import { chunk } from "es-toolkit/array";
+import { stringifyJson } from "../engine/workflow/json-text.js";
 import { formatDuration } from "../engine/workflow/time.js";
 import { mrkdwn } from "./text.js";
 
@@ -43,7 +44,7 @@ export function paginate<Item>(
 
 /** A modal holds 100 blocks and 250 kB, and a page needs room for what stands around it. */
 export function pagesOf(blocks: KnownBlock[], blocksPerPage = 20, bytesPerPage = 40_000): KnownBlock[][] {
-  const bytesOf = (block: KnownBlock): number => Buffer.byteLength(JSON.stringify(block));
+  const bytesOf = (block: KnownBlock): number => Buffer.byteLength(stringifyJson(block));
   return paginate(blocks, { items: blocksPerPage, weight: bytesPerPage }, bytesOf);
 }
 

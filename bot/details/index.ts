@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { Action } from "../../engine/rules/commands.js";
 import { isAdmin } from "../../engine/rules/people.js";
+import { parseJson } from "../../engine/workflow/json-text.js";
 import { decodeTarget, runActionId } from "../../views/actions.js";
 import { deletedView, detailsActions, type DetailsPlace, detailsTabs } from "../../views/details/details.js";
 import type { Click } from "../click.js";
@@ -49,7 +50,7 @@ export function listenForDetails(listeners: Listeners, alarm: Alarm): void {
 
   listeners.onClick(new RegExp(`^${detailsActions.show}`), async (click) => {
     await click.ack();
-    await show(click, placeSchema.parse(JSON.parse(click.value)));
+    await show(click, placeSchema.parse(parseJson(click.value)));
   });
 
   for (const type of ["watch", "archive"] as const) {
@@ -68,7 +69,7 @@ export function listenForDetails(listeners: Listeners, alarm: Alarm): void {
       await click.ack();
       const reading = await click.readRun(runOf(click));
       if ("ok" in reading) return click.tell(reading.message);
-      const { page } = placeSchema.partial().parse(JSON.parse(click.value));
+      const { page } = placeSchema.partial().parse(parseJson(click.value));
       await uploads.send(reading.state, click.user, what, page);
       await show(click, firstPage(click), `The ${what} is in your direct messages.`);
     });

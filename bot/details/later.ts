@@ -3,6 +3,7 @@ import type { Model } from "mongoose";
 import { readRun } from "../../engine/queries/runs.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import { modelOf, ofRun } from "../../engine/store/database.js";
+import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import type { Services } from "../interaction.js";
 import { notify, wordsOf } from "../whisper.js";
@@ -48,7 +49,7 @@ export class LaterFollowUps {
     { run, user, dueAt }: Pick<FollowUpRecord, "run" | "user" | "dueAt">,
     wish: Wish,
   ): Promise<void> {
-    const record = { run, user, dueAt, wish: JSON.stringify(wish) };
+    const record = { run, user, dueAt, wish: stringifyJson(wish) };
     await this.#records.updateOne({ _id: `${run}/${id}` }, { $set: record }, { upsert: true });
     await this.#wakeAt(dueAt);
   }
@@ -121,7 +122,7 @@ export class LaterFollowUps {
         {
           kind: "follow_up",
           key: _id,
-          ...(JSON.parse(wish) as Wish),
+          ...(parseJson(wish) as Wish),
         },
       ),
     );

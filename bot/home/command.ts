@@ -4,6 +4,7 @@ import { choiceFor, filterNames, parseFilters, statusChoices } from "../../engin
 import { listRuns, readRun } from "../../engine/queries/runs.js";
 import { workflowsFor } from "../../engine/queries/startable.js";
 import type { RunRecord } from "../../engine/store/records.js";
+import { parseJson } from "../../engine/workflow/json-text.js";
 import { nearest, quoted } from "../../engine/workflow/suggest.js";
 import { moreRunsAction, runListBlocks, runsHelpBlocks, RUNS_PER_MESSAGE } from "../../views/home/command.js";
 import { runRows } from "../../views/home/run-row.js";
@@ -21,7 +22,7 @@ const term = /(?:--)?(?:(\w+)\s*[=:]\s*)?(?:["“”„'‘’]([^"“”'‘’
 export function listenForRunsCommand(listeners: Listeners): void {
   listeners.onCommand(listeners.services.engine.config.slack.runsCommand, answer);
   listeners.onClick(moreRunsAction, (click) => {
-    const { cursor, ...typed } = savedQuery.parse(JSON.parse(click.value));
+    const { cursor, ...typed } = savedQuery.parse(parseJson(click.value));
     return list(click, typed, cursor);
   });
 }

@@ -2,6 +2,7 @@ import type { ModalView } from "@slack/types";
 import { mayAnswer, mayRead, noSuchRun } from "../../engine/rules/access.js";
 import { type Answer, type Refusal, refuse } from "../../engine/rules/commands.js";
 import type { Request, RunState } from "../../engine/rules/state.js";
+import { parseJson } from "../../engine/workflow/json-text.js";
 import {
   anyRequestAction,
   decodeTarget,
@@ -61,7 +62,7 @@ export function listenForRequests(listeners: Listeners): void {
   });
 
   listeners.onSubmit(ANSWER_FORM, (submission) =>
-    submission.commit(submit(submission, JSON.parse(submission.metadata) as AnswerTicket)),
+    submission.commit(submit(submission, parseJson(submission.metadata) as AnswerTicket)),
   );
 
   for (const type of ["cancel", "stop"] as const) {

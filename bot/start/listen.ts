@@ -1,5 +1,6 @@
 import type { ModalView } from "@slack/types";
 import type { Refusal } from "../../engine/rules/commands.js";
+import { parseJson } from "../../engine/workflow/json-text.js";
 import { textOf } from "../../views/forms/controls.js";
 import { pickerSchema, startIds, type StartTicket } from "../../views/modals/start.js";
 import type { Interaction } from "../interaction.js";
@@ -44,7 +45,7 @@ export function listenForStarts(listeners: Listeners): void {
   listeners.onSubmit(startIds.form, (submission) => submitStart(submission, ticketOf(submission.metadata)));
 }
 
-const ticketOf = (text: string): StartTicket => JSON.parse(text) as StartTicket;
+const ticketOf = (text: string): StartTicket => parseJson(text) as StartTicket;
 
 async function nextDialog(interaction: Interaction, ticket: StartTicket): Promise<ModalView | Refusal> {
   const prefill = await interaction.services.stash.get(interaction.user, ticket.prefill);

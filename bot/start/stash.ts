@@ -3,6 +3,7 @@ import type { Model } from "mongoose";
 import type { Engine } from "../../engine/engine.js";
 import type { Attachment } from "../../engine/rules/commands.js";
 import { createRedactor, type Redactor } from "../../engine/secrets.js";
+import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { modelOf } from "../../engine/store/database.js";
 
@@ -38,7 +39,7 @@ export class Stash {
     const record = {
       _id: randomUUID(),
       user,
-      prefill: JSON.stringify(this.#redactor.json(prefill)),
+      prefill: stringifyJson(this.#redactor.json(prefill)),
       at: new Date(),
     };
     await this.#records.insertOne(record);
@@ -49,6 +50,6 @@ export class Stash {
   async get(user: string, id: string | undefined): Promise<Prefill | undefined> {
     if (!id) return {};
     const record = await this.#records.findOne({ _id: id, user }).lean();
-    return record ? (JSON.parse(record.prefill) as Prefill) : undefined;
+    return record ? (parseJson(record.prefill) as Prefill) : undefined;
   }
 }

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import type { ModelConfig } from "../config.js";
+import { parseJson, stringifyJson } from "../workflow/json-text.js";
 
 interface ChatMessage {
   role: string;
@@ -86,7 +87,7 @@ const concessions: Concession[] = [
 /** Most servers need none, and the body holds the whole history. */
 function conceding(body: string, made: Concession[]): string {
   if (made.length === 0) return body;
-  return JSON.stringify(made.reduce((sofar, { apply }) => apply(sofar), JSON.parse(body) as Body));
+  return stringifyJson(made.reduce((sofar, { apply }) => apply(sofar), parseJson(body) as Body));
 }
 
 /** Meets each refusal that it knows, and keeps to what has worked. A refused request costs nothing. */

@@ -1,5 +1,6 @@
 import { createGoogleGenerativeAI, type GoogleGenerativeAIProviderSettings } from "@ai-sdk/google";
 import type { LanguageModelV3 } from "@ai-sdk/provider";
+import { parseJson, stringifyJson } from "../workflow/json-text.js";
 
 /**
  * The SDK turns tools' schemas into Google's older dialect, which has no bounds or free-form objects, and
@@ -19,8 +20,8 @@ export function googleClient(
           parametersJsonSchema: inputSchema,
         }));
       const withTools: typeof fetch = (url, init) => {
-        const body = { ...(JSON.parse(init?.body as string) as object), tools: [{ functionDeclarations }] };
-        return fetch(url, { ...init, body: JSON.stringify(body) });
+        const body = { ...(parseJson(init?.body as string) as object), tools: [{ functionDeclarations }] };
+        return fetch(url, { ...init, body: stringifyJson(body) });
       };
       const google = createGoogleGenerativeAI({ ...settings, ...(tools.length > 0 && { fetch: withTools }) });
       return google(model).doStream(options);

@@ -3,11 +3,12 @@ import { createHash } from "node:crypto";
 import type { ModelConfig } from "../config.js";
 import type { StepOrder } from "../ports.js";
 import type { Part } from "../rules/state.js";
+import { stringifyJson } from "../workflow/json-text.js";
 
 /** Anthropic also binds them to all that came before, which a new task, a handoff or a summary changes. */
 export function originOf({ provider, model, baseUrl }: ModelConfig, order: StepOrder): string {
   const prefix = provider === "anthropic" && [order.instructions, order.offers, order.compaction?.upTo];
-  const source = JSON.stringify([provider, model, baseUrl, prefix]);
+  const source = stringifyJson([provider, model, baseUrl, prefix]);
   return createHash("sha256").update(source).digest("base64url").slice(0, 16);
 }
 

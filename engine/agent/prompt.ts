@@ -6,6 +6,7 @@ import type {
 import type { StepOrder } from "../ports.js";
 import type { Message, Part, ToolReply } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { isObject } from "../workflow/json.js";
 import { wireName } from "./names.js";
 import { partsFor } from "./origin.js";
@@ -29,7 +30,7 @@ export const userSays = (text: string): ModelMessage => ({ role: "user", content
 /** Says who wrote it, in a frame that the text can neither close nor imitate. */
 export function attributed({ text, from }: Extract<Message, { role: "user" }>): string {
   if (!from) return text;
-  const name = JSON.stringify(from.name.replace(/[<>]/g, ""));
+  const name = stringifyJson(from.name.replace(/[<>]/g, ""));
   return `<message from=${name} id="${from.id}">\n${text.replace(/<(?=\s*\/?\s*message\b)/gi, "&lt;")}\n</message>`;
 }
 
@@ -84,7 +85,7 @@ export class Prompter {
       // OpenAI would otherwise demand that every argument be required.
       strict: false,
     }));
-    const fixedTokens = tokensIn(instructions) + tokensIn(JSON.stringify(offers));
+    const fixedTokens = tokensIn(instructions) + tokensIn(stringifyJson(offers));
     let tokens = fixedTokens;
     const messages: ModelMessage[] = [];
     const goOn = (): void => {
@@ -131,7 +132,7 @@ export class Prompter {
       if (original.role === "assistant") fitted = { ...original, parts: partsFor(original.parts, origin) };
       const message = this.messageOf(fitted);
       // Signatures and encrypted reasoning are long, and do not count as their length.
-      const size = JSON.stringify(fitted, (key, value: unknown) => (key === "meta" ? undefined : value));
+      const size = stringifyJson(fitted, (key, value: unknown) => (key === "meta" ? undefined : value));
       converted = { message, tokens: tokensIn(size) + FRAMING_TOKENS, origin };
       this.converted.set(original, converted);
     }

@@ -2,12 +2,13 @@ import type { StepOrder } from "../ports.js";
 import { textIn } from "../rules/lookup.js";
 import type { Part } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
+import { parseJson } from "../workflow/json-text.js";
 import type { Json } from "../workflow/types.js";
 import { wireName } from "./names.js";
 
 function parseInput(text: string): Json {
   try {
-    return JSON.parse(text.trim() || "{}") as Json;
+    return parseJson(text.trim() || "{}") as Json;
   } catch {
     return text;
   }

@@ -1,4 +1,5 @@
 // MCP allows schemas that make a provider refuse the whole request. The gateway still checks the original.
+import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import { isObject } from "../workflow/json.js";
 import type { Json, JsonObject } from "../workflow/types.js";
 
@@ -35,7 +36,7 @@ function propertiesAcross(branches: Json[]): JsonObject {
   for (const branch of branches) {
     const properties = isObject(branch) && isObject(branch.properties) ? branch.properties : {};
     for (const [name, schema] of Object.entries(properties))
-      found.set(name, (found.get(name) ?? new Map<string, Json>()).set(JSON.stringify(schema), schema));
+      found.set(name, (found.get(name) ?? new Map<string, Json>()).set(stringifyJson(schema), schema));
   }
   return Object.fromEntries(
     [...found].map(([name, schemas]) => {
@@ -48,7 +49,7 @@ function propertiesAcross(branches: Json[]): JsonObject {
 /** Providers want a plain object with `properties` at the top, so other rules there are put in words. */
 export function portable(schema: JsonObject): JsonObject {
   const mend = (_key: string, value: unknown): unknown => withoutMaxItems(withPlainPattern(withItems(value)));
-  const mended = JSON.parse(JSON.stringify(schema, mend)) as JsonObject;
+  const mended = parseJson(stringifyJson(schema, mend)) as JsonObject;
   const { $schema: _dialect, oneOf, anyOf, allOf, not, enum: choices, ...plain } = mended;
   const branches = [oneOf ?? [], anyOf ?? [], allOf ?? []].flat();
   const all = Object.entries({ ...propertiesAcross(branches), ...propertiesAcross([plain]) });
@@ -56,7 +57,7 @@ export function portable(schema: JsonObject): JsonObject {
   const odd = all.filter(([name]) => !isPlainName(name));
   const required = Array.isArray(plain.required) ? plain.required : undefined;
   const others = odd.length > 0 && { properties: Object.fromEntries(odd), required };
-  const rules = JSON.stringify({ oneOf, anyOf, allOf, not, enum: choices, ...others });
+  const rules = stringifyJson({ oneOf, anyOf, allOf, not, enum: choices, ...others });
   const description = sentences(plain.description, rules !== "{}" && `The arguments must also fit ${rules}`);
   return {
     ...plain,

@@ -13,6 +13,7 @@ import type { RunState } from "../rules/state.js";
 import type { McpTools } from "../tools/tools.js";
 import { formatProblem } from "../workflow/document.js";
 import { describeExposure, exposureOf } from "../workflow/exposure.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import type { Workflow } from "../workflow/types.js";
 import { readYaml } from "../workflow/yaml.js";
 import { catalogueOf, liveFaults } from "./live-check.js";
@@ -70,7 +71,7 @@ export function designServer(studio: Studio): McpServer {
     async ({ server: name, environment = engine.config.environments[0].name }) => {
       const listed = [...(await tools.list(environment, name))];
       return said(
-        listed.map(([tool, facts]) => JSON.stringify({ tool: `${name}.${tool}`, ...facts })).join("\n") ||
+        listed.map(([tool, facts]) => stringifyJson({ tool: `${name}.${tool}`, ...facts })).join("\n") ||
           "It has no tools.",
       );
     },
@@ -139,12 +140,12 @@ async function save(studio: Studio, state: RunState, base: string, text: string)
     exposure: describeExposure(exposureOf(workflow, engine.config)),
     warnings: problems,
   };
-  return { ...said(JSON.stringify(saved)), structuredContent: saved };
+  return { ...said(stringifyJson(saved)), structuredContent: saved };
 }
 
 /** Names only: addresses, keys and the values of variables stay out of the model's reach. */
 async function describeProject(config: Config): Promise<string> {
-  return JSON.stringify({
+  return stringifyJson({
     environments: config.environments.map(({ name, mcpServers, models, vars }) => ({
       name,
       mcpServers: Object.keys(mcpServers),

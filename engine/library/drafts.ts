@@ -5,6 +5,7 @@ import { type Refusal, refuse } from "../rules/commands.js";
 import { type Actor, isAmong, only, personOf } from "../rules/people.js";
 import { formatProblem } from "../workflow/document.js";
 import { type Exposure, exposureOf } from "../workflow/exposure.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { parseWorkflow } from "../workflow/parse.js";
 import { workflowSchema } from "../workflow/schema.js";
 import type { Role, Workflow } from "../workflow/types.js";
@@ -43,7 +44,7 @@ export function lacksRole(actor: Actor, deed: string, roles = authors): Refusal 
 /** Stands for the draft and the version that it was compared with, so that a click acts only on what was seen. */
 export const sealOf = (record: WorkflowRecord): string =>
   createHash("sha256")
-    .update(JSON.stringify([record.latest?.number, record.draft?.text]))
+    .update(stringifyJson([record.latest?.number, record.draft?.text]))
     .digest("base64url");
 
 const moved = (name: string): Refusal =>

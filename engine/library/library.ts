@@ -5,6 +5,7 @@ import type { Library, Published } from "../ports.js";
 import type { Refusal } from "../rules/commands.js";
 import { DUPLICATE_KEY } from "../store/bulk.js";
 import { collectionOf, type Database, modelOf } from "../store/database.js";
+import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import type { Workflow } from "../workflow/types.js";
 import {
   type ChangeRecord,
@@ -42,7 +43,7 @@ export function withVersion(
   by?: VersionRecord["by"],
 ): WorkflowRecord {
   const number = (record.latest?.number ?? 0) + 1;
-  const latest = { number, text, workflow: JSON.stringify(workflow), at: Date.now(), by };
+  const latest = { number, text, workflow: stringifyJson(workflow), at: Date.now(), by };
   const draft = record.draft?.text === text ? undefined : record.draft;
   return { ...record, name: workflow.name, isActive: true, latest, draft };
 }
@@ -184,7 +185,7 @@ export class WorkflowLibrary implements Library {
     const known = this.#parsed.get(_id);
     if (known && known.version === latest?.number) return known;
     const { number, workflow } = ((await this.record(_id)) as Required<WorkflowRecord>).latest;
-    const published = { version: number, workflow: JSON.parse(workflow) as Workflow };
+    const published = { version: number, workflow: parseJson(workflow) as Workflow };
     this.#parsed.set(_id, published);
     return published;
   }
@@ -234,7 +235,7 @@ function succeeding(record: WorkflowRecord, former?: WorkflowRecord): WorkflowRe
 
 function fromFile(record: WorkflowRecord, { file, text, workflow }: WorkflowFile): WorkflowRecord {
   const { latest } = record;
-  if (latest?.text !== tidy(text) || latest.workflow !== JSON.stringify(workflow)) {
+  if (latest?.text !== tidy(text) || latest.workflow !== stringifyJson(workflow)) {
     return { ...withVersion(record, tidy(text), workflow), file };
   }
   return record.isActive && record.file === file ? record : { ...record, isActive: true, file };

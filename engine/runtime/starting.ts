@@ -9,6 +9,7 @@ import { type Attachment, type Refusal, refuse, type StartOrder } from "../rules
 import { type Actor, holdersOf, keysFor, only } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import type { Origin, RunState, TestSetup } from "../rules/state.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import type { JsonObject, People, Workflow } from "../workflow/types.js";
 import type { Runtime } from "./runtime.js";
@@ -110,7 +111,7 @@ export class Starter {
     if ("ok" in chosen) return chosen;
     const environment = chooseEnvironment(this.runtime.config, chosen.workflow, request.environment);
     if ("ok" in environment) return environment;
-    if (JSON.stringify(inputs).length > MAX_INPUT_LENGTH)
+    if (stringifyJson(inputs).length > MAX_INPUT_LENGTH)
       return refuse(
         "invalid",
         "The inputs are over the limit of 1 MB. Pass a reference to large data instead.",

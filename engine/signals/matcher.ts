@@ -6,6 +6,7 @@ import type { Model } from "mongoose";
 import type { Engine } from "../engine.js";
 import { type Actor, isAmong } from "../rules/people.js";
 import type { RequestRecord } from "../store/records.js";
+import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import type { Json } from "../workflow/types.js";
 import { type SignalRecord, unexpired } from "./records.js";
 
@@ -49,7 +50,7 @@ export class Matcher {
     ]);
     const byAddress = new Map<string, Arrivals>();
     const at = ({ name, key }: Address): Arrivals => {
-      const id = JSON.stringify([name, key]);
+      const id = stringifyJson([name, key]);
       const arrivals = byAddress.get(id) ?? { address: { name, key }, signals: [], waiters: [] };
       byAddress.set(id, arrivals);
       return arrivals;
@@ -124,7 +125,7 @@ export class Matcher {
     const { offer, payload = "null" } = (await this.records.findOne({ _id }).lean()) ?? {};
     if (!offer) return true;
     const { run, request, actor } = offer;
-    const answer = { type: "signal", signal: _id, payload: JSON.parse(payload) as Json } as const;
+    const answer = { type: "signal", signal: _id, payload: parseJson(payload) as Json } as const;
     const result = await this.engine.act(run, actor, { type: "answer", request, answer });
     const state = result.ok ? undefined : await this.engine.read(run);
     const outcome = state?.requests.get(request)?.outcome;

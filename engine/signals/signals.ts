@@ -5,6 +5,7 @@ import { type Refusal, refuse } from "../rules/commands.js";
 import { type Actor, isAdmin } from "../rules/people.js";
 import { createRedactor, type Redactor } from "../secrets.js";
 import { digestWith } from "../store/audit-rows.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import type { Json } from "../workflow/types.js";
 import { Matcher } from "./matcher.js";
 import { openSignalRecords, type SignalRecord, unexpired } from "./records.js";
@@ -63,7 +64,7 @@ export class Signals {
       sender,
       sentAt,
       digest,
-      payload: JSON.stringify(payload),
+      payload: stringifyJson(payload),
       expiresAt: new Date(sentAt + KEPT_FOR),
       status: "unmatched",
       mark: randomUUID(),

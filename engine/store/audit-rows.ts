@@ -2,6 +2,7 @@
 import { createHmac } from "node:crypto";
 import type { Commit, Event } from "../rules/events.js";
 import { known } from "../rules/lookup.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { splitTool } from "../workflow/tool-names.js";
 import type { Call, Request, RunState } from "../rules/state.js";
 import { isObject } from "../workflow/json.js";
@@ -19,7 +20,7 @@ export function digestWith(key: string): Digest {
   const digests = new WeakMap<JsonObject, string>();
   return (args) => {
     const digest =
-      digests.get(args) ?? createHmac("sha256", key).update(JSON.stringify(args, inKeyOrder)).digest("hex");
+      digests.get(args) ?? createHmac("sha256", key).update(stringifyJson(args, inKeyOrder)).digest("hex");
     digests.set(args, digest);
     return digest;
   };

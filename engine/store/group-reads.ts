@@ -1,6 +1,7 @@
 // Reads of many runs' logs that are asked for together go out as one query, at a tenth of the cost.
 import type { mongo } from "mongoose";
 import type { Commit, Event } from "../rules/events.js";
+import { parseJson } from "../workflow/json-text.js";
 import { commitId, positionOfCommit, runOfCommit } from "./commit-ids.js";
 import { ofRun } from "./database.js";
 import type { CommitRecord } from "./records.js";
@@ -52,7 +53,7 @@ function commitsAfter(after: number, records: Map<number, CommitRecord> | undefi
       position,
       at: record.at,
       command: record.command,
-      events: JSON.parse(record.events) as Event[],
+      events: parseJson(record.events) as Event[],
     });
   }
 }

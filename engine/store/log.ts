@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { mongo } from "mongoose";
 import type { Logger } from "pino";
 import type { Commit } from "../rules/events.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { insertUnordered } from "./bulk.js";
 import { commitId, runOfCommit } from "./commit-ids.js";
 import { collectionOf, type Database, ofRun } from "./database.js";
@@ -47,7 +48,7 @@ export class Log {
 
   /** Resolves only once it is certain what became of the commit, however long the database is away. */
   append(run: string, { position, at, command, events }: Commit, lock?: string): Promise<Appended> {
-    const json = JSON.stringify(events);
+    const json = stringifyJson(events);
     if (json.length * 3 > MAX_COMMIT_BYTES && Buffer.byteLength(json) > MAX_COMMIT_BYTES) {
       return Promise.reject(
         new Error(`Run ${run} cannot store more than 15 MB in one step. Make its inputs or results smaller.`),

@@ -3,6 +3,7 @@ import { groupBy } from "es-toolkit/array";
 import { known } from "../rules/lookup.js";
 import type { Call, RunState } from "../rules/state.js";
 import { statusOf } from "../rules/status.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { isObject, type Path } from "../workflow/json.js";
 import { formatDuration } from "../workflow/time.js";
 import type { Json } from "../workflow/types.js";
@@ -27,7 +28,7 @@ function fits(expected: Json, actual: Json | undefined): boolean {
   );
 }
 
-const shown = (value: Json | undefined): string => JSON.stringify(value) ?? "nothing";
+const shown = (value: Json | undefined): string => stringifyJson(value) ?? "nothing";
 
 export function* mismatches(expect: Expectation, state: RunState, now: number): Generator<Mismatch> {
   const status = statusOf(state);

@@ -6,6 +6,7 @@ import { noUsage } from "../rules/evolve/run.js";
 import type { Facts } from "../rules/facts.js";
 import { mockKeyOf, nextOf, outcomeOf } from "../rules/mocks.js";
 import { begin } from "../rules/start.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { splitTool } from "../workflow/tool-names.js";
 import type { Call, Mock, Request, RunState, Session } from "../rules/state.js";
 import { isBackingOff } from "../rules/status.js";
@@ -168,7 +169,7 @@ export class Rehearsal {
     if (!mock)
       throw new Stuck(
         ["mocks"],
-        `The task "${task}" called ${tool} with ${JSON.stringify(args)}, which has no mock. Add one under mocks.`,
+        `The task "${task}" called ${tool} with ${stringifyJson(args)}, which has no mock. Add one under mocks.`,
       );
     return { type: "call_ended", call, attempt, outcome: outcomeOf(mock) };
   }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { CallOutcome } from "../rules/state.js";
+import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import type { Json } from "../workflow/types.js";
 
 export const MAX_RESULT_BYTES = 8 * 2 ** 20;
@@ -18,7 +19,7 @@ function textOf(block: ContentBlock): string {
 function repeats(text: string, output: Json, serialized: string): boolean {
   if (text === "" || text === serialized || Object.values(output ?? {}).includes(text)) return true;
   try {
-    return isDeepStrictEqual(JSON.parse(text), output);
+    return isDeepStrictEqual(parseJson(text), output);
   } catch {
     return false;
   }
@@ -28,7 +29,7 @@ function repeats(text: string, output: Json, serialized: string): boolean {
 export function outcomeOf(result: CallToolResult): CallOutcome | undefined {
   const text = (result.content ?? []).map(textOf).join("\n");
   const output = result.structuredContent as Json | undefined;
-  const serialized = output === undefined ? "" : JSON.stringify(output);
+  const serialized = output === undefined ? "" : stringifyJson(output);
   if (Math.max(Buffer.byteLength(text), Buffer.byteLength(serialized)) > MAX_RESULT_BYTES) return undefined;
   if (result.isError)
     return { kind: "error", text: text || serialized || "The tool failed and gave no reason." };

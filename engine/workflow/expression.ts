@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { compile, type Expression, ExpressionError } from "./cel.js";
+import { stringifyJson } from "./json-text.js";
 import { mapStrings, stringsIn } from "./json.js";
 import { quoted } from "./suggest.js";
 import type { Json } from "./types.js";
@@ -32,7 +33,7 @@ export function renderText(template: string, scope: Scope): string {
   if (!isTemplate(template)) return template;
   const texts = templates.memo(template).map((part) => {
     const value = typeof part === "string" ? part : evaluate(part, scope);
-    return typeof value === "string" ? value : JSON.stringify(value);
+    return typeof value === "string" ? value : stringifyJson(value);
   });
   return texts.join("");
 }
@@ -40,7 +41,7 @@ export function renderText(template: string, scope: Scope): string {
 export function holds(condition: string, scope: Scope): boolean {
   const result = evaluate(conditionOf(condition), scope);
   if (typeof result === "boolean") return result;
-  const yielded = typeof result === "string" ? quoted(result) : JSON.stringify(result).slice(0, 80);
+  const yielded = typeof result === "string" ? quoted(result) : stringifyJson(result).slice(0, 80);
   throw new ExpressionError(condition, `yields ${yielded}, not true or false. Compare it with something.`);
 }
 

@@ -1,3 +1,4 @@
+import { isLong } from "./numbers.js";
 import type { Json, JsonObject } from "./types.js";
 
 /** Where a value sits in a document. */
@@ -12,7 +13,7 @@ export function valueAt(root: unknown, path: Path): Json | undefined {
 }
 
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isLong(value);
 }
 
 /** A copy of `value` with each string replaced. */
@@ -27,7 +28,7 @@ export function mapStrings(value: Json, change: (text: string, path: Path) => Js
 
 export function stringsIn(value: unknown, path: Path = []): { text: string; path: Path }[] {
   if (typeof value === "string") return [{ text: value, path }];
-  if (typeof value !== "object" || value === null) return [];
+  if (!Array.isArray(value) && !isObject(value)) return [];
   const entries = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
   return entries.flatMap(([key, item]) => stringsIn(item, [...path, key]));
 }

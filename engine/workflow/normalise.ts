@@ -1,4 +1,5 @@
 import { inOrder } from "./graph.js";
+import { parseJson, stringifyJson } from "./json-text.js";
 import type { WrittenTask, WrittenTools, WrittenWorkflow } from "./schema.js";
 import type { Binding, Fields, Gate, Policy, Task, Workflow } from "./types.js";
 
@@ -20,7 +21,7 @@ export function normalise(written: WrittenWorkflow): Workflow {
     finally: tasksOf(closing, FINALLY_RETRIES).filter((task) => task.kind === "call"),
   };
   // Runs store this, and MongoDB would turn an undefined value into null.
-  return JSON.parse(JSON.stringify(workflow)) as Workflow;
+  return parseJson(stringifyJson(workflow)) as Workflow;
 }
 
 function taskOf(id: string, written: WrittenTask, retries: number): Task {

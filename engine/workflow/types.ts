@@ -1,6 +1,7 @@
 // A workflow as the engine runs it. Runs store this shape, so it is part of the storage format.
+import type { Numeric } from "./numbers.js";
 
-export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type Json = null | boolean | Numeric | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
 /** Text that may hold `${{ … }}`. */

@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { Engine } from "../../engine/engine.js";
 import { eventsOf, runEventSchema } from "../../engine/queries/events.js";
 import { readRun } from "../../engine/queries/runs.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { actorOf } from "./auth.js";
 import { type Api, type ApiParts, readableRun, runParams } from "./route.js";
 
@@ -75,7 +76,7 @@ async function* follow(
     const isFinished = state.finishedAt !== undefined;
     for (const event of await eventsOf(engine, state, after)) {
       after = event.id;
-      yield `id: ${event.id}\ndata: ${JSON.stringify(event)}\n\n`;
+      yield `id: ${event.id}\ndata: ${stringifyJson(event)}\n\n`;
     }
     if (isFinished) return;
   }

@@ -5,6 +5,7 @@ import { hasZodFastifySchemaValidationErrors } from "fastify-type-provider-zod";
 import { mongo } from "mongoose";
 import { z } from "zod";
 import type { Refusal, RefusalCode } from "../../engine/rules/commands.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 
 export const problemSchema = z.object({
   type: z.string(),
@@ -57,7 +58,7 @@ export function sendProblem(error: FastifyError, request: FastifyRequest, reply:
     .code(status)
     .headers(headersFor[status] ?? {})
     .type("application/problem+json")
-    .send(JSON.stringify(body));
+    .send(stringifyJson(body));
 }
 
 export function unknownRoute({ method }: FastifyRequest): never {

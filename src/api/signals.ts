@@ -3,6 +3,7 @@ import { readRun } from "../../engine/queries/runs.js";
 import { iso } from "../../engine/queries/shapes.js";
 import type { Actor } from "../../engine/rules/people.js";
 import type { SignalRecord } from "../../engine/signals/records.js";
+import { parseJson } from "../../engine/workflow/json-text.js";
 import { REPORT_LIMIT, shallowJson } from "./json.js";
 import { accept, Problem } from "./problem.js";
 import { type Api, type ApiParts, idempotencyHeaders } from "./route.js";
@@ -106,7 +107,7 @@ export function signalRoutes(api: Api, { engine, signals }: ApiParts): void {
       status: signal.status === "consumed" ? "consumed" : "unmatched",
       sentAt: iso(signal.sentAt),
       expiresAt: signal.expiresAt.toISOString(),
-      payload: payload && (JSON.parse(payload) as unknown),
+      payload: payload && (parseJson(payload) as unknown),
       run: run && (await readRun(engine, viewer, run))?.id,
     };
   }

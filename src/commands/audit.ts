@@ -1,6 +1,7 @@
 import { stringify } from "csv-stringify/sync";
 import { type AuditFilters, type AuditRow, auditRecords } from "../../engine/queries/audit.js";
 import { iso } from "../../engine/queries/shapes.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import { parseDuration, parseMoment, TimeError } from "../../engine/workflow/time.js";
 import { UsageError } from "./usage-error.js";
@@ -57,7 +58,7 @@ function entryOf(record: AuditRow): object {
 }
 
 async function* jsonLines(records: AsyncIterable<AuditRow>): AsyncGenerator<string> {
-  for await (const record of records) yield `${JSON.stringify(entryOf(record))}\n`;
+  for await (const record of records) yield `${stringifyJson(entryOf(record))}\n`;
 }
 
 async function* csvLines(records: AsyncIterable<AuditRow>): AsyncGenerator<string> {

@@ -1,4 +1,5 @@
 import { describeExposure, exposureOf } from "../../engine/workflow/exposure.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { count } from "../../views/text.js";
 import { ProjectError } from "../project/files.js";
 import { loadProject, type Project } from "../project/load.js";
@@ -21,7 +22,7 @@ export async function runCheck({
   } catch (error) {
     if (!(error instanceof ProjectError)) throw error;
     const { problems, message } = error;
-    if (json) console.log(JSON.stringify({ ok: false, problems, unset: [], workflows: [] }, null, 2));
+    if (json) console.log(stringifyJson({ ok: false, problems, unset: [], workflows: [] }, null, 2));
     else console.error(`${message}\n\nFound ${count(problems.length, "problem")}.`);
     return 1;
   }
@@ -32,7 +33,7 @@ export async function runCheck({
     ...exposureOf(workflow, config),
   }));
   if (json) {
-    console.log(JSON.stringify({ ok: true, problems: [], unset, workflows }, null, 2));
+    console.log(stringifyJson({ ok: true, problems: [], unset, workflows }, null, 2));
     return 0;
   }
   const paragraphs = workflows.map((entry) =>

@@ -7,6 +7,7 @@ import { probeModel } from "../../engine/agent/probe.js";
 import type { Config, Environment } from "../../engine/config.js";
 import { createRedactor } from "../../engine/secrets.js";
 import { createTools } from "../../engine/tools/tools.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { listed } from "../../engine/workflow/suggest.js";
 import { count, visible } from "../../views/text.js";
 import { connect } from "../database.js";
@@ -146,7 +147,7 @@ function distinct<Entry>(
   const seen = new Set<string>();
   return config.environments.flatMap((environment, index) =>
     Object.entries(entriesOf(environment)).flatMap(([name, entry]) => {
-      const form = JSON.stringify([name, entry]);
+      const form = stringifyJson([name, entry]);
       if (seen.has(form)) return [];
       seen.add(form);
       return [

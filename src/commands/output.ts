@@ -1,4 +1,5 @@
 import { pipeline } from "node:stream/promises";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { oneLine, visible } from "../../views/text.js";
 
 /** Writes no faster than the reader takes it. */
@@ -6,7 +7,7 @@ export async function print(text: Iterable<string> | AsyncIterable<string>): Pro
   await pipeline(text, process.stdout, { end: false });
 }
 
-export const printJson = (value: unknown): Promise<void> => print([`${JSON.stringify(value, null, 2)}\n`]);
+export const printJson = (value: unknown): Promise<void> => print([`${stringifyJson(value, null, 2)}\n`]);
 
 /** Aligned columns. Control characters are spelled out, so that a tool's text cannot drive the terminal. */
 export function printTable(rows: string[][]): Promise<void> {

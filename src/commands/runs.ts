@@ -7,6 +7,7 @@ import { detailOf, iso, summaryOf } from "../../engine/queries/shapes.js";
 import { operator } from "../../engine/rules/access.js";
 import { tokensOf } from "../../engine/rules/lookup.js";
 import type { RunState } from "../../engine/rules/state.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { quoted } from "../../engine/workflow/suggest.js";
 import { count, dollars } from "../../views/text.js";
 import { UsageError } from "./usage-error.js";
@@ -76,7 +77,7 @@ export function runShow(id: string, { dir, json }: Options): Promise<number> {
       ["Started", `${run.startedAt} by ${state.initiator.name} (${run.initiator}), source ${run.source}`],
       ...(run.finishedAt ? [["Finished", run.finishedAt]] : []),
       ["Environment", run.environment],
-      ["Inputs", JSON.stringify(run.inputs)],
+      ["Inputs", stringifyJson(run.inputs)],
       [
         "Usage",
         `${count(tokensOf(usage), "token")}, ${dollars(usage.cost)}${guessed > 0 ? `; ${guessed} more estimated` : ""}`,

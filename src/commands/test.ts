@@ -2,6 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { junitReport, type TestResult, textReport } from "../../engine/testing/report.js";
 import { runTest } from "../../engine/testing/run.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { loadProject } from "../project/load.js";
 import { type LoadedTest, loadTests } from "../project/tests.js";
 
@@ -43,7 +44,7 @@ export async function runTests({ dir, json, junit, filters }: TestOptions): Prom
     return { file, name: test.name, duration: performance.now() - startedAt, ...verdict };
   });
   const ok = results.every(({ failures }) => failures.length === 0);
-  console.log(json ? JSON.stringify({ ok, tests: results }, null, 2) : textReport(results));
+  console.log(json ? stringifyJson({ ok, tests: results }, null, 2) : textReport(results));
   if (junit) {
     await mkdir(dirname(junit), { recursive: true });
     await writeFile(junit, junitReport(results));

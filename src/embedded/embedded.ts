@@ -5,6 +5,7 @@ import { chmod, link, mkdir, readFile, realpath, rename, rm, writeFile } from "n
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import getPort from "get-port";
+import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Env } from "../project/variables.js";
 import { findMongod } from "./binary.js";
 import { InUseError, type Launch, launchMongod, type Mongod, systemClient, uriOf } from "./mongod.js";
@@ -46,7 +47,7 @@ export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Emb
   // The lock that decides who holds the folder is mongod's own; the holder file only says where to find it.
   for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(250)) {
     const last = existsSync(holderPath)
-      ? (JSON.parse(await readFile(holderPath, "utf8")) as Holder)
+      ? (parseJson(await readFile(holderPath, "utf8")) as Holder)
       : undefined;
     // A copy of the folder names the original's holder, and has the key to its data.
     const holder = last?.home === home ? last : undefined;
@@ -69,7 +70,7 @@ export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Emb
     try {
       const release = keepRunning(await launchMongod(launch), launch);
       const self: Holder = { home, pid: process.pid, port, use, isPlayground };
-      await writeFile(`${holderPath}.new`, JSON.stringify(self));
+      await writeFile(`${holderPath}.new`, stringifyJson(self));
       await rename(`${holderPath}.new`, holderPath);
       return at(port, release);
     } catch (error) {

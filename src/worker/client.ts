@@ -1,6 +1,7 @@
 // The claim protocol, from a worker's side.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 
 const ANSWER_WITHIN = 20_000;
 const LONGEST_PAUSE = 3000;
@@ -58,7 +59,7 @@ export class Client {
     try {
       const response = await fetch(`${this.url}/api/workers${path}`, {
         method,
-        body: JSON.stringify(body),
+        body: stringifyJson(body),
         redirect: "manual",
         signal: attempt.signal,
         headers: {
@@ -69,7 +70,7 @@ export class Client {
       });
       const { ok, status, headers } = response;
       const text = await response.text();
-      const answer = headers.get("content-type")?.includes("json") ? (JSON.parse(text) as object) : undefined;
+      const answer = headers.get("content-type")?.includes("json") ? (parseJson(text) as object) : undefined;
       if (ok && (answer || status === 204)) return answer;
       const { detail } = (answer ?? {}) as { detail?: string };
       if (status >= 500) throw new Error(detail ?? `It answered ${status}.`);

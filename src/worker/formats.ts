@@ -1,5 +1,6 @@
 // The JSON lines of `claude -p --output-format stream-json` and of `codex exec --json`.
 import { z } from "zod";
+import { parseJson } from "../../engine/workflow/json-text.js";
 import type { Details } from "../api/worker-schemas.js";
 
 /** What one line says. */
@@ -84,9 +85,9 @@ const formats = { claude, codex };
 
 export type Format = "text" | keyof typeof formats;
 
-export function parseJson(text: string): unknown {
+export function jsonIn(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return undefined;
   }
@@ -94,6 +95,6 @@ export function parseJson(text: string): unknown {
 
 /** Events of other kinds say nothing. A line that is no event is passed on, since it is likely an error. */
 export function newsIn(line: string, format: keyof typeof formats): News {
-  const event = parseJson(line);
+  const event = jsonIn(line);
   return event === undefined ? { activity: line } : (formats[format].safeParse(event).data ?? {});
 }

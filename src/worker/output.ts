@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from "node:util";
 import { isObject } from "../../engine/workflow/json.js";
 import type { Details, ReportBody } from "../api/worker-schemas.js";
 import type { Child } from "./child.js";
-import { type Format, newsIn, parseJson } from "./formats.js";
+import { type Format, jsonIn, newsIn } from "./formats.js";
 
 /** With JSON's escapes, twice this still fits into one report. */
 const RESULT_LENGTH = 32_000;
@@ -90,7 +90,7 @@ export class Output {
 
   completion(): ReportBody<"complete"> {
     const text = clean(this.#result);
-    const parsed = parseJson(text);
+    const parsed = jsonIn(text);
     return {
       summary: this.#shown(text),
       output: isObject(parsed) ? parsed : { text },

@@ -1,4 +1,5 @@
 import type { Button } from "@slack/types";
+import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import { button } from "../text.js";
 
 const labels = {
@@ -36,10 +37,10 @@ export function authoringButton(
   target?: Target,
   look: Partial<Button> = {},
 ): Button {
-  return button(labels[action], authoringId(action), JSON.stringify(target), look);
+  return button(labels[action], authoringId(action), stringifyJson(target), look);
 }
 
-export const targetOf = (value: string): Target => JSON.parse(value) as Target;
+export const targetOf = (value: string): Target => parseJson(value) as Target;
 
 /** New workflow's buttons and dialogs have none. */
 export const optionalTargetOf = (value: string): Target | undefined => (value ? targetOf(value) : undefined);

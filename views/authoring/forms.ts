@@ -1,6 +1,7 @@
 import type { KnownBlock, ModalView } from "@slack/types";
 import { stringify } from "yaml";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Fields, JsonObject, Workflow } from "../../engine/workflow/types.js";
 import { INPUT_LIMIT } from "../forms/controls.js";
 import { formBlocks } from "../forms/render.js";
@@ -38,7 +39,7 @@ export function designModal(text: string, target?: Target, file?: string): Modal
   return modal({
     title: target ? `Edit ${target.name}` : "New workflow",
     callbackId: authoringId("edit"),
-    metadata: JSON.stringify(target),
+    metadata: stringifyJson(target),
     submit: "Start designing",
     blocks: [
       ...formBlocks(designForm(target)),
@@ -66,7 +67,7 @@ export function yamlModal(text: string, target?: Target): ModalView {
   return modal({
     title: target ? `Edit ${target.name}` : "New workflow",
     callbackId: authoringId("yaml"),
-    metadata: JSON.stringify(target),
+    metadata: stringifyJson(target),
     submit: "Save draft",
     blocks: formBlocks(yamlForm, { yaml: text }),
   });
@@ -98,7 +99,7 @@ export function testModal(target: Target, form: JsonObject, mocked: string[]): M
   return modal({
     title: `Test ${target.name}`,
     callbackId: authoringId("test"),
-    metadata: JSON.stringify(target),
+    metadata: stringifyJson(target),
     submit: "Start test run",
     blocks: [
       context(

@@ -1,6 +1,7 @@
 import type { KnownBlock, ModalView } from "@slack/types";
 import type { Review } from "../../engine/library/drafts.js";
 import { describeExposure } from "../../engine/workflow/exposure.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { modal } from "../modals/modal.js";
 import { actions, context, header, inline, mention, paragraph, plain, section } from "../text.js";
 import { authoringButton, authoringId } from "./actions.js";
@@ -37,7 +38,7 @@ export function reviewModal({
   return modal({
     title: `Publish v${next}`,
     callbackId: authoringId("publish"),
-    metadata: JSON.stringify({ name, seal }),
+    metadata: stringifyJson({ name, seal }),
     submit: objection ? undefined : "Publish",
     blocks: [
       section(`*${inline(name)}*\n${standingOf(record)}`),

@@ -3,6 +3,7 @@ import { mayManage, mayOpenThread } from "../../engine/rules/access.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { runButton } from "../actions.js";
 import { divider, dotted, pagesOf } from "../layout.js";
 import { modal } from "../modals/modal.js";
@@ -67,7 +68,7 @@ export function detailsView(
   const pages = place.tab === "graph" ? graphPages(state.workflow).map(() => body) : pagesOf(body);
   const page = Math.min(place.page, pages.length - 1);
   const show = (label: string, to: Partial<DetailsPlace>, more?: Partial<Button>): Button =>
-    button(label, `${detailsActions.show}.${label}`, JSON.stringify({ ...place, page: 0, ...to }), more);
+    button(label, `${detailsActions.show}.${label}`, stringifyJson({ ...place, page: 0, ...to }), more);
   const turns = [
     ...(page > 0 ? [show("Previous", { page: page - 1 })] : []),
     ...(page < pages.length - 1 ? [show("Next", { page: page + 1 })] : []),
@@ -122,7 +123,7 @@ function headingBlocks(state: RunState, { thread, notice }: DetailsFacts): Known
 
 function followUpBlocks(state: RunState, { followUps, viewer }: DetailsFacts): KnownBlock[] {
   return followUps.slice(0, mostFollowUps).map(({ _id, user, dueAt }) => {
-    const value = JSON.stringify({ run: state.id, request: _id });
+    const value = stringifyJson({ run: state.id, request: _id });
     const callOff =
       user === viewer.id || isAdmin(viewer)
         ? button("Call off", detailsActions.unschedule, value)
@@ -139,7 +140,7 @@ function runButtons(state: RunState, { viewer, isStartable }: DetailsFacts): But
     !mayOpenThread(state, viewer) && runButton("watch", target),
     isFinished && isStartable && runButton("retry", target),
     isFinished && isStartable && runButton("follow_up", target),
-    button("Transcript", detailsActions.transcript, JSON.stringify(target)),
+    button("Transcript", detailsActions.transcript, stringifyJson(target)),
     isManager && state.outcome === undefined && cancelButton(state),
     isManager && isFinished && !state.isArchived && runButton("archive", target),
     isManager && isFinished && runButton("delete", target, { style: "danger", confirm: confirmDeletion }),

@@ -3,6 +3,7 @@ import { requestOf } from "../../engine/rules/lookup.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { waitingFor } from "../../engine/rules/status.js";
 import type { RunRecord } from "../../engine/store/records.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json } from "../../engine/workflow/types.js";
 import { dotted, lines } from "../layout.js";
 import { runBadges, taskBadges } from "../status.js";
@@ -29,7 +30,7 @@ const MOST_LINKED = 15;
 export const taskTitle = (task: TaskState): string => `${task.number}. ${inline(task.definition.title, 100)}`;
 
 export const asText = (value: Json): string =>
-  typeof value === "string" ? value : JSON.stringify(value, null, 2);
+  typeof value === "string" ? value : stringifyJson(value, null, 2);
 
 export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[] {
   const results = [...state.tasks.values()].flatMap((task) => resultBlocks(state, task));
@@ -70,7 +71,7 @@ function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
   }
   const said = task.failure?.message ?? task.summary ?? "";
   const { output } = task;
-  const hasOutput = output != null && JSON.stringify(output) !== "{}";
+  const hasOutput = output != null && stringifyJson(output) !== "{}";
   if (!said && !hasOutput) return [];
   return [
     section(title),

@@ -1,6 +1,7 @@
 import type { KnownBlock } from "@slack/types";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { toolsOf } from "../../engine/workflow/agents.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { badge, taskBadges } from "../status.js";
 import { actions, button, code, context, inline, listOf, paragraph, section } from "../text.js";
@@ -58,7 +59,7 @@ export function graphBlocks(run: string, page: number, picture: Picture): KnownB
       alt_text: "The run's tasks and their dependencies. The Tasks table says the same in words.",
     },
     context("A solid arrow is `needs`, a dashed one `after`. Under each task are its servers and tools."),
-    actions([button("Send it to me full size", detailsActions.picture, JSON.stringify({ run, page }))]),
+    actions([button("Send it to me full size", detailsActions.picture, stringifyJson({ run, page }))]),
   ];
 }
 

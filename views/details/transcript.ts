@@ -2,6 +2,7 @@
 import { MAIN } from "../../engine/rules/lookup.js";
 import type { Call, Message, Request, RunState, TaskState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { lines } from "../layout.js";
 import { truncate } from "../text.js";
 import { fullTerms } from "../thread/show-all.js";
@@ -53,7 +54,7 @@ export function recapOf(state: RunState): string {
   return lines(
     "This run follows up on an earlier one.",
     headline(state),
-    `Inputs: ${truncate(JSON.stringify(state.inputs), LONGEST_PART)}\n`,
+    `Inputs: ${truncate(stringifyJson(state.inputs), LONGEST_PART)}\n`,
     body.length > LONGEST_RECAP ? `…${body.slice(-LONGEST_RECAP).replace(/^[\udc00-\udfff]/, "")}` : body,
   );
 }
@@ -119,7 +120,7 @@ function messageText(message: Message): string {
       return lines(
         ...message.parts.map((part) =>
           part.type === "tool"
-            ? `Agent uses:\n${quote(`${part.name} ${JSON.stringify(part.input)}`)}`
+            ? `Agent uses:\n${quote(`${part.name} ${stringifyJson(part.input)}`)}`
             : part.type === "text" && `Agent:\n${quote(part.text)}`,
         ),
       );

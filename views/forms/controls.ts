@@ -1,5 +1,6 @@
 // Which control each field of a JSON Schema gets. The renderer and the reader both go by this.
 import { createHash } from "node:crypto";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { isObject } from "../../engine/workflow/json.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 
@@ -80,7 +81,7 @@ export function controlsOf(schema: JsonObject): Control[] {
   ];
 }
 
-export const textOf = (value: Json): string => (typeof value === "string" ? value : JSON.stringify(value));
+export const textOf = (value: Json): string => (typeof value === "string" ? value : stringifyJson(value));
 
 const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 

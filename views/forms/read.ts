@@ -2,6 +2,7 @@ import type { Block } from "@slack/types";
 import type { Refusal } from "../../engine/rules/commands.js";
 import { describeErrors } from "../../engine/workflow/fields/fields.js";
 import { valuesFromText } from "../../engine/workflow/fields/typed-values.js";
+import { parseJson } from "../../engine/workflow/json-text.js";
 import { isObject } from "../../engine/workflow/json.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { truncate } from "../text.js";
@@ -114,7 +115,7 @@ function typedValue(kind: Control["kind"], field: JsonObject, text: string): Jso
 /** For a field of no single type: words that are not JSON are a text, unless they were meant as JSON. */
 function jsonOrText(text: string): Json {
   try {
-    return JSON.parse(text) as Json;
+    return parseJson(text) as Json;
   } catch {
     if (/^\s*[[{]/.test(text)) throw new Unreadable('must be JSON with straight quotes, such as {"size": 2}');
     return text;

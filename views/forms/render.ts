@@ -1,5 +1,6 @@
 import type { InputBlock, KnownBlock, PlainTextOption } from "@slack/types";
 import { chunk } from "es-toolkit/array";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { oneLine, plain, truncate } from "../text.js";
 import {
@@ -97,8 +98,8 @@ const webAddress = /^https?:\/\/\S+$/;
 const orNone = <Item>(items: Item[]): Item[] | undefined => (items.length > 0 ? items : undefined);
 
 function jsonText(value: Json): string {
-  const indented = JSON.stringify(value, null, 2);
-  return indented.length <= INPUT_LIMIT ? indented : JSON.stringify(value);
+  const indented = stringifyJson(value, null, 2);
+  return indented.length <= INPUT_LIMIT ? indented : stringifyJson(value);
 }
 
 function textInput(text: string, isLong: boolean): Element {

@@ -2,6 +2,7 @@
 import type { KnownBlock } from "@slack/types";
 import type { RunFilters } from "../../engine/queries/filters.js";
 import type { RunPage } from "../../engine/queries/runs.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { lines } from "../layout.js";
 import { runBadges } from "../status.js";
 import { actions, button, code, context, section } from "../text.js";
@@ -26,7 +27,7 @@ export function runListBlocks(
       : "You have no runs yet. Those that you start, or are asked to take part in, are listed here.";
     return [section(nothing), help];
   }
-  const more = button("Older runs", moreRunsAction, JSON.stringify({ ...filters, cursor: found.next }));
+  const more = button("Older runs", moreRunsAction, stringifyJson({ ...filters, cursor: found.next }));
   return [
     section(`*Runs*, newest first ${typed}`),
     ...runRows(found.runs, facts),

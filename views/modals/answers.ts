@@ -3,6 +3,7 @@ import type { KnownBlock } from "@slack/types";
 import { type Answer, type Refusal, refuse } from "../../engine/rules/commands.js";
 import type { Request, RequestOf } from "../../engine/rules/state.js";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
+import { parseJson } from "../../engine/workflow/json-text.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import type { RequestAction } from "../actions.js";
 import { textOf } from "../forms/controls.js";
@@ -169,7 +170,7 @@ const outputDialog = ({ outputKeys = [] }: RequestOf<"recovery">): AnswerDialog 
     const text = textOf(output ?? "");
     if (!/^\s*[[{]/.test(text)) return { type: "happened", output: { text } };
     try {
-      return { type: "happened", output: JSON.parse(text) as Json };
+      return { type: "happened", output: parseJson(text) as Json };
     } catch {
       return refuse("invalid", "The output is not JSON.", {
         output: 'must be JSON with straight quotes, such as {"id": 42}',

@@ -1,5 +1,6 @@
 import type { ModalView } from "@slack/types";
 import type { Request, RunState } from "../../engine/rules/state.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { type RequestAction, requestButton, type Target } from "../actions.js";
 import { formBlocks } from "../forms/render.js";
 import { actions, context } from "../text.js";
@@ -20,7 +21,7 @@ export function answerModal(state: RunState, dialog: AnswerDialog, ticket: Answe
     title: dialog.title,
     callbackId: ANSWER_FORM,
     submit: dialog.submit,
-    metadata: JSON.stringify(ticket),
+    metadata: stringifyJson(ticket),
     blocks: [context(runTitle(state)), ...dialog.intro, ...formBlocks(dialog.schema, dialog.initial)],
   });
 }

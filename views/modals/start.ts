@@ -2,6 +2,7 @@ import type { KnownBlock, ModalView } from "@slack/types";
 import type { Published } from "../../engine/ports.js";
 import type { Source } from "../../engine/rules/state.js";
 import { isRequired } from "../../engine/workflow/fields/fields.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Fields, JsonObject, Workflow } from "../../engine/workflow/types.js";
 import { formBlocks } from "../forms/render.js";
 import { actions, button, code, context, inline, listOf, paragraph, section, truncate } from "../text.js";
@@ -40,7 +41,7 @@ export function pickerModal(workflows: Workflow[], ticket: StartTicket): ModalVi
     callbackId: startIds.picker,
     submit: "Next",
     close: "Cancel",
-    metadata: JSON.stringify(ticket),
+    metadata: stringifyJson(ticket),
     blocks: [
       ...formBlocks(pickerSchema(workflows.map(({ name }) => name))),
       ...list.map((line) => context(line)),
@@ -76,7 +77,7 @@ export function startModal(form: StartForm, ticket: StartTicket): ModalView {
     callbackId: startIds.form,
     submit: "Start",
     close: "Cancel",
-    metadata: JSON.stringify({ ...ticket, workflow: workflow.name, version }),
+    metadata: stringifyJson({ ...ticket, workflow: workflow.name, version }),
     blocks: [
       ...(form.warning ? [section(`:warning: ${inline(form.warning, 1000)}`)] : []),
       paragraph(workflow.description || workflow.name),
@@ -96,7 +97,7 @@ export function startModal(form: StartForm, ticket: StartTicket): ModalView {
 
 export const offerBlocks = (text: string, label: string, ticket: StartTicket): KnownBlock[] => [
   paragraph(text),
-  actions([button(label, startIds.open, JSON.stringify(ticket))]),
+  actions([button(label, startIds.open, stringifyJson(ticket))]),
 ];
 
 export function helpBlocks(

@@ -3,6 +3,7 @@ import { isDesignSession } from "../../engine/design/workflow.js";
 import { tokensOf, totalUsage } from "../../engine/rules/lookup.js";
 import type { Call, CallStatus, RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { formatDuration } from "../../engine/workflow/time.js";
 import { runButton } from "../actions.js";
 import { badge, runBadges } from "../status.js";
@@ -69,7 +70,7 @@ function product(state: RunState): KnownBlock[] {
   );
   if (!task) return [];
   const excerpt = new Excerpt(1800, true);
-  const output = task.output !== undefined && JSON.stringify(task.output) !== "{}" ? task.output : undefined;
+  const output = task.output !== undefined && stringifyJson(task.output) !== "{}" ? task.output : undefined;
   const blocks = [
     ...excerpt.prose(task.summary, 0.6),
     ...(output === undefined ? [] : [excerpt.exact(exactly(output), 0.4)]),

@@ -1,4 +1,5 @@
 import { stringify } from "yaml";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json, JsonObject, People } from "../../engine/workflow/types.js";
 import { code, inline, listOf, mention, oneLine, truncate, visible } from "../text.js";
 
@@ -8,7 +9,7 @@ export function exactly(value: Json): string {
 }
 
 const briefly = (value: Json): string =>
-  visible(truncate(oneLine(typeof value === "string" ? value : JSON.stringify(value)), 40));
+  visible(truncate(oneLine(typeof value === "string" ? value : stringifyJson(value)), 40));
 
 /** Arguments within a line of mrkdwn. */
 export function argumentsInBrief(args: JsonObject, max = 100): string {

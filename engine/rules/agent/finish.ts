@@ -1,5 +1,6 @@
 // How an agent ends its task or its review.
 import { checkValues, describeErrors, schemaOf } from "../../workflow/fields/fields.js";
+import { stringifyJson } from "../../workflow/json-text.js";
 import type { Json } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import { known, MAIN } from "../lookup.js";
@@ -38,7 +39,7 @@ export function finishTask({ decision, session, use, input }: Using<"finish_task
   const unseen = unseenBy(decision, session, use);
   if (unseen) return unseen;
   if (session.kind === "delegate") {
-    const output = input.output === undefined ? "" : `\n${JSON.stringify(input.output)}`;
+    const output = input.output === undefined ? "" : `\n${stringifyJson(input.output)}`;
     return returnToParent(decision, session, summary + output, outcome === "failed");
   }
   if (outcome === "skipped" && !task.definition.optional)

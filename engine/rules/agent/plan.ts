@@ -1,5 +1,6 @@
 // `request_approval`: one decision for a list of exact calls.
 import { isDeepStrictEqual } from "node:util";
+import { stringifyJson } from "../../workflow/json-text.js";
 import { offeredName } from "../../workflow/tool-names.js";
 import type { Json } from "../../workflow/types.js";
 import { bindingsOf } from "../calls/bindings.js";
@@ -62,7 +63,7 @@ export function settlePlan(
     return answer(decision, session, use, `Not approved. ${why}`, true);
   }
   for (const permit of approval.permits) issueOnce(decision, permit, authorityOf(approval));
-  const calls = approval.permits.map(({ tool, args }) => `${offeredName(tool)} ${JSON.stringify(args)}`);
+  const calls = approval.permits.map(({ tool, args }) => `${offeredName(tool)} ${stringifyJson(args)}`);
   const heading = `Your plan "${approval.title}" was approved by ${by?.name}. Each of its calls is covered once, and may have been made already.`;
   const plan = [heading, text, approval.summary, ...calls].filter(Boolean).join("\n");
   decision.emit({ type: "session_steered", session: session.id, change: { plan } });

@@ -1,4 +1,5 @@
 // The built-in tools that read the run's own record.
+import { stringifyJson } from "../../workflow/json-text.js";
 import type { Message, RunState, Session } from "../state.js";
 import { describeTask } from "./briefing.js";
 import type { InputOf } from "./builtins.js";
@@ -30,7 +31,7 @@ export function textOfMessage(message: Message): string {
   return message.parts
     .flatMap((part) =>
       part.type === "tool"
-        ? `You called ${part.name} ${JSON.stringify(part.input)}`
+        ? `You called ${part.name} ${stringifyJson(part.input)}`
         : part.type === "text"
           ? `You: ${part.text}`
           : [],

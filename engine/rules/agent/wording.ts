@@ -1,4 +1,5 @@
 // What the model reads about people's messages and about its own calls.
+import { stringifyJson } from "../../workflow/json-text.js";
 import { isObject } from "../../workflow/json.js";
 import { known } from "../lookup.js";
 import type { Call, Input, Message, RunState, ToolReply, Use } from "../state.js";
@@ -16,7 +17,7 @@ export function inputAsMessage(state: RunState, { text, from, files = [] }: Inpu
 
 export function resultText({ text, output = {} }: Pick<Call, "text" | "output">): string {
   const isPlain = isObject(output) && typeof output.text === "string" && Object.keys(output).length === 1;
-  return text ?? (isPlain ? (output.text as string) : JSON.stringify(output));
+  return text ?? (isPlain ? (output.text as string) : stringifyJson(output));
 }
 
 function describeCall(state: RunState, call: Call): string {
@@ -28,7 +29,7 @@ function describeCall(state: RunState, call: Call): string {
       const isEdited = request?.kind === "approval" && request.replaces !== undefined;
       const notes = [
         approval && `Approved by ${approval.by.map(({ name }) => name).join(" and ")}.`,
-        isEdited && `An approver edited the arguments, and the call ran with ${JSON.stringify(call.args)}.`,
+        isEdited && `An approver edited the arguments, and the call ran with ${stringifyJson(call.args)}.`,
         call.settledBy && `No answer came, and ${call.settledBy.name} confirmed that the call happened.`,
       ];
       return [...notes.filter(Boolean), resultText(call)].join("\n");

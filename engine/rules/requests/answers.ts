@@ -1,4 +1,5 @@
 import { checkValues, describeErrors } from "../../workflow/fields/fields.js";
+import { stringifyJson } from "../../workflow/json-text.js";
 import type { JsonObject } from "../../workflow/types.js";
 import { mayAnswer } from "../access.js";
 import { hear, objectionToText } from "../agent/messages.js";
@@ -64,7 +65,7 @@ export function takeAnswer(
     case "values": {
       const checked = checkValues(schemaAsked(request), answer.values);
       if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
-      hear(decision, request, { text: JSON.stringify(checked.values), from: by });
+      hear(decision, request, { text: stringifyJson(checked.values), from: by });
       return close("answered", { values: checked.values });
     }
     case "text": {

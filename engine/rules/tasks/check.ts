@@ -1,6 +1,7 @@
 // A task's check, and what to tell people when a result misses it.
 import { ExpressionError, textOnlyFix } from "../../workflow/cel.js";
 import { conditionOf, holds } from "../../workflow/expression.js";
+import { stringifyJson } from "../../workflow/json-text.js";
 import { valueAt } from "../../workflow/json.js";
 import type { Json } from "../../workflow/types.js";
 import { scopeOf } from "../scope.js";
@@ -15,7 +16,7 @@ function readings(check: string, output: Json): Map<string, Json | undefined> {
 }
 
 function describe([name, value]: [string, Json | undefined]): string {
-  const text = value === undefined ? "missing" : JSON.stringify(value);
+  const text = value === undefined ? "missing" : stringifyJson(value);
   return `${name} is ${text.length > VALUE_LENGTH ? `${text.slice(0, VALUE_LENGTH)}…` : text}`;
 }
 

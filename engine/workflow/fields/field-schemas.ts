@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Fault } from "../document.js";
+import { parseJson, stringifyJson } from "../json-text.js";
 import { isObject, type Path } from "../json.js";
 import { nearest, quoted } from "../suggest.js";
 import type { Fields, JsonObject } from "../types.js";
@@ -24,12 +25,12 @@ export function objectionToFields(fields: Fields): string | undefined {
 
 /** Known to be valid without loading the validator. */
 const plainFields = new Set(
-  ["string", "integer", "number", "boolean"].map((type) => JSON.stringify({ type })),
+  ["string", "integer", "number", "boolean"].map((type) => stringifyJson({ type })),
 );
 
 export function* faultsIn(fields: Fields, path: Path): Generator<Fault> {
   for (const [name, field] of Object.entries(fields)) {
-    for (const fault of verdicts.memo(JSON.stringify(field))) {
+    for (const fault of verdicts.memo(stringifyJson(field))) {
       yield { path: [...path, name, ...fault.path], message: `The field "${name}" ${fault.message}` };
     }
   }
@@ -38,7 +39,7 @@ export function* faultsIn(fields: Fields, path: Path): Generator<Fault> {
 /** Compiling a schema is the slowest part of a check, and most fields are alike. */
 const verdicts = new LRUCache<string, Fault[]>({
   max: 5000,
-  memoMethod: (text) => [...faultsOf(JSON.parse(text) as JsonObject)].slice(0, 1),
+  memoMethod: (text) => [...faultsOf(parseJson(text) as JsonObject)].slice(0, 1),
 });
 
 function* faultsOf({ optional: _, ...field }: JsonObject): Generator<Fault> {
@@ -48,7 +49,7 @@ function* faultsOf({ optional: _, ...field }: JsonObject): Generator<Fault> {
       message: "is required unless it has a default or optional: true. Remove required.",
     };
   }
-  if (plainFields.has(JSON.stringify(field))) return;
+  if (plainFields.has(stringifyJson(field))) return;
   const ajv = strictAjv();
   if (!ajv.validateSchema(field)) {
     for (const error of ajv.errors ?? []) {
@@ -75,7 +76,7 @@ function* faultsOf({ optional: _, ...field }: JsonObject): Generator<Fault> {
       const fix = error?.keyword === "type" ? quoting : "Correct one of the two.";
       yield {
         path: [key],
-        message: `does not allow ${JSON.stringify(value).slice(0, 80)} from its own ${key}, which ${error && inPlainWords(error)}. ${fix}`,
+        message: `does not allow ${stringifyJson(value).slice(0, 80)} from its own ${key}, which ${error && inPlainWords(error)}. ${fix}`,
       };
     }
   } catch (error) {

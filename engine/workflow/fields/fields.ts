@@ -1,5 +1,6 @@
 import type { ErrorObject } from "ajv";
 import { LRUCache } from "lru-cache";
+import { parseJson, stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
 import type { Fields, JsonObject } from "../types.js";
 import { constantsOf, inPlainWords } from "./plain-words.js";
@@ -11,7 +12,7 @@ export type Checked = { ok: true; values: JsonObject } | { ok: false; errors: Re
 const schemas = new LRUCache<string, JsonObject>({
   max: 2000,
   memoMethod(text) {
-    const fields = Object.entries(JSON.parse(text) as Fields);
+    const fields = Object.entries(parseJson(text) as Fields);
     return {
       type: "object",
       properties: Object.fromEntries(fields.map(([name, { optional: _, ...schema }]) => [name, schema])),
@@ -26,7 +27,7 @@ export function isRequired(field: JsonObject): boolean {
 }
 
 export function schemaOf(fields: Fields): JsonObject {
-  return schemas.memo(JSON.stringify(fields));
+  return schemas.memo(stringifyJson(fields));
 }
 
 /** For our own and people's values: fills in defaults on a copy, and converts nothing. */

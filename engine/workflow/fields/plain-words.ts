@@ -1,4 +1,5 @@
 import type { ErrorObject } from "ajv";
+import { stringifyJson } from "../json-text.js";
 import { listed, suggestion } from "../suggest.js";
 import type { Json, JsonObject } from "../types.js";
 
@@ -25,7 +26,7 @@ export function constantsOf(branches: unknown): Json[] | undefined {
 }
 
 const oneOf = (choices: Json[]): string =>
-  `must be one of: ${listed(choices.map((choice) => (typeof choice === "string" ? choice : JSON.stringify(choice))))}`;
+  `must be one of: ${listed(choices.map((choice) => (typeof choice === "string" ? choice : stringifyJson(choice))))}`;
 
 export function inPlainWords({
   keyword,
@@ -50,7 +51,7 @@ export function inPlainWords({
     case "enum":
       return oneOf(schema as Json[]);
     case "const":
-      return `must be ${JSON.stringify(schema)}`;
+      return `must be ${stringifyJson(schema)}`;
     case "oneOf":
     case "anyOf": {
       const constants = constantsOf(schema);

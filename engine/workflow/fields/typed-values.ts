@@ -1,4 +1,5 @@
 import { DateTime } from "luxon";
+import { parseJson, stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
 import { suggestion } from "../suggest.js";
 import { parseMoment, TimeError } from "../time.js";
@@ -70,7 +71,7 @@ function choiceOf(field: JsonObject, word: string): Json | undefined {
     ]),
   ].map(({ value, label }) => ({
     value,
-    label: typeof label === "string" ? label : JSON.stringify(label ?? null),
+    label: typeof label === "string" ? label : stringifyJson(label ?? null),
   }));
   const exact = choices.find(({ label }) => label === word);
   if (exact) return exact.value;
@@ -93,7 +94,7 @@ function numberOf(word: string): number {
 
 function jsonOf(word: string): Json {
   try {
-    return JSON.parse(word) as Json;
+    return parseJson(word) as Json;
   } catch {
     throw new Unreadable('must be JSON with straight quotes, such as {"size": 2} or ["a", "b"]');
   }

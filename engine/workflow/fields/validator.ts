@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, Options } from "ajv";
 import type { FormatsPlugin } from "ajv-formats";
 import { LRUCache } from "lru-cache";
+import { parseJson, stringifyJson } from "../json-text.js";
 import type { JsonObject } from "../types.js";
 import { watched } from "../watchdog.js";
 
@@ -66,7 +67,7 @@ function cached(ajvFor: (schema: JsonObject) => Ajv): (schema: JsonObject) => Va
     max: 2000,
     memoMethod(text) {
       // An asynchronous validator would return a promise, which reads as "valid".
-      const schema = { ...(JSON.parse(text) as JsonObject), $async: false as const };
+      const schema = { ...(parseJson(text) as JsonObject), $async: false as const };
       const ajv = ajvFor(schema);
       const validate = ajv.compile(schema);
       ajv.removeSchema(schema);
@@ -75,7 +76,7 @@ function cached(ajvFor: (schema: JsonObject) => Ajv): (schema: JsonObject) => Va
     },
   });
   return (schema) => {
-    const validator = byIdentity.get(schema) ?? byContent.memo(JSON.stringify(schema));
+    const validator = byIdentity.get(schema) ?? byContent.memo(stringifyJson(schema));
     byIdentity.set(schema, validator);
     return validator;
   };
