@@ -1,3 +1,4 @@
+import type { Secret } from "./secrets.js";
 import type { JsonObject, People, Role, Workflow } from "./workflow/types.js";
 
 // threadrun.yml as the engine sees it: defaults applied, `env` filled in, durations in ms, sizes in bytes.
@@ -57,7 +58,7 @@ export interface Config {
   timezone: string;
   limits: Limits;
   /** Values that must never reach Slack, logs, the database or a model. */
-  secrets: string[];
+  secrets: Secret[];
 }
 
 export const environmentNamed = ({ environments }: Config, name: string): Environment | undefined =>

@@ -1,7 +1,30 @@
 import { escapeRegExp } from "es-toolkit/string";
 import { isObject } from "./workflow/json.js";
 
-const REDACTED = "[redacted]";
+export interface Secret {
+  value: string;
+  /** Where it was set: `env.OPS_TOKEN`, or `config.api.tokens` if threadrun.yml itself holds it. */
+  source: string;
+}
+
+/** The mark names its source, which also tells it from data that says "[redacted]" of its own. */
+const markOf = ({ source }: Secret): string => `[redacted:${source}]`;
+
+/** A mark is still known after a change of letter case, URL-encoding, or the loss of a bracket. */
+const anyMark = /redacted(?::|%3A)(env|config)\.([\w.-]*\w)/i;
+
+/** What was hidden in `value`, keys included, and what to do about it; undefined if nothing was. */
+export function redactionIn(value: unknown): string | undefined {
+  const [, origin, name] = anyMark.exec(JSON.stringify(value) ?? "") ?? [];
+  if (origin === undefined) return undefined;
+  if (origin.toLowerCase() === "config")
+    return `a mark in place of the secret under ${name} in threadrun.yml. Leave that text out.`;
+  return (
+    `a mark in place of the value of ${name}, which is hidden as a secret. ` +
+    `If it is no secret, write the value into threadrun.yml instead of \${{ env.${name} }}, and start a new run. ` +
+    "If it is one, leave that text out: a server takes its secrets from its own env or headers."
+  );
+}
 
 /** Such a value turns up inside ordinary words and numbers, so it is hidden only where it stands alone. */
 export const isShort = (value: string): boolean => value.length < 6;
@@ -48,22 +71,30 @@ function patternOf(form: string): string {
 
 const anyOf = (patterns: string[], flags?: string): RegExp => new RegExp(patterns.join("|") || "(?!)", flags);
 
-export function createRedactor(secrets: string[]): Redactor {
-  const values = secrets
+export function createRedactor(secrets: Secret[]): Redactor {
+  const hidden = secrets
     // A server that echoes a header's token does not repeat its scheme.
-    .flatMap((secret) => [secret.trim(), secret.trim().replace(/^(bearer|basic|token) +/i, "")])
-    .filter((value) => !trivial.test(value));
+    .flatMap(({ value, source }) => [
+      { value: value.trim(), source },
+      { value: value.trim().replace(/^(bearer|basic|token) +/i, ""), source },
+    ])
+    .filter(({ value }) => !trivial.test(value));
+  const marks = new Map(
+    hidden.flatMap((secret) => formsOf(secret.value).map((form) => [form, markOf(secret)] as const)),
+  );
   // Longest first, so that a secret which begins with another is hidden whole.
-  const forms = [...new Set(values.flatMap(formsOf))].sort((a, b) => b.length - a.length);
-  const pattern = anyOf(forms.map(patternOf), "g");
+  const forms = [...marks.keys()].sort((a, b) => b.length - a.length);
+  // Text is often redacted twice, and a value may be a part of a mark, which must stay as it is.
+  const pattern = anyOf([...[...new Set(marks.values())].map(escapeRegExp), ...forms.map(patternOf)], "g");
   const patternInJson = anyOf(forms.map(jsonEscaped).map(escapeRegExp));
   const reach = Math.max(0, ...forms.map((form) => Buffer.byteLength(form)));
 
-  const text = (plain: string): string => plain.replace(pattern, REDACTED);
+  const markFor = (found: string): string => marks.get(found) ?? found;
+  const text = (plain: string): string => plain.replace(pattern, markFor);
 
   function walk(value: unknown): unknown {
     if (typeof value === "string") return text(value);
-    if (typeof value === "number") return values.includes(String(value)) ? REDACTED : value;
+    if (typeof value === "number") return marks.get(String(value)) ?? value;
     if (Array.isArray(value)) return value.map(walk);
     if (!isObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [text(key), walk(item)]));
@@ -77,7 +108,7 @@ export function createRedactor(secrets: string[]): Redactor {
     let [shown, from] = ["", start];
     for (const { 0: found, index } of whole.matchAll(pattern)) {
       if (index >= end || index + found.length <= start) continue;
-      shown += whole.slice(from, index) + REDACTED;
+      shown += whole.slice(from, index) + markFor(found);
       from = index + found.length;
     }
     return shown + whole.slice(from, end);

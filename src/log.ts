@@ -1,9 +1,9 @@
 import { type DestinationStream, destination, levels, type Logger, pino, stdSerializers } from "pino";
-import { createRedactor } from "../engine/secrets.js";
+import { createRedactor, type Secret } from "../engine/secrets.js";
 
 export interface LogOptions {
   level?: string;
-  secrets: string[];
+  secrets: Secret[];
   /** Default: standard output. */
   stream?: DestinationStream;
 }
@@ -14,7 +14,9 @@ export function createLog({ level = "info", secrets, stream = destination(1) }: 
   if (!known.includes(level.toLowerCase())) {
     throw new Error(`LOG_LEVEL is "${level}". Use one of: ${known.join(", ")}.`);
   }
-  const redactor = createRedactor(secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]));
+  const redactor = createRedactor(
+    secrets.flatMap((secret) => [secret, { ...secret, value: JSON.stringify(secret.value).slice(1, -1) }]),
+  );
   return pino(
     {
       level: level.toLowerCase(),

@@ -32,7 +32,7 @@ const offers = Array.from({ length: 10 }, (_, index) => ({
 
 async function measure(model: ModelConfig): Promise<[short: number[], long: number[]]> {
   const config = {
-    secrets: ["a-secret-value"],
+    secrets: [{ value: "a-secret-value", source: "env.OPS_TOKEN" }],
     environments: [{ name: "bench", models: { default: model } }],
   };
   const agent = createAgent({ config: config as unknown as Config, blobs: {} as Blobs, log: pino() });

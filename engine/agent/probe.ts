@@ -1,5 +1,5 @@
 import type { ModelConfig } from "../config.js";
-import { createRedactor } from "../secrets.js";
+import { createRedactor, type Secret } from "../secrets.js";
 import { loadModel } from "./models.js";
 import { userSays } from "./prompt.js";
 import { send } from "./request.js";
@@ -14,7 +14,7 @@ const PROBE_TOKENS = 16;
 export async function probeModel(
   name: string,
   config: ModelConfig,
-  secrets: string[],
+  secrets: Secret[],
 ): Promise<string | undefined> {
   const line = {
     model: await loadModel(name, config),

@@ -1,10 +1,14 @@
 import { resolve } from "node:path";
+import { uniqBy } from "es-toolkit/array";
 import type { Config } from "../../engine/config.js";
+import type { Secret } from "../../engine/secrets.js";
 import { type Fault, parseDocument, type Problem, sorted } from "../../engine/workflow/document.js";
 import type { Path } from "../../engine/workflow/json.js";
+import type { Json } from "../../engine/workflow/types.js";
 import { configSchema, type WrittenConfig } from "./config-schema.js";
 import { environmentsOf } from "./environments.js";
 import { type Env, type Filled, fillVariables, passwordsIn } from "./variables.js";
+import { secretsUnderVars } from "./vars.js";
 
 export interface ConfigOptions {
   /** Leaves out a model or API token whose variables are unset, and accepts agent tasks while there is no model. */
@@ -26,16 +30,22 @@ export interface ParsedConfig {
 }
 
 export function parseConfig(text: string, dir: string, env: Env, options: ConfigOptions = {}): ParsedConfig {
+  let unfilled: Json = {};
   let filled: Filled = { data: {}, unset: [], secrets: [], faults: [] };
   const {
     salvaged: written,
     problems,
     problemAt,
   } = parseDocument(text, options.file ?? "threadrun.yml", configSchema, {
-    prepare: (data) => (filled = fillVariables(data, env)).data,
+    prepare: (data) => {
+      unfilled = data;
+      filled = fillVariables(data, env);
+      return filled.data;
+    },
   });
   const { faults } = filled;
   const salvaged = written && configOf(written, resolve(dir), env, filled);
+  faults.push(...secretsUnderVars(unfilled, env, salvaged?.secrets ?? filled.secrets));
   for (const { name, path } of filled.unset) {
     const wasToken = leaveOutToken(salvaged, path);
     const isExcused =
@@ -61,18 +71,22 @@ function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faul
   const { $schema: _schema, models: _models, mcpServers: _servers, ...rest } = written;
   const environments = environmentsOf(written, dir, faults);
   faults.push(...sharedTokens(written.api.tokens));
+  const from = (source: string, values: (string | undefined)[]): Secret[] =>
+    values.flatMap((value) => (value ? { value, source } : []));
   const all = [
     ...secrets,
+    ...["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET"].flatMap((name) =>
+      from(`env.${name}`, [env[name]?.trim()]),
+    ),
+    ...from("env.MONGODB_URI", passwordsIn(env.MONGODB_URI)),
     ...environments.flatMap(({ models }) =>
-      Object.values(models).flatMap(({ apiKey }) => (isSecret(apiKey) ? apiKey : [])),
+      Object.entries(models).flatMap(([name, { apiKey }]) =>
+        from(`config.models.${name}.apiKey`, [apiKey].filter(isSecret)),
+      ),
     ),
-    ...written.api.tokens.map(({ token }) => token).filter(isSecret),
-    ...[env.SLACK_BOT_TOKEN, env.SLACK_APP_TOKEN, env.SLACK_SIGNING_SECRET].flatMap(
-      (value) => value?.trim() || [],
-    ),
-    ...passwordsIn(env.MONGODB_URI),
+    ...from("config.api.tokens", written.api.tokens.map(({ token }) => token).filter(isSecret)),
   ];
-  return { ...rest, dir, environments, secrets: [...new Set(all)] };
+  return { ...rest, dir, environments, secrets: uniqBy(all, ({ value }) => value) };
 }
 
 /** A key written in the file itself is hidden too, unless it is a word such as the "ollama" that local servers ask for. */

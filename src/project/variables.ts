@@ -1,7 +1,7 @@
 import { unescape } from "node:querystring";
 import { parse } from "dotenv";
 import { words } from "es-toolkit/string";
-import { isShort } from "../../engine/secrets.js";
+import { isShort, type Secret } from "../../engine/secrets.js";
 import type { Fault } from "../../engine/workflow/document.js";
 import { mapStrings, type Path } from "../../engine/workflow/json.js";
 import type { Json } from "../../engine/workflow/types.js";
@@ -22,14 +22,14 @@ export function withDotEnv(text: string, real: Env): Env {
 export interface Filled {
   data: Json;
   unset: { name: string; path: Path }[];
-  secrets: string[];
+  secrets: Secret[];
   faults: Fault[];
 }
 
-const variable = /\$\{\{\s*env\.(\w+)\s*\}\}/g;
+export const variable = /\$\{\{\s*env\.(\w+)\s*\}\}/g;
 const secretPlace =
   /(^|\.)(models\.[^.]+\.(apiKey|baseUrl)|mcpServers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token)$/;
-const secretName = /(KEY|TOKEN|SECRET|PASSWORD)$/i;
+export const secretName = /(KEY|TOKEN|SECRET|PASSWORD)$/i;
 const credentialWord =
   /^(.*(key|token|secret|pass(word|wd|code|phrase)?)s?|pwd?|pin|otp|auth(orization)?|credentials?|cookie)$/i;
 
@@ -68,7 +68,10 @@ export function fillVariables(written: Json, env: Env): Filled {
     const result = text.replace(variable, (_, name: string) => {
       const value = Object.hasOwn(env, name) ? env[name]?.trim() : undefined;
       if (!value) filled.unset.push({ name, path });
-      else filled.secrets.push(...(isSecret(value, name, path) ? [value] : []), ...passwordsIn(value));
+      else {
+        const hidden = [...(isSecret(value, name, path) ? [value] : []), ...passwordsIn(value)];
+        filled.secrets.push(...hidden.map((each) => ({ value: each, source: `env.${name}` })));
+      }
       return value ?? "";
     });
     if (filled.unset.length === before) return result;

@@ -81,8 +81,11 @@ describe("the agent", () => {
   test("cannot piece a secret together from pages", async () => {
     const files = await stored("env.txt", `${"-".repeat(42)}${SECRET} end`);
 
-    expect(await pagesOf(files)).toEqual([`${"-".repeat(42)}[redacted]`, "[redacted] end"]);
-    expect(await pagesOf(files, 43)).toEqual(["[redacted] end"]);
+    expect(await pagesOf(files)).toEqual([
+      `${"-".repeat(42)}[redacted:env.OPS_TOKEN]`,
+      "[redacted:env.OPS_TOKEN] end",
+    ]);
+    expect(await pagesOf(files, 43)).toEqual(["[redacted:env.OPS_TOKEN] end"]);
   });
 
   test.each([
@@ -115,7 +118,7 @@ describe("the agent", () => {
     const { file } = await errand("write_file", { name: "out.csv", content: `key,${SECRET}` });
 
     expect(file).toMatchObject({ name: "out.csv", blob: { mimeType: "text/csv" } });
-    expect(await text(blobs.open(file.blob.id))).toBe("key,[redacted]");
+    expect(await text(blobs.open(file.blob.id))).toBe("key,[redacted:env.OPS_TOKEN]");
     expect(await errand("write_file", { name: "out.csv", content: "" })).toMatchObject({ isError: true });
   });
 

@@ -33,7 +33,7 @@ test("the best passage comes first, cited so that it can be read", async () => {
   const { text } = await errand("read_knowledge", { path, offset: Number(offset) });
 
   expect(path).toBe("runbooks/db/Failover.md");
-  expect(text).toBe("## Promote a replica\r\nRun `stepdown` with [redacted].\r\n");
+  expect(text).toBe("## Promote a replica\r\nRun `stepdown` with [redacted:env.OPS_TOKEN].\r\n");
 });
 
 test.each([

@@ -18,7 +18,11 @@ export function stepper(
   { dir = "", blobs = {} as Blobs, stallTimeout = 30_000 } = {},
 ) {
   const environments = [{ name: "default", models: { default: model } }];
-  const config = { dir, secrets: [SECRET], environments } as unknown as Config;
+  const config = {
+    dir,
+    secrets: [{ value: SECRET, source: "env.OPS_TOKEN" }],
+    environments,
+  } as unknown as Config;
   const agent = createAgent({ config, blobs, log: pino({ enabled: false }), stallTimeout, scriptPause: 0 });
   return async (order: Partial<StepOrder> = {}): Promise<any> => {
     const shown: string[] = [];

@@ -48,7 +48,7 @@ describe("a reply", () => {
       ...use("ops__lookup", { target: SECRET }),
     });
 
-    expect(outcome.shown).toEqual(["It is ", "It is [redacted]."]);
+    expect(outcome.shown).toEqual(["It is ", "It is [redacted:env.OPS_TOKEN]."]);
     expect(JSON.stringify(outcome)).not.toContain(SECRET);
   });
 
@@ -98,7 +98,9 @@ test("the model sees who wrote a message, and nobody can write as another", asyn
   await given({ text: "Yes." }, { history: [{ role: "user", text, from: initiator }] });
 
   const { content } = model.requests.at(-1)!.messages[1];
-  expect(content).toMatch(/^<message from="Initiator" id="U0INITIATOR">\nif a < b \[redacted\]/);
+  expect(content).toMatch(
+    /^<message from="Initiator" id="U0INITIATOR">\nif a < b \[redacted:env.OPS_TOKEN\]/,
+  );
   expect(content.match(/<\/?message/g)).toHaveLength(2);
 });
 
@@ -128,7 +130,7 @@ describe("a failure", () => {
     [
       401,
       `Incorrect key ${SECRET}`,
-      /refused the API key: Incorrect key \[redacted\]. Check apiKey under models.default/,
+      /refused the API key: Incorrect key \[redacted:env.OPS_TOKEN\]. Check apiKey under models.default/,
     ],
     [404, "No such model", /not found: No such model. Check model and baseUrl/],
     [429, "insufficient_quota", /out of credit/],

@@ -54,7 +54,11 @@ test.each(["user:hidden@127.0.0.1", "mongodb://user:hidden@/runs"])(
 test("no secret reaches the log, in a message, a field or an error", () => {
   const secret = 'a-"quoted"\\secret';
   const lines: string[] = [];
-  const log = createLog({ level: "INFO", secrets: [secret], stream: { write: (line) => lines.push(line) } });
+  const log = createLog({
+    level: "INFO",
+    secrets: [{ value: secret, source: "env.OPS_TOKEN" }],
+    stream: { write: (line) => lines.push(line) },
+  });
 
   log.error({ err: new Error(secret), deep: { list: [secret] } }, `Refused ${secret}`);
 

@@ -159,9 +159,9 @@ test.each([
 });
 
 test("a secret in a payload is not stored", async () => {
-  const [secret = "no secret"] = product.engine.config.secrets;
+  const { value: secret, source } = product.engine.config.secrets[0]!;
 
   const { body } = await send("leaky", { secret });
 
-  expect(await inspect(body.id)).toMatchObject({ payload: { secret: "[redacted]" } });
+  expect(await inspect(body.id)).toMatchObject({ payload: { secret: `[redacted:${source}]` } });
 });

@@ -16,7 +16,8 @@ export function toolsOver(
   const environments = [{ name: "default", mcpServers: Object.fromEntries(entries) }];
   const logged: string[] = [];
   const log = pino({}, { write: (line: string) => void logged.push(line) });
-  const tools = createTools({ config: { dir, secrets, environments } as Config, log });
+  const named = secrets.map((value) => ({ value, source: "env.OPS_TOKEN" }));
+  const tools = createTools({ config: { dir, secrets: named, environments } as Config, log });
   const call = (tool: string, args = {}, more: Partial<CallOrder> = {}): Promise<any> =>
     tools.call({
       environment: "default",

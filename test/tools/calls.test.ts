@@ -61,7 +61,9 @@ describe("discovery", () => {
     });
 
     expect([...(await tools.list("default", "paged")).keys()]).toEqual(["first", "second.part"]);
-    expect(tools.lookup("default", "paged.second.part")).toMatchObject({ description: "[redacted]" });
+    expect(tools.lookup("default", "paged.second.part")).toMatchObject({
+      description: "[redacted:env.OPS_TOKEN]",
+    });
   });
 
   test.each([
@@ -173,9 +175,9 @@ describe("what a server is given", () => {
   test("only its own environment, in the project folder, and no secret comes back", async () => {
     const { output } = await tools.call("ops.env", { target: "OPS_TOKEN" });
 
-    expect(output).toMatchObject({ value: "[redacted]", cwd: dir });
+    expect(output).toMatchObject({ value: "[redacted:env.OPS_TOKEN]", cwd: dir });
     expect(output.names).not.toContain("NOT_FOR_SERVERS");
-    await expect.poll(() => tools.logged.join("")).toContain("OPS_TOKEN is [redacted]");
+    await expect.poll(() => tools.logged.join("")).toContain("OPS_TOKEN is [redacted:env.OPS_TOKEN]");
   });
 
   test("a server in this process learns whose call it is", async () => {

@@ -54,7 +54,10 @@ describe("a server that holds the call open", () => {
     );
 
     expect(outcome.kind).toBe("result");
-    expect(ask).toHaveBeenCalledWith({ message: "May I unlock [redacted]?", schema: expect.any(Object) });
+    expect(ask).toHaveBeenCalledWith({
+      message: "May I unlock [redacted:env.OPS_TOKEN]?",
+      schema: expect.any(Object),
+    });
   });
 
   test("a question that comes after its call timed out does not reach the next call", async () => {

@@ -136,14 +136,16 @@ test("a secret that a tool echoes or a model writes reaches nothing", async () =
 
   const run = await start("reader");
   await product.reaches(run, "completed");
-  await initiator().waitForMessage("Found [redacted].");
+  await initiator().waitForMessage("Found [redacted:env.OPS_TOKEN].");
 
   const collections = await product.database.connection.db!.collections();
   const stored = await Promise.all(collections.map((collection) => collection.find().toArray()));
   const places = { stored, slack: product.slack.calls, model: product.model.requests, log: product.log() };
   for (const [name, place] of Object.entries(places))
     expect(JSON.stringify(place), name).not.toContain(SECRET.slice(0, 9));
-  expect(product.log()).toContain("OPS_TOKEN is [redacted]");
-  expect((await product.api("U0INITIATOR", "GET", `/runs/${run}/files/a.txt`)).body).toBe("[redacted]");
+  expect(product.log()).toContain("OPS_TOKEN is [redacted:env.OPS_TOKEN]");
+  expect((await product.api("U0INITIATOR", "GET", `/runs/${run}/files/a.txt`)).body).toBe(
+    "[redacted:env.OPS_TOKEN]",
+  );
   expect(product.slack.violations).toEqual([]);
 });

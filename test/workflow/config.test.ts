@@ -87,7 +87,15 @@ test("secrets are collected, and vars are not among them", () => {
 
   const { config } = parseConfig(text, "/project", { ...env, ...more });
 
-  expect(config?.secrets).toEqual(["model-key", "a: [b", "bearer", "ci", "xoxb-1", "p%40ss", "p@ss"]);
+  expect(config?.secrets.map(({ value, source }) => [source, value])).toEqual([
+    ["env.MODEL_KEY", "model-key"],
+    ["env.OPS_AUTH", "a: [b"],
+    ["env.BEARER", "bearer"],
+    ["env.CI", "ci"],
+    ["env.SLACK_BOT_TOKEN", "xoxb-1"],
+    ["env.MONGODB_URI", "p%40ss"],
+    ["env.MONGODB_URI", "p@ss"],
+  ]);
 });
 
 test("a short value is a secret only if its variable or its place is named like one", () => {
@@ -110,7 +118,7 @@ test("a short value is a secret only if its variable or its place is named like 
     values,
   );
 
-  expect(config?.secrets).toEqual(["root", "4821", "ab12"]);
+  expect(config?.secrets.map(({ value }) => value)).toEqual(["root", "4821", "ab12"]);
 });
 
 test("an unset variable is an error, unless the command needs no secrets", () => {

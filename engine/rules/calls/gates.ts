@@ -1,5 +1,6 @@
 // Who must agree to a call, and the bounds that an agent's arguments must keep.
 import { isDeepStrictEqual } from "node:util";
+import { redactionIn } from "../../secrets.js";
 import { holds } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { isObject } from "../../workflow/json.js";
@@ -62,6 +63,12 @@ export const argumentsFor = (
   ...pinnedBy(state, task, binding),
 });
 
+/** A redacted value is not what its source held, so nothing may be sent with it, or put to a person. */
+export function redactedArgument(args: JsonObject): string | undefined {
+  const redaction = redactionIn(args);
+  return redaction && `its arguments hold ${redaction}`;
+}
+
 /** Why these arguments are out of bounds, in words that tell the model what is allowed. `planned` calls come first. */
 export function objectionTo(
   state: RunState,
@@ -71,6 +78,8 @@ export function objectionTo(
   args: JsonObject,
   planned = 0,
 ): string | undefined {
+  const redacted = redactedArgument(args);
+  if (redacted) return `The call cannot be sent: ${redacted}`;
   const misfit = checkArguments(facts.inputSchema, args);
   if (misfit) return `The arguments do not fit the tool's schema: ${misfit}`;
   if (binding.allow !== undefined && !holds(binding.allow, { ...scopeOf(state), args })) {

@@ -20,6 +20,7 @@ import {
   objectionTo,
   pinnedBy,
   policyBehind,
+  redactedArgument,
 } from "./gates.js";
 import { editableFields, isKnown, isMocked, lookUp } from "./tool-facts.js";
 
@@ -101,7 +102,7 @@ export function proposeAuthorsCall(
   const agrees = ({ permit }: Grant): boolean =>
     Object.entries(permit.args).every(([name, value]) => isDeepStrictEqual(args[name], value));
   const misfit = grants.every(agrees)
-    ? checkArguments(facts.inputSchema, args)
+    ? (redactedArgument(args) ?? checkArguments(facts.inputSchema, args))
     : "its approvals were given for different arguments. Start a new run";
   const isRepeatedWrite = task.pass > 1 && task.attempted && !call.isRepeatable && !grants.length;
   const again = isRepeatedWrite ? (policyBehind(state, task.grants.at(-1)) ?? "initiator") : undefined;

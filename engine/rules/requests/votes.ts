@@ -4,6 +4,7 @@ import { holds } from "../../workflow/expression.js";
 import { checkArguments, checkValues, describeErrors, schemaOf } from "../../workflow/fields/fields.js";
 import type { JsonObject } from "../../workflow/types.js";
 import { isEligible } from "../access.js";
+import { redactedArgument } from "../calls/gates.js";
 import { isKnown } from "../calls/tool-facts.js";
 import { accepted, type Answer, type Refusal, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
@@ -58,6 +59,8 @@ function objectionToEdit(
   const refuseEach = (message: string): Refusal =>
     refuse("invalid", message, Object.fromEntries(Object.keys(edit).map((name) => [name, message])));
 
+  const redacted = redactedArgument(args);
+  if (redacted) return refuseEach(`The call could not be sent: ${redacted}`);
   const lookup = decision.facts.tool(state.environment.name, permit.tool);
   if (isKnown(lookup) && !permit.unknown) {
     const misfit = checkArguments(lookup.inputSchema, args);

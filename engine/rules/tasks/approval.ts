@@ -1,4 +1,5 @@
 import type { ApprovalTask } from "../../workflow/types.js";
+import { redactedArgument } from "../calls/gates.js";
 import type { Decision } from "../decision.js";
 import { requestOf } from "../lookup.js";
 import { permitsAfter } from "../requests/permits.js";
@@ -33,6 +34,12 @@ export function progressApproval(decision: Decision, task: TaskState, definition
 function ask(decision: Decision, task: TaskState, { title, summary, changes, policy }: ApprovalTask): void {
   const permits = permitsAfter(decision, task, policy.editable);
   if (!permits) return;
+  for (const { tool, args } of permits) {
+    const redacted = redactedArgument(args);
+    if (!redacted) continue;
+    const message = `Nobody was asked, since the call of ${tool} cannot be sent: ${redacted}`;
+    return failTask(decision, task, { kind: "denied", message });
+  }
   const shown = { title, summary: renderOptional(summary, scopeOf(decision.state)), permits };
   const proposal = { subject: "task", ...shown, hasChanges: changes !== undefined } as const;
   askApproval(decision, policy, proposal, { holder: { of: "task" }, task: task.id }, TASK_APPROVAL_EXPIRY);

@@ -1,3 +1,4 @@
+import { redactionIn } from "../../secrets.js";
 import { renderText } from "../../workflow/expression.js";
 import type { WorkerTask } from "../../workflow/types.js";
 import { accepted, refuse, type Result, type WorkerReport } from "../commands.js";
@@ -40,6 +41,12 @@ export function progressWorker(decision: Decision, task: TaskState, { pool, prom
         request?.kind === "worker" ? promptAfter(request) : renderText(prompt, scopeOf(state)) + feedback,
       state: "queued",
     } as const;
+    // A worker acts on its prompt outside the gateway, where nothing would stop it writing the mark.
+    const redaction = redactionIn(terms.prompt);
+    if (redaction) {
+      const message = `No worker was given the task: its prompt holds ${redaction}`;
+      return failTask(decision, task, { kind: "denied", message });
+    }
     openRequest(decision, terms, { holder: { of: "task" }, task: task.id, who: only(state.initiator.id) });
   } else if (outcome?.kind === "answered")
     completeTask(decision, task, { output: outcome.values, summary: outcome.text });
@@ -125,6 +132,8 @@ export function takeReport(decision: Decision, id: string, by: Person, report: W
 }
 
 export function replyToWorker(decision: Decision, work: Work, from: Person, text: string): Result {
+  const redaction = redactionIn(text);
+  if (redaction) return refuse("invalid", `The worker was not given your reply: it would hold ${redaction}`);
   if (work.reply)
     return refuse(
       "conflict",
