@@ -1,4 +1,9 @@
 // Untrusted Markdown. Each rule holds inside code too, so none depends on parsing it as Slack does.
+// Code that a rule would change is not sent as Markdown at all: see `prose.ts`.
+import { openSpanIn, passagesOf } from "./code.js";
+
+/** The most that a part grows by, at either end, where code is cut. */
+const LONGEST_MARK = 60;
 
 const defusals: [RegExp, string][] = [
   // Mentions, channels, dates, links with a label, and their HTML spellings.
@@ -30,17 +35,8 @@ function cutPoint(text: string, maxBytes: number): number {
   return breaks.find((at) => at > read / 2) ?? read;
 }
 
-function openFence(text: string): { mark: string; line: string } | undefined {
-  let open: { mark: string; line: string } | undefined;
-  for (const [line, mark = "", rest = ""] of text.matchAll(/^ *(`{3,20}(?!.*`)|~{3,20})(.*)$/gm)) {
-    if (!open) open = { mark, line: line.trim().slice(0, 60) };
-    else if (mark.startsWith(open.mark) && !rest.trim()) open = undefined;
-  }
-  return open;
-}
-
 /**
- * Parts of about `maxBytes` at most. A code block that is cut is closed, and opened again in the next part.
+ * Parts of about `maxBytes` at most. Code that has to be cut is closed, and opened again in the next part.
  * Adding text changes only the last part, so a reply can be split while it is written.
  */
 export function splitMarkdown(text: string, maxBytes: number): string[] {
@@ -48,11 +44,21 @@ export function splitMarkdown(text: string, maxBytes: number): string[] {
   let reopening = "";
   for (let rest = text; rest;) {
     const at = cutPoint(rest, maxBytes);
-    const part = reopening + rest.slice(0, at);
-    rest = rest.slice(at);
-    const fence = rest ? openFence(part) : undefined;
-    parts.push(fence ? `${part.replace(/\n?$/, "\n")}${fence.mark}` : part);
-    reopening = fence ? `${fence.line}\n` : "";
+    let part = reopening + rest.slice(0, at);
+    const last = at < rest.length ? passagesOf(part).at(-1) : undefined;
+    const span = last && !last.fence ? openSpanIn(last.source) : "";
+    const isSpanMoved = span.length < at / 2;
+    rest = rest.slice(isSpanMoved ? at - span.length : at);
+    if (last?.fence?.isOpen) {
+      const { opening, closing } = last.fence;
+      part = part.replace(/\n?$/, "\n") + closing.slice(0, LONGEST_MARK);
+      reopening = `${opening.slice(0, LONGEST_MARK)}\n`;
+    } else if (isSpanMoved) [part, reopening] = [part.slice(0, part.length - span.length), ""];
+    else {
+      reopening = /^`+/.exec(span)?.[0].slice(0, LONGEST_MARK) ?? "";
+      part += reopening;
+    }
+    parts.push(part);
   }
   return parts;
 }

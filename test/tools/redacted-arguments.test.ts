@@ -74,8 +74,9 @@ test("an agent's call and its plan are refused before any card, and it is told w
 test("an edit that would be redacted is refused, and data's own word is written", async () => {
   const run = await product.start("gated", { page: "name: [redacted], card: [REDACTED: PAN]" });
   await product.reaches(run, "awaiting_approval");
+  const [card] = (await product.engine.read(run))!.openRequests;
   const answer = (given: any) =>
-    product.engine.act(run, "U0APPROVER", { type: "answer", request: "r1", answer: given });
+    product.engine.act(run, "U0APPROVER", { type: "answer", request: card!.id, answer: given });
 
   const edited = await answer({ type: "edit", edits: [{ permit: 0, args: { target: page.page } }] });
   await answer({ type: "approve" });

@@ -2,9 +2,10 @@ import type { KnownBlock } from "@slack/types";
 import { chunk } from "es-toolkit/array";
 import type { Entry, Request, RunState } from "../../engine/rules/state.js";
 import { changeMessage } from "../authoring/change.js";
-import { inert, settledPart, splitMarkdown } from "../markdown.js";
+import { settledPart, splitMarkdown } from "../markdown.js";
+import { proseBlocks } from "../prose.js";
 import { taskBadges } from "../status.js";
-import { code, context, header, inline, literal, markdown, mention } from "../text.js";
+import { code, context, header, inline, literal, mention } from "../text.js";
 import { callLine, isSettled } from "./calls.js";
 import { type Links, type Message, notification } from "./message.js";
 import { requestCard, requestHeadline } from "./request.js";
@@ -75,14 +76,14 @@ function line(trusted: string, text: string): Content {
 }
 
 function partsOf(text: string): string[] {
-  return splitMarkdown(inert(text), PART_BYTES).filter((part) => part.trim());
+  return splitMarkdown(text, PART_BYTES).filter((part) => part.trim());
 }
 
 function prose(text: string, lead?: KnownBlock): Content[] {
   return partsOf(text).map((part, index) => ({
     priority: "progress",
     text: notification(part),
-    blocks: lead && index === 0 ? [lead, markdown(part)] : [markdown(part)],
+    blocks: lead && index === 0 ? [lead, ...proseBlocks(part)] : proseBlocks(part),
     isFinal: true,
   }));
 }
@@ -94,8 +95,10 @@ function reply({ state, text, agent }: EntryOf<"reply">, draft: string): Content
   );
   if (state !== "writing") return prose(text, lead);
   return prose(settledPart(draft), lead).map((content, index, all) => {
-    const last = content.blocks.at(-1);
-    const stream = index === all.length - 1 && last?.type === "markdown" ? last.text : undefined;
+    // A stream takes only Markdown, so a part with rich text in it grows by edits.
+    const [only, ...others] = content.blocks.filter((block) => block !== lead);
+    const isStreamed = index === all.length - 1 && only?.type === "markdown" && others.length === 0;
+    const stream = isStreamed ? only.text : undefined;
     return { ...content, priority: "streaming", isFinal: false, stream };
   });
 }

@@ -1,6 +1,6 @@
 import type { KnownBlock } from "@slack/types";
-import { inert } from "../markdown.js";
-import { markdown, preformatted, quote, styled, truncate } from "../text.js";
+import { proseBlocks, styled } from "../prose.js";
+import { preformatted, quote, truncate } from "../text.js";
 
 /** The space on a card for text of any length. It remembers whether anything was left out. */
 export class Excerpt {
@@ -34,7 +34,8 @@ export class Excerpt {
 
   prose(text: string | undefined, share?: number): KnownBlock[] {
     if (!text?.trim()) return [];
-    return [this.allowsMarkdown ? markdown(this.take(inert(text), share)) : styled(this.take(text, share))];
+    const shown = this.take(text, share);
+    return this.allowsMarkdown ? proseBlocks(shown) : [styled(shown)];
   }
 
   exact(text: string, share?: number): KnownBlock {
