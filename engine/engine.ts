@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import type { Config } from "./config.js";
 import type { Directory, Library } from "./ports.js";
-import type { Action, Notice, Result } from "./rules/commands.js";
+import type { Action, Notice, Refusal, Result } from "./rules/commands.js";
 import type { Commit } from "./rules/events.js";
 import type { Actor } from "./rules/people.js";
 import { eligibleAmong } from "./rules/requests/votes.js";
@@ -95,9 +95,16 @@ export class Engine {
 
   async start(request: StartRequest): Promise<Started> {
     const actor = await asPeople(() => this.directory.actor(request.user));
-    if (!actor || "ok" in actor) return actor ?? unknownPerson(request.user);
-    const { inputs, context, attachments } = request;
+    const { user, key, inputs, context, attachments } = request;
+    if (!actor)
+      return key === undefined ? unknownPerson(user) : this.refuseStart(user, key, unknownPerson(user));
+    if ("ok" in actor) return actor;
     return this.starter.start(actor, { ...request, ...this.redactor.json({ inputs, context, attachments }) });
+  }
+
+  /** For a caller that refuses a start by itself: makes that the key's answer, unless the key has one. */
+  refuseStart(user: string, key: string, refusal: Refusal): Promise<Started> {
+    return this.starter.refuseKey(user, key, this.redactor.json(refusal));
   }
 
   /** Resolves after the commit. `id` is the identity of the click, message or request. */

@@ -2,6 +2,8 @@
 import type { Model } from "mongoose";
 import { readRun } from "../../engine/queries/runs.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
+import type { Started } from "../../engine/engine.js";
+import { isPassing } from "../../engine/runtime/starting.js";
 import { modelOf, ofRun } from "../../engine/store/database.js";
 import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
@@ -83,13 +85,14 @@ export class LaterFollowUps {
   async #settle(record: FollowUpRecord): Promise<void> {
     const { _id, run, user, dueAt } = record;
     const later = { dueAt: Date.now() + RETRY_DELAY };
-    const refusal =
+    const result =
       record.refusal ??
       (await this.#start(record).catch((error: unknown) => {
         this.#services.log.warn({ err: error, run }, "A follow-up could not start and will be tried again");
         return refuse("unavailable", "");
       }));
-    if (refusal?.code === "unavailable" || refusal?.code === "rate_limited") {
+    const refusal = result.ok ? undefined : result;
+    if (refusal && isPassing(refusal)) {
       await this.#records.updateOne({ _id }, { $set: later });
       return;
     }
@@ -107,15 +110,19 @@ export class LaterFollowUps {
   }
 
   /** The person's rights are those of now, not those of when they asked. */
-  async #start({ _id, run, user, wish }: FollowUpRecord): Promise<Refusal | undefined> {
+  async #start({ _id, run, user, wish }: FollowUpRecord): Promise<Started> {
     const { engine, directory, delivery } = this.#services;
     const actor = await directory.actor(user);
     const state = actor && (await readRun(engine, actor, run));
     if (!state || !wish)
-      return refuse("not_found", "That run was deleted, or you are no longer one of its participants.");
+      return engine.refuseStart(
+        user,
+        _id,
+        refuse("not_found", "That run was deleted, or you are no longer one of its participants."),
+      );
     const today = await successorOf(this.#services, state, actor);
-    if ("ok" in today) return today;
-    const started = await engine.start(
+    if ("ok" in today) return engine.refuseStart(user, _id, today);
+    return engine.start(
       await linkedRequest(
         delivery,
         { state, actor, today },
@@ -126,6 +133,5 @@ export class LaterFollowUps {
         },
       ),
     );
-    return started.ok ? undefined : started;
   }
 }

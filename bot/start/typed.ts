@@ -1,13 +1,12 @@
 import { accepted, type Attachment, refuse } from "../../engine/rules/commands.js";
 import type { Source } from "../../engine/rules/state.js";
-import { runId } from "../../engine/runtime/starting.js";
 import { checkValues, describeErrors, isRequired, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { helpBlocks, offerBlocks, type StartTicket } from "../../views/modals/start.js";
 import type { Interaction, Told } from "../interaction.js";
 import { decodeText } from "../text.js";
-import { start } from "./confirm.js";
+import { start, wordsFor } from "./confirm.js";
 import { channelOf, environmentsOf, find, openPicker, openStartForm, startableBy } from "./form.js";
 import type { Prefill } from "./stash.js";
 import { inputsFrom, readWords } from "./words.js";
@@ -19,6 +18,23 @@ export async function startFromText(
   source: Source,
   attachments: Attachment[] = [],
   isLate = false,
+): Promise<Told> {
+  const told = await startOrOffer(interaction, text, source, attachments, isLate);
+  if (told.ok || source !== "message") return told;
+  // A message can be heard twice: its run may have started before a crash, or be starting on another process.
+  const { services, user, id } = interaction;
+  // Nobody sends it again after the limit on starts, so here that refusal is final too.
+  const code = told.code === "rate_limited" ? "conflict" : told.code;
+  const answer = await services.engine.refuseStart(user, id, { ...told, code });
+  return answer.ok ? wordsFor(interaction, answer) : told;
+}
+
+async function startOrOffer(
+  interaction: Interaction,
+  text: string,
+  source: Source,
+  attachments: Attachment[],
+  isLate: boolean,
 ): Promise<Told> {
   const { name, pairs, problem } = readWords(text);
   const isCommand = source === "command";
@@ -61,8 +77,7 @@ export async function startFromText(
     if (!interaction.hasTrigger) return offer(`${workflow.name} has inputs to fill in.`, ticket, prefill);
     return openStartForm(interaction, workflow.name, source, prefill).then(() => accepted);
   }
-  // A crash may have come between a start and its answer, which is then all that is left to give.
-  if (isLate && !(await interaction.services.engine.read(runId(interaction.user, interaction.id))))
+  if (isLate)
     return offer(
       `${workflow.name} was not started, since so much time has passed. Start it if you still want it.`,
       ticket,

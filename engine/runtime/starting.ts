@@ -22,8 +22,10 @@ export interface StartRequest extends Pick<Origin, "source" | "context" | "link"
   attachments?: Attachment[];
   channel?: string;
   environment?: string;
-  /** With the user it fixes the run's id, so that a repeated start finds the first one's run. */
+  /** With the user it fixes the run's id, so that a repeated start gets the first one's run or refusal. */
   key?: string;
+  /** The key is that of a form, which may be corrected and sent again, so a refusal does not use it up. */
+  isFromForm?: boolean;
   /** Give it a private channel whatever the workflow says. */
   isPrivate?: boolean;
 }
@@ -34,8 +36,13 @@ type Chosen = Pick<Origin, "workflow" | "version" | "test">;
 
 const MAX_INPUT_LENGTH = 1_000_000;
 
+const keyOfDeletedRun = refuse("conflict", "The run that this key started has been deleted.");
+
+/** It says nothing about the start, which can be asked for again under the same key. */
+export const isPassing = ({ code }: Refusal): boolean => code === "unavailable" || code === "rate_limited";
+
 /** A fresh id begins with the time, which keeps new commits together in their index. */
-export function runId(user: string, key: string | undefined): string {
+function runId(user: string, key: string | undefined): string {
   if (key !== undefined) return createHash("sha256").update(`${user}\n${key}`).digest("hex").slice(0, 20);
   return Date.now().toString(16).padStart(11, "0").slice(0, 9) + randomBytes(6).toString("hex").slice(1);
 }
@@ -82,14 +89,32 @@ export class Starter {
   ) {}
 
   async start(actor: Actor, request: StartRequest): Promise<Started> {
-    const run = runId(actor.id, request.key);
-    const isRepeat = async (): Promise<boolean> =>
-      request.key !== undefined && (await this.read(run)) !== undefined;
-    if (await isRepeat()) return { ok: true, run, isRepeat: true };
-    const order = await this.orderFor(actor, request);
+    const { key, isFromForm } = request;
+    const run = runId(actor.id, key);
+    if (key === undefined) return this.attempt(run, actor, request);
+    const started = (await this.repeatOf(run)) ?? (await this.attempt(run, actor, request));
+    if (started.ok) return started;
+    return isFromForm ? ((await this.repeatOf(run)) ?? started) : this.refuseKey(actor.id, key, started);
+  }
+
+  /**
+   * Another request with this key may be under way on another process. The run's first position goes to
+   * whichever is stored first, that run or this refusal, and every request with the key gets that answer.
+   */
+  async refuseKey(user: string, key: string, refusal: Refusal): Promise<Started> {
+    if (isPassing(refusal)) return refusal;
+    const run = runId(user, key);
+    return (await this.runtime.log.refuse(run, refusal)) ?? (await this.repeatOf(run)) ?? keyOfDeletedRun;
+  }
+
+  private async repeatOf(run: string): Promise<Started | undefined> {
+    return (await this.read(run)) && { ok: true, run, isRepeat: true };
+  }
+
+  private async attempt(run: string, actor: Actor, request: StartRequest): Promise<Started> {
+    // Counted first, since a refusal is stored too.
+    const order = this.count(actor) ?? (await this.orderFor(actor, request));
     if ("ok" in order) return order;
-    const excess = this.count(actor);
-    if (excess) return excess;
 
     const { runtime } = this;
     for (;;) {
@@ -97,9 +122,8 @@ export class Starter {
       if ("ok" in begun) return begun;
       const appended = await runtime.writer.open(run, begun);
       if (appended === "stored") return { ok: true, run, isRepeat: false };
-      if (await isRepeat()) return { ok: true, run, isRepeat: true };
-      if (appended === "taken")
-        return refuse("conflict", "The run that this key started has been deleted. Use a new key.");
+      // If the key has a run or a refusal instead, `start` finds it.
+      if (appended === "taken") return keyOfDeletedRun;
       const held = await this.objectionOfLock(actor, begun.state.lock ?? "");
       if (held) return held;
     }

@@ -4,6 +4,7 @@ import type { Engine } from "../engine.js";
 import { keyOf } from "../library/records.js";
 import type { Published } from "../ports.js";
 import type { Refusal } from "../rules/commands.js";
+import { isPassing } from "../runtime/starting.js";
 import type { Schedule } from "../workflow/types.js";
 import { latestDue, nextDue, type Timing } from "./times.js";
 
@@ -161,7 +162,7 @@ export class Schedules {
       key: `schedule/${id}/${fire.firstDueAt}`,
     });
     if (!started.ok) {
-      if (started.code === "unavailable" || started.code === "rate_limited") throw new Error(started.message);
+      if (isPassing(started)) throw new Error(started.message);
       const refusal = started.message;
       const isNews = record.told?.refusal !== refusal || now - record.told.at >= TELL_AGAIN_AFTER;
       const told = isNews ? { refusal, at: now, isLock: started.code === "conflict" } : record.told;
@@ -187,7 +188,7 @@ export class Schedules {
     return (await this.#records.updateOne({ _id, doneUntil }, { $set: record })).matchedCount > 0;
   }
 
-  /** The other process may have been refused a moment before this one was not. */
+  /** A key belongs to a user's id, so it does not bind a process that found nobody at the `as` email. */
   async #correct(_id: string, fire: Fire): Promise<void> {
     await this.#records.updateOne(
       { _id, "fires.firstDueAt": fire.firstDueAt },

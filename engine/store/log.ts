@@ -3,8 +3,9 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { mongo } from "mongoose";
 import type { Logger } from "pino";
+import type { Refusal } from "../rules/commands.js";
 import type { Commit } from "../rules/events.js";
-import { stringifyJson } from "../workflow/json-text.js";
+import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import { insertUnordered } from "./bulk.js";
 import { commitId, runOfCommit } from "./commit-ids.js";
 import { collectionOf, type Database, ofRun } from "./database.js";
@@ -120,6 +121,20 @@ export class Log {
     if (duplicate === undefined) return "stored";
     const holder = duplicate.includes("lock_1") ? await this.holderOf(record.lock ?? "") : undefined;
     return holder !== undefined && holder !== runOfCommit(record._id) ? "locked" : undefined;
+  }
+
+  /**
+   * Takes a run's first position for a refusal, so that a start which is still on its way finds it taken.
+   * Gives the refusal that stands there, which may be an earlier one, or undefined if a run got there first.
+   */
+  async refuse(run: string, { code, message, fields, run: holder }: Refusal): Promise<Refusal | undefined> {
+    const refusal = stringifyJson({ ok: false, code, message, fields, run: holder });
+    const first = await this.commits.findOneAndUpdate(
+      { _id: commitId(run, 1) },
+      { $setOnInsert: { at: Date.now(), events: "", writer: this.writer, refusal } },
+      { upsert: true, returnDocument: "after", projection: { refusal: 1 } },
+    );
+    return first?.refusal === undefined ? undefined : (parseJson(first.refusal) as Refusal);
   }
 
   /** Undefined once the run has been deleted. */

@@ -17,6 +17,8 @@ export interface CommitRecord {
   unprojected?: number;
   /** On the first commit, until the run has finished. */
   lock?: string;
+  /** JSON. A start that was refused under a key stands, with no events, where its run would have begun. */
+  refusal?: string;
 }
 
 /** Times are ms since the epoch. A deleted run keeps only its id, position, flags and tally. */

@@ -6,11 +6,15 @@ import { parseFilters, statusChoices } from "../../engine/queries/filters.js";
 import { listRuns } from "../../engine/queries/runs.js";
 import { detailOf, runDetailSchema, runSummarySchema, summaryOf } from "../../engine/queries/shapes.js";
 import { type RunState, sources } from "../../engine/rules/state.js";
+import { isPassing } from "../../engine/runtime/starting.js";
+import { createRedactor } from "../../engine/secrets.js";
 import { checkInputs } from "../../engine/workflow/fields/fields.js";
 import { channelId } from "../../engine/workflow/shapes.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { accept, Problem } from "./problem.js";
 import { type Api, type ApiParts, idempotencyHeaders, readableRun, runParams as params } from "./route.js";
+
+const KEY_IS_USED = "This Idempotency-Key will always get this answer, so use a new one for the next try.";
 
 const startBody = z.strictObject({
   workflow: z.string().min(1),
@@ -34,6 +38,8 @@ const listQuery = z.strictObject({
 });
 
 export function runRoutes(api: Api, { engine }: ApiParts): void {
+  const redactor = createRedactor(engine.config.secrets);
+
   api.post(
     "/runs",
     {
@@ -47,18 +53,19 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
     },
     async ({ actor, body, headers }, reply) => {
       const key = headers["idempotency-key"];
-      const { run, isRepeat } = accept(
-        await engine.start({
-          user: actor.id,
-          source: "api",
-          workflow: body.workflow,
-          inputs: (body.inputs ?? {}) as JsonObject,
-          channel: body.channel ?? undefined,
-          environment: body.environment ?? undefined,
-          // The prefix keeps a caller's keys apart from those that Slack's starts and schedules use.
-          key: key && `api/${key}`,
-        }),
-      );
+      const started = await engine.start({
+        user: actor.id,
+        source: "api",
+        workflow: body.workflow,
+        inputs: (body.inputs ?? {}) as JsonObject,
+        channel: body.channel ?? undefined,
+        environment: body.environment ?? undefined,
+        // The prefix keeps a caller's keys apart from those that Slack's starts and schedules use.
+        key: key && `api/${key}`,
+      });
+      if (!started.ok && key && !isPassing(started))
+        accept({ ...started, message: `${started.message} ${KEY_IS_USED}` });
+      const { run, isRepeat } = accept(started);
       const state = await readableRun(engine, actor, run);
       if (isRepeat && !wasStartedBy(state, body)) {
         throw new Problem(
@@ -144,9 +151,9 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
     },
   );
 
-  /** The run's own record is the memory of the key, so nothing more is stored and nothing expires. */
+  /** The run's own record is the memory of the key, so it holds the inputs as they were redacted. */
   function wasStartedBy(state: RunState, body: z.infer<typeof startBody>): boolean {
-    const inputs = checkInputs(state.workflow.inputs, body.inputs ?? {});
+    const inputs = checkInputs(state.workflow.inputs, redactor.json(body.inputs ?? {}));
     const [defaultEnvironment] = environmentsFor(engine.config, state.workflow);
     const isSameName = (one: string, other: string): boolean =>
       one.toLowerCase() === other.trim().toLowerCase();
