@@ -1,8 +1,8 @@
 // `threadrun dev` as a real process on its embedded database.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { labelsOf, type Message } from "../../playground/index.js";
 import { writeFolder } from "../support/folder.js";
 import { runCli, spawnCli } from "../support/process.js";
 import { CHANNEL, people, tokenOf } from "../support/product.js";
@@ -76,8 +76,15 @@ test("a group of the real workspace gets stand-ins, so its approval does not sta
 
   const { id } = await startJob();
 
-  // It would first wait, and stall once its approvers have been counted.
-  await sleep(1000);
+  // A run waits at first in any case. Its approvers get their copies only once they have been counted.
+  function copiesAt() {
+    const saved = JSON.parse(readFileSync(join(dir, ".threadrun/playground.json"), "utf8"));
+    const copies = (saved.messages as Message[]).filter(
+      (message) => !message.thread_ts && labelsOf(message).includes("Approve"),
+    );
+    return copies.map(({ channel }) => channel).sort();
+  }
+  await expect.poll(copiesAt).toEqual(["D0APPROVER", "D0SECONDAPPROVER"]);
   expect(await statusOf(id)).toBe("awaiting_approval");
 });
 

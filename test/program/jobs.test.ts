@@ -1,6 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { MongoJobRepository } from "@agendajs/mongo-backend";
+import { Agenda } from "agenda";
 import { pino } from "pino";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import type { Database } from "../../engine/store/database.js";
 import { Jobs } from "../../jobs/jobs.js";
 import { testDatabase } from "../support/database.js";
@@ -45,34 +46,53 @@ test("an alarm books only the earliest time, and still meets the later ones", as
   await until(() => due.size === 0);
 });
 
-test("a due time that got no job is found by the next process", async () => {
+test("due times that got no job are found by the next process", async () => {
+  const database = await testDatabase();
   const { due, work } = dueTimes();
-  due.add(Date.now());
+  const first = await started(database, (jobs) => jobs.alarm("wake", work));
+  await first.jobs.stop();
+  const later = Date.now() + 25_000;
+  due.add(Date.now()).add(later);
 
-  await started(await testDatabase(), (jobs) => jobs.alarm("wake", work));
+  await started(database, (jobs) => jobs.alarm("wake", work));
+
+  await until(() => database.connection.collection("jobs").findOne({ "data.at": later }));
+  expect([...due]).toEqual([later]);
+});
+
+test("a due time whose job was lost is found by a process that is running", async () => {
+  const database = await testDatabase();
+  const { due, work } = dueTimes();
+  await started(database, (jobs) => jobs.alarm("wake", work));
+  // The jobs of the start have to be over, or one of them would find it.
+  const atStart = { $or: [{ "data.at": { $gt: 0 } }, { lastFinishedAt: { $not: { $type: "date" } } }] };
+  await until(async () => !(await database.connection.collection("jobs").findOne(atStart)));
+
+  due.add(Date.now());
 
   await expect.poll(() => due.size).toBe(0);
 });
 
 test("a job that ends just as Agenda checks on it is not reported as failed", async () => {
-  const database = await testDatabase();
+  const emit = vi.spyOn(Agenda.prototype, "emit");
+  const errors = () => emit.mock.calls.flatMap(([event, error]) => (event === "error" ? String(error) : []));
+  // A job's last save, which lifts its lock, is held up until Agenda has checked on it.
+  // oxlint-disable-next-line typescript/unbound-method -- It is called with its `this` below.
+  const { saveJobState } = MongoJobRepository.prototype;
+  vi.spyOn(MongoJobRepository.prototype, "saveJobState").mockImplementation(async function (
+    this: MongoJobRepository,
+    job,
+    ...more
+  ) {
+    if (!job.lockedAt) await until(() => errors().length);
+    return saveJobState.call(this, job, ...more);
+  });
+  onTestFinished(() => void vi.restoreAllMocks());
   const lines: string[] = [];
-  let isFirst = true;
-  let hasEnded = false;
-  async function work() {
-    if (!isFirst) return undefined;
-    isFirst = false;
-    // The check is due 2.5 s in. Blocking past it makes it run during the job's last save.
-    await sleep(2000);
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
-    hasEnded = true;
-    return undefined;
-  }
   const log = pino({}, { write: (line) => lines.push(line) });
 
-  await started(database, (jobs) => jobs.alarm("slow", work), log);
+  await started(await testDatabase(), (jobs) => jobs.every("quick", 60_000, async () => {}), log);
 
-  const locked = { lockedAt: { $type: "date" } };
-  await until(async () => hasEnded && !(await database.connection.collection("jobs").findOne(locked)));
+  await expect.poll(errors).toEqual([expect.stringContaining("no lockedAt date found")]);
   expect(lines).toEqual([]);
 });
