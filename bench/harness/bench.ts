@@ -7,7 +7,8 @@ import { join } from "node:path";
 import { mongo } from "mongoose";
 import { openEmbedded } from "../../src/embedded/embedded.js";
 import { Teardown } from "../../src/lifetime.js";
-import { type PeerName, startPostgres } from "./peers.js";
+import { startPostgres } from "../../test/support/postgres.js";
+import { type PeerName, program } from "./peers.js";
 
 export interface Store {
   uri: string;
@@ -54,7 +55,7 @@ export class Bench {
 
   /** DBOS creates the database that the address names. */
   async postgres(): Promise<Store> {
-    const { uri, pid } = await (this.#postgres ??= startPostgres(this.#servers));
+    const { uri, pid } = await (this.#postgres ??= startPostgres(this.#servers, program));
     return { uri: `${uri}/bench_${Date.now()}`, pid };
   }
 

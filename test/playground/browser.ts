@@ -50,6 +50,8 @@ function installBrowser() {
   return installedBrowser();
 }
 
+export const findBrowser = () => installedBrowser() ?? installBrowser()!;
+
 /** Builds the page from today's source, and starts a browser to look at it. */
 export async function launchBrowser() {
   const root = join(import.meta.dirname, "../../playground/page");
@@ -60,7 +62,7 @@ export async function launchBrowser() {
     oxc: { jsx: { development: false } },
   });
   return chromium.launch({
-    executablePath: installedBrowser() ?? installBrowser(),
+    executablePath: findBrowser(),
     args: ["--disable-gpu", "--disable-quic"],
   });
 }
