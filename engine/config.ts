@@ -16,7 +16,12 @@ export interface ModelConfig {
   price?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
 }
 
-export type ServerConfig = { risk: Record<string, Risk>; idempotent: string[] } & (
+export type ServerConfig = {
+  risk: Record<string, Risk>;
+  idempotent: string[];
+  /** Whether each run has a session of its own, as it has when this is unset. */
+  session?: "run" | "shared";
+} & (
   | { command: string; args: string[]; env: Record<string, string>; cwd?: string }
   | { url: string; headers: Record<string, string> }
 );
@@ -36,6 +41,8 @@ export interface Limits {
   workerTimeout: number;
   activeRuns: number;
   sessionsPerRun: number;
+  /** For each MCP server, in each process. */
+  serverSessions: number;
   fileSize: number;
   runFileSize: number;
   /** Starts that one person may make in a minute. */

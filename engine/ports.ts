@@ -46,13 +46,39 @@ export interface CallOrder {
   maySend(): Promise<boolean>;
   /** Unset: the tool may not ask, and its call fails if it does. */
   ask?: (question: State.Question) => Promise<State.QuestionAnswer>;
+  /** The run's own session, which it must go into. Unset where runs have none. */
+  session?: string;
   /** Continues a call that ended with `input_required`. */
   resume?: { answers: Record<string, State.QuestionAnswer>; state?: string };
 }
 
+export interface SessionOrder extends Pick<CallOrder, "run" | "environment" | "signal" | "maySend"> {
+  server: string;
+  /** The id that the run's log gives it. */
+  session: string;
+  /** To be sent in this order, so that it comes to where a lost session was. */
+  reads: (Pick<CallOrder, "tool" | "args" | "timeout"> & { hadSucceeded: boolean })[];
+  /** All of `limits.serverSessions` are at work, so this one waits its turn. */
+  onWait(): void;
+}
+
+/** The sessions with MCP servers that runs have in this process. */
+export interface ServerSessions {
+  /** False for `session: shared`, and for an HTTP server that is known to keep no sessions. */
+  areNeeded(environment: string, server: string): boolean;
+  /** Never rejects, and returns no secret. */
+  open(order: SessionOrder): Promise<State.SessionOutcome>;
+  has(run: string, session: string): boolean;
+  /** Closes the run's sessions other than these. Idle ones may be closed to make room for other runs. */
+  keep(run: string, sessions: string[], isIdle: boolean): void;
+  /** Those that have one. */
+  runs(): string[];
+}
+
 export interface Tools {
+  sessions: ServerSessions;
   /** Undefined when the server was never asked, or when its last failure is no longer recent. */
-  lookup(environment: string, tool: string): ToolLookup | undefined;
+  lookup(environment: string, tool: string, run?: string): ToolLookup | undefined;
   /** Never rejects. Afterwards `lookup` has an answer for that tool, for some seconds at least. */
   discover(environment: string, tool: string): Promise<void>;
   /** Never rejects, sends at most once, and returns no secret. */

@@ -22,6 +22,8 @@ mcpServers:
   files:
     command: mcp-server-filesystem
     args: [files]
+    # It remembers nothing between calls. Leave this out for a server that does, such as a browser.
+    session: shared
     risk: { list_directory: read, read_text_file: read, write_file: write }
 
   # The rest of this file is for db-access, canary and incident.
@@ -29,21 +31,25 @@ mcpServers:
   database:
     command: node
     args: [servers/database.mjs]
+    session: shared
     risk: { owners: read, grant: write, revoke: write }
     idempotent: [grant, revoke]
   traffic:
     command: node
     args: [servers/traffic.mjs]
+    session: shared
     risk: { measure: read, shift: write, promote: write, rollback: write }
     idempotent: [shift, promote, rollback]
   fleet:
     command: node
     args: [servers/fleet.mjs]
+    session: shared
     risk: { health: read, scale: write }
     idempotent: [scale]
   logs:
     command: node
     args: [servers/logs.mjs]
+    session: shared
     risk: { search: read }
 
 # An alerting system starts incidents with this token.

@@ -20,6 +20,7 @@ const requestLabels = {
   happened: "It happened",
   not_happened: "No, it did not",
   resend: "Send again",
+  send_anyway: "Send anyway",
   fail: "Fail task",
   raise: "Raise budget",
   /** Opens the form of a request, or a text box for a worker's question. */

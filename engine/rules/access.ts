@@ -76,6 +76,7 @@ export function answersTo(request: Request): Answer["type"][] {
     case "elicitation":
       return ["values", "decline", "dismiss"];
     case "recovery":
+      if (request.isHeld) return ["send_anyway", "fail"];
       return request.isAfterTask ? ["happened", "not_happened"] : ["happened", "resend", "fail"];
     case "budget":
       return ["raise"];

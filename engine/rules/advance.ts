@@ -5,6 +5,7 @@ import { takeLostStep } from "./agent/step.js";
 import { hasWriteInDoubt, hasWriteLeftBehind, progressCall, withdrawCalls } from "./calls/calls.js";
 import { takeSilence } from "./calls/outcomes.js";
 import { askAfterTheEnd } from "./calls/recovery.js";
+import { noticeClosedSessions } from "./calls/server-sessions.js";
 import { spentBy } from "./clock.js";
 import type { Decision } from "./decision.js";
 import { isFinal, known } from "./lookup.js";
@@ -18,6 +19,7 @@ import { timeoutAt } from "./wake.js";
 /** Before the time is looked at, so that an outage does not count as work. */
 export function noticeLosses(decision: Decision): void {
   const { state, facts } = decision;
+  noticeClosedSessions(decision);
   for (const call of state.unsettledCalls) {
     if (call.process !== undefined && facts.isLost(call.id, call.process)) {
       takeSilence(decision, call, "The process that sent it stopped before the answer came.", true);

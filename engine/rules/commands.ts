@@ -1,6 +1,6 @@
 import type { Json, JsonObject, People } from "../workflow/types.js";
 import type { Actor } from "./people.js";
-import type { Blob, CallOutcome, Origin, Part, Question, Usage } from "./state.js";
+import type { Blob, CallOutcome, Origin, Part, Question, SessionOutcome, Usage } from "./state.js";
 
 /** What a person does with a request. Each kind of request takes only some of these. */
 export type Answer =
@@ -23,6 +23,7 @@ export type Answer =
   | { type: "happened"; output?: Json }
   | { type: "not_happened" }
   | { type: "resend" }
+  | { type: "send_anyway" }
   | { type: "fail" }
   /** The new limit of tokens or cost; for `dailyCost`, how many more USD this run may spend. */
   | { type: "raise"; amount: number }
@@ -98,8 +99,7 @@ export type Notice =
   | { type: "worker_silent"; request: string; claim: string }
   | { type: "step_ended"; step: string; outcome: StepOutcome }
   | { type: "call_ended"; call: string; attempt: number; outcome: CallOutcome }
-  /** The process that logged it as started had lapsed, and so did not send it. */
-  | { type: "call_withheld"; call: string; attempt: number }
+  | { type: "server_session"; server: string; session: string; outcome: SessionOutcome }
   | { type: "call_asked"; call: string; attempt: number; question: Question };
 
 export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadline"> & {

@@ -3,7 +3,8 @@ import { advance, noticeLosses, noticeTime, windDown } from "./advance.js";
 import { takeMessage } from "./agent/messages.js";
 import { stop } from "./agent/release.js";
 import { takeStepOutcome } from "./agent/step.js";
-import { takeCallOutcome, takeQuestion, takeWithheld } from "./calls/outcomes.js";
+import { takeCallOutcome, takeQuestion } from "./calls/outcomes.js";
+import { takeSessionOutcome } from "./calls/server-sessions.js";
 import { accepted, type Command, type Notice, refuse, type Result } from "./commands.js";
 import { Decision } from "./decision.js";
 import type { Event } from "./events.js";
@@ -59,8 +60,8 @@ function take(decision: Decision, command: Command): Result {
       return accepted;
     case "call_ended":
       return takeCallOutcome(decision, command.call, command.attempt, command.outcome);
-    case "call_withheld":
-      return takeWithheld(decision, command.call, command.attempt);
+    case "server_session":
+      return takeSessionOutcome(decision, command.server, command.session, command.outcome);
     case "attach":
       addFile(decision, command, {});
       return accepted;

@@ -5,7 +5,7 @@ import { isWorking } from "./lookup.js";
 import type { Hold, RunState } from "./state.js";
 
 /** A run has one hold. A pause comes last, or it would keep the run's reads and model steps waiting too. */
-const holdsByWeight: Hold[] = ["channel", "capacity", "server", "pause"];
+const holdsByWeight: Hold[] = ["channel", "capacity", "server", "sessions", "pause"];
 
 /** One command being decided. Each event is folded in at once, so that the next rule sees it. */
 export class Decision {

@@ -62,12 +62,14 @@ export type CallEvent =
       /** `args` is set when an approver edited them. */
       (
         | { type: "call_cleared"; certificate: string; args?: JsonObject }
-        | { type: "call_started"; process: string }
+        | { type: "call_started"; process: string; serverSession?: string }
         | { type: "call_asked"; state?: string }
         /** No answer came. With `resendAt` it goes again; without, its outcome is unknown. */
         | { type: "call_silent"; reason: string; isLost?: boolean; resendAt?: number }
         /** It may go out again: a person said so, its questions are answered, or it never left. */
-        | { type: "call_requeued"; notBefore?: number }
+        | { type: "call_requeued"; notBefore?: number; isUnsent?: true }
+        /** Someone pressed Send again, and it waits for approval once more. */
+        | { type: "call_reopened"; resend: State.Call["resend"] }
         /** Its task is over, so it never goes again; the run still waits to hear what came of it. */
         | { type: "call_left" }
         /** The run no longer waits to hear what came of it. */
@@ -100,7 +102,28 @@ export type SessionEvent = { session: string } & (
   | { type: "session_turn_closed" }
 );
 
-export type Event = RunEvent | TaskEvent | RequestEvent | CallEvent | SessionEvent;
+export interface SessionRequested {
+  type: "server_session_requested";
+  server: string;
+  id: string;
+  process: string;
+  /** The calls that are sent again to rebuild it. */
+  reads: string[];
+}
+
+export type ServerSessionEvent =
+  | SessionRequested
+  | ({ server: string } & (
+      | { type: "server_session_changed"; status: "waiting" | "open" }
+      /** It is gone, and may yet be rebuilt. */
+      | { type: "server_session_closed" }
+      /** It cannot be rebuilt. */
+      | { type: "server_session_lost" }
+      | { type: "server_session_loss_told"; session: string; step: string }
+      | { type: "server_session_loss_accepted" }
+    ));
+
+export type Event = RunEvent | TaskEvent | RequestEvent | CallEvent | SessionEvent | ServerSessionEvent;
 
 export interface Commit {
   position: number;

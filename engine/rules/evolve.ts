@@ -4,6 +4,7 @@ import type { Commit, Event } from "./events.js";
 import { evolveCall } from "./evolve/call.js";
 import { evolveRequest } from "./evolve/request.js";
 import { evolveRun, initialState } from "./evolve/run.js";
+import { evolveServerSession } from "./evolve/server-session.js";
 import { evolveSession } from "./evolve/session.js";
 import { evolveTask } from "./evolve/task.js";
 import type { RunState } from "./state.js";
@@ -18,6 +19,7 @@ export function evolve(state: RunState, event: Event): void {
   else if (isAbout(event, "task_")) evolveTask(state, event);
   else if (isAbout(event, "session_")) evolveSession(state, event);
   else if (isAbout(event, "request_")) evolveRequest(state, event);
+  else if (isAbout(event, "server_session_")) evolveServerSession(state, event);
   else evolveRun(state, event);
 }
 

@@ -17,10 +17,12 @@ export interface Facts {
   now: number;
   /** Unset where no effect may be started, as in the CLI. */
   process?: string;
-  /** Whether nobody will ever report on the model step or call with this id. */
+  /** Whether nobody will ever report on the model step or call with this id, or the server session is gone. */
   isLost(effect: string, process: string): boolean;
   /** Undefined while the server has yet to be asked; the work is then held for a later tick. */
   tool(environment: string, tool: string): ToolLookup | undefined;
+  /** Whether each run has a session of its own with this MCP server. */
+  hasSessions(environment: string, server: string): boolean;
   hasModel(environment: string): boolean;
   /** Whether one more run may begin to work. */
   hasRoom: boolean;

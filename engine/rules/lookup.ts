@@ -1,3 +1,4 @@
+import { splitTool } from "../workflow/tool-names.js";
 import type { Call, Part, Request, RunState, Session, TaskState, Usage } from "./state.js";
 
 export const MAIN = "main";
@@ -39,6 +40,17 @@ export function reachedFrom(
   const reached = new Set([start]);
   for (const id of reached) for (const other of next(known(state.tasks, id))) reached.add(other);
   return reached;
+}
+
+export const serverOf = ({ tool }: Call): string => splitTool(tool).server;
+
+/** Whether the call has reached its tool, or may have. */
+export const wasSent = ({ attempt, unsent }: Call): boolean => attempt > unsent;
+
+/** Whether the call is cleared, and waits neither for a time nor for a person. */
+export function isDue(state: RunState, call: Call, now: number): boolean {
+  const request = requestOf(state, call);
+  return call.status === "cleared" && (call.notBefore ?? 0) <= now && (!request || !!request.outcome);
 }
 
 export const hasOutlivedTask = (state: RunState, call: Call): boolean =>
@@ -88,10 +100,12 @@ export function briefOf({ workflow, inputs }: RunState): string {
 
 export const hasMocks = ({ test }: RunState): boolean => Object.keys(test?.mocks ?? {}).length > 0;
 
-/** Whether a call or a model step is in flight: in that process, or without one in any. */
+/** Whether a call, a model step or a session's opening is in flight: in that process, or without one in any. */
 export function isWorking(state: RunState, where?: string): boolean {
   for (const { process } of state.unsettledCalls) if (process && process === (where ?? process)) return true;
   for (const { step } of state.sessions.values())
     if (step && step.process === (where ?? step.process)) return true;
+  for (const { live } of state.serverSessions.values())
+    if (live?.status === "opening" && live.process === (where ?? live.process)) return true;
   return false;
 }

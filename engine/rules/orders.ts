@@ -1,14 +1,17 @@
 // What an executor is handed, read from the state at the moment its effect was logged as started.
-import type { CallOrder, StepOrder } from "../ports.js";
+import type { CallOrder, SessionOrder, StepOrder } from "../ports.js";
 import type { JsonObject } from "../workflow/types.js";
 import { instructionsFor } from "./agent/briefing.js";
 import { offersOf } from "./agent/offers.js";
+import type { SessionRequested } from "./events.js";
 import type { Facts } from "./facts.js";
 import { known } from "./lookup.js";
 import { nextOf } from "./mocks.js";
 import type { Call, Outcome, Part, QuestionAnswer, RunState, Session } from "./state.js";
 
 const DEFAULT_CALL_TIMEOUT = 5 * 60_000;
+
+const timeoutOf = (call: Call): number => call.timeout ?? DEFAULT_CALL_TIMEOUT;
 
 function scriptedReply(state: RunState, task: string | undefined): Part[] | undefined {
   const replies = task === undefined ? undefined : state.test?.replies?.[task];
@@ -57,10 +60,28 @@ export function callOrderOf(state: RunState, call: Call): Omit<CallOrder, "signa
     environment: state.environment.name,
     tool: call.tool,
     args: call.args,
-    timeout: call.timeout ?? DEFAULT_CALL_TIMEOUT,
+    timeout: timeoutOf(call),
+    session: call.serverSession,
     resume:
       call.questionState === undefined
         ? undefined
         : { answers: Object.fromEntries(answers), state: call.questionState || undefined },
+  };
+}
+
+export function sessionOrderOf(
+  state: RunState,
+  { server, id, reads }: SessionRequested,
+): Omit<SessionOrder, "signal" | "maySend" | "onWait"> {
+  return {
+    run: state.id,
+    environment: state.environment.name,
+    server,
+    session: id,
+    reads: reads.map((read) => {
+      const call = known(state.calls, read);
+      const { tool, args, status } = call;
+      return { tool, args, timeout: timeoutOf(call), hadSucceeded: status === "succeeded" };
+    }),
   };
 }

@@ -1,6 +1,7 @@
 export type * from "./state/call.js";
 export * from "./state/request.js";
 export * from "./state/run.js";
+export type * from "./state/server-session.js";
 export type * from "./state/session.js";
 
 /** Names every field, set or not: an object made by a spread, or that gains fields later, is slow to read. */

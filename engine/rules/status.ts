@@ -71,6 +71,8 @@ const holds: Record<Hold, string> = {
   capacity: "Queued until one of the runs at work is done.",
   pause: "Changes are paused for all runs; an operator frees them with threadrun unpause.",
   server: "About to go on.",
+  sessions:
+    "Waiting for a session with an MCP server, since other runs are at work in all that limits.serverSessions allows.",
 };
 
 /** One sentence: what the run waits for, and who can free it. */
@@ -92,6 +94,8 @@ function describeWait(state: RunState, request: Request): string {
       if (!isUnderstaffed(request)) return `Waiting for an approver's decision on ${task}.`;
       return `Too few people can approve ${task}; an admin can reassign it, or add approvers to its group.`;
     case "recovery":
+      if (request.isHeld)
+        return `A call in ${task} is held, since the run's session with "${request.lostSession}" was lost; ${initiator} or an admin must say whether to send it.`;
       return `Nobody knows whether a call in ${task} happened; ${initiator} or an admin must say.`;
     case "stall":
       return `${request.reason} A participant or an admin can continue ${task}.`;

@@ -1,14 +1,14 @@
-// Carries out the calls and model steps that this process has logged as started.
+// Carries out the calls, model steps and openings of server sessions that this process has logged as started.
 import type { Logger } from "pino";
 import { contextTokensOf } from "../agent/models.js";
 import { type Config, environmentNamed } from "../config.js";
 import type { Agent, Blobs, Tools } from "../ports.js";
 import type { Notice } from "../rules/commands.js";
-import type { Commit } from "../rules/events.js";
+import type { Commit, SessionRequested } from "../rules/events.js";
 import type { Facts } from "../rules/facts.js";
-import { known } from "../rules/lookup.js";
-import { answerForServer, callOrderOf, stepOrderOf } from "../rules/orders.js";
-import type { Call, Question, QuestionAnswer, RunState, Session } from "../rules/state.js";
+import { isWorking, known } from "../rules/lookup.js";
+import { answerForServer, callOrderOf, sessionOrderOf, stepOrderOf } from "../rules/orders.js";
+import type { Call, Question, QuestionAnswer, RunState, Session, SessionOutcome } from "../rules/state.js";
 import type { Database } from "../store/database.js";
 import { Draft } from "./drafts.js";
 import { MAX_OUTPUT, withinLimit } from "./overflow.js";
@@ -34,7 +34,7 @@ interface Needs extends Executors {
 }
 
 interface Effect {
-  kind: "call" | "step";
+  kind: "call" | "step" | "opening";
   abort: AbortController;
   startedAt: number;
   /** Looks at each newer state of the run, for a reason to stop or an answer to pass on. */
@@ -61,6 +61,7 @@ export class Effects {
 
   follow(state: RunState, commit: Commit | undefined, facts: () => Facts): void {
     for (const effect of this.running.get(state.id)?.values() ?? []) effect.follow(state);
+    if (state.serverSessions.size) this.keepSessions(state);
     for (const event of commit?.events ?? []) {
       if (event.type === "call_started") {
         const call = known(state.calls, event.call);
@@ -68,15 +69,15 @@ export class Effects {
       } else if (event.type === "session_step_started") {
         const session = known(state.sessions, event.session);
         if (session.step?.id === event.step) this.step(state, session, event.step, facts());
-      }
+      } else if (event.type === "server_session_requested") this.openSession(state, event);
     }
   }
 
-  /** A model step is cheap to take again; a call is heard out. */
+  /** A model step or an opening is cheap to do again; a call is heard out. */
   async drain(): Promise<void> {
     while (this.running.size) {
       const effects = this.all();
-      for (const effect of effects) if (effect.kind === "step") effect.abort.abort();
+      for (const effect of effects) if (effect.kind !== "call") effect.abort.abort();
       await Promise.all(effects.map(({ done }) => done ?? Promise.resolve()));
     }
   }
@@ -113,14 +114,13 @@ export class Effects {
   }
 
   private call(state: RunState, call: Call, process: string): void {
-    const { tools, blobs, writer, presence } = this.needs;
+    const { tools, blobs, writer, presence, log } = this.needs;
     const [run, { id, attempt, risk, elicits }] = [state.id, call];
     const order = callOrderOf(state, call);
     const limit = call.session ? this.resultLimit(order.environment) : MAX_OUTPUT;
     const abort = new AbortController();
     let asked: { index: number; answer: (answer: QuestionAnswer) => void }[] = [];
     let questions = call.questions.length;
-    let isWithheld = false;
 
     const follow = (newer: RunState): void => {
       const now = known(newer.calls, id);
@@ -141,26 +141,54 @@ export class Effects {
           .submit(run, { type: "call_asked", call: id, attempt, question })
           .then((result) => result?.ok || refused(), refused);
       });
-    const maySend = async (): Promise<boolean> => {
-      isWithheld = !(await presence.isStill(process));
-      return !isWithheld;
-    };
 
     this.launch(run, id, { kind: "call", abort, startedAt: Date.now(), follow }, async () => {
       const outcome = await tools.call({
         ...order,
         signal: abort.signal,
-        maySend,
+        maySend: () => presence.isStill(process),
         ask: elicits ? ask : undefined,
       });
-      if (isWithheld) return { type: "call_withheld", call: id, attempt };
       return {
         type: "call_ended",
         call: id,
         attempt,
-        outcome: await withinLimit(blobs, run, outcome, limit),
+        outcome: await withinLimit(blobs, run, outcome, limit, log),
       };
     });
+  }
+
+  private keepSessions(state: RunState): void {
+    const { tools, presence } = this.needs;
+    const here = [...state.serverSessions.values()].flatMap(({ live }) =>
+      live?.process === presence.id ? live.id : [],
+    );
+    tools.sessions.keep(state.id, here, !isWorking(state, presence.id));
+  }
+
+  private openSession(state: RunState, request: SessionRequested): void {
+    const { tools, writer, presence, log } = this.needs;
+    const [run, { server, id, process }] = [state.id, request];
+    const order = sessionOrderOf(state, request);
+    const abort = new AbortController();
+    const follow = (newer: RunState): void => {
+      if (newer.serverSessions.get(server)?.live?.id !== id) abort.abort();
+    };
+    const notice = (outcome: SessionOutcome): Notice => ({
+      type: "server_session",
+      server,
+      session: id,
+      outcome,
+    });
+    const onWait = (): void =>
+      void writer
+        .report(run, notice({ kind: "waiting" }))
+        .catch((error: unknown) => log.warn({ err: error, run }, "Could not record a wait for a session"));
+    const maySend = (): Promise<boolean> => presence.isStill(process);
+    this.launch(run, id, { kind: "opening", abort, startedAt: Date.now(), follow }, async () =>
+      notice(await tools.sessions.open({ ...order, signal: abort.signal, maySend, onWait })),
+    );
+    follow(state);
   }
 
   private resultLimit(environment: string): number {

@@ -9,6 +9,7 @@ export class Presence {
   isPaused = false;
   /** Runs at work in the other processes, as of their last heartbeats. */
   othersWorking = 0;
+  hasOthers = false;
   private readonly lost = new Set<string>();
   private beatAt = { wall: -Infinity, steady: -Infinity };
   private steadySince = -Infinity;
@@ -76,6 +77,7 @@ export class Presence {
       await collectionOf(processes).deleteMany({ _id: { $ne: this.id }, $expr: isSilent });
     }
     const living = await processes.find().lean();
+    this.hasOthers = living.some(({ _id }) => _id !== this.id);
     this.othersWorking = living.reduce(
       (sum, { _id, workingRuns }) => sum + (_id === this.id ? 0 : workingRuns),
       0,

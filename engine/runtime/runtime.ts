@@ -14,6 +14,7 @@ import { Backlog } from "./backlog.js";
 import { Capacity } from "./capacity.js";
 import { Effects, type Executors } from "./effects.js";
 import { Presence } from "./presence.js";
+import { SessionWatch } from "./session-watch.js";
 import { Spending } from "./spending.js";
 import { Sweeper } from "./sweeper.js";
 import { type Surroundings, Writer } from "./writer.js";
@@ -36,6 +37,7 @@ export class Runtime implements Surroundings {
   readonly capacity: Capacity;
   readonly sweeper: Sweeper;
   readonly effects: Effects | undefined;
+  readonly sessionWatch: SessionWatch | undefined;
   readonly spending: Spending;
   /** Only then does this process start effects. */
   isServing = false;
@@ -55,6 +57,8 @@ export class Runtime implements Surroundings {
     this.capacity = new Capacity(config.limits.activeRuns, this.presence);
     this.spending = new Spending(database, config.timezone);
     this.sweeper = new Sweeper(this);
+    this.sessionWatch =
+      executors && new SessionWatch(database, executors.tools.sessions, (run) => this.tick(run));
     const followers = {
       wake: (at: number) => Promise.all(this.wakers.map((wake) => wake(at))),
       delete: (run: string) => Promise.all(this.erasers.map((erase) => erase(run))),
@@ -76,8 +80,11 @@ export class Runtime implements Surroundings {
       now,
       process: this.isServing ? presence.id : undefined,
       isLost: (effect, process) =>
-        process === presence.id ? !effects?.has(run, effect) : presence.isLost(process),
-      tool: (environment, tool) => executors?.tools.lookup(environment, tool),
+        process === presence.id
+          ? !effects?.has(run, effect) && !executors?.tools.sessions.has(run, effect)
+          : presence.isLost(process),
+      tool: (environment, tool) => executors?.tools.lookup(environment, tool, run),
+      hasSessions: (environment, server) => executors?.tools.sessions.areNeeded(environment, server) ?? false,
       hasModel: (name) => Object.keys(environmentNamed(config, name)?.models ?? {}).length > 0,
       hasRoom: capacity.room > 0 && (isAdmission || !capacity.hasQueue),
       isPaused: presence.isPaused,

@@ -36,6 +36,7 @@ export class Sweeper {
   async stop(): Promise<void> {
     this.stopping.abort();
     await Promise.all(this.loops);
+    await this.runtime.sessionWatch?.stop();
   }
 
   private async repeat(work: () => Promise<void>, interval: number, what: string): Promise<void> {
@@ -72,6 +73,7 @@ export class Sweeper {
       .map(({ _id }) => _id);
     await this.tick([...own.filter((run) => !effects?.has(run)), ...overtaken]);
 
+    await this.runtime.sessionWatch?.sweep(presence.hasOthers);
     await this.tickAll({ hold: "server", heldSince: { $lt: settledAt } });
     await this.tickAll(presence.isPaused ? await this.queuedForWorkers() : { hold: "pause" });
     await this.countSpending();

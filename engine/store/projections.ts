@@ -80,6 +80,9 @@ function processesOf(state: RunState): string[] | undefined {
   const processes = new Set<string>();
   for (const { process } of state.unsettledCalls) if (process) processes.add(process);
   for (const { step } of state.sessions.values()) if (step) processes.add(step.process);
+  // A held run may wait for the process that has its session, and must learn it if that one is gone.
+  for (const { live } of state.serverSessions.values())
+    if (live && (live.status !== "open" || state.hold)) processes.add(live.process);
   return processes.size ? [...processes] : undefined;
 }
 

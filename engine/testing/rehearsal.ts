@@ -38,6 +38,7 @@ export class Rehearsal {
   now: number;
   readonly #environment: Environment;
   readonly #played = new Map<string, number>();
+  readonly #lostSessions = new Set<string>();
   #commands = 0;
 
   constructor(
@@ -78,6 +79,14 @@ export class Rehearsal {
     return result;
   }
 
+  loseSession(server: string, path: Path): void {
+    const live = this.state.serverSessions.get(server)?.live;
+    if (!live)
+      throw new Stuck(path, `The run has no session with "${server}" yet, or that server's is shared.`);
+    this.#lostSessions.add(live.id);
+    this.send({ type: "tick" });
+  }
+
   passUntil(time: number): void {
     for (let due = wakeAt(this.state); due !== undefined && due <= time; due = wakeAt(this.state)) {
       this.now = Math.max(due, this.now + 1);
@@ -103,7 +112,8 @@ export class Rehearsal {
     return {
       now: this.now,
       process: "test",
-      isLost: () => false,
+      isLost: (id) => this.#lostSessions.has(id),
+      hasSessions: (_, server) => this.#environment.mcpServers[server]?.session !== "shared",
       tool: (_, tool) => {
         const { server, name } = splitTool(tool);
         const { risk = {}, idempotent = [] } = this.#environment.mcpServers[server] ?? {};
@@ -135,6 +145,10 @@ export class Rehearsal {
   }
 
   #nextReport(): Command | undefined {
+    for (const [server, { live }] of this.state.serverSessions) {
+      const outcome = { kind: "open", isRebuilt: true } as const;
+      if (live?.status === "opening") return { type: "server_session", server, session: live.id, outcome };
+    }
     for (const call of this.state.unsettledCalls) if (call.status === "started") return this.#outcomeOf(call);
     for (const session of this.state.sessions.values())
       if (session.step) return this.#replyIn(session, session.step.id);

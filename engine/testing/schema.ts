@@ -130,6 +130,7 @@ export const answerVerbs = [
   "happened",
   "not_happened",
   "resend",
+  "send_anyway",
   "fail",
 ] as const;
 export type AnswerVerb = (typeof answerVerbs)[number];
@@ -148,9 +149,11 @@ const verbs = {
   happened: text.describe("The task whose call of unknown outcome happened, with its output."),
   not_happened: text.describe("The ended task whose call of unknown outcome did not happen."),
   resend: text.describe("The task on which Send again is pressed."),
+  send_anyway: text.describe("The task on which Send anyway is pressed."),
   fail: text.describe("The task on which Fail task is pressed."),
   raise: z.number().positive().describe("What an admin raises the budget to."),
   expire: text.describe("The task whose request is left until it expires."),
+  lose_session: text.describe("The MCP server with which the run loses its session."),
   wait: duration.describe("Time that passes, such as 3d."),
   cancel: z.boolean().describe("Presses Cancel run."),
   expect: expectation.describe("What must hold at this moment."),
@@ -183,10 +186,12 @@ const detailsOf: Record<keyof typeof verbs, (keyof typeof details)[]> = {
   happened: [...acting, "output"],
   not_happened: [...acting],
   resend: [...acting],
+  send_anyway: [...acting],
   fail: [...acting],
   raise: [...acting],
   cancel: [...acting],
   expire: ["tool"],
+  lose_session: [],
   wait: [],
   expect: [],
 };

@@ -22,6 +22,7 @@ const wanted: Record<Verb | "expire", string> = {
   happened: "recovery",
   not_happened: "recovery that takes this answer",
   resend: "recovery that takes Send again",
+  send_anyway: "call that is held after a lost session",
   fail: "recovery that takes Fail task",
   raise: "budget",
   expire: "request with a deadline",
@@ -84,6 +85,7 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
   }
 
   if (step.wait !== undefined) return rehearsal.passUntil(rehearsal.now + step.wait);
+  if (step.lose_session) return rehearsal.loseSession(step.lose_session, path);
   if (step.expire)
     return rehearsal.passUntil(
       awaitRequest("expire", ({ deadline }) => deadline !== undefined).deadline ?? 0,
@@ -127,6 +129,7 @@ function answerOf({ cast }: Rehearsal, verb: Verb, step: Step, request?: Request
     case "decline":
     case "not_happened":
     case "resend":
+    case "send_anyway":
     case "fail":
     case "resume":
     case "finish":

@@ -11,14 +11,13 @@ import * as failures from "./failures.js";
 import { Interview, mayNotAsk, outcomeOfAsking, questionOf } from "./questions.js";
 import { MAX_RESULT_BYTES, outcomeOf } from "./results.js";
 import type { Server } from "./server.js";
+import type { RunSession } from "./sessions.js";
 
 /** A larger delay makes a timer fire at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** Between rounds, when a server says only "not yet, come back with this state". */
 const POLL_INTERVAL = 250;
-
-const withheld: CallOutcome = { kind: "unsent", text: "The call was stopped before it was sent." };
 
 /** One call of one tool. It goes out again only when the server has said that it did not run it. */
 export class Call {
@@ -28,6 +27,7 @@ export class Call {
     private readonly server: Server,
     private readonly name: string,
     private order: CallOrder,
+    private readonly session?: RunSession,
   ) {}
 
   async run(): Promise<CallOutcome> {
@@ -42,30 +42,44 @@ export class Call {
       // The earlier rounds did leave.
       if (outcome.kind === "unsent") return this.unknown("it could not be continued");
     }
+    // A tool that this call brought into the session is known before the run's next step.
+    await this.session?.relisted;
     return outcome;
   }
 
   private async attempt(): Promise<CallOutcome> {
-    const { server, order } = this;
+    const { server, order, session } = this;
+    if (order.session !== undefined)
+      return session?.connection
+        ? this.attemptOn(session.connection)
+        : this.unsent("the run's session is gone");
     let connection: Connection;
-    let isExclusive = false;
+    let isBorrowed = false;
     try {
-      connection = server.shared?.isUsable ? server.shared : await server.share();
-      isExclusive = order.ask !== undefined && connection.holdsCallsOpen;
-      if (isExclusive) connection = await server.borrow(order.run);
+      connection = server.common?.isUsable ? server.common : await server.connect();
+      if (server.needsSessions) return this.unsent("it has begun to keep sessions");
+      isBorrowed = order.ask !== undefined && connection.holdsCallsOpen;
+      if (isBorrowed) connection = await server.borrow(order.run);
     } catch (error) {
       return { kind: "unsent", text: failures.causeOf(error) };
     }
     try {
-      if (connection.holdsCallsOpen && this.isTurnedDown()) {
-        return { kind: "error", text: `${order.tool} needs a step in the browser, which was not accepted.` };
-      }
-      if (!(await order.maySend().catch(() => false)) || order.signal.aborted) return withheld;
-      if (!connection.isUsable) return await this.reconnect("the connection closed");
-      return await this.send(connection, isExclusive);
+      return await this.attemptOn(connection);
     } finally {
-      if (isExclusive) server.giveBack(order.run, connection);
+      if (isBorrowed) server.giveBack(order.run, connection);
     }
+  }
+
+  private async attemptOn(connection: Connection): Promise<CallOutcome> {
+    const { order } = this;
+    if (connection.holdsCallsOpen && this.isTurnedDown()) {
+      return { kind: "error", text: `${order.tool} needs a step in the browser, which was not accepted.` };
+    }
+    if (!(await order.maySend().catch(() => false)) || order.signal.aborted) {
+      // A call that is being continued has left once, and may have done part of its work.
+      return order.resume ? this.unknown("it could not be continued") : { kind: "withheld" };
+    }
+    return connection.isUsable ? this.send(connection) : this.reconnect("the connection closed");
   }
 
   /** An older server that refused the call until a page is visited has no way to be told "no". */
@@ -73,11 +87,16 @@ export class Call {
     return Object.values(this.order.resume?.answers ?? {}).some(({ action }) => action !== "accept");
   }
 
-  private async send(connection: Connection, isExclusive: boolean): Promise<CallOutcome> {
-    const { server, name, order } = this;
+  private async send(connection: Connection): Promise<CallOutcome> {
+    const { server, name, order, session } = this;
+    const { tools, definitions } = session?.listing ?? server.listing;
+    const isRead = tools.get(name)?.risk === "read";
+    if (session && (!isRead || order.ask)) session.hasSeenOnlyReads = false;
     const timeout = Math.min(order.timeout, LONGEST_TIMER);
     const interview =
-      isExclusive && order.ask ? new Interview(order.ask, server.site.redactor, timeout) : undefined;
+      connection.holdsCallsOpen && order.ask
+        ? new Interview(order.ask, server.site.redactor, timeout)
+        : undefined;
     const flight: Flight = { answer: interview?.answer.bind(interview) };
     connection.board(flight);
     try {
@@ -86,10 +105,10 @@ export class Call {
         signal: interview ? AbortSignal.any([order.signal, interview.signal]) : order.signal,
         allowInputRequired: true,
         // Given a definition, the SDK never resends; without an output schema, it fails no call that ran.
-        toolDefinition: server.definitions.get(name) ?? { name, inputSchema: { type: "object" } },
+        toolDefinition: definitions.get(name) ?? { name, inputSchema: { type: "object" } },
       });
       if (isInputRequiredResult(result)) return outcomeOfAsking(order, result);
-      return this.withRefusedQuestion(outcomeOf(result) ?? this.tooLarge(), flight);
+      return this.withRefusedQuestion(outcomeOf(result) ?? this.tooLarge(isRead), flight);
     } catch (error) {
       return this.withRefusedQuestion(await this.outcomeOfError(error, connection), flight);
     } finally {
@@ -124,7 +143,8 @@ export class Call {
       return this.reconnect(failures.causeOf(error));
     }
     if (failures.isCertainlyUnsent(error)) {
-      connection.retire();
+      // A run's session may well outlast a server's refusal, or a break in the network.
+      if (!this.session) connection.retire();
       return this.unsent(failures.causeOf(error));
     }
     connection.hasStray = true;
@@ -143,7 +163,8 @@ export class Call {
   }
 
   private async reconnect(cause: string): Promise<CallOutcome> {
-    if (this.hasReconnected) return this.unsent(cause);
+    // Whether a call may go into another session than the run's own is for the rules to say.
+    if (this.hasReconnected || this.session) return this.unsent(cause);
     this.hasReconnected = true;
     return this.attempt();
   }
@@ -165,12 +186,11 @@ export class Call {
   }
 
   /** An error may be retried, so a write that did run goes to a person instead. */
-  private tooLarge(): CallOutcome {
-    const facts = this.server.tools.get(this.name);
+  private tooLarge(isRead: boolean): CallOutcome {
     const text =
       `${this.order.tool} ran, but its result is larger than the limit of ${MAX_RESULT_BYTES / 2 ** 20} MB ` +
       "and was dropped. Ask it for less at a time.";
-    return { kind: facts?.risk === "read" ? "error" : "unknown", text };
+    return { kind: isRead ? "error" : "unknown", text };
   }
 
   private unsent(cause: string): CallOutcome {

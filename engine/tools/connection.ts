@@ -1,7 +1,9 @@
+import { EventEmitter } from "node:events";
 import {
   Client,
   type ElicitRequestParams,
   type ElicitResult,
+  type PriorDiscovery,
   ProtocolError,
   ProtocolErrorCode,
   StreamableHTTPClientTransport,
@@ -36,7 +38,7 @@ export interface Flight {
 }
 
 /** One session with a server. It is never reopened: once it is unusable, another takes its place. */
-export class Connection {
+export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
   readonly client: Client;
   isUsable = true;
   /** A call was given up while the server may still be working on it. */
@@ -46,10 +48,8 @@ export class Connection {
   private readonly flights = new Set<Flight>();
   private readonly lastLines: string[] = [];
 
-  constructor(
-    private readonly site: Site,
-    events: { onClose(): void; onToolsChanged(): void },
-  ) {
+  constructor(private readonly site: Site) {
+    super();
     const probe = "command" in site.address ? { timeoutMs: PROBE_TIMEOUT } : {};
     this.client = new Client(
       { name: "threadrun", version: "1" },
@@ -57,7 +57,7 @@ export class Connection {
         capabilities: { elicitation: { form: { applyDefaults: true }, url: {} } },
         versionNegotiation: { mode: "auto", probe },
         listChanged: {
-          tools: { autoRefresh: false, debounceMs: 0, onChanged: () => events.onToolsChanged() },
+          tools: { autoRefresh: false, debounceMs: 0, onChanged: () => void this.emit("toolsChanged") },
         },
       },
     );
@@ -67,7 +67,7 @@ export class Connection {
     };
     this.client.onclose = (): void => {
       this.isUsable = false;
-      events.onClose();
+      this.emit("close");
     };
   }
 
@@ -81,11 +81,10 @@ export class Connection {
   }
 
   /** Rejects with cause and fix. */
-  async open(isKnownLegacy: boolean): Promise<void> {
+  async open(prior: PriorDiscovery | undefined): Promise<void> {
     const { name, address, dir, redactor } = this.site;
     try {
       const transport = await transportTo(address, dir, (line) => this.hear(line));
-      const prior = isKnownLegacy ? ({ kind: "legacy" } as const) : undefined;
       if (!this.isUsable) throw new Error("Threadrun is shutting down");
       await this.client.connect(transport, { timeout: CONNECT_TIMEOUT, prior });
       if (!this.isUsable) throw new Error("the connection closed");

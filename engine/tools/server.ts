@@ -1,10 +1,10 @@
-import type { Tool } from "@modelcontextprotocol/client";
-import type { Risk } from "../config.js";
+import type { PriorDiscovery } from "@modelcontextprotocol/client";
 import type { ToolFacts, ToolLookup } from "../rules/facts.js";
 import { suggestion } from "../workflow/suggest.js";
-import type { JsonObject } from "../workflow/types.js";
-import { CONNECT_TIMEOUT, Connection, type Site } from "./connection.js";
+import { Connection, type Site } from "./connection.js";
 import { causeOf, isSessionRefused, unreachable } from "./failures.js";
+import { configuredRisk, type Listing, listTools } from "./listing.js";
+import { RunSessions } from "./sessions.js";
 
 /** How long "unreachable" or "no such tool" is believed before the server is asked again. */
 const BAD_NEWS_LIFE = 5000;
@@ -12,71 +12,89 @@ const BAD_NEWS_LIFE = 5000;
 /** Not every server announces its changes. */
 const LIST_LIFE = 5 * 60_000;
 
-const SPARE_LIFE = 60_000;
+/** How long a run keeps a connection that it borrowed, in case it has more calls that ask. */
+const LOAN_LIFE = 60_000;
 
-function riskOf({ annotations }: Tool): Risk {
-  if (annotations?.readOnlyHint === true) return "read";
-  return annotations?.destructiveHint === false ? "write" : "destructive";
-}
+/** Starting a program holds up this process, so the call that took the last one goes out first. */
+const RESTOCK_DELAY = 50;
 
 /** One MCP server: what it offers, and the connections to it. */
 export class Server {
-  tools = new Map<string, ToolFacts>();
-  /** For the SDK, which mirrors some arguments into HTTP headers. */
-  definitions = new Map<string, Tool>();
-  /** The connection that all calls share, except those that hold one open to ask. */
-  shared?: Connection;
+  listing: Listing = { tools: new Map(), definitions: new Map() };
+  /**
+   * The connection that lists the tools. Where runs have no sessions of their own, all calls share it.
+   * Otherwise it carries none, and on stdio becomes the next run's session, so that no run waits for a start.
+   */
+  common?: Connection;
+  readonly sessions: RunSessions;
   private opening?: Promise<Connection>;
-  private listing?: Promise<void>;
-  private lastListing?: { at: number; failure?: string };
+  private refreshing?: Promise<void>;
+  private lastRefresh?: { at: number; failure?: string };
   private changes = 0;
+  /** What the last connection found out, which saves the next from starting a copy to ask. */
+  private protocol?: PriorDiscovery;
+  private isSessionless = false;
+  /** A run waits for the connection that is being made ready, so the next opens its own. */
+  private isNextTaken = false;
   private readonly connections = new Set<Connection>();
-  private readonly spares = new Map<string, { connection: Connection; expiry: NodeJS.Timeout }>();
+  private readonly loans = new Map<string, { connection: Connection; expiry: NodeJS.Timeout }>();
   private isClosed = false;
 
-  constructor(readonly site: Site) {}
-
-  lookup(tool: string): ToolLookup | undefined {
-    if (!this.lastListing) return undefined;
-    const age = Date.now() - this.lastListing.at;
-    const facts = this.tools.get(tool);
-    if (facts && age > LIST_LIFE) void this.refresh();
-    if (facts || age > BAD_NEWS_LIFE) return facts;
-    const hint = suggestion(tool, [...this.tools.keys()], "It offers none.");
-    return {
-      unavailable:
-        this.lastListing.failure ?? `The MCP server "${this.site.name}" has no tool "${tool}". ${hint}`,
-      configuredRisk: this.configuredRisk(tool),
-    };
+  constructor(
+    readonly site: Site,
+    sessionLimit: number,
+  ) {
+    this.sessions = new RunSessions(sessionLimit);
+    if ("factory" in site.address) this.protocol = { kind: "legacy" };
   }
 
-  private configuredRisk(tool: string): Risk | undefined {
-    const { risk } = this.site.address;
-    return Object.hasOwn(risk, tool) ? risk[tool] : undefined;
+  get needsSessions(): boolean {
+    const { address } = this.site;
+    return !("factory" in address) && address.session !== "shared" && !this.isSessionless;
+  }
+
+  lookup(tool: string, run?: string): ToolLookup | undefined {
+    const own = run === undefined ? undefined : this.sessions.of(run)?.listing?.tools.get(tool);
+    if (own || !this.lastRefresh) return own;
+    const age = Date.now() - this.lastRefresh.at;
+    const facts = this.listing.tools.get(tool);
+    if (facts && age > LIST_LIFE) void this.refresh();
+    if (facts || age > BAD_NEWS_LIFE) return facts;
+    const hint = suggestion(tool, [...this.listing.tools.keys()], "It offers none.");
+    return {
+      unavailable:
+        this.lastRefresh.failure ?? `The MCP server "${this.site.name}" has no tool "${tool}". ${hint}`,
+      configuredRisk: configuredRisk(this.site.address, tool),
+    };
   }
 
   /** Never rejects. What was known stays known if the server cannot be asked. */
   refresh(): Promise<void> {
-    return (this.listing ??= this.read()
+    return (this.refreshing ??= this.read()
       .then(() => undefined, causeOf)
       .then((failure) => {
-        this.listing = undefined;
-        this.lastListing = { at: Date.now(), failure };
+        this.refreshing = undefined;
+        this.lastRefresh = { at: Date.now(), failure };
         if (failure && !this.isClosed) this.site.log.warn({ server: this.site.name }, failure);
       }));
   }
 
   async list(): Promise<Map<string, ToolFacts>> {
     await this.refresh();
-    if (this.lastListing?.failure) throw new Error(this.lastListing.failure);
-    return this.tools;
+    if (this.lastRefresh?.failure) throw new Error(this.lastRefresh.failure);
+    return this.listing.tools;
   }
 
-  async share(): Promise<Connection> {
-    if (this.shared?.isUsable) return this.shared;
-    return (this.opening ??= this.open("factory" in this.site.address)
+  async connect(): Promise<Connection> {
+    if (this.common?.isUsable) return this.common;
+    return (this.opening ??= this.open()
       .then((connection) => {
-        this.shared = connection;
+        this.common = connection;
+        connection.on("toolsChanged", () => {
+          if (connection !== this.common) return;
+          this.changes++;
+          void this.refresh();
+        });
         // A server that has restarted may offer other tools.
         void this.refresh();
         return connection;
@@ -84,21 +102,39 @@ export class Server {
       .finally(() => (this.opening = undefined)));
   }
 
+  /** A connection that has carried no call, for the caller to keep. */
+  async takeUnused(): Promise<Connection> {
+    // An HTTP session is quick to open, and one that has lain unused may have been forgotten.
+    if ("url" in this.site.address) return this.open();
+    if (this.refreshing && !this.isNextTaken) {
+      this.isNextTaken = true;
+      await this.refreshing;
+      this.isNextTaken = false;
+    }
+    const { common } = this;
+    // A list that is still to come could otherwise show all runs what the taker has done meanwhile.
+    const isReady = common?.isUsable && !this.refreshing;
+    if (isReady) this.common = undefined;
+    const connection = isReady ? common : await this.open();
+    if (!this.common?.isUsable) setTimeout(() => void this.refresh(), RESTOCK_DELAY).unref();
+    return connection;
+  }
+
   /** A connection for one call alone. No other run ever gets it, so not even a late question can go astray. */
   async borrow(run: string): Promise<Connection> {
-    const spare = this.spares.get(run);
-    this.spares.delete(run);
-    clearTimeout(spare?.expiry);
-    return spare?.connection.isUsable ? spare.connection : this.open(true);
+    const loan = this.loans.get(run);
+    this.loans.delete(run);
+    clearTimeout(loan?.expiry);
+    return loan?.connection.isUsable ? loan.connection : this.open();
   }
 
   giveBack(run: string, connection: Connection): void {
-    if (connection.hasStray || this.spares.has(run)) return connection.retire();
+    if (connection.hasStray || this.loans.has(run)) return connection.retire();
     const expiry = setTimeout(() => {
-      this.spares.delete(run);
+      this.loans.delete(run);
       connection.retire();
-    }, SPARE_LIFE).unref();
-    this.spares.set(run, { connection, expiry });
+    }, LOAN_LIFE).unref();
+    this.loans.set(run, { connection, expiry });
   }
 
   async close(): Promise<void> {
@@ -106,49 +142,39 @@ export class Server {
     await Promise.all([...this.connections].map((connection) => connection.close()));
   }
 
-  private async open(isKnownLegacy: boolean): Promise<Connection> {
+  private async open(): Promise<Connection> {
     if (this.isClosed) throw new Error("Threadrun is shutting down.");
-    const connection: Connection = new Connection(this.site, {
-      onClose: () => this.connections.delete(connection),
-      onToolsChanged: () => {
-        this.changes++;
-        void this.refresh();
-      },
-    });
+    const { address } = this.site;
+    const connection = new Connection(this.site);
     this.connections.add(connection);
-    await connection.open(isKnownLegacy).catch((error: unknown) => {
+    connection.once("close", () => this.connections.delete(connection));
+    try {
+      // An HTTP server is asked each time: that is cheap, and it may have been replaced meanwhile.
+      await connection.open("url" in address ? undefined : this.protocol);
+    } catch (error) {
       this.connections.delete(connection);
+      if ("command" in address) this.protocol = undefined;
       throw error;
-    });
+    }
+    const discover = connection.client.getDiscoverResult();
+    this.protocol =
+      discover && !connection.holdsCallsOpen ? { kind: "modern", discover } : { kind: "legacy" };
+    this.isSessionless = "url" in address && !connection.hasSession;
     return connection;
   }
 
   /** Asks once more if the session turns out to be forgotten, or if the list changes meanwhile. */
   private async read(mayRepeat = true): Promise<void> {
     const { name, address, redactor } = this.site;
-    const connection = await this.share();
+    const connection = await this.connect();
     const { changes } = this;
     try {
-      const options = { timeout: CONNECT_TIMEOUT, cacheMode: "bypass" } as const;
-      const hasTools = connection.client.getServerCapabilities()?.tools;
-      this.learn(hasTools ? (await connection.client.listTools(undefined, options)).tools : []);
+      this.listing = await listTools(connection, this.site);
     } catch (error) {
       connection.retire();
       if (mayRepeat && isSessionRefused(error)) return this.read(false);
       throw new Error(redactor.text(unreachable(name, address, causeOf(error))));
     }
     if (mayRepeat && changes !== this.changes) await this.read(false);
-  }
-
-  private learn(listed: Tool[]): void {
-    const { address, redactor } = this.site;
-    const factsOf = (tool: Tool): ToolFacts => ({
-      description: redactor.text(tool.description ?? tool.title ?? ""),
-      inputSchema: redactor.json(tool.inputSchema as JsonObject),
-      risk: this.configuredRisk(tool.name) ?? riskOf(tool),
-      isIdempotent: address.idempotent.includes(tool.name),
-    });
-    this.tools = new Map(listed.map((tool) => [tool.name, factsOf(tool)]));
-    this.definitions = new Map(listed.map(({ name, inputSchema }) => [name, { name, inputSchema }]));
   }
 }

@@ -1,11 +1,12 @@
 import type { Logger } from "pino";
 import type { Config } from "../config.js";
-import type { CallOrder, Tools } from "../ports.js";
+import type { CallOrder, ServerSessions, Tools } from "../ports.js";
 import type { ToolFacts, ToolLookup } from "../rules/facts.js";
-import type { CallOutcome } from "../rules/state.js";
+import type { CallOutcome, SessionOutcome } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
 import { splitTool } from "../workflow/tool-names.js";
 import { Call } from "./call.js";
+import { openSession } from "./open-session.js";
 import { Server } from "./server.js";
 import type { Address, ServerFactory } from "./transports.js";
 
@@ -35,7 +36,9 @@ export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpT
   /** Environments that leave a server as it is share its process. */
   function serverAt(name: string, address: Address): Server {
     const key = JSON.stringify([name, address]);
-    const server = servers.get(key) ?? new Server({ name, address, dir: config.dir, log, redactor });
+    const server =
+      servers.get(key) ??
+      new Server({ name, address, dir: config.dir, log, redactor }, config.limits.serverSessions);
     servers.set(key, server);
     return server;
   }
@@ -54,21 +57,24 @@ export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpT
     local.set(name, serverAt(name, { factory, risk: {}, idempotent: [] }));
   }
 
-  function lookup(environment: string, tool: string): ToolLookup | undefined {
+  function lookup(environment: string, tool: string, run?: string): ToolLookup | undefined {
     const { server: serverName, name } = splitTool(tool);
     const server = find(environment, serverName);
-    return server ? server.lookup(name) : { unavailable: notConfigured(environment, serverName) };
+    return server ? server.lookup(name, run) : { unavailable: notConfigured(environment, serverName) };
   }
 
   async function call(order: CallOrder): Promise<CallOutcome> {
     const { server: serverName, name } = splitTool(order.tool);
     const server = find(order.environment, serverName);
     if (!server) return { kind: "unsent", text: notConfigured(order.environment, serverName) };
-    return withoutSecrets(await new Call(server, name, order).run(), order.tool);
+    const session = server.sessions.of(order.run);
+    const own = session?.id === order.session ? session : undefined;
+    return withoutSecrets(await new Call(server, name, order, own).run(), order.tool);
   }
 
   function withoutSecrets(outcome: CallOutcome, tool: string): CallOutcome {
     try {
+      if (outcome.kind === "withheld") return outcome;
       if (outcome.kind === "result") {
         const { output, text } = outcome;
         return { kind: "result", output: redactor.json(output), ...(text && { text: redactor.text(text) }) };
@@ -87,11 +93,34 @@ export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpT
     }
   }
 
+  const sessions: ServerSessions = {
+    areNeeded: (environment, server) => find(environment, server)?.needsSessions ?? false,
+    async open(order): Promise<SessionOutcome> {
+      const server = find(order.environment, order.server);
+      return server
+        ? openSession(server, order)
+        : { kind: "failed", text: notConfigured(order.environment, order.server) };
+    },
+    has: (run, id) =>
+      [...servers.values()].some((server) => {
+        const session = server.sessions.of(run);
+        return session?.id === id && session.connection?.isUsable;
+      }),
+    keep(run, ids, isIdle): void {
+      for (const { sessions } of servers.values()) {
+        if (ids.includes(sessions.of(run)?.id ?? "")) sessions.markIdle(run, isIdle);
+        else sessions.end(run);
+      }
+    },
+    runs: () => [...new Set([...servers.values()].flatMap((server) => server.sessions.runs))],
+  };
+
   for (const [name, factory] of Object.entries(inProcess)) register(name, factory);
 
   return {
     lookup,
     call,
+    sessions,
     register,
     async discover(environment, tool): Promise<void> {
       await find(environment, splitTool(tool).server)?.refresh();

@@ -39,6 +39,14 @@ export async function runCheck({
   const paragraphs = workflows.map((entry) =>
     [`${entry.name} (${entry.file})`, ...describeExposure(entry)].join("\n  "),
   );
+  const unstated = config.environments.flatMap(({ mcpServers }) =>
+    Object.keys(mcpServers).filter((name) => mcpServers[name]?.session === undefined),
+  );
+  if (unstated.length > 0) {
+    paragraphs.push(
+      `Each run gets a session of its own with: ${[...new Set(unstated)].join(", ")}. For a server that keeps no state between calls, set session: shared.`,
+    );
+  }
   if (unset.length > 0) paragraphs.push(`Not set here, and needed by "threadrun serve": ${unset.join(", ")}`);
   console.log(
     [...paragraphs, `Checked the config and ${count(workflows.length, "workflow")}: no problems.`].join(

@@ -177,10 +177,13 @@ function modelChecks(config: Config): Promise<Check[]> {
 function serverChecks(config: Config, log: Logger): Promise<Check[]> {
   const tools = createTools({ config, log });
   const checks = distinct(config, ({ mcpServers }) => mcpServers).map(({ environment, name, label }) =>
-    check(
-      `MCP server ${label}`,
-      async () => `It offers ${count((await tools.list(environment, name)).size, "tool")}.`,
-    ),
+    check(`MCP server ${label}`, async () => {
+      const { size } = await tools.list(environment, name);
+      const sessions = tools.sessions.areNeeded(environment, name)
+        ? "Each run gets a session of its own; if it keeps no state, set session: shared."
+        : "All runs share one connection to it.";
+      return `It offers ${count(size, "tool")}. ${sessions}`;
+    }),
   );
   return Promise.all(checks).finally(() => tools.close());
 }

@@ -71,6 +71,11 @@ const server = z
         .regex(/^[\t -~]*$/, "holds a line break or a character that a header cannot carry. Remove it."),
     ),
     risk: z.record(z.string(), z.enum(risks)).describe("By tool; overrides the server's annotations."),
+    session: z
+      .enum(["run", "shared"])
+      .describe(
+        "run, the default, gives each run a session of its own. shared is for a server that keeps no state.",
+      ),
     idempotent: z.array(text).describe("Tools that do no harm if called twice."),
   })
   .partial()
@@ -115,6 +120,7 @@ export const configSchema = z
         workerTimeout: duration.prefault("60s"),
         activeRuns: count.default(200).describe("How many runs may work before others queue."),
         sessionsPerRun: count.default(4),
+        serverSessions: count.default(50).describe("Runs' own sessions, for each MCP server and process."),
         fileSize: size.prefault("20MB"),
         runFileSize: size.prefault("200MB"),
         startsPerMinute: count.default(600).describe("For each person."),

@@ -72,6 +72,8 @@ function serverOf(
   const tools = {
     risk: { ...base.risk, ...over.risk },
     idempotent: over.idempotent ?? base.idempotent ?? [],
+    // That one program keeps no state says nothing of another in its place.
+    session: over.session ?? kept.session,
   };
   if (!command === !url) refuse("needs either command or url. Give exactly one.");
   if (!command) {

@@ -36,6 +36,13 @@ const workflows = {
       },
     },
   },
+  wipe: {
+    tasks: {
+      select: { call: { tool: "ops.select" } },
+      review: { needs: ["select"], approval: { approvers: { groups: ["sre"] } } },
+      wipe: { needs: ["review"], call: { tool: "ops.wipe" } },
+    },
+  },
   triage: {
     tasks: {
       look: {
@@ -111,9 +118,23 @@ const passing = {
       { expect: { status: "needs_recovery", calls: [{ tool: "ops.shift", status: "unknown" }] } },
       { resend: "canary", as: "U0STRANGER", refused: "initiator or an admin" },
       { resend: "canary" },
+      { expect: { status: "awaiting_approval" } },
+      { approve: "canary" },
+      { approve: "canary" },
       { happened: "canary", output: { id: 7 } },
     ],
     expect: { ...completed, tasks: { canary: { output: { id: 7 } } } },
+  },
+  "a lost session holds the next write until Send anyway": {
+    workflow: "wipe",
+    mocks: { "ops.select": { result: {} }, "ops.wipe": { result: {} } },
+    steps: [
+      { lose_session: "ops" },
+      { approve: "review" },
+      { expect: { status: "needs_recovery", calls: [{ tool: "ops.select" }] } },
+      { send_anyway: "wipe" },
+    ],
+    expect: { ...completed, calls: [{ tool: "ops.select" }, { tool: "ops.wipe" }] },
   },
   "Fail task leads to the rollback": {
     ...deploy,

@@ -17,10 +17,10 @@ import { parse, World } from "./world.js";
 test("no order of commands skips a gate, repeats a write, loses a change or strands a run", () => {
   const reached = new Set<string>();
   fc.assert(
-    fc.property(dice(150), dice(400), (forGraph, forMoves) => {
+    fc.property(dice(150), dice(400), fc.boolean(), (forGraph, forMoves, hasSessions) => {
       const workflow = randomWorkflow(thrower(forGraph));
       fc.pre(parse(workflow).workflow !== undefined);
-      const world = new World(workflow);
+      const world = new World(workflow, { hasSessions });
       const witness = new Witness(world, workflow.tasks);
       const moves = thrower(forMoves);
       for (let turns = 0; world.state.finishedAt === undefined; turns++) {
@@ -37,6 +37,8 @@ test("no order of commands skips a gate, repeats a write, loses a change or stra
       expect(Object.values(world.tasks)).not.toContain("pending");
       const { requests, sessions } = world.state;
       for (const { kind } of [...requests.values(), ...sessions.values()]) reached.add(kind);
+      for (const { outcome } of requests.values()) reached.add(outcome?.kind ?? "open");
+      if ([...requests.values()].some((request) => "repeats" in request)) reached.add("approved again");
       reached.add(world.status);
     }),
     seeded,
@@ -54,5 +56,6 @@ test("no order of commands skips a gate, repeats a write, loses a change or stra
     "worker",
   ];
   const sessions = ["branch", "delegate", "consultation"];
-  expect([...endings, ...waits, ...sessions].filter((kind) => !reached.has(kind))).toEqual([]);
+  const recoveries = ["resend", "send_anyway", "approved again"];
+  expect([...endings, ...waits, ...sessions, ...recoveries].filter((kind) => !reached.has(kind))).toEqual([]);
 });

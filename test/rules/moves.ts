@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import type { Answer } from "../../engine/rules/commands.js";
 import type { Actor } from "../../engine/rules/people.js";
-import type { Call, CallOutcome, Request, Session } from "../../engine/rules/state.js";
+import type { Call, CallOutcome, Request, Session, SessionOutcome } from "../../engine/rules/state.js";
 import type { Dice } from "./properties.js";
 import type { Witness } from "./witness.js";
 import {
@@ -29,6 +29,15 @@ const outcomes: CallOutcome[] = [
   { kind: "input_required", questions: { sure: question } },
 ];
 
+const openings: SessionOutcome[] = [
+  { kind: "open", isRebuilt: true },
+  { kind: "open", isRebuilt: true },
+  { kind: "open", isRebuilt: true },
+  { kind: "open", isRebuilt: false },
+  { kind: "waiting" },
+  { kind: "failed", text: "not started" },
+];
+
 const parts = [
   finish(),
   finish(),
@@ -52,6 +61,7 @@ const answers = {
   happened: { type: "happened" },
   not_happened: { type: "not_happened" },
   resend: { type: "resend" },
+  send_anyway: { type: "send_anyway" },
   fail: { type: "fail" },
   resume: { type: "resume" },
   finish: { type: "finish" },
@@ -64,7 +74,7 @@ const answers = {
 /** The answers that each kind takes; the first moves the run towards its end. */
 const fitting: Partial<Record<Request["kind"], (keyof typeof answers)[]>> = {
   approval: ["approve", "approve", "approve", "reject", "changes", "changes"],
-  recovery: ["happened", "not_happened", "resend", "resend", "fail"],
+  recovery: ["happened", "not_happened", "resend", "resend", "send_anyway", "send_anyway", "fail"],
   stall: ["resume"],
   presence: ["resume"],
   question: ["finish", "text"],
@@ -114,7 +124,8 @@ function interfere(world: World, { below, pick, oneIn }: Dice) {
   } else if (move === 11 && oneIn(2)) {
     const actor = pick([outsider, approver, initiator, admin]);
     if (world.act(actor, { type: "cancel" }).ok) expect([initiator, admin]).toContain(actor);
-  } else world.pass(pick([1000, 60_000, 11 * 60_000]));
+  } else if (move < 14 && world.state.serverSessions.size) world.loseSession();
+  else world.pass(pick([1000, 60_000, 11 * 60_000]));
 }
 
 export function playOneMove(world: World, witness: Witness, dice: Dice) {
@@ -123,7 +134,8 @@ export function playOneMove(world: World, witness: Witness, dice: Dice) {
   if (move < 2) return interfere(world, dice);
   const [flying, session] = [pick(world.flying), pick(world.stepping)];
   const request = pick(oneIn(4) ? [...world.state.requests.values()] : world.open);
-  if (move < 5 && flying) moveTool(world, witness, dice, flying);
+  if (move < 6 && world.opening) world.openSession(pick(openings));
+  else if (move < 5 && flying) moveTool(world, witness, dice, flying);
   else if (move < 7 && session) moveModel(world, dice, session);
   else if (request) {
     const actor = pick([approver, second, initiator, initiator, pick([member, admin, outsider])]);
@@ -135,7 +147,8 @@ export function playOneMove(world: World, witness: Witness, dice: Dice) {
 export function helpAlong(world: World, witness: Witness) {
   const request = world.open.find(({ kind }) => kind !== "timer");
   const [session] = world.stepping;
-  if (world.state.hold || world.overrides.isPaused) {
+  if (world.opening) world.openSession();
+  else if (world.state.hold || world.overrides.isPaused) {
     world.overrides = {};
     world.pass(0);
   } else if (world.flying.length) world.endCall();
@@ -154,7 +167,8 @@ export function helpAlong(world: World, witness: Witness) {
   } else if (request.kind === "question" && !request.canFinish)
     world.write(initiator, "Go on.", request.session);
   else {
+    const type = request.kind === "recovery" && request.isHeld ? "send_anyway" : fitting[request.kind]![0]!;
     for (const actor of [initiator, approver, second, admin])
-      click(world, witness, actor, request, answers[fitting[request.kind]![0]!]);
+      click(world, witness, actor, request, answers[type]);
   }
 }

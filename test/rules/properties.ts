@@ -41,9 +41,10 @@ export function expectLogHoldsAll(world: World) {
 /** The calls of unknown outcome, but for those on which a person chose Fail task. */
 function unknownIn({ calls, requests }: RunState) {
   return [...calls.values()]
-    .filter(
-      ({ status, request }) => status === "unknown" && requests.get(request!)?.outcome?.kind !== "failed",
-    )
+    .filter(({ status, request }) => {
+      const asked: any = requests.get(request!);
+      return status === "unknown" && (asked?.outcome?.kind !== "failed" || asked.isHeld);
+    })
     .map(({ id }) => id);
 }
 
@@ -56,7 +57,7 @@ export function expectNotStuck(world: World) {
     return;
   }
   if (!state.interruption && unknownIn(state).length) expect(world.status).toBe("needs_recovery");
-  const waysOn = world.open.length + world.flying.length + world.stepping.length;
+  const waysOn = world.open.length + world.flying.length + world.stepping.length + Number(!!world.opening);
   expect(
     waysOn > 0 || state.hold !== undefined || wakeAt(state) !== undefined,
     "nothing can move the run on",

@@ -111,8 +111,8 @@ describe("a run that ends before its write is settled", () => {
 
   test.each([
     [{ type: "call_ended", outcome: { kind: "result", output: {} } }, "succeeded"],
-    [{ type: "call_withheld" }, "withdrawn"],
-  ] as const)("stops asking when late word comes: $type", (notice, status) => {
+    [{ type: "call_ended", outcome: { kind: "withheld" } }, "withdrawn"],
+  ] as const)("stops asking when late word comes: $outcome.kind", (notice, status) => {
     const world = canceled();
     world.send({ ...notice, call: "c1", attempt: 1 });
     expect([statusOfWrite(world), world.open]).toEqual([status, []]);

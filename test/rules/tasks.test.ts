@@ -119,7 +119,7 @@ test("a write of unknown outcome waits for a person, whatever its retries", () =
 test("a late answer settles what was unknown, and a withheld call simply goes", () => {
   for (const [command, status, sends] of [
     [{ type: "call_ended", outcome: { kind: "result", output: {} } }, "completed", 1],
-    [{ type: "call_withheld" }, "running", 2],
+    [{ type: "call_ended", outcome: { kind: "withheld" } }, "running", 2],
   ] as const) {
     const world = new World({ tasks: { a: write() } });
     world.crash();

@@ -13,6 +13,8 @@ export class Witness {
   /** The calls that once had no answer. */
   private readonly doubted = new Set<string>();
   private seen = 0;
+  /** How many calls had been sent when a person last chose to go on without a lost session. */
+  private lossAcceptedAt = 0;
 
   constructor(
     private readonly world: World,
@@ -25,8 +27,10 @@ export class Witness {
     const task = request.task!;
     if (request.kind === "recovery") {
       expect([initiator, admin]).toContain(actor);
-      this.doubted.add(request.call);
-      if (type === "resend") this.allowSend(task);
+      if (!request.isHeld) this.doubted.add(request.call);
+      const needsApproval = !this.tasks[task].agent && this.gatesBefore(task).length > 0;
+      if (type === "resend" && !needsApproval) this.allowSend(task);
+      if (request.lostSession && type !== "fail") this.lossAcceptedAt = this.seen;
     } else if (request.kind !== "approval") expect(actor).not.toBe(outsider);
     else if (this.tasks[task].agent) {
       expect(actor).toBe(initiator);
@@ -35,6 +39,7 @@ export class Witness {
       expect([approver, second]).toContain(actor);
       const votes = this.votes.get(request.id) ?? new Set();
       if (type === "approve") this.votes.set(request.id, votes.add(actor.id));
+      if (request.repeats) return votes.size === request.quorum ? this.allowSend(task) : undefined;
       if (votes.size >= (this.tasks[task].approval.quorum ?? 1)) this.approved.add(task);
     }
   }
@@ -55,7 +60,22 @@ export class Witness {
       expect(left, `${task} wrote unasked`).toBeGreaterThan(0);
       this.sendsLeft.set(task, left - 1);
     }
+    this.checkSessions();
     this.seen = this.world.sent.length;
+  }
+
+  /** A task's write goes where the tasks' earlier writes went, unless a person has said otherwise since. */
+  private checkSessions() {
+    const isTasksWrite = ({ session, risk, task }: Call) => !session && risk !== "read" && task !== "tidy";
+    const { sentInto } = this.world;
+    for (const { call, session } of sentInto.slice(this.seen).filter(({ call }) => isTasksWrite(call))) {
+      const reliedOn = sentInto
+        .slice(this.lossAcceptedAt, this.seen)
+        .filter((earlier) => earlier.call.id !== call.id && isTasksWrite(earlier.call))
+        .filter((earlier) => earlier.call.status === "succeeded" && earlier.call.attempt === 1);
+      for (const earlier of reliedOn)
+        expect(session, `${call.task} changed sessions unasked`).toBe(earlier.session);
+    }
   }
 
   private allowSend(task: string) {

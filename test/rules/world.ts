@@ -8,7 +8,15 @@ import type { Facts } from "../../engine/rules/facts.js";
 import { stepOrderOf } from "../../engine/rules/orders.js";
 import type { Actor } from "../../engine/rules/people.js";
 import { begin } from "../../engine/rules/start.js";
-import type { CallOutcome, Part, Request, RunState, TestSetup } from "../../engine/rules/state.js";
+import type {
+  Call,
+  CallOutcome,
+  Part,
+  Request,
+  RunState,
+  SessionOutcome,
+  TestSetup,
+} from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { wakeAt } from "../../engine/rules/wake.js";
 import { formatProblem } from "../../engine/workflow/document.js";
@@ -78,11 +86,23 @@ export class World {
   readonly log: Commit[] = [];
   /** Each call as it was logged as started. */
   readonly sent: { task: string; tool: string; args: any }[] = [];
+  /** The same calls, each with the server session that it went into. */
+  readonly sentInto: { call: Call; session?: string }[] = [];
+  private readonly lostSessions = new Set<string>();
+  private readonly hasSessions: boolean;
   now = Date.UTC(2027, 0, 4, 9);
   boot = 1;
   overrides: Partial<Facts> = {};
 
-  constructor(file: object, { inputs = {}, test }: { inputs?: any; test?: TestSetup } = {}) {
+  constructor(
+    file: object,
+    {
+      inputs = {},
+      test,
+      hasSessions = false,
+    }: { inputs?: any; test?: TestSetup; hasSessions?: boolean } = {},
+  ) {
+    this.hasSessions = hasSessions;
     const { workflow, problems } = parse(file);
     if (!workflow) throw new Error(problems.map(formatProblem).join("\n"));
     const place = {
@@ -106,7 +126,7 @@ export class World {
     return {
       now: this.now,
       process,
-      isLost: (_effect, owner) => owner !== process,
+      isLost: (effect, owner) => owner !== process || this.lostSessions.has(effect),
       tool: (_environment, tool) =>
         tool === "ops.dead"
           ? { unavailable: "The server does not answer." }
@@ -116,6 +136,7 @@ export class World {
               risk: tool === "ops.lookup" ? "read" : "write",
               isIdempotent: tool === "ops.revoke",
             },
+      hasSessions: () => this.hasSessions,
       hasModel: () => true,
       hasRoom: true,
       isPaused: false,
@@ -140,6 +161,12 @@ export class World {
 
   get flying() {
     return [...this.state.unsettledCalls].filter(({ status }) => status === "started");
+  }
+
+  /** The session with `ops`, while it is being opened. */
+  get opening() {
+    const live = this.state.serverSessions.get("ops")?.live;
+    return live?.status === "open" ? undefined : live;
   }
 
   get stepping() {
@@ -182,6 +209,16 @@ export class World {
     { id, attempt } = this.flying[0]!,
   ) {
     return this.send({ type: "call_ended", call: id, attempt, outcome });
+  }
+
+  openSession(outcome: SessionOutcome = { kind: "open", isRebuilt: true }) {
+    return this.send({ type: "server_session", server: "ops", session: this.opening!.id, outcome });
+  }
+
+  loseSession() {
+    const live = this.state.serverSessions.get("ops")?.live;
+    if (live) this.lostSessions.add(live.id);
+    this.pass(0);
   }
 
   reply(parts: Part | Part[], session = this.stepping[0]!) {
@@ -232,8 +269,11 @@ export class World {
       events: JSON.parse(JSON.stringify(events)),
     });
     for (const event of events) {
-      const started = event.type === "call_started" ? this.state.calls.get(event.call) : undefined;
-      if (started) this.sent.push({ task: started.task, tool: started.tool, args: started.args });
+      // Without a session to go into, the event only records a try that found no connection.
+      if (event.type !== "call_started" || (this.hasSessions && !event.serverSession)) continue;
+      const started = this.state.calls.get(event.call)!;
+      this.sent.push({ task: started.task, tool: started.tool, args: started.args });
+      this.sentInto.push({ call: started, session: event.serverSession });
     }
   }
 }

@@ -57,6 +57,22 @@ function build() {
     data({ target, amount, state: "applied" }),
   );
   tool("destroy", "Removes a target.", undefined, ({ target }) => text(`${target} is gone`));
+  let current = "default";
+  tool("select", "Chooses the target of later calls.", write, ({ target }) =>
+    data({ current: (current = target) }),
+  );
+  tool("visit", "Like select, but called a read.", read, ({ target }) =>
+    data({ current: (current = target) }),
+  );
+  tool("wipe", "Clears the chosen target, whatever `target` says.", write, () => {
+    record("wiped", { target: current });
+    return data({ wiped: current });
+  });
+  tool("linger", "Says `amount` times that it is not done yet.", write, ({ target, amount }, context) => {
+    const round = Number(context.mcpReq.requestState() ?? 0);
+    record("round", { target, round });
+    return round < amount ? sdk.inputRequired({ requestState: String(round + 1) }) : data({ target });
+  });
   tool("broken", "Always reports an error.", read, () => failure("the target is out of order"));
   tool("slow", "Changes a target, and never answers.", write, () => new Promise(() => {}));
   tool("crash", "Changes a target, then dies.", write, () => process.exit(1));

@@ -11,13 +11,16 @@ export function toolsOver(
 ) {
   const entries = Object.entries(servers).map(([name, server]) => [
     name,
-    { risk: {}, idempotent: [], ...server },
+    { risk: {}, idempotent: [], session: "shared", ...server },
   ]);
   const environments = [{ name: "default", mcpServers: Object.fromEntries(entries) }];
   const logged: string[] = [];
   const log = pino({}, { write: (line: string) => void logged.push(line) });
   const named = secrets.map((value) => ({ value, source: "env.OPS_TOKEN" }));
-  const tools = createTools({ config: { dir, secrets: named, environments } as Config, log });
+  const tools = createTools({
+    config: { dir, secrets: named, environments, limits: { serverSessions: 50 } } as Config,
+    log,
+  });
   const call = (tool: string, args = {}, more: Partial<CallOrder> = {}): Promise<any> =>
     tools.call({
       environment: "default",

@@ -1,6 +1,7 @@
 // The dialogs of Try again and Follow up.
 import type { KnownBlock, ModalView } from "@slack/types";
 import { chunk } from "es-toolkit/array";
+import { wasSent } from "../../engine/rules/lookup.js";
 import type { Origin, RunState } from "../../engine/rules/state.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { formBlocks } from "../forms/render.js";
@@ -97,7 +98,7 @@ function audience(state: RunState, { workflow }: Successor): KnownBlock {
 }
 
 function writeBlocks(state: RunState): KnownBlock[] {
-  const writes = [...state.calls.values()].filter(({ risk, attempt }) => risk !== "read" && attempt > 0);
+  const writes = [...state.calls.values()].filter((call) => call.risk !== "read" && wasSent(call));
   if (writes.length === 0) return [];
   const shown = writes.slice(0, MOST_WRITES).map(callLine);
   return [

@@ -25,6 +25,7 @@ export function technicalBlocks(state: RunState, healths: Map<string, Health>): 
     ...table(factRows(state)),
     ...workerBlocks(state, healths),
     ...titled(sessions, ["Session", "State"]),
+    ...titled(serverSessionRows(state), ["MCP server", "This run's session"]),
     ...titled(attemptRows(state), ["Tried more than once", "Attempts"]),
     ...titled(stepRows(state), ["Model step", "Ending"]),
   ];
@@ -51,6 +52,18 @@ function factRows(state: RunState): Row[] {
   return Object.entries(facts).flatMap(([name, value]): Row[] => (value ? [[`*${name}*`, value]] : []));
 }
 
+function serverSessionRows({ serverSessions }: RunState): Row[] {
+  return [...serverSessions].map(([server, { live, openings, repeatedReads, wasLost }]): Row => [
+    code(server, 80),
+    dotted(
+      inWords(live?.status ?? "closed"),
+      openings > 1 && `opened ${openings} times`,
+      repeatedReads > 0 && `rebuilt with ${count(repeatedReads, "read")}`,
+      wasLost && "lost what earlier calls had set up",
+    ),
+  ]);
+}
+
 function attemptRows(state: RunState): Row[] {
   const tasks = [...state.tasks.values()].filter(({ pass, retries }) => pass > 1 || retries > 0);
   const calls = [...state.calls.values()].filter(({ attempt }) => attempt > 1);
@@ -59,7 +72,7 @@ function attemptRows(state: RunState): Row[] {
       taskTitle(task),
       dotted(`Pass ${task.pass}`, count(task.retries, "retry", "retries")),
     ]),
-    ...calls.map((call): Row => [`${code(call.tool, 80)} ${code(call.id)}`, `Sent ${call.attempt} times`]),
+    ...calls.map((call): Row => [`${code(call.tool, 80)} ${code(call.id)}`, `Tried ${call.attempt} times`]),
   ];
 }
 

@@ -28,6 +28,7 @@ export function callLine(call: Call): string {
   const remarks = [
     call.status !== "succeeded" && label + (reason ? `: ${inline(reason, 160)}` : ""),
     call.settledBy && `as confirmed by ${mention(call.settledBy)}`,
+    call.isInFreshSession && "in a fresh session",
     call.isMocked && "mocked",
   ];
   const summary = `${emoji} ${code(call.tool, 80)} ${argumentsInBrief(call.args)}`;

@@ -43,6 +43,16 @@ export function requestButtons(run: string, request: Request, isOutsideThread: b
             ),
           }),
         ];
+      case "send_anyway":
+        return [
+          make(answer, {
+            confirm: confirmation(
+              "Send it anyway?",
+              "In a fresh session it may act on something other than what was approved.",
+              "Send anyway",
+            ),
+          }),
+        ];
       case "resume":
         return [make(answer, { ...primary, label: resumeLabel(request) })];
       case "values":

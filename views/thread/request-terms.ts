@@ -16,8 +16,9 @@ import {
   visible,
 } from "../text.js";
 import type { Excerpt } from "./excerpt.js";
+import { recoveryWording } from "./recovery.js";
 import { MAX_OPTIONS } from "./request-buttons.js";
-import { exactly, peopleIn } from "./values.js";
+import { peopleIn } from "./values.js";
 
 export interface Wording {
   emoji: string;
@@ -75,24 +76,8 @@ export function wordingOf(
         ...elicitation(request, excerpt),
         hint: `*Decline* tells the tool no. *Cancel* tells it that no answer is coming.\n${waiting}`,
       };
-    case "recovery": {
-      const call = state.calls.get(request.call);
-      const tool = code(call?.tool ?? "The call");
-      const isOver = state.finishedAt !== undefined;
-      const next = request.isAfterTask
-        ? `answer here. ${isOver ? "The run has ended; the answer goes into the audit record." : "Its task has ended, and no other starts until then."}`
-        : "choose.\n*It happened* carries on without sending it. *Send again* sends it once more. *Fail task* gives up.";
-      return {
-        emoji: "🚨",
-        open: `${isOver ? "Outcome unknown" : "Needs recovery"}: did ${tool} happen?`,
-        closed: `${tool} gave no answer`,
-        body: [
-          ...excerpt.quote(request.reason, 0.3),
-          ...(call ? [excerpt.exact(exactly(call.args), 0.8)] : []),
-        ],
-        hint: `The call was sent, so it may have taken effect. ${initiator} or an admin: check the system itself, then ${next}`,
-      };
-    }
+    case "recovery":
+      return recoveryWording(state, request, excerpt);
     case "stall": {
       const remedy =
         request.cause === "passes"

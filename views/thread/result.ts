@@ -41,7 +41,7 @@ export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
 }
 
 /** Why the run did not simply complete, and what was put back. */
-export function causes({ interruption, tasks }: RunState): KnownBlock[] {
+export function causes({ interruption, tasks, calls }: RunState): KnownBlock[] {
   const failures = [...tasks.values()]
     .filter(({ status, failure }) => status === "failed" && failure?.kind !== "interrupted")
     .map(({ number, definition, failure, isFinally }) => {
@@ -54,7 +54,12 @@ export function causes({ interruption, tasks }: RunState): KnownBlock[] {
   const lines = [...(interrupted ? [interrupted] : []), ...failures];
   const cleanUps = [...tasks.values()]
     .filter(({ isFinally, status }) => isFinally && status === "completed")
-    .map(({ number, definition }) => `✅ *${number}. ${inline(definition.title, 60)}* (clean-up): done`);
+    .map(({ number, definition, call = "" }) => {
+      const doubt = calls.get(call)?.isInFreshSession
+        ? ", but in a fresh session, since the run's own was lost. ⚠️ Check that it reached the right target."
+        : "";
+      return `✅ *${number}. ${inline(definition.title, 60)}* (clean-up): done${doubt}`;
+    });
   return [lines, cleanUps].filter(({ length }) => length > 0).map((some) => section(listOf(some, 5, "\n")));
 }
 

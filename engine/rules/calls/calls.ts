@@ -2,13 +2,15 @@
 import { sumBy } from "es-toolkit/math";
 import type { Decision } from "../decision.js";
 import type { CallEnding } from "../events.js";
-import { hasOutlivedTask, known, requestOf } from "../lookup.js";
+import { hasOutlivedTask, isDue, known, requestOf, serverOf } from "../lookup.js";
 import { nextOf, outcomeOf } from "../mocks.js";
 import { withdrawRequests } from "../requests/requests.js";
 import type { Call, RunState, TaskState } from "../state.js";
 import { authorityOf, issueOnce } from "./certificates.js";
 import { takeCallOutcome } from "./outcomes.js";
 import { askForRecovery } from "./recovery.js";
+import { askAgain } from "./resend.js";
+import { sessionFor } from "./server-sessions.js";
 
 export function endCall(decision: Decision, call: Call, ending: CallEnding): void {
   withdrawItsRequests(
@@ -77,7 +79,8 @@ function takeDecision(decision: Decision, call: Call): void {
   const approval = requestOf(decision.state, call);
   if (approval?.kind !== "approval" || !approval.outcome) return;
   const { kind, by, text } = approval.outcome;
-  if (kind === "approved") {
+  if (kind === "approved" && call.resend?.approvals.length) askAgain(decision, call, call.resend);
+  else if (kind === "approved") {
     const args = approval.permits[0]?.args ?? call.args;
     const certificate = issueOnce(decision, { ...call, args }, authorityOf(approval));
     decision.emit({
@@ -86,17 +89,28 @@ function takeDecision(decision: Decision, call: Call): void {
       certificate,
       args: approval.replaces ? args : undefined,
     });
+  } else if (approval.repeats) {
+    // Whether the first sending happened is as unknown as before, so that question opens again.
+    const reason =
+      kind === "rejected"
+        ? `${by?.name} rejected sending it again. ${text ?? ""}`.trim()
+        : "Nobody approved sending it again before the request expired.";
+    decision.emit({ type: "call_silent", call: call.id, reason });
   } else if (kind === "rejected")
     endCall(decision, call, { status: "rejected", reason: `${by?.name} rejected it. ${text ?? ""}`.trim() });
   else endCall(decision, call, { status: "expired", reason: "Nobody decided before the request expired." });
 }
 
 function send(decision: Decision, call: Call, isFinally: boolean): void {
-  if ((call.notBefore ?? 0) > decision.now) return;
+  const { state, facts } = decision;
+  if (!isDue(state, call, decision.now)) return;
   if (call.isMocked) return playMock(decision, call);
-  if (decision.facts.isPaused && call.risk !== "read" && !isFinally) return decision.holdFor("pause");
+  if (facts.isPaused && call.risk !== "read" && !isFinally) return decision.holdFor("pause");
+  const needsSession = facts.hasSessions(state.environment.name, serverOf(call));
+  const serverSession = needsSession ? sessionFor(decision, call, isFinally) : undefined;
+  if (needsSession && serverSession === undefined) return;
   const process = decision.worker(isFinally);
-  if (process) decision.emit({ type: "call_started", call: call.id, process });
+  if (process) decision.emit({ type: "call_started", call: call.id, process, serverSession });
 }
 
 function playMock(decision: Decision, call: Call): void {

@@ -6,7 +6,7 @@ import { checkArguments } from "../../workflow/fields/fields.js";
 import { isObject } from "../../workflow/json.js";
 import type { Binding, Json, JsonObject, Policy } from "../../workflow/types.js";
 import type { ToolFacts } from "../facts.js";
-import { known } from "../lookup.js";
+import { known, wasSent } from "../lookup.js";
 import type { Gatekeeper } from "../requests/policy.js";
 import { renderObject, scopeOf } from "../scope.js";
 import type { Call, Grant, RunState, TaskState } from "../state.js";
@@ -88,7 +88,7 @@ export function objectionTo(
   const maxCalls = maxCallsOf(binding);
   if (maxCalls === undefined) return undefined;
   const counts = (call: Call): boolean =>
-    call.tool === binding.tool && (call.attempt > 0 || call.finishedAt === undefined);
+    call.tool === binding.tool && (wasSent(call) || call.finishedAt === undefined);
   const made = task.calls.filter((id) => counts(known(state.calls, id))).length;
   return made + planned < maxCalls
     ? undefined

@@ -22,6 +22,7 @@ import {
   policyBehind,
   redactedArgument,
 } from "./gates.js";
+import { isHeldByLoss } from "./lost-sessions.js";
 import { editableFields, isKnown, isMocked, lookUp } from "./tool-facts.js";
 
 type Draft = Omit<Proposal, "id" | "risk" | "isRepeatable">;
@@ -165,6 +166,8 @@ export function proposeAgentsCall(
   const draft = { task: task.id, session: session.id, agent: session.assignment?.agent, tool, args, elicits };
   const call = propose(decision, draft, facts, use.id);
   if (objection) return deny(decision, call, objection);
+  // Already here, so that nobody approves a call that would then be turned back.
+  if (isHeldByLoss(decision, call)) return;
 
   const gatekeeper = gatekeeperOf(state, task, binding, facts);
   const planned = gatekeeper === "reviewer" ? undefined : findExact(state, call);

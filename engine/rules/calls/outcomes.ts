@@ -51,7 +51,7 @@ export function takeQuestion(
   return accepted;
 }
 
-export function takeWithheld(decision: Decision, id: string, attempt: number): Result {
+function takeWithheld(decision: Decision, id: string, attempt: number): Result {
   const call = decision.state.calls.get(id);
   const isAwaited = call?.attempt === attempt && (call.status === "started" || call.status === "unknown");
   if (!call || !isAwaited) return accepted;
@@ -60,7 +60,7 @@ export function takeWithheld(decision: Decision, id: string, attempt: number): R
     (decision.state.unsettledCalls.has(call) && !hasOutlivedTask(decision.state, call))
   ) {
     withdrawItsRequests(decision, call, "The call turned out never to have left, so it goes now.");
-    decision.emit({ type: "call_requeued", call: id });
+    decision.emit({ type: "call_requeued", call: id, isUnsent: true });
   } else if (attempt === 1)
     endCall(decision, call, { status: "withdrawn", reason: "The call turned out never to have left." });
   return accepted;
@@ -72,6 +72,7 @@ export function takeCallOutcome(
   attempt: number,
   outcome: CallOutcome,
 ): Result {
+  if (outcome.kind === "withheld") return takeWithheld(decision, id, attempt);
   const call = decision.state.calls.get(id);
   if (call?.attempt !== attempt || call.finishedAt !== undefined)
     return refuse("closed", "The call is settled already.");
@@ -87,11 +88,16 @@ export function takeCallOutcome(
         addFile(decision, { name: `${call.tool}-${id}.txt`, blob: outcome.overflow }, call);
       const stored = name
         ? `\n\nThe whole result is too large to show. It is stored as the file "${name}"; read it with read_file.`
-        : "";
+        : outcome.isCut &&
+          "\n\nThe rest of the result is lost: it was too large to show, and could not be stored.";
+      if (outcome.isCut) {
+        const text = `${call.tool} succeeded, but only the start of its long result could be stored.`;
+        decision.emit({ type: "run_noticed", text, session: call.session, task: call.task });
+      }
       endCall(decision, call, {
         status: "succeeded",
         output: outcome.output,
-        text: name ? (outcome.text ?? "") + stored : outcome.text,
+        text: stored ? (outcome.text ?? "") + stored : outcome.text,
       });
       break;
     }
@@ -105,7 +111,13 @@ export function takeCallOutcome(
       // An earlier attempt may have gone through, so this is no proof that nothing happened.
       if (call.isInDoubt) takeSilence(decision, call, outcome.text);
       else if (attempt >= MAX_SILENCES) endCall(decision, call, { status: "failed", reason: outcome.text });
-      else decision.emit({ type: "call_requeued", call: id, notBefore: decision.now + backoff(attempt) });
+      else
+        decision.emit({
+          type: "call_requeued",
+          call: id,
+          notBefore: decision.now + backoff(attempt),
+          isUnsent: true,
+        });
       break;
     case "unknown":
       takeSilence(decision, call, outcome.text);

@@ -2,10 +2,11 @@
 import { sitesIn, wellFormedAt } from "../../workflow/checks/sites.js";
 import type { Workflow } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
-import { hasOutlivedTask, requestOf } from "../lookup.js";
+import { hasOutlivedTask, requestOf, serverOf } from "../lookup.js";
 import { only } from "../people.js";
 import { openRequest } from "../requests/requests.js";
 import type { Call } from "../state.js";
+import { hasLostSession } from "./lost-sessions.js";
 
 const conditionKeys = new Set<unknown>(["if", "check", "allow"]);
 
@@ -25,18 +26,28 @@ export function askForRecovery(decision: Decision, call: Call): void {
   const isAfterTask = hasOutlivedTask(state, call) || undefined;
   const reads = isAfterTask || session ? [] : readsOf(state.workflow, task);
   const outputKeys = [...new Set(reads)].filter((key) => key !== undefined);
+  const lostSession = !isAfterTask && hasLostSession(state, call) ? serverOf(call) : undefined;
   openRequest(
     decision,
-    { kind: "recovery", call: id, reason, needsOutput: reads.length > 0, outputKeys, isAfterTask },
+    {
+      kind: "recovery",
+      call: id,
+      reason,
+      needsOutput: reads.length > 0,
+      outputKeys,
+      isAfterTask,
+      lostSession,
+    },
     { holder: { of: "call", call: id }, task, session, who: only(state.initiator.id) },
   );
 }
 
-/** An ending run waits for nobody, so it asks once it is over. Whoever chose Fail task has been asked. */
+/** An ending run waits for nobody, so it asks once it is over. Whoever chose Fail task on that question has been asked. */
 export function askAfterTheEnd(decision: Decision): void {
   const { state } = decision;
   for (const call of state.calls.values()) {
-    if (call.status === "unknown" && requestOf(state, call)?.outcome?.kind !== "failed")
-      askForRecovery(decision, call);
+    const last = requestOf(state, call);
+    const wasAsked = last?.kind === "recovery" && !last.isHeld && last.outcome?.kind === "failed";
+    if (call.status === "unknown" && !wasAsked) askForRecovery(decision, call);
   }
 }

@@ -1,6 +1,6 @@
 import { startClock, stopClock } from "../clock.js";
 import type { CallEvent } from "../events.js";
-import { known } from "../lookup.js";
+import { known, serverOf } from "../lookup.js";
 import type { Call, Clock, Proposal, RunState, Whole } from "../state.js";
 import { addEntry, changeEntry } from "./entries.js";
 import { useOf } from "./session.js";
@@ -33,6 +33,8 @@ export function evolveCall(state: RunState, event: CallEvent): void {
     stopCallClocks(state, call, event.type === "call_silent" && event.isLost);
     call.process = undefined;
   }
+  if (call.serverSession !== undefined && !isMidQuestion(call, event))
+    known(state.serverSessions, serverOf(call)).underWay.delete(call);
   switch (event.type) {
     case "call_cleared": {
       const certificate = known(state.certificates, event.certificate);
@@ -47,6 +49,7 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       call.attempt++;
       call.startedAt ??= state.updatedAt;
       call.notBefore = undefined;
+      enterSession(state, call, event.serverSession);
       known(state.tasks, call.task).attempted = true;
       return resumeCallClocks(state, call);
     case "call_asked":
@@ -65,7 +68,12 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       return;
     case "call_requeued":
       call.notBefore = event.notBefore;
+      if (event.isUnsent) call.unsent++;
       return queue(call);
+    case "call_reopened":
+      call.status = "awaiting_approval";
+      call.resend = event.resend;
+      return;
     case "call_left":
       call.status = "unknown";
       call.request = call.notBefore = undefined;
@@ -85,6 +93,18 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       if (event.status === "denied" && call.session) state.allowance.toolCalls--;
       state.unsettledCalls.delete(call);
   }
+}
+
+const isMidQuestion = ({ status }: Call, { type }: CallEvent): boolean =>
+  type === "call_asked" || (type === "call_requeued" && status === "asking");
+
+function enterSession(state: RunState, call: Call, id: string | undefined): void {
+  call.serverSession = id;
+  if (id === undefined) return;
+  const session = known(state.serverSessions, serverOf(call));
+  session.calls.add(call);
+  session.underWay.add(call);
+  call.isInFreshSession = session.wasLost;
 }
 
 function queue(call: Call): void {
@@ -108,6 +128,7 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     status: "awaiting_approval",
     questions: [],
     attempt: 0,
+    unsent: 0,
     silences: 0,
     proposedAt,
     reason: undefined,
@@ -116,6 +137,9 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     questionState: undefined,
     isInDoubt: undefined,
     process: undefined,
+    serverSession: undefined,
+    isInFreshSession: undefined,
+    resend: undefined,
     notBefore: undefined,
     output: undefined,
     text: undefined,

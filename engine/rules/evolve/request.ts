@@ -96,11 +96,13 @@ function changeApproval(state: RunState, approval: Approval, event: RequestEvent
     case "request_reassigned":
       // Votes already given were acknowledged, so those who gave them stay.
       approval.eligible = [...new Set([...event.to, ...approval.votes.map((vote) => vote.by.id)])].sort();
+      approval.firstAsked ??= approval.who;
       approval.who = { users: approval.eligible, groups: [] };
       approval.reassigned = { by: event.by, at };
       state.participants = new Set(participantKeys(state, [...state.requests.values()]));
       return;
     case "request_escalated":
+      approval.firstAsked ??= approval.who;
       approval.who = together(approval.who, event.to);
       approval.escalatedAt = at;
       return admit(state, approval);

@@ -36,6 +36,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     calls: new Map(),
     certificates: new Map(),
     sessions: new Map([[MAIN, newSession({ id: MAIN, name: "Main", kind: "main" })]]),
+    serverSessions: new Map(),
     steps: new Map(),
     handoffs: [],
     files: new Map(),
@@ -99,6 +100,7 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       state.outcome = event.outcome;
       state.finishedAt = state.updatedAt;
       state.hold = undefined;
+      for (const session of state.serverSessions.values()) session.live = undefined;
       addEntry(state, { kind: "result" }, { key: "result" });
       return;
     case "run_watched":

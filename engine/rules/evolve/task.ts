@@ -10,6 +10,7 @@ import {
   MAIN,
   reachedFrom,
   requestOf,
+  wasSent,
 } from "../lookup.js";
 import type { RunState, TaskState, Whole } from "../state.js";
 import { addEntry } from "./entries.js";
@@ -200,7 +201,7 @@ function voidGrants(state: RunState, reopened: TaskState): void {
 
 function reopen(state: RunState, task: TaskState): void {
   const used = new Set(
-    task.calls.map((id) => known(state.calls, id)).flatMap((call) => (call.attempt ? [call.tool] : [])),
+    task.calls.map((id) => known(state.calls, id)).flatMap((call) => (wasSent(call) ? [call.tool] : [])),
   );
   const grants = task.grants.map((grant) =>
     used.has(grant.permit.tool) ? { ...grant, isSpent: true } : grant,

@@ -4,6 +4,8 @@ import type { JsonObject } from "../../workflow/types.js";
 import { mayAnswer } from "../access.js";
 import { hear, objectionToText } from "../agent/messages.js";
 import { endCall } from "../calls/calls.js";
+import { acceptLoss } from "../calls/lost-sessions.js";
+import { sendAgain } from "../calls/resend.js";
 import { accepted, type Answer, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { known } from "../lookup.js";
@@ -101,18 +103,26 @@ function settleRecovery(
   answer: Answer,
 ): Result {
   const call = known(decision.state.calls, request.call);
+  const { lostSession } = request;
   if (answer.type === "happened") {
     const { output } = answer;
     const message = "Later tasks use this call's output, so supply it as JSON.";
     if (request.needsOutput && output === undefined) return refuse("invalid", message, { output: message });
     closeRequest(decision, request, { kind: "happened", by, values: output });
     endCall(decision, call, { status: "succeeded", output, settledBy: by });
+    if (lostSession) acceptLoss(decision, lostSession);
   } else if (answer.type === "not_happened") {
     closeRequest(decision, request, { kind: "not_happened", by });
     endCall(decision, call, { status: "failed", reason: "It did not happen.", settledBy: by });
-  } else if (answer.type === "resend") {
-    closeRequest(decision, request, { kind: "resend", by });
-    decision.emit({ type: "call_requeued", call: call.id });
+  } else if (answer.type === "resend" || answer.type === "send_anyway") {
+    closeRequest(decision, request, { kind: answer.type, by });
+    if (lostSession) acceptLoss(decision, lostSession, call);
+    if (answer.type === "resend") sendAgain(decision, call, by);
+  } else if (request.isHeld) {
+    // Failing the task gives the call up, and keeps the question of an earlier try that had no answer.
+    const message = `The session with "${lostSession}" was lost, and ${by.name} chose not to send ${call.tool} into a fresh one.`;
+    closeRequest(decision, request, { kind: "failed", by });
+    failTask(decision, known(decision.state.tasks, call.task), { kind: "lost_session", message });
   } else {
     const message = `Nobody knows whether a call happened, and ${by.name} chose to fail the task.`;
     closeRequest(decision, request, { kind: "failed", by });

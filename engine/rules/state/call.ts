@@ -18,11 +18,20 @@ export interface Blob {
 
 export type CallOutcome =
   /** `output` is the structured content, else `{ text }`; `text` is set only when it says more. */
-  | { kind: "result"; output: Json; text?: string; overflow?: Blob }
+  | {
+      kind: "result";
+      output: Json;
+      text?: string;
+      /** The whole of a long result. With `isCut` it could not be stored, and `text` is all there is. */
+      overflow?: Blob;
+      isCut?: true;
+    }
   /** The tool answered that it failed; with `hasRun` it answered with a result, which was refused. */
   | { kind: "error"; text: string; hasRun?: boolean }
   /** It is certain that the call never left. */
   | { kind: "unsent"; text: string }
+  /** It never left, because its process had lapsed and others may have taken the run over. */
+  | { kind: "withheld" }
   /** It may have been carried out: a timeout or a lost connection. */
   | { kind: "unknown"; text: string }
   /** The server ended the call with questions, and expects it again with the answers and `state`. */
@@ -88,11 +97,19 @@ export interface Call extends Proposal {
   questionState?: string;
   /** How often it was logged as started. */
   attempt: number;
+  /** Attempts that certainly never reached the tool. */
+  unsent: number;
   /** Attempts that ended without an answer. */
   silences: number;
   /** An attempt had no answer, or its result was refused, so it may have been carried out whatever its status. */
   isInDoubt?: boolean;
   process?: string;
+  /** The id of the run's session with the server that its last attempt went into. */
+  serverSession?: string;
+  /** That session lacked what the run's earlier calls had set up, since theirs was lost. */
+  isInFreshSession?: boolean;
+  /** Who pressed Send again, and the approvals that have yet to be asked for again. */
+  resend?: { by: Person; approvals: string[] };
   notBefore?: number;
   output?: Json;
   text?: string;

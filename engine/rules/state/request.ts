@@ -50,6 +50,10 @@ export interface ApprovalTerms {
   escalation?: { at: number; to: People };
   /** The request that an Edit replaced. */
   replaces?: string;
+  /** The approval that covered the call before someone pressed Send again. */
+  repeats?: string;
+  /** Those whom the policy named, once a reassignment or an escalation has changed `who`. */
+  firstAsked?: People;
   votes: Vote[];
   /** Ids of those who may decide, as the directory last said. It drives notices, never the right to act. */
   eligible?: string[];
@@ -110,6 +114,9 @@ export type Terms =
       needsOutput: boolean;
       outputKeys?: string[];
       isAfterTask?: boolean;
+      /** The server with which the run has lost its session. With `isHeld`, the call waits because of that. */
+      lostSession?: string;
+      isHeld?: boolean;
     }
   /** `passes` is freed by Resume; the others by Try again. */
   | { kind: "stall"; cause: "model" | "verdict" | "passes"; reason: string; feedback?: Feedback }
@@ -131,6 +138,7 @@ export type OutcomeKind =
   | "happened"
   | "not_happened"
   | "resend"
+  | "send_anyway"
   | "failed"
   | "raised"
   | "expired"

@@ -2,6 +2,7 @@ import type { Json, JsonObject, Task, Workflow } from "../../workflow/types.js";
 import type { Person } from "../people.js";
 import type { Blob, Call, Certificate, Question } from "./call.js";
 import type { Approval, Feedback, Permit, Request } from "./request.js";
+import type { ServerSession } from "./server-session.js";
 import type { Handoff, Part, Session, Step, Usage } from "./session.js";
 
 export const sources = [
@@ -45,6 +46,7 @@ export type FailureKind =
   | "denied"
   | "unavailable"
   | "unknown_outcome"
+  | "lost_session"
   | "agent"
   | "limit"
   | "timeout"
@@ -191,8 +193,11 @@ export type Entry = EntryContent & {
   changed: number;
 };
 
-/** Why work that could go on does not: `server` means that a serving process has yet to take it up. */
-export type Hold = "channel" | "capacity" | "pause" | "server";
+/**
+ * Why work that could go on does not. `server` means that a serving process has yet to take it up, and
+ * `sessions` that an MCP server has as many at work as `limits.serverSessions` allows.
+ */
+export type Hold = "channel" | "capacity" | "pause" | "server" | "sessions";
 
 export interface RunState extends Origin {
   id: string;
@@ -208,6 +213,8 @@ export interface RunState extends Origin {
   calls: Map<string, Call>;
   certificates: Map<string, Certificate>;
   sessions: Map<string, Session>;
+  /** By MCP server. */
+  serverSessions: Map<string, ServerSession>;
   steps: Map<string, Step>;
   handoffs: Handoff[];
   files: Map<string, RunFile>;

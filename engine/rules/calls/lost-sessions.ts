@@ -1,0 +1,104 @@
+// What follows when a run's session with a server is gone. A write that relied on it, say on a chosen
+// cluster or an open page, would otherwise land somewhere that nobody approved.
+import { stringifyJson } from "../../workflow/json-text.js";
+import type { Decision } from "../decision.js";
+import { known, serverOf, wasSent } from "../lookup.js";
+import { only } from "../people.js";
+import { openRequest } from "../requests/requests.js";
+import type { Call, RunState, ServerSession, SessionLoss } from "../state.js";
+
+const MOST_READS = 100;
+
+export const describeLoss = (server: string): string =>
+  `This run's session with the MCP server "${server}" was lost, and with it what earlier calls had set up there.`;
+
+/**
+ * The reads that bring a new session to where this one was; undefined if none can. `next` is left out,
+ * since it is about to be sent.
+ */
+export function readsToRebuild({ calls }: ServerSession, next?: Call): Call[] | undefined {
+  const sent = [...calls].filter((call) => call !== next && wasSent(call));
+  // A read that goes again in any case needs no repeat. One that asks questions cannot have one unasked.
+  const isOver = (call: Call): boolean => call.finishedAt !== undefined;
+  if (sent.some((call) => call.risk !== "read" || (call.elicits && isOver(call)))) return undefined;
+  const reads = sent.filter(
+    ({ status, isInDoubt }) => status === "succeeded" || (status === "failed" && !isInDoubt),
+  );
+  if (reads.length <= MOST_READS) return reads;
+  // Of equal reads the last counts, as the last visit to a page does.
+  const last = new Map(reads.map((read) => [stringifyJson([read.tool, read.args]), read]));
+  const kept = new Set(last.values());
+  return kept.size <= MOST_READS ? reads.filter((read) => kept.has(read)) : undefined;
+}
+
+const isBeyondRebuilding = (session: ServerSession | undefined, next?: Call): boolean =>
+  session !== undefined && !session.live && !readsToRebuild(session, next);
+
+/** `isUnmentioned`: no card and no line of a call will speak of it. */
+export function recordLoss(decision: Decision, server: string, isUnmentioned: boolean): void {
+  const { state } = decision;
+  decision.emit({ type: "server_session_lost", server });
+  const text = `${describeLoss(server)} Reads now go into a fresh one.`;
+  if (isUnmentioned) decision.emit({ type: "run_noticed", text });
+  for (const session of known(state.serverSessions, server).loss?.callers ?? []) {
+    if (session && known(state.sessions, session).assignment)
+      decision.emit({ type: "session_told", session, input: { text } });
+  }
+}
+
+/** Whether a card about this call has to say that its session is gone. */
+export function hasLostSession(state: RunState, call: Call): boolean {
+  const session = state.serverSessions.get(serverOf(call));
+  return session?.loss !== undefined || isBeyondRebuilding(session);
+}
+
+/** A person who was told of the loss chose to go on, so nobody is asked about it again. */
+export function acceptLoss(decision: Decision, server: string, next?: Call): void {
+  const session = known(decision.state.serverSessions, server);
+  if (isBeyondRebuilding(session, next)) recordLoss(decision, server, false);
+  if (session.loss) decision.emit({ type: "server_session_loss_accepted", server });
+}
+
+/** True if the call must not go now: it was turned back to its agent, or waits for a person. */
+export function isHeldByLoss(decision: Decision, call: Call, isFinally = false): boolean {
+  const server = serverOf(call);
+  const { state, facts } = decision;
+  const session = state.serverSessions.get(server);
+  if (!session || call.isMocked || !facts.hasSessions(state.environment.name, server)) return false;
+  if (isBeyondRebuilding(session, call)) recordLoss(decision, server, call.risk === "read");
+  const { loss } = session;
+  if (!loss || call.risk === "read" || isFinally) return false;
+  return call.session ? turnBack(decision, call, call.session, loss) : askToSendAnyway(decision, call, loss);
+}
+
+function turnBack(decision: Decision, call: Call, session: string, { told }: SessionLoss): boolean {
+  const server = serverOf(call);
+  // The other calls of the same reply were proposed in the same ignorance.
+  const step = known(decision.state.sessions, session).turn?.step ?? "";
+  if ((told.get(session) ?? step) !== step) return false;
+  if (call.isInDoubt) {
+    // It may have happened at an earlier try, so the agent cannot be told that it was not sent.
+    decision.emit({ type: "call_silent", call: call.id, reason: call.reason ?? describeLoss(server) });
+    return true;
+  }
+  decision.emit({ type: "server_session_loss_told", server, session, step });
+  const reason = `${describeLoss(server)} Set up again what the call relies on, and then propose it again.`;
+  decision.emit({ type: "call_ended", call: call.id, status: "withdrawn", reason });
+  return true;
+}
+
+function askToSendAnyway(decision: Decision, call: Call, { callers, told }: SessionLoss): boolean {
+  const { state } = decision;
+  const server = serverOf(call);
+  // An agent that was told answers for what it had set up itself, but not for what a task had.
+  if (callers.size && [...callers].every((caller) => caller && told.has(caller))) return false;
+  for (const request of state.openRequests)
+    if (request.kind === "recovery" && request.lostSession === server) return true;
+  const reason = describeLoss(server);
+  openRequest(
+    decision,
+    { kind: "recovery", call: call.id, reason, needsOutput: false, lostSession: server, isHeld: true },
+    { holder: { of: "call", call: call.id }, task: call.task, who: only(state.initiator.id) },
+  );
+  return true;
+}
