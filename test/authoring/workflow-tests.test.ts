@@ -131,7 +131,7 @@ const passing = {
     steps: [
       { lose_session: "ops" },
       { approve: "review" },
-      { expect: { status: "needs_recovery", calls: [{ tool: "ops.select" }] } },
+      { expect: { status: "needs_recovery", tasks: { wipe: { status: "in_progress" } } } },
       { send_anyway: "wipe" },
     ],
     expect: { ...completed, calls: [{ tool: "ops.select" }, { tool: "ops.wipe" }] },

@@ -18,7 +18,7 @@ function chain(calls: [tool: string, target: string][], more = {}) {
   tasks.review = review({}, { needs: [`t${calls.length - 1}`] });
   tasks.last = call("apply", { target: "last" }, { needs: ["review"] });
   const world = start({ tasks, ...more });
-  for (const _ of calls) world.endCall();
+  while (world.flying.length) world.endCall();
   return world;
 }
 
