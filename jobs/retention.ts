@@ -14,8 +14,11 @@ export function keepHouse(jobs: Jobs, engine: Engine): void {
 
 /** Deletes one batch, so that a backlog never holds up a shutdown. Returns when the next run expires. */
 async function deleteExpired(engine: Engine, retention: number): Promise<number | undefined> {
-  const oldest = await engine.database.runs
-    .find({ isDeleted: null, finishedAt: { $gte: 0 } }, { finishedAt: 1 })
+  const { requests, runs } = engine.database;
+  // Deleting such a run would withdraw the question whether its write happened.
+  const unsettled = await requests.distinct("run", { kind: "recovery" });
+  const oldest = await runs
+    .find({ _id: { $nin: unsettled }, isDeleted: null, finishedAt: { $gte: 0 } }, { finishedAt: 1 })
     .sort({ finishedAt: 1 })
     .limit(BATCH_SIZE + 1)
     .lean<{ _id: string; finishedAt: number }[]>();

@@ -92,10 +92,12 @@ export class Attempt {
     return { isCompleted: !error, text: error ? `Failed. ${error.error.split("\n")[0]}` : "Completed." };
   }
 
-  /** Resolves to a failure if the server will not take the result. */
+  /** Resolves to a failure if the result cannot be given whole. */
   async #complete(output: Output): Promise<ReportBody<"fail"> | undefined> {
+    const completion = output.completion();
+    if ("error" in completion) return completion;
     try {
-      await this.#report("complete", output.completion());
+      await this.#report("complete", completion);
       return undefined;
     } catch (error) {
       if (!(error instanceof Refused && [400, 413].includes(error.status))) throw error;

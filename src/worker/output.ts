@@ -2,12 +2,16 @@
 import { createInterface } from "node:readline";
 import { stripVTControlCharacters } from "node:util";
 import { isObject } from "../../engine/workflow/json.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Details, ReportBody } from "../api/worker-schemas.js";
 import type { Child } from "./child.js";
 import { type Format, jsonIn, newsIn } from "./formats.js";
 
-/** With JSON's escapes, twice this still fits into one report. */
-const RESULT_LENGTH = 32_000;
+/** As JSON. With the summary and the details, this fits into one report. */
+const MOST_RESULT_BYTES = 200_000;
+/** A text that is cut to this length is still over the limit, so a part never passes for the whole. */
+const KEPT_LENGTH = MOST_RESULT_BYTES + 1;
+const TAIL_LENGTH = 32_000;
 const SHOWN_LENGTH = 2500;
 
 /** At most `length` characters; an ellipsis stands for the beginning, if that is left out. */
@@ -26,6 +30,7 @@ const fenced = (text: string): string => text && `\`\`\`\n${text.replaceAll("```
 export class Output {
   #unreported = "";
   #result = "";
+  #firstCharacter: string | undefined;
   #stderr = "";
   #error: string | undefined;
   #details: Details;
@@ -43,7 +48,7 @@ export class Output {
     });
     if (format === "text") {
       stdout.on("data", (text: string) => {
-        this.#result = tail(this.#result + text, RESULT_LENGTH);
+        this.#keep(this.#result + text);
         this.#add(text);
       });
       return;
@@ -51,7 +56,10 @@ export class Output {
     createInterface({ input: stdout }).on("line", (line) => {
       const { activity, result, error, details } = newsIn(line, format);
       if (activity) this.#add(`${activity}\n\n`);
-      this.#result = tail(result ?? this.#result, RESULT_LENGTH);
+      if (result !== undefined) {
+        this.#firstCharacter = undefined;
+        this.#keep(result);
+      }
       this.#error ??= error;
       this.#hasNewDetails ||= details !== undefined;
       Object.assign(this.#details, details);
@@ -88,14 +96,25 @@ export class Output {
     return { error: reasons.filter(Boolean).join("\n\n"), details: this.#details };
   }
 
-  completion(): ReportBody<"complete"> {
+  /** Too long a log leaves only its `tail`. Too long an object fails, since its keys would read as absent. */
+  completion(): ReportBody<"complete"> | ReportBody<"fail"> {
     const text = clean(this.#result);
-    const parsed = jsonIn(text);
-    return {
-      summary: this.#shown(text),
-      output: isObject(parsed) ? parsed : { text },
-      details: this.#details,
-    };
+    const parsed = jsonIn(this.#result) ?? jsonIn(text);
+    const output = isObject(parsed) ? parsed : { text };
+    const report = { summary: this.#shown(text), details: this.#details };
+    const isWhole = this.#result.length < KEPT_LENGTH;
+    if (isWhole && Buffer.byteLength(stringifyJson(output)) <= MOST_RESULT_BYTES)
+      return { ...report, output };
+    if (this.#firstCharacter !== "{") return { ...report, output: { tail: tail(text, TAIL_LENGTH) } };
+    const error =
+      `The command succeeded, but its JSON output is over the limit of ${MOST_RESULT_BYTES / 1000} kB. ` +
+      "Print a reference to large data instead, and logs to standard error.";
+    return { error, details: this.#details };
+  }
+
+  #keep(result: string): void {
+    this.#firstCharacter ??= /\S/.exec(result)?.[0];
+    this.#result = result.slice(-KEPT_LENGTH);
   }
 
   #add(text: string): void {

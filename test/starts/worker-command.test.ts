@@ -70,6 +70,22 @@ test("the prompt reaches the command untouched, and its output completes the tas
   expect((await product.api(people.admin, "GET", "/workers")).body.workers).toEqual([]);
 });
 
+test("a long output arrives whole, and a part of one never passes for the whole", async () => {
+  startWorker();
+  const padding = (count: number) => `head -c ${count} /dev/zero | tr '\\0' x`;
+  const object = (count: number) => `printf '{"errors":3,"log":"'; ${padding(count)}; printf '"}'`;
+  const ended = async (script: string, status: string) => {
+    const run = await start(script);
+    await product.reaches(run, status);
+    return taskOf(run);
+  };
+
+  expect((await ended(object(150_000), "completed")).output).toEqual({ errors: 3, log: "x".repeat(150_000) });
+  expect((await ended(padding(150_000), "completed")).output).toEqual({ text: "x".repeat(150_000) });
+  expect((await ended(object(300_000), "failed")).failure?.message).toContain("over the limit of 200 kB");
+  expect((await ended(padding(300_000), "completed")).output).toEqual({ tail: `…${"x".repeat(31_999)}` });
+});
+
 test("one worker goes from task to task: output, failure, cancellation, a restart and its own end", async () => {
   const worker = startWorker();
 

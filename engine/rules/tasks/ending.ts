@@ -5,7 +5,7 @@ import { hasWriteInDoubt, withdrawCalls } from "../calls/calls.js";
 import { backoff } from "../clock.js";
 import type { Decision } from "../decision.js";
 import type { TaskEnding } from "../events.js";
-import { known } from "../lookup.js";
+import { known, requestOf } from "../lookup.js";
 import { withdrawRequests } from "../requests/requests.js";
 import { isAuthorsFault } from "../scope.js";
 import type { Call, Failure, FailureKind, RunState, TaskState } from "../state.js";
@@ -52,8 +52,11 @@ function mayRetry(state: RunState, task: TaskState, { kind }: Failure): boolean 
   if (task.status !== "in_progress" || task.retries >= task.definition.retries) return false;
   if ((state.interruption && !task.isFinally) || !passingFailures.has(kind)) return false;
   if (hasWriteInDoubt(state, task)) return false;
-  // Trying again would repeat a write that has happened, or may have. A worker's finished work counts as one.
+  // Trying again would repeat a write that has happened, or may have. A worker's work counts as one,
+  // unless the worker itself says that it failed.
   if (kind === "check" && task.definition.kind === "worker") return false;
+  const request = requestOf(state, task);
+  if (kind === "timeout" && request?.kind === "worker" && request.claim) return false;
   const forbidsRetry = ({ risk, status, isInDoubt, isRepeatable }: Call): boolean =>
     risk !== "read" && (status === "succeeded" || (isInDoubt === true && !isRepeatable));
   return !task.calls.some((id) => forbidsRetry(known(state.calls, id)));
