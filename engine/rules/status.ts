@@ -14,6 +14,10 @@ type LiveStatus = (typeof liveStatuses)[number];
 export const isUnderstaffed = ({ eligible, quorum }: Approval): boolean =>
   eligible !== undefined && eligible.length < quorum;
 
+/** A write with no answer may still be under way, so its run keeps the lock until a person has looked. */
+export const keepsLock = (state: RunState): boolean =>
+  state.finishedAt === undefined || [...state.openRequests].some(({ kind }) => kind === "recovery");
+
 function statusWhile(request: Request): LiveStatus {
   switch (request.kind) {
     case "recovery":

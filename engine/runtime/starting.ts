@@ -10,6 +10,7 @@ import { type Actor, holdersOf, keysFor, only } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import type { Origin, RunState, TestSetup } from "../rules/state.js";
 import { stringifyJson } from "../workflow/json-text.js";
+import { keepsLock } from "../rules/status.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import type { JsonObject, People, Workflow } from "../workflow/types.js";
 import type { Runtime } from "./runtime.js";
@@ -187,11 +188,12 @@ export class Starter {
     const { log } = this.runtime;
     const run = await log.holderOf(lock);
     const holder = run === undefined ? undefined : await this.read(run);
-    if (holder && holder.finishedAt === undefined) {
-      const refusal = refuse(
-        "conflict",
-        `Another run holds the lock ${quoted(lock)}. Start again once it has ended.`,
-      );
+    if (holder && keepsLock(holder)) {
+      const fix =
+        holder.finishedAt === undefined
+          ? "Start again once it has ended."
+          : "It has ended, but one of its writes had no answer. Start again once its initiator or an admin has said, in their Inbox, whether that happened.";
+      const refusal = refuse("conflict", `Another run holds the lock ${quoted(lock)}. ${fix}`);
       return mayRead(holder, actor) ? { ...refusal, run } : refusal;
     }
     // It has ended, and its projection has yet to let go of the lock.

@@ -5,7 +5,7 @@ import type { Commit } from "../rules/events.js";
 import { briefOf, firstRunOf, hasMocks, known } from "../rules/lookup.js";
 import { keysFor } from "../rules/people.js";
 import type { Request, RunState } from "../rules/state.js";
-import { statusOf } from "../rules/status.js";
+import { keepsLock, statusOf } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
 import { decisionRows, type Digest, invocationRow } from "./audit-rows.js";
 import { commitId } from "./commit-ids.js";
@@ -51,7 +51,6 @@ export class Changes {
         else if (event.type === "task_started" || event.type === "task_ended") touchTask(event.task);
         else if (event.type === "task_sent_back") event.tasks.forEach(touchTask);
         else if (event.type === "session_step_ended") cost += event.usage?.cost ?? 0;
-        else if (event.type === "run_finished" && state.lock !== undefined) this.unlocked.push(state.id);
         else if ("call" in event && typeof event.call === "string") calls.add(event.call);
         else if ("request" in event)
           requests.add(typeof event.request === "string" ? event.request : event.request.id);
@@ -60,6 +59,7 @@ export class Changes {
     }
 
     keepNewest(this.runs, state.isDeleted ? tombstoneOf(state) : runRecord(state));
+    if (state.lock !== undefined && !keepsLock(state)) this.unlocked.push(state.id);
     if (state.isDeleted) this.deleted.push(state.id);
     if (commits[0]?.position === 1)
       for (const id of [state.id, ...[...pages].map((page) => `${state.id}/${page}`)]) this.fresh.add(id);

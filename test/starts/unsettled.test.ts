@@ -25,6 +25,7 @@ beforeAll(async () => {
   product = await startTestProduct({
     workflows: {
       slow: { tasks: { change } },
+      locked: { lock: "production", tasks: { change } },
       quick: { tasks: { greet: { say: "Hello" } } },
     },
     config: { limits: { retention: "2s" } },
@@ -40,4 +41,17 @@ test("retention keeps it until the question is answered", async () => {
   expect(await statusOf(run)).toBe(200);
   expect(await settle()).toEqual({ ok: true });
   await expect.poll(() => statusOf(run)).toBe(404);
+});
+
+test("it keeps its lock until the question is answered", async () => {
+  const { run, settle } = await endedInDoubt("locked");
+  const start = () => product.api(people.initiator, "POST", "/runs", { workflow: "locked" });
+
+  expect((await start()).body).toMatchObject({
+    status: 409,
+    run,
+    detail: expect.stringContaining("one of its writes had no answer"),
+  });
+  await settle();
+  expect((await start()).status).toBe(201);
 });
