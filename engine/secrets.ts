@@ -1,5 +1,7 @@
 import { escapeRegExp } from "es-toolkit/string";
+import { stringifyJson } from "./workflow/json-text.js";
 import { isObject } from "./workflow/json.js";
+import { isNumeric } from "./workflow/numbers.js";
 
 export interface Secret {
   value: string;
@@ -15,7 +17,7 @@ const anyMark = /redacted(?::|%3A)(env|config)\.([\w.-]*\w)/i;
 
 /** What was hidden in `value`, keys included, and what to do about it; undefined if nothing was. */
 export function redactionIn(value: unknown): string | undefined {
-  const [, origin, name] = anyMark.exec(JSON.stringify(value) ?? "") ?? [];
+  const [, origin, name] = anyMark.exec(stringifyJson(value) ?? "") ?? [];
   if (origin === undefined) return undefined;
   if (origin.toLowerCase() === "config")
     return `a mark in place of the secret under ${name} in threadrun.yml. Leave that text out.`;
@@ -47,7 +49,7 @@ export interface Redactor {
   reach: number;
 }
 
-const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+const jsonEscaped = (text: string): string => stringifyJson(text).slice(1, -1);
 
 /** Inside a longer base64 text, such as a Basic header, a value has three spellings by its position. */
 function base64Forms(secret: string): string[] {
@@ -94,14 +96,14 @@ export function createRedactor(secrets: Secret[]): Redactor {
 
   function walk(value: unknown): unknown {
     if (typeof value === "string") return text(value);
-    if (typeof value === "number") return marks.get(String(value)) ?? value;
+    if (isNumeric(value)) return marks.get(String(value)) ?? value;
     if (Array.isArray(value)) return value.map(walk);
     if (!isObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [text(key), walk(item)]));
   }
 
   function json<Value>(value: Value): Value {
-    return forms.length > 0 && patternInJson.test(JSON.stringify(value)) ? (walk(value) as Value) : value;
+    return forms.length > 0 && patternInJson.test(stringifyJson(value)) ? (walk(value) as Value) : value;
   }
 
   function slice(whole: string, start: number, end: number): string {

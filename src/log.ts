@@ -1,5 +1,6 @@
 import { type DestinationStream, destination, levels, type Logger, pino, stdSerializers } from "pino";
 import { createRedactor, type Secret } from "../engine/secrets.js";
+import { stringifyJson } from "../engine/workflow/json-text.js";
 
 export interface LogOptions {
   level?: string;
@@ -15,7 +16,7 @@ export function createLog({ level = "info", secrets, stream = destination(1) }: 
     throw new Error(`LOG_LEVEL is "${level}". Use one of: ${known.join(", ")}.`);
   }
   const redactor = createRedactor(
-    secrets.flatMap((secret) => [secret, { ...secret, value: JSON.stringify(secret.value).slice(1, -1) }]),
+    secrets.flatMap((secret) => [secret, { ...secret, value: stringifyJson(secret.value).slice(1, -1) }]),
   );
   return pino(
     {

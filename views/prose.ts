@@ -1,5 +1,6 @@
 // Untrusted Markdown as blocks that are inert, and that show its code character for character.
 import type { KnownBlock, RichTextBlock, RichTextBlockElement, RichTextElement } from "@slack/types";
+import { stringifyJson } from "../engine/workflow/json-text.js";
 import { codeIn, codeSpan, isIndentedCode, type Passage, passagesOf } from "./code.js";
 import { inert } from "./markdown.js";
 import { literal } from "./text.js";
@@ -12,7 +13,7 @@ const MOST_GROWTH = 2500;
 /** Slack may read an entity, or an address in angle brackets, even in code. */
 const slackMayRead = /&(?:lt|gt|amp);|<(?:https?|mailto):/i;
 
-const sizeOf = (blocks: KnownBlock[]): number => Buffer.byteLength(JSON.stringify(blocks));
+const sizeOf = (blocks: KnownBlock[]): number => Buffer.byteLength(stringifyJson(blocks));
 
 const plainly = (text: string): RichTextElement[] => (text ? [{ type: "text", text }] : []);
 

@@ -4,6 +4,7 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import type { ModelConfig } from "../config.js";
 import { parseJson, stringifyJson } from "../workflow/json-text.js";
+import { exactFetch } from "./long-numbers.js";
 
 interface ChatMessage {
   role: string;
@@ -96,7 +97,7 @@ function concedingFetch(): typeof fetch {
   return async (url, init) => {
     for (const tried = new Set(learnt); ;) {
       const made = concessions.filter((concession) => tried.has(concession));
-      const response = await fetch(url, { ...init, body: conceding(init?.body as string, made) });
+      const response = await exactFetch(url, { ...init, body: conceding(init?.body as string, made) });
       if (response.ok) {
         for (const concession of made) learnt.add(concession);
         return response;

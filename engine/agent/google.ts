@@ -1,6 +1,7 @@
 import { createGoogleGenerativeAI, type GoogleGenerativeAIProviderSettings } from "@ai-sdk/google";
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import { parseJson, stringifyJson } from "../workflow/json-text.js";
+import { exactFetch } from "./long-numbers.js";
 
 /**
  * The SDK turns tools' schemas into Google's older dialect, which has no bounds or free-form objects, and
@@ -21,7 +22,7 @@ export function googleClient(
         }));
       const withTools: typeof fetch = (url, init) => {
         const body = { ...(parseJson(init?.body as string) as object), tools: [{ functionDeclarations }] };
-        return fetch(url, { ...init, body: stringifyJson(body) });
+        return exactFetch(url, { ...init, body: stringifyJson(body) });
       };
       const google = createGoogleGenerativeAI({ ...settings, ...(tools.length > 0 && { fetch: withTools }) });
       return google(model).doStream(options);

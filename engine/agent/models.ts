@@ -1,5 +1,6 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { ModelConfig } from "../config.js";
+import { exactFetch } from "./long-numbers.js";
 
 const DEFAULT_CONTEXT_TOKENS = 128_000;
 
@@ -22,7 +23,7 @@ export const providerOptions: SharedV3ProviderOptions = { openai: { store: false
 async function clientFor(config: ModelConfig): Promise<Client> {
   const { provider, model, apiKey, baseUrl } = config;
   // Left unset, the key would be read from the process's environment, where nothing marks it as a secret.
-  const settings = { apiKey: apiKey ?? "", baseURL: baseUrl };
+  const settings = { fetch: exactFetch, apiKey: apiKey ?? "", baseURL: baseUrl };
   switch (provider) {
     case "anthropic":
       return (await import("@ai-sdk/anthropic")).createAnthropic(settings)(model);

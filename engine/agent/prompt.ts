@@ -6,7 +6,7 @@ import type {
 import type { StepOrder } from "../ports.js";
 import type { Message, Part, ToolReply } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
-import { stringifyJson } from "../workflow/json-text.js";
+import { mark, stringifyJson } from "../workflow/json-text.js";
 import { isObject } from "../workflow/json.js";
 import { wireName } from "./names.js";
 import { partsFor } from "./origin.js";
@@ -81,7 +81,7 @@ export class Prompter {
       type: "function",
       name: wireName(name),
       description,
-      inputSchema: portable(inputSchema),
+      inputSchema: mark(portable(inputSchema)),
       // OpenAI would otherwise demand that every argument be required.
       strict: false,
     }));
@@ -172,7 +172,7 @@ export class Prompter {
   private contentOf(part: Part): Content<"assistant"> {
     const providerOptions = part.meta as SharedV3ProviderOptions | undefined;
     if (part.type === "tool") {
-      const input = isObject(part.input) ? part.input : {};
+      const input = isObject(part.input) ? mark(part.input) : {};
       return [
         { type: "tool-call", toolCallId: part.id, toolName: wireName(part.name), input, providerOptions },
       ];

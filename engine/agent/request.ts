@@ -6,6 +6,7 @@ import type {
 } from "@ai-sdk/provider";
 import type { Part } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
+import { unmarkText } from "../workflow/json-text.js";
 import type { JsonObject } from "../workflow/types.js";
 import { type Failure, failureOf } from "./failures.js";
 import { type Model, providerOptions } from "./models.js";
@@ -49,7 +50,13 @@ class Transcript {
     if (chunk.type === "finish") this.finish = chunk;
     if (chunk.type === "tool-call") {
       const { toolCallId: id, toolName: name, input, providerMetadata: meta } = chunk;
-      this.parts.push({ type: "tool", id, name, input, ...(meta && { meta: meta as JsonObject }) });
+      this.parts.push({
+        type: "tool",
+        id,
+        name,
+        input: unmarkText(input),
+        ...(meta && { meta: meta as JsonObject }),
+      });
     }
     const type = chunk.type.split("-")[0];
     if ((type !== "text" && type !== "reasoning") || !("id" in chunk)) return;

@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import type { Blobs } from "../ports.js";
 import { resultText } from "../rules/agent/wording.js";
 import type { CallOutcome } from "../rules/state.js";
+import { stringifyJson } from "../workflow/json-text.js";
 
 /** What a `call` task may keep in the log as its output, in characters. */
 export const MAX_OUTPUT = 1_000_000;
@@ -24,7 +25,7 @@ export async function withinLimit(
     return { ...outcome, text: `${outcome.text.slice(0, MAX_ERROR)}…` };
   if (outcome.kind !== "result") return outcome;
   const text = resultText(outcome);
-  const output = outcome.text === undefined ? text : JSON.stringify(outcome.output);
+  const output = outcome.text === undefined ? text : stringifyJson(outcome.output);
   if (text.length <= limit && output.length <= MAX_OUTPUT) return outcome;
   const whole = Buffer.from(text.length > limit ? text : output);
   // No output at all, so that an expression over it fails rather than reads a part for the whole.

@@ -1,7 +1,6 @@
 // A finished run, written as the test that repeats it.
 import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "es-toolkit/array";
-import { stringify } from "yaml";
 import type { Event } from "../rules/events.js";
 import { known, textIn } from "../rules/lookup.js";
 import { mockKeyOf } from "../rules/mocks.js";
@@ -10,6 +9,7 @@ import { statusOf } from "../rules/status.js";
 import { isObject } from "../workflow/json.js";
 import { formatDuration } from "../workflow/time.js";
 import type { JsonObject } from "../workflow/types.js";
+import { writeYaml } from "../workflow/yaml.js";
 import type { Reply, WrittenTest } from "./schema.js";
 
 type WrittenStep = NonNullable<WrittenTest["steps"]>[number];
@@ -58,7 +58,7 @@ export function testFileOf(state: RunState, commits: { events: Event[] }[]): str
     expect: { status: statusOf(state), tasks: Object.fromEntries(tasks) as object },
   };
   const filled = Object.entries(test).filter(([, value]) => Object.keys(value).length > 0);
-  return HEADING + stringify(Object.fromEntries(filled), { aliasDuplicateObjects: false, lineWidth: 0 });
+  return HEADING + writeYaml(Object.fromEntries(filled));
 }
 
 function mocksIn(state: RunState, calls: Call[]): Record<string, object[]> {

@@ -2,7 +2,8 @@ import { type Config, environmentsFor } from "../config.js";
 import { mockKeyOf } from "../rules/mocks.js";
 import { toolsOf } from "../workflow/agents.js";
 import { type Fault, parseDocument, type Problem, sorted } from "../workflow/document.js";
-import type { Path } from "../workflow/json.js";
+import { takesNumber } from "../workflow/fields/number-places.js";
+import { type Path, valueAt } from "../workflow/json.js";
 import { user } from "../workflow/shapes.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import type { Task, Workflow } from "../workflow/types.js";
@@ -37,9 +38,15 @@ export function parseTest(
   workflows: Workflow[],
   config: Config,
 ): { test?: WorkflowTest; problems: Problem[] } {
-  const { value, problems, problemAt } = parseDocument(text, file, testSchema);
+  const named = (given: unknown): Workflow | undefined =>
+    workflows.find(({ name }) => name.toLowerCase() === String(given).toLowerCase());
+  const { value, problems, problemAt } = parseDocument(text, file, testSchema, {
+    wantsNumber: (data, [section, ...path]) =>
+      section === "inputs" &&
+      takesNumber({ properties: named(valueAt(data, ["workflow"]))?.inputs ?? {} }, path),
+  });
   if (!value) return { problems };
-  const workflow = workflows.find(({ name }) => name.toLowerCase() === value.workflow.toLowerCase());
+  const workflow = named(value.workflow);
   const faults = workflow
     ? faultsIn(value, workflow, config)
     : unknown(

@@ -2,6 +2,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import type { Risk } from "../config.js";
 import type { ToolFacts } from "../rules/facts.js";
+import { unmark } from "../workflow/json-text.js";
 import type { JsonObject } from "../workflow/types.js";
 import { CONNECT_TIMEOUT, type Connection, type Site } from "./connection.js";
 import type { Address } from "./transports.js";
@@ -26,7 +27,7 @@ export async function listTools({ client }: Connection, { address, redactor }: S
   const listed = hasTools ? (await client.listTools(undefined, options)).tools : [];
   const factsOf = (tool: Tool): ToolFacts => ({
     description: redactor.text(tool.description ?? tool.title ?? ""),
-    inputSchema: redactor.json(tool.inputSchema as JsonObject),
+    inputSchema: redactor.json(unmark(tool.inputSchema as JsonObject)),
     risk: configuredRisk(address, tool.name) ?? annotatedRisk(tool),
     isIdempotent: address.idempotent.includes(tool.name),
   });

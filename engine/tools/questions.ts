@@ -2,7 +2,9 @@ import type { ElicitRequestParams, ElicitResult, InputRequiredResult } from "@mo
 import type { CallOrder } from "../ports.js";
 import type { CallOutcome, Question } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
+import { mark } from "../workflow/json-text.js";
 import type { JsonObject } from "../workflow/types.js";
+import { schemaAsWritten } from "./long-numbers.js";
 
 export const mayNotAsk = (tool: string): string =>
   `${tool} tried to ask a question, and is not marked as a tool that may. ` +
@@ -12,7 +14,7 @@ export function questionOf(params: ElicitRequestParams): Question {
   const { message } = params;
   return params.mode === "url"
     ? { message, url: params.url }
-    : { message, schema: params.requestedSchema as JsonObject };
+    : { message, schema: schemaAsWritten(params.requestedSchema as JsonObject) };
 }
 
 /** The outcome of a call that the server ended in order to ask. */
@@ -51,7 +53,7 @@ export class Interview {
   async answer(params: ElicitRequestParams): Promise<ElicitResult> {
     this.hold();
     try {
-      return (await this.ask(this.redactor.json(questionOf(params)))) as ElicitResult;
+      return mark(await this.ask(this.redactor.json(questionOf(params)))) as ElicitResult;
     } catch {
       return { action: "cancel" };
     } finally {

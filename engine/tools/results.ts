@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { CallOutcome } from "../rules/state.js";
-import { parseJson, stringifyJson } from "../workflow/json-text.js";
+import { parseJson, stringifyJson, unmark } from "../workflow/json-text.js";
 import type { Json } from "../workflow/types.js";
 
 export const MAX_RESULT_BYTES = 8 * 2 ** 20;
@@ -28,7 +28,7 @@ function repeats(text: string, output: Json, serialized: string): boolean {
 /** Undefined when the result is larger than the limit. */
 export function outcomeOf(result: CallToolResult): CallOutcome | undefined {
   const text = (result.content ?? []).map(textOf).join("\n");
-  const output = result.structuredContent as Json | undefined;
+  const output = unmark(result.structuredContent) as Json | undefined;
   const serialized = output === undefined ? "" : stringifyJson(output);
   if (Math.max(Buffer.byteLength(text), Buffer.byteLength(serialized)) > MAX_RESULT_BYTES) return undefined;
   if (result.isError)

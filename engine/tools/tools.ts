@@ -4,6 +4,7 @@ import type { CallOrder, ServerSessions, Tools } from "../ports.js";
 import type { ToolFacts, ToolLookup } from "../rules/facts.js";
 import type { CallOutcome, SessionOutcome } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { splitTool } from "../workflow/tool-names.js";
 import { Call } from "./call.js";
 import { openSession } from "./open-session.js";
@@ -35,7 +36,7 @@ export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpT
 
   /** Environments that leave a server as it is share its process. */
   function serverAt(name: string, address: Address): Server {
-    const key = JSON.stringify([name, address]);
+    const key = stringifyJson([name, address]);
     const server =
       servers.get(key) ??
       new Server({ name, address, dir: config.dir, log, redactor }, config.limits.serverSessions);

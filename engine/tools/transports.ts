@@ -10,6 +10,7 @@ import {
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { McpServer } from "@modelcontextprotocol/server";
 import type { ServerConfig } from "../config.js";
+import { exactOverHttp, exactOverStdio } from "./long-numbers.js";
 
 export type ServerFactory = () => Pick<McpServer, "connect">;
 
@@ -54,8 +55,11 @@ export async function transportTo(
     return ours;
   }
   if ("url" in address) {
-    const fetch = await (patientFetch ??= loadPatientFetch());
-    return new HttpTransport(new URL(address.url), { fetch, requestInit: { headers: address.headers } });
+    return exactOverHttp(
+      await (patientFetch ??= loadPatientFetch()),
+      (fetch) =>
+        new HttpTransport(new URL(address.url), { fetch, requestInit: { headers: address.headers } }),
+    );
   }
   // The SDK adds only PATH, HOME, USER and the like to `env`.
   const transport = new StdioClientTransport({
@@ -74,5 +78,5 @@ export async function transportTo(
     return (sent = sent.then(next, next));
   };
   createInterface({ input: transport.stderr as Readable }).on("line", onStderr);
-  return transport;
+  return exactOverStdio(transport, MAX_MESSAGE_BYTES);
 }

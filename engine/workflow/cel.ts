@@ -1,7 +1,10 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { LRUCache } from "lru-cache";
+import { registerNumbers, resultOf } from "./cel-numbers.js";
+import { mapLeaves, parseJson } from "./json-text.js";
 import { isObject, valueAt } from "./json.js";
+import { isNumeric } from "./numbers.js";
 import { quoted } from "./suggest.js";
 import type { Json } from "./types.js";
 import { watched } from "./watchdog.js";
@@ -33,14 +36,9 @@ const builtIn = new Set("cel google int uint double string bool bytes list map t
 
 let environment: Environment | undefined;
 
-/** A long id becomes text. As a number it would be rounded, and name something else. */
-function fromJson(written: string): unknown {
-  const text = written.trim();
-  const value: unknown = JSON.parse(text);
-  if (!/\d{16}/.test(text)) return value;
-  const exact = (token: string): string =>
-    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
-  return JSON.parse(text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[-+.\deE]+/g, exact));
+/** A long id becomes text, which is how most tools that answer in text take it back. */
+function fromJson(text: string): unknown {
+  return mapLeaves(parseJson(text.trim()), (leaf) => (typeof leaf === "bigint" ? String(leaf) : leaf));
 }
 
 function createEnvironment(): Environment {
@@ -49,22 +47,8 @@ function createEnvironment(): Environment {
     homogeneousAggregateLiterals: false,
     limits: { maxDepth: most.depth },
   });
-  // JSON has one kind of number, and CEL reads it as a double, which it will not mix with the int `1`.
-  const arithmetic: Record<string, (a: number, b: number) => number> = {
-    "+": (a, b) => a + b,
-    "-": (a, b) => a - b,
-    "*": (a, b) => a * b,
-    "/": (a, b) => a / b,
-    "%": (a, b) => a % b,
-  };
-  for (const [sign, apply] of Object.entries(arithmetic)) {
-    const mixed = (a: number | bigint, b: number | bigint): number => apply(Number(a), Number(b));
-    cel.registerOperator(`double ${sign} int: double`, mixed);
-    cel.registerOperator(`int ${sign} double: double`, mixed);
-    if (sign === "%") cel.registerOperator("double % double: double", mixed);
-  }
-  cel.registerFunction("fromJson(string): dyn", fromJson);
-  return cel.registerOperator("double == int", (a: number, b: bigint) => a === Number(b));
+  registerNumbers(cel);
+  return cel.registerFunction("fromJson(string): dyn", fromJson);
 }
 
 const cache = new LRUCache<string, Expression>({ max: 20_000, memoMethod: (source) => build(source) });
@@ -199,15 +183,8 @@ function toJson(value: unknown, budget: { left: number }, depth = 0): Json {
   if (budget.left < 0) throw new Error(`its result is over the limit of ${most.resultSize} characters`);
   if (value === null || value === undefined) return null;
   if (typeof value === "string" || typeof value === "boolean") return value;
-  if (typeof value === "number") {
-    if (!Number.isFinite(value)) throw new Error("its result is not a finite number");
-    return value;
-  }
-  if (typeof value === "bigint" || value instanceof UnsignedInt) {
-    const whole = Number(value.valueOf());
-    if (!Number.isSafeInteger(whole)) throw new Error("its result is too large to keep exactly");
-    return whole;
-  }
+  if (isNumeric(value)) return resultOf(value);
+  if (value instanceof UnsignedInt) return resultOf(value.valueOf());
   if (value instanceof Date) return value.toISOString();
   if (value instanceof Duration) return `${Number(value.seconds) + value.nanos / 1e9}s`;
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");

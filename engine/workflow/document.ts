@@ -1,8 +1,9 @@
 import type { z } from "zod";
 import { isObject, type Path, valueAt } from "./json.js";
+import { isLong } from "./numbers.js";
 import { nearest, quoted } from "./suggest.js";
 import type { Json } from "./types.js";
-import { readYaml, type Yaml } from "./yaml.js";
+import { readYaml, Respelt, type Yaml } from "./yaml.js";
 
 export interface Problem {
   file: string;
@@ -30,6 +31,8 @@ export interface Hooks {
   prepare?(data: Json): Json;
   /** Replaces or removes the faulty value at `path`, so that the rest can be read. */
   salvage?(data: Json, path: Path): void;
+  /** Whether only a number can stand at `path`, though the schema takes any value there. */
+  wantsNumber?(data: Json, path: Path): boolean;
 }
 
 export const MOST_PROBLEMS = 100;
@@ -62,9 +65,20 @@ export function parseDocument<T>(
   for (let pass = 1; pass <= MOST_PASSES; pass++) {
     const result = schema.safeParse(data, { error: knownKeysAsMessage });
     if (result.success) {
+      const respelt = settleSpellings(data, [], (path, { text: written, number }) => {
+        if (hooks.wantsNumber?.(data, path)) return;
+        const fix = `Write "${written}" in quotes for text, or ${String(number)} for the number.`;
+        problems.push(
+          problemAt(
+            path,
+            `${path.join(".")} is ${written}, which would be sent as ${String(number)}. ${fix}`,
+          ),
+        );
+      });
+      const read = respelt > 0 ? schema.safeParse(data).data : result.data;
       return {
-        value: problems.length === 0 ? result.data : undefined,
-        salvaged: result.data,
+        value: problems.length === 0 ? read : undefined,
+        salvaged: read,
         problems: sorted(problems),
         problemAt,
       };
@@ -85,6 +99,20 @@ export function parseDocument<T>(
     for (const { path } of unmended) hooks.salvage(data, path);
   }
   return { problems: sorted(problems), problemAt };
+}
+
+/** Puts its number in the place of each spelling that the schema has left open, and counts them. */
+function settleSpellings(data: Json, path: Path, onEach: (path: Path, found: Respelt) => void): number {
+  if (!Array.isArray(data) && !isObject(data)) return 0;
+  let count = 0;
+  for (const [key, value] of Object.entries(data)) {
+    if (value instanceof Respelt) {
+      onEach([...path, key], value);
+      Reflect.set(data, key, value.number);
+      count++;
+    } else if (typeof value === "object") count += settleSpellings(value, [...path, key], onEach);
+  }
+  return count;
 }
 
 type Issue = z.core.$ZodIssue & { path: (string | number)[] };
@@ -155,17 +183,19 @@ function meaningOf(value: Json, issue: Issue, yaml: Yaml): Json | undefined {
     );
   }
   if (issue.code !== "invalid_type") return undefined;
+  const isScalar = typeof value !== "object" || isLong(value);
   switch (issue.expected) {
     case "string":
-      return typeof value === "object" ? undefined : (yaml.spellingOf(issue.path) ?? String(value));
+      return !isScalar ? undefined : (yaml.spellingOf(issue.path) ?? String(value));
     case "number":
+      if (value instanceof Respelt) return value.number;
       return /^-?\d{1,15}(\.\d+)?$/.test(word) ? Number(word) : undefined;
     case "boolean":
       return /^(true|yes|on)$/.test(word) ? true : /^(false|no|off)$/.test(word) ? false : undefined;
     case "array":
       // "a, b" is probably meant as two.
       if (/[\s,]/.test(word) && !word.startsWith("${{")) return undefined;
-      return value === null ? [] : typeof value === "object" ? undefined : [value];
+      return value === null ? [] : isScalar ? [value] : undefined;
     case "object":
     case "record":
       return value === null ? {} : undefined;
@@ -191,6 +221,8 @@ function explain(issue: Issue, value: Json | undefined): string {
   switch (issue.code) {
     case "invalid_type": {
       const kind = kinds[issue.expected] ?? issue.expected;
+      if (isLong(value) && issue.expected === "number")
+        return `${place} has too many digits. Use at most 15.`;
       if (value === null) return `${place} is empty. Give it ${kind}, or remove it.`;
       return `${place} must be ${kind}.${issue.expected === "string" ? " Put it in quotes if it holds : or brackets." : ""}`;
     }

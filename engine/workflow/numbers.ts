@@ -41,6 +41,14 @@ export function numberFrom(text: string): Numeric {
   return looksWhole(double) ? BigInt(shortest) : double;
 }
 
+/** The value of a decimal number as people write it, such as +5, 007 or .5. */
+export function numberSpelt(text: string): Numeric | undefined {
+  const [, sign, whole, fraction, exponent = ""] = /^([+-]?)(\d*)(?:\.(\d*))?(e[+-]?\d+)?$/i.exec(text) ?? [];
+  if (!whole && !fraction) return undefined;
+  const digits = whole?.replace(/^0+/, "") || "0";
+  return numberFrom(`${sign === "-" ? "-" : ""}${digits}${fraction ? `.${fraction}` : ""}${exponent}`);
+}
+
 /** Below zero, zero or above it, by the digits that each is written with. */
 export function compare(one: Numeric, other: Numeric): number {
   const doubles = Number(one) - Number(other);

@@ -5,6 +5,7 @@ import { checkGraph, checkNames, type CheckOptions } from "./checks/names.js";
 import { Subject } from "./checks/subject.js";
 import { checkFields, checkSchedules } from "./checks/values.js";
 import { type Fault, MOST_PROBLEMS, parseDocument, type Problem, sorted } from "./document.js";
+import { wantsNumber } from "./fields/number-places.js";
 import { cyclesIn } from "./graph.js";
 import { isObject, type Path, stringsIn } from "./json.js";
 import { normalise } from "./normalise.js";
@@ -21,6 +22,7 @@ export function parseWorkflow(
   const unreadable = new Set<string>();
   const { salvaged, problems, problemAt } = parseDocument(text, file, workflowSchema, {
     salvage: (data, path) => setAside(data, path, unreadable),
+    wantsNumber,
   });
   if (!salvaged) return { problems };
   const workflow = normalise(salvaged);

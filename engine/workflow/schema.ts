@@ -15,6 +15,7 @@ const tool = text.regex(
 const names = z.array(text).default([]);
 
 const fieldType = z.enum(["string", "integer", "number", "boolean", "array", "object", "null"]);
+const bound = z.union([z.number(), z.unknown().pipe(z.bigint()).meta({ type: "number" })]).optional();
 const field = z.looseObject({
   type: z
     .union([z.string().pipe(fieldType), z.array(fieldType)])
@@ -23,8 +24,8 @@ const field = z.looseObject({
   title: z.string().optional().describe("The label in a form."),
   description: z.string().optional(),
   optional: z.boolean().optional().describe("A field is required unless it has this or a default."),
-  minimum: z.number().optional(),
-  maximum: z.number().optional(),
+  minimum: bound,
+  maximum: bound,
 });
 export const fields = named(field).describe("Names, each with its JSON Schema.");
 

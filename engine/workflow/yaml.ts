@@ -7,9 +7,12 @@ import {
   type ParsedNode,
   parseDocument,
   type Scalar,
+  type ScalarTag,
+  stringify,
   type YAMLError,
 } from "yaml";
 import { isObject, type Path } from "./json.js";
+import { LongDecimal, type Numeric, numberSpelt } from "./numbers.js";
 import { quoted } from "./suggest.js";
 import type { Json, JsonObject } from "./types.js";
 
@@ -36,6 +39,16 @@ interface Place {
   offset: number;
   spelling?: string;
   within?: Map<string, Place>;
+}
+
+/** A number that would not be sent as it is written, such as 1.10 or 0x1F. Its place says what is meant. */
+export class Respelt extends LongDecimal {
+  constructor(
+    spelling: string,
+    readonly number: Numeric,
+  ) {
+    super(spelling);
+  }
 }
 
 class OverLimit extends Error {
@@ -102,6 +115,18 @@ export function readYaml(text: string): Yaml {
   }
   return yaml;
 }
+
+const longDecimals: ScalarTag = {
+  tag: "tag:yaml.org,2002:float",
+  default: true,
+  identify: (value) => value instanceof LongDecimal,
+  resolve: (text) => text,
+  stringify: ({ value }) => String(value),
+};
+
+/** With no line folded, no alias, and every number in full. */
+export const writeYaml = (value: unknown): string =>
+  stringify(value, { lineWidth: 0, aliasDuplicateObjects: false, customTags: [longDecimals] });
 
 const tooDeep = `Values nest deeper than the limit of ${MOST_DEPTH} levels, or an alias holds itself. Flatten them.`;
 
@@ -189,10 +214,11 @@ function toData(
     if (value === null || typeof value === "string") return value;
     place.spelling = spelling;
     if (typeof value === "boolean") return value;
-    // A long id, or 007, would change if it were kept as a number.
-    const exact =
-      typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER && !/^0\d+$/.test(spelling);
-    return exact ? value : spelling;
+    // No number is written 007 or .inf in JSON, so these can only be meant as text.
+    if (/^0\d+$|^[-+]?\.(inf|nan)$/i.test(spelling)) return spelling;
+    const number = numberSpelt(/^0[xo]/.test(spelling) ? String(BigInt(spelling)) : spelling);
+    if (number === undefined) return spelling;
+    return String(number) === spelling ? number : new Respelt(spelling, number);
   }
 
   return convert(contents, root, 0, false);

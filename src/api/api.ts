@@ -1,8 +1,9 @@
 import type { FastifyInstance } from "fastify";
-import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
+import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
 import { requireToken } from "./auth.js";
 import { eventRoutes } from "./events.js";
 import { fileRoutes } from "./files.js";
+import { useExactJson } from "./json.js";
 import { describeRoutes } from "./openapi.js";
 import { unknownRoute } from "./problem.js";
 import type { ApiParts } from "./route.js";
@@ -14,7 +15,7 @@ import { workerRoutes } from "./workers.js";
 export async function registerApi(scope: FastifyInstance, parts: ApiParts): Promise<void> {
   const api = scope.withTypeProvider<ZodTypeProvider>();
   api.setValidatorCompiler(validatorCompiler);
-  api.setSerializerCompiler(serializerCompiler);
+  useExactJson(api);
   api.addHook("onRequest", requireToken(parts.engine));
   api.addHook("onRequest", async ({ headers }, reply) => {
     // Many clients announce JSON on every request, also on one that has no body.

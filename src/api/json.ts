@@ -1,11 +1,29 @@
+import type { FastifyInstance } from "fastify";
+import { serializerCompiler } from "fastify-type-provider-zod";
 import { z } from "zod";
+import { mark, markText, parseJson, unmarkText } from "../../engine/workflow/json-text.js";
+import { isLong } from "../../engine/workflow/numbers.js";
 import type { Json } from "../../engine/workflow/types.js";
 
 const MOST_LEVELS = 32;
 
 function isShallow(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return true;
+  if (typeof value !== "object" || value === null || isLong(value)) return true;
   return levels > 0 && Object.values(value).every((inner) => isShallow(inner, levels - 1));
+}
+
+/** Fastify's own reading and writing of JSON, but without rounding long numbers. */
+export function useExactJson(api: FastifyInstance): void {
+  const parse = api.getDefaultJsonParser("error", "error");
+  api.addContentTypeParser<string>("application/json", { parseAs: "string" }, (request, body, done) => {
+    void parse(request, body, (error, rounded) =>
+      done(error, error || markText(body) === body ? rounded : parseJson(body.trim())),
+    );
+  });
+  api.setSerializerCompiler((route) => {
+    const serialize = serializerCompiler(route as Parameters<typeof serializerCompiler>[0]);
+    return (answer) => unmarkText(serialize(mark(answer)));
+  });
 }
 
 /** The most that an outside program may put into a run's log with one request. */

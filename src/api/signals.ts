@@ -13,7 +13,13 @@ const key = z.string().max(500);
 
 const sendBody = z.strictObject({
   name,
-  key: z.union([key, z.int()]).nullish().describe("A whole number counts as its digits."),
+  key: z
+    .preprocess(
+      (given) => (typeof given === "bigint" ? String(given) : given),
+      z.union([key, z.int()]).nullish(),
+    )
+    .optional()
+    .describe("A whole number counts as its digits."),
   payload: shallowJson.optional().describe("The output of the task that takes it."),
 });
 

@@ -88,7 +88,7 @@ tasks:
   expect(workflow?.tasks).toMatchObject([
     { key: "1.10", optional: true },
     { key: "1.10", title: "2027" },
-    { with: { id: "12345678901234567890", zip: "01234" } },
+    { with: { id: 12345678901234567890n, zip: "01234" } },
   ]);
 });
 

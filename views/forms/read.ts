@@ -4,6 +4,7 @@ import { describeErrors } from "../../engine/workflow/fields/fields.js";
 import { valuesFromText } from "../../engine/workflow/fields/typed-values.js";
 import { parseJson } from "../../engine/workflow/json-text.js";
 import { isObject } from "../../engine/workflow/json.js";
+import { isNumeric } from "../../engine/workflow/numbers.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { truncate } from "../text.js";
 import { ACTION_ID, blockIdOf, type Control, controlsOf, INPUT_LIMIT, textOf } from "./controls.js";
@@ -115,7 +116,9 @@ function typedValue(kind: Control["kind"], field: JsonObject, text: string): Jso
 /** For a field of no single type: words that are not JSON are a text, unless they were meant as JSON. */
 function jsonOrText(text: string): Json {
   try {
-    return parseJson(text) as Json;
+    const value = parseJson(text) as Json;
+    // 1.10 may be a version, and nothing says that a number is wanted.
+    return isNumeric(value) && String(value) !== text.trim() ? text.trim() : value;
   } catch {
     if (/^\s*[[{]/.test(text)) throw new Unreadable('must be JSON with straight quotes, such as {"size": 2}');
     return text;

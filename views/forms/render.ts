@@ -1,6 +1,7 @@
 import type { InputBlock, KnownBlock, PlainTextOption } from "@slack/types";
 import { chunk } from "es-toolkit/array";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
+import { isLong } from "../../engine/workflow/numbers.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { oneLine, plain, truncate } from "../text.js";
 import {
@@ -64,6 +65,8 @@ function elementOf(control: Control, value: Json | undefined): Element {
     case "number": {
       const is_decimal_allowed = field.type === "number";
       const initial_value = ifLike(is_decimal_allowed ? /^-?\d+(\.\d+)?$/ : /^-?\d+$/);
+      // Slack does not say that its own control keeps more digits than a double.
+      if (isLong(value)) return textInput(text, false);
       return { type: "number_input", is_decimal_allowed, initial_value };
     }
     case "date":

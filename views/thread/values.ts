@@ -1,11 +1,11 @@
-import { stringify } from "yaml";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json, JsonObject, People } from "../../engine/workflow/types.js";
+import { writeYaml } from "../../engine/workflow/yaml.js";
 import { code, inline, listOf, mention, oneLine, truncate, visible } from "../text.js";
 
 /** A value in full. YAML keeps several lines readable, and quotes whatever could be taken for something else. */
 export function exactly(value: Json): string {
-  return visible(stringify(value, { lineWidth: 0, aliasDuplicateObjects: false }).replace(/\n$/, ""));
+  return visible(writeYaml(value).replace(/\n$/, ""));
 }
 
 const briefly = (value: Json): string =>

@@ -2,11 +2,12 @@ import { LRUCache } from "lru-cache";
 import type { Fault } from "../document.js";
 import { parseJson, stringifyJson } from "../json-text.js";
 import { isObject, type Path } from "../json.js";
+import { compare, isNumeric } from "../numbers.js";
 import { nearest, quoted } from "../suggest.js";
 import type { Fields, JsonObject } from "../types.js";
-import { watched } from "../watchdog.js";
+import { withStandIns } from "./long-numbers.js";
 import { inPlainWords } from "./plain-words.js";
-import { strictAjv } from "./validator.js";
+import { strictAjv, validatorOf } from "./validator.js";
 
 const MOST_ASKED = 50;
 
@@ -51,7 +52,7 @@ function* faultsOf({ optional: _, ...field }: JsonObject): Generator<Fault> {
   }
   if (plainFields.has(stringifyJson(field))) return;
   const ajv = strictAjv();
-  if (!ajv.validateSchema(field)) {
+  if (!ajv.validateSchema(withStandIns(field) as JsonObject)) {
     for (const error of ajv.errors ?? []) {
       const path = error.instancePath.split("/").slice(1);
       yield { path, message: `is not a valid JSON Schema: ${path.join(".")} ${inPlainWords(error)}.` };
@@ -59,37 +60,35 @@ function* faultsOf({ optional: _, ...field }: JsonObject): Generator<Fault> {
     return;
   }
   const { default: _default, ...bare } = field;
-  const schema = { properties: { value: bare } };
   try {
-    const fits = ajv.compile(schema);
+    const errorsIn = validatorOf(strictAjv, { properties: { value: bare } });
     const samples = [
       ...[field.enum ?? []].flat().map((value) => ["enum", value] as const),
       ["default", field.default] as const,
     ];
     for (const [key, value] of samples) {
-      if (value === undefined || watched(() => fits({ value }))) continue;
-      const [error] = fits.errors ?? [];
+      const [error] = value === undefined ? [] : errorsIn({ value });
+      if (!error) continue;
       const quoting =
         typeof value === "string"
           ? "Remove its quotes, or change the type."
           : "Put it in quotes, or change the type.";
-      const fix = error?.keyword === "type" ? quoting : "Correct one of the two.";
+      const fix = error.keyword === "type" ? quoting : "Correct one of the two.";
       yield {
         path: [key],
-        message: `does not allow ${stringifyJson(value).slice(0, 80)} from its own ${key}, which ${error && inPlainWords(error)}. ${fix}`,
+        message: `does not allow ${stringifyJson(value).slice(0, 80)} from its own ${key}, which ${inPlainWords(error)}. ${fix}`,
       };
     }
   } catch (error) {
     yield refusalOf((error as Error).message);
-  } finally {
-    ajv.removeSchema(schema);
   }
   for (const [low, high] of [
     ["minimum", "maximum"],
     ["minLength", "maxLength"],
     ["minItems", "maxItems"],
   ] as const) {
-    if (Number(field[low]) > Number(field[high]))
+    const [least, most] = [field[low], field[high]];
+    if (isNumeric(least) && isNumeric(most) && compare(least, most) > 0)
       yield { path: [low], message: `has a ${low} above its ${high}, so nothing fits. Swap them.` };
   }
 }

@@ -1,8 +1,9 @@
 import type { ErrorObject } from "ajv";
 import { LRUCache } from "lru-cache";
-import { parseJson, stringifyJson } from "../json-text.js";
+import { mapLeaves, parseJson, stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
 import type { Fields, JsonObject } from "../types.js";
+import { unescapePointer } from "./long-numbers.js";
 import { constantsOf, inPlainWords } from "./plain-words.js";
 import { argumentsValidator, type Validator, valuesValidator } from "./validator.js";
 
@@ -34,7 +35,7 @@ export function schemaOf(fields: Fields): JsonObject {
 export function checkValues(schema: JsonObject, values: unknown): Checked {
   if (!isObject(values))
     return { ok: false, errors: { "": "The values must be an object of names and values" } };
-  const copy = structuredClone(values);
+  const copy = mapLeaves(values, (leaf) => leaf) as JsonObject;
   const errors = errorsOf(valuesValidator, schema, copy);
   return errors ? { ok: false, errors } : { ok: true, values: copy };
 }
@@ -96,5 +97,3 @@ function errorsOf(
   }
   return Object.fromEntries(errors);
 }
-
-const unescapePointer = (step: string): string => step.replaceAll("~1", "/").replaceAll("~0", "~");

@@ -1,6 +1,7 @@
 import { DateTime } from "luxon";
 import { parseJson, stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
+import { type Numeric, numberSpelt } from "../numbers.js";
 import { suggestion } from "../suggest.js";
 import { parseMoment, TimeError } from "../time.js";
 import type { Fields, Json, JsonObject } from "../types.js";
@@ -81,14 +82,13 @@ function choiceOf(field: JsonObject, word: string): Json | undefined {
   return alike.size === 1 ? [...alike][0] : undefined;
 }
 
-function numberOf(word: string): number {
+function numberOf(word: string): Numeric {
   const plain = word.normalize("NFKC").replace("−", "-");
   if (/^[+-]?[\d.]*\d,\d[\d,.]*$/.test(plain)) {
     throw new Unreadable("has a comma, which could mark thousands or decimals. Write it like 1500 or 1.5");
   }
-  if (!/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(plain)) throw new Unreadable("must be a number");
-  const number = Number(plain);
-  if (Math.abs(number) > Number.MAX_SAFE_INTEGER) throw new Unreadable("is too large to keep exactly");
+  const number = numberSpelt(plain);
+  if (number === undefined) throw new Unreadable("must be a number");
   return number;
 }
 

@@ -1,10 +1,12 @@
 import { createRequire } from "node:module";
-import type { Ajv, ErrorObject, Options } from "ajv";
+import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import type { FormatsPlugin } from "ajv-formats";
+import { memoize } from "es-toolkit/function";
 import { LRUCache } from "lru-cache";
-import { parseJson, stringifyJson } from "../json-text.js";
+import { mark, parseJson, stringifyJson, unmark } from "../json-text.js";
 import type { JsonObject } from "../types.js";
 import { watched } from "../watchdog.js";
+import { compareExactly, holdsLong, validateExactly } from "./long-numbers.js";
 
 /** What is wrong with a value; empty if nothing is. Throws if it cannot tell. */
 export type Validator = (value: unknown) => ErrorObject[];
@@ -14,28 +16,29 @@ const require = createRequire(import.meta.url);
 /** Formats that choose a form's control. */
 const ownFormats = { user: /^[UW][A-Z0-9]{2,}$/, multiline: true } as const;
 
-function lazyAjv(module: string, options: Options): () => Ajv {
-  let ajv: Ajv | undefined;
-  return () => {
-    if (ajv) return ajv;
-    const Dialect = require(module) as new (options: Options) => Ajv;
-    const shared = {
+/** The exact one is slower, and only for long numbers. */
+type Dialect = (isExact?: boolean) => Ajv;
+
+function lazyAjv(module: string, options: Options): Dialect {
+  const create = memoize((isExact: boolean): Ajv => {
+    const Constructor = require(module) as new (options: Options) => Ajv;
+    const ajv = new Constructor({
       allErrors: true,
       verbose: true,
       logger: false,
       addUsedSchema: false,
       ownProperties: true,
-    } as const;
-    ajv = new Dialect({
-      ...shared,
       strict: false,
       validateSchema: false,
       multipleOfPrecision: 9,
       code: { optimize: false, regExp },
+      passContext: isExact,
       ...options,
     });
+    if (isExact) compareExactly(ajv);
     return (require("ajv-formats") as FormatsPlugin)(ajv);
-  };
+  });
+  return (isExact = false) => create(isExact);
 }
 
 /** Patterns such as `[\w\-\_]` are common in tools' schemas, and valid only without the Unicode flag. */
@@ -61,18 +64,37 @@ export const strictAjv = lazyAjv("ajv/dist/2020.js", {
   keywords: ["enumNames"],
 });
 
-function cached(ajvFor: (schema: JsonObject) => Ajv): (schema: JsonObject) => Validator {
+/** Throws if the schema is not valid. */
+export function validatorOf(dialect: Dialect, schema: JsonObject): Validator {
+  const compiled = memoize((isExact: boolean): ValidateFunction => {
+    // An asynchronous validator would return a promise, which reads as "valid".
+    const marked = { ...mark(schema), $async: false as const };
+    try {
+      return dialect(isExact).compile(marked);
+    } finally {
+      dialect(isExact).removeSchema(marked);
+    }
+  });
+  const hasLong = holdsLong(schema);
+  compiled(hasLong);
+  const hasPattern = stringifyJson(schema).includes('"pattern');
+  return (value) => {
+    const isExact = hasLong || holdsLong(value);
+    const validate = compiled(isExact);
+    const run = (): boolean => (isExact ? validateExactly(validate, value) : validate(value));
+    if (hasPattern ? watched(run) : run()) return [];
+    const errors = validate.errors ?? [];
+    return hasLong ? errors.map((error) => ({ ...error, schema: unmark(error.schema) })) : errors;
+  };
+}
+
+function cached(dialectOf: (schema: JsonObject) => Dialect): (schema: JsonObject) => Validator {
   const byIdentity = new WeakMap<JsonObject, Validator>();
   const byContent = new LRUCache<string, Validator>({
     max: 2000,
     memoMethod(text) {
-      // An asynchronous validator would return a promise, which reads as "valid".
-      const schema = { ...(parseJson(text) as JsonObject), $async: false as const };
-      const ajv = ajvFor(schema);
-      const validate = ajv.compile(schema);
-      ajv.removeSchema(schema);
-      const run: Validator = (value) => (validate(value) ? [] : (validate.errors ?? []));
-      return text.includes('"pattern') ? (value) => watched(() => run(value)) : run;
+      const schema = parseJson(text) as JsonObject;
+      return validatorOf(dialectOf(schema), schema);
     },
   });
   return (schema) => {
@@ -83,8 +105,8 @@ function cached(ajvFor: (schema: JsonObject) => Ajv): (schema: JsonObject) => Va
 }
 
 /** Fills in defaults, so it changes the value that it is given. */
-export const valuesValidator = cached(forValues);
+export const valuesValidator = cached(() => forValues);
 
 export const argumentsValidator = cached(({ $schema }) =>
-  typeof $schema === "string" && $schema.includes("draft-0") ? forOlderTools() : forTools(),
+  typeof $schema === "string" && $schema.includes("draft-0") ? forOlderTools : forTools,
 );

@@ -1,0 +1,69 @@
+// The MCP SDK reads and writes JSON natively, so long numbers pass through it as marks. See json-text.ts.
+import type { Writable } from "node:stream";
+import type { FetchLike, Transport } from "@modelcontextprotocol/client";
+import type { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { lineChanger, withChangedLines } from "../workflow/json-streams.js";
+import { isMark, mark, markText, unmark, unmarkText } from "../workflow/json-text.js";
+import { isObject } from "../workflow/json.js";
+import type { JsonObject } from "../workflow/types.js";
+
+/** Where the SDK takes any JSON. What reads these takes the marks out. */
+const VALUES = new Set(["structuredContent", "inputSchema"]);
+
+/** The SDK insists on doubles in a question's schema, but keeps a key beside them that it does not know. */
+const WHOLE_SCHEMA = "threadrun/schema";
+
+/** Elsewhere the protocol itself wants a double, as for progress or a priority. */
+function roundProtocolNumbers(part: unknown): void {
+  if (typeof part !== "object" || part === null) return;
+  for (const [key, value] of Object.entries(part)) {
+    if (VALUES.has(key)) continue;
+    const whole = key === "requestedSchema" && isObject(value) && structuredClone(value);
+    if (isMark(value)) Reflect.set(part, key, Number(unmark(value)));
+    else roundProtocolNumbers(value);
+    if (whole) Reflect.set(value as object, WHOLE_SCHEMA, whole);
+  }
+}
+
+/** A question's schema as the server wrote it. */
+export const schemaAsWritten = (requested: JsonObject): JsonObject =>
+  unmark((requested[WHOLE_SCHEMA] ?? requested) as JsonObject);
+
+/** The SDK calls a handler that is already there before its own. */
+function marking<Kind extends Transport>(transport: Kind): Kind {
+  const send = transport.send.bind(transport);
+  transport.send = (message, options): Promise<void> => send(mark(message), options);
+  transport.onmessage = (message): void =>
+    roundProtocolNumbers("result" in message ? message.result : "params" in message && message.params);
+  return transport;
+}
+
+export function exactOverHttp(fetch: FetchLike, create: (fetch: FetchLike) => Transport): Transport {
+  return marking(
+    create(async (url, init) => {
+      const body = typeof init?.body === "string" ? unmarkText(init.body) : init?.body;
+      return withChangedLines(await fetch(url, { ...init, body }), markText);
+    }),
+  );
+}
+
+/** The SDK offers no hook on the bytes, and probes a server's version safely only for its own class. */
+interface StdioInnards {
+  _readBuffer: { append(chunk: Buffer): void };
+  _process: { stdin: Writable };
+}
+
+export function exactOverStdio(transport: StdioClientTransport, mostBytes: number): StdioClientTransport {
+  const innards = transport as unknown as StdioInnards;
+  const append = innards._readBuffer.append.bind(innards._readBuffer);
+  const next = lineChanger(markText, mostBytes);
+  innards._readBuffer.append = (chunk): void => append(next(chunk));
+  const start = transport.start.bind(transport);
+  transport.start = async (): Promise<void> => {
+    await start();
+    const { stdin } = innards._process;
+    const write = stdin.write.bind(stdin);
+    stdin.write = (line: string): boolean => write(unmarkText(line));
+  };
+  return marking(transport);
+}
