@@ -39,6 +39,8 @@ export interface TestProductOptions {
   dir?: string;
   model?: Script;
   mcp?: Parameters<typeof stdioServer>[0];
+  /** Of `ops`. Shared unless set, since a process for each run would slow the tests that are about other things. */
+  session?: "run" | "shared";
   playground?: PlaygroundOptions;
   mode?: "http" | "socket";
   env?: Env;
@@ -172,7 +174,7 @@ export async function startTestProduct(options: TestProductOptions = {}) {
 }
 
 function projectFiles(
-  { config = {}, workflows = {}, files }: TestProductOptions,
+  { config = {}, workflows = {}, files, session = "shared" }: TestProductOptions,
   model: object,
   ops: object,
 ): Files {
@@ -192,7 +194,7 @@ function projectFiles(
       },
       api: { tokens: Object.values(people).map((user) => ({ user, token: tokenOf(user) })) },
       ...config,
-      mcpServers: { ops, ...config.mcpServers },
+      mcpServers: { ops: { ...ops, session }, ...config.mcpServers },
       limits: { startsPerMinute: 1000, ...config.limits },
     },
     ...Object.fromEntries(workflowFiles),

@@ -128,7 +128,7 @@ describe("outcomes", () => {
     const stopped = await tools.call("ops.apply", { target: "held" }, { signal: AbortSignal.abort() });
     await tools.call("ops.apply", { target: "free" });
 
-    expect([held.kind, stopped.kind]).toEqual(["unsent", "unsent"]);
+    expect([held.kind, stopped.kind]).toEqual(["withheld", "withheld"]);
     expect(ops.calls("apply")).toEqual([{ target: "free" }]);
   });
 

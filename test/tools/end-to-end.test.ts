@@ -18,6 +18,7 @@ beforeAll(async () => {
   product = await startTestProduct({
     mcp: { env: { OPS_TOKEN: "${{ env.OPS_TOKEN }}" } },
     env: { OPS_TOKEN: SECRET },
+    session: "run",
     config: { mcpServers: { older: older.config } },
     workflows: {
       newer: calling("ops.unlock"),

@@ -35,7 +35,7 @@ let product: TestProduct;
 afterEach(() => product.stop());
 
 const open = async (options: TestProductOptions = {}) =>
-  (product = await startTestProduct({ workflows, ...options }));
+  (product = await startTestProduct({ workflows, session: "run", ...options }));
 const wiped = () => product.mcp.calls("wiped").map(({ target }) => target);
 const pidOf = (target: string) => product.mcp.received().find(({ args }) => args.target === target)!.pid;
 
