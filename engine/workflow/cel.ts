@@ -1,6 +1,7 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { LRUCache } from "lru-cache";
+import { droppedKeyOf, withMaps } from "./cel-keys.js";
 import { registerNumbers, resultOf } from "./cel-numbers.js";
 import { mapLeaves, parseJson } from "./json-text.js";
 import { isObject, valueAt } from "./json.js";
@@ -48,7 +49,7 @@ function createEnvironment(): Environment {
     limits: { maxDepth: most.depth },
   });
   registerNumbers(cel);
-  return cel.registerFunction("fromJson(string): dyn", fromJson);
+  return cel.registerFunction("fromJson(string): dyn", (text: string) => withMaps(fromJson(text)));
 }
 
 const cache = new LRUCache<string, Expression>({ max: 20_000, memoMethod: (source) => build(source) });
@@ -62,11 +63,20 @@ function build(source: string): Expression {
     throw new ExpressionError(source, `is longer than the limit of ${most.characters} characters. Split it.`);
   }
   const program = parse(source);
-  const { references, comparisons, methods } = survey(program.ast);
+  const { references, comparisons, methods } = survey(source, program.ast);
   const loopCount = methods.filter((method) => loops.has(method)).length;
   if (loopCount > most.loops) {
     throw new ExpressionError(source, `has more than the limit of ${most.loops} loops. Simplify it.`);
   }
+  /** Converting costs time and is rarely needed, so it waits for the library to balk. */
+  const valueFor = (variables: object): unknown => {
+    try {
+      return program(variables);
+    } catch (error) {
+      if (!summaryOf(error).startsWith("Unsupported type")) throw error;
+      return program(withMaps(variables) as object);
+    }
+  };
   const mayRunLong = loopCount > 0 || methods.includes("matches");
   return {
     source,
@@ -77,7 +87,7 @@ function build(source: string): Expression {
       return type === undefined ? { fault: summaryOf(error) } : { type };
     },
     evaluate(variables) {
-      const run = (): Json => toJson(program(variables), { left: most.resultSize });
+      const run = (): Json => toJson(valueFor(variables), { left: most.resultSize });
       try {
         return mayRunLong ? watched(run) : run();
       } catch (error) {
@@ -124,7 +134,10 @@ function summaryOf(error: unknown): string {
   return (error instanceof Error ? error.message : String(error)).split("\n", 1)[0] ?? "";
 }
 
-function survey(root: ASTNode): Pick<Expression, "references" | "comparisons"> & { methods: string[] } {
+function survey(
+  source: string,
+  root: ASTNode,
+): Pick<Expression, "references" | "comparisons"> & { methods: string[] } {
   const comparisons: Expression["comparisons"] = [];
   const references: Reference[] = [];
   const methods: string[] = [];
@@ -134,6 +147,12 @@ function survey(root: ASTNode): Pick<Expression, "references" | "comparisons"> &
       if (!bound.includes(reference[0]) && !builtIn.has(reference[0])) references.push(reference);
       return;
     }
+    const key = droppedKeyOf(node);
+    if (key)
+      throw new ExpressionError(
+        source,
+        `cannot make an object with the key "${key}". Write the object in YAML, or use fromJson.`,
+      );
     comparisons.push(...comparisonsAt(node).filter(({ reference: [name] }) => !bound.includes(name)));
     if (node.op !== "rcall") return childrenOf(node.args).forEach((child) => visit(child, bound));
     const [method, receiver, [first, ...rest]] = node.args;
@@ -189,6 +208,7 @@ function toJson(value: unknown, budget: { left: number }, depth = 0): Json {
   if (value instanceof Duration) return `${Number(value.seconds) + value.nanos / 1e9}s`;
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
   if (Array.isArray(value)) return value.map((item) => toJson(item, budget, depth + 1));
-  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  const pairs = value instanceof Map ? [...(value as Map<string, unknown>)] : Object.entries(value);
+  const entries = pairs.filter(([, item]) => item !== undefined);
   return Object.fromEntries(entries.map(([key, item]) => [key, toJson(item, budget, depth + 1)]));
 }

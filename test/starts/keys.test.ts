@@ -198,3 +198,17 @@ test("a form that a lock has refused can be sent again", async () => {
 
   await expect.poll(() => runsWith('"lock":"form"')).toBe(2);
 });
+
+test("the owner of a later follow-up that has started is not told that it did not", async () => {
+  const followUps = product.database.connection.collection<any>("followUps");
+  const stopped = beforeRefusal.arm();
+  // One process finds the old run deleted, just after another has read it.
+  await followUps.insertOne({ _id: "gone/form", run: "gone", user: initiator, dueAt: 0 });
+  const resume = await stopped;
+  expect(await other.start({ ...request("follow-up"), key: "gone/form" })).toMatchObject({ ok: true });
+  resume();
+
+  await expect.poll(() => followUps.countDocuments()).toBe(0);
+  const told = product.slack.as("initiator").privateMessages().map(textOf);
+  expect(told.filter((text) => text.includes("did not start"))).toEqual([]);
+});

@@ -67,3 +67,22 @@ test("a runaway expression is stopped", () => {
   const inputs = { deep: "[".repeat(1000) + "]".repeat(1000) };
   expect(() => render("${{ fromJson(inputs.deep) }}", { ...scope, inputs })).toThrow(/limit of 200 levels/);
 });
+
+const car = { constructor: "Ferrari", wins: 2, engine: { constructor: null } };
+
+test.each([
+  ["tasks.race.output.car", car],
+  ["tasks.race.output.car.constructor", "Ferrari"],
+  ["tasks.race.output.cars.map(one, one.wins + 1)", [3]],
+  ["has(tasks.race.output.car.losses) || has(tasks.race.output.constructor)", false],
+  ["size(tasks.race.output.car)", 3],
+  ["tasks.race.output.car == tasks.race.output.cars[0]", true],
+  [`fromJson('{"constructor": {"id": 1}}')`, { constructor: { id: 1 } }],
+])("a key named constructor is a key like any other in %s", (source, expected) => {
+  const tasks = { race: { output: { car, cars: [car] } } };
+  expect(render(`\${{ ${source} }}`, { ...scope, tasks })).toEqual(expected);
+});
+
+test("an object whose key would be left out is refused", () => {
+  expect(() => render("${{ {'prototype': true, 'name': 'a'} }}", scope)).toThrow(/the key "prototype"/);
+});
