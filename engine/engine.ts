@@ -11,10 +11,11 @@ import { eligibleAmong } from "./rules/requests/votes.js";
 import type { RunState } from "./rules/state.js";
 import { act, asPeople, unknownPerson } from "./runtime/acting.js";
 import type { Executors } from "./runtime/effects.js";
+import { withFirstFiles } from "./runtime/first-files.js";
 import { setPause } from "./runtime/pause.js";
 import { Reader } from "./runtime/reader.js";
 import { Runtime } from "./runtime/runtime.js";
-import { type Started, Starter, type StartRequest } from "./runtime/starting.js";
+import { runId, type Started, Starter, type StartRequest } from "./runtime/starting.js";
 import { createRedactor, type Redactor } from "./secrets.js";
 import type { Database } from "./store/database.js";
 import type { People } from "./workflow/types.js";
@@ -95,11 +96,17 @@ export class Engine {
 
   async start(request: StartRequest): Promise<Started> {
     const actor = await asPeople(() => this.directory.actor(request.user));
-    const { user, key, inputs, context, attachments } = request;
+    const { user, key, inputs, context, link } = request;
     if (!actor)
       return key === undefined ? unknownPerson(user) : this.refuseStart(user, key, unknownPerson(user));
     if ("ok" in actor) return actor;
-    return this.starter.start(actor, { ...request, ...this.redactor.json({ inputs, context, attachments }) });
+    const start = (attachments = request.attachments): Promise<Started> =>
+      this.starter.start(actor, {
+        ...request,
+        ...this.redactor.json({ inputs, context, link, attachments }),
+      });
+    const earlier = link?.kind === "retry" && key !== undefined && (await this.read(link.run));
+    return earlier ? withFirstFiles(this.runtime.blobs, earlier, runId(actor.id, key), start) : start();
   }
 
   /** For a caller that refuses a start by itself: makes that the key's answer, unless the key has one. */

@@ -124,5 +124,6 @@ export interface Blobs {
   /** Rejects, leaving nothing behind, if the stream fails or exceeds `maxSize`. */
   put(run: string, content: Readable | Buffer, mimeType: string, maxSize?: number): Promise<State.Blob>;
   open(id: string, range?: { start: number; end: number }): Readable;
+  remove(id: string): Promise<void>;
   deleteRun(run: string): Promise<void>;
 }

@@ -73,6 +73,9 @@ export const count = (amount: number, noun: string, nouns = `${noun}s`): string 
 
 export const dollars = (amount: number): string => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 
+/** As many mentions as a cell of a table holds. */
+export const MAX_NAMES = 60;
+
 /** The first `max` items, and how many more there are. */
 export function listOf(items: string[], max: number, separator = ", "): string {
   const more = items.length > max ? [`and ${items.length - max} more`] : [];

@@ -8,6 +8,7 @@ import type { Actor } from "../../engine/rules/people.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { healthOfClaims } from "../../engine/workers/records.js";
 import { activityBlocks, invocationBlocks } from "../../views/details/calls.js";
+import { decisionBlocks } from "../../views/details/decisions.js";
 import { type DetailsPlace, detailsView } from "../../views/details/details.js";
 import { outputBlocks } from "../../views/details/output.js";
 import { capabilityBlocks, graphBlocks, type Picture, taskTable } from "../../views/details/tasks.js";
@@ -67,6 +68,8 @@ async function bodyOf(
       return graphBlocks(state.id, page, await pictureOf(uploads, state, page));
     case "activity":
       return activityBlocks(activityOf(state));
+    case "decisions":
+      return decisionBlocks(state);
     case "invocations":
       return invocationBlocks(state, await invocationsOf(engine, state.id));
     case "usage":

@@ -3,7 +3,7 @@ import { type Drafts, lacksRole } from "../../engine/library/drafts.js";
 import { mayStart } from "../../engine/rules/access.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import { firstRunOf } from "../../engine/rules/lookup.js";
-import type { Actor } from "../../engine/rules/people.js";
+import { type Actor, personOf } from "../../engine/rules/people.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { quoted } from "../../engine/workflow/suggest.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
@@ -70,6 +70,13 @@ export async function linkedRequest(
     isPrivate,
     channel: isPrivate ? undefined : ((await delivery.channelOf(state.id)) ?? state.channel),
     context: kind === "retry" ? state.context : recapOf(state) + request,
-    link: { kind, run: state.id, conversation: firstRunOf(state) },
+    link: {
+      kind,
+      run: state.id,
+      conversation: firstRunOf(state),
+      ...(kind === "retry"
+        ? { message: state.link?.message, firstSource: state.link?.firstSource ?? state.source }
+        : { message: message ? { by: personOf(actor), text: message } : undefined }),
+    },
   };
 }

@@ -1,32 +1,52 @@
 import type { HomeView, KnownBlock } from "@slack/types";
 import { designSession } from "../../engine/design/workflow.js";
-import { inboxOf } from "../../engine/queries/inbox.js";
 import { metricsOf } from "../../engine/queries/metrics.js";
 import { listRuns } from "../../engine/queries/runs.js";
 import { workQueueOf } from "../../engine/queries/work-queue.js";
 import { mayOpenThread, mayStart } from "../../engine/rules/access.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
 import type { RunRecord } from "../../engine/store/records.js";
-import { inboxBlocks, REQUESTS_PER_PAGE } from "../../views/home/inbox.js";
+import { inboxBlocks } from "../../views/home/inbox.js";
 import { operationsBlocks } from "../../views/home/operations.js";
-import { firstPlace, homeView, type Place } from "../../views/home/place.js";
+import { firstPlace, homeView, type HomeTab, type Place } from "../../views/home/place.js";
 import type { ListFacts } from "../../views/home/run-row.js";
 import { runsBlocks, RUNS_PER_PAGE, workQueueBlocks } from "../../views/home/runs.js";
 import { workflowsBlocks } from "../../views/home/workflows.js";
 import type { Services } from "../interaction.js";
+import { readInboxPage } from "./inbox.js";
 import type { HomeSlots } from "./slots.js";
 
 type Sources = Pick<Services, "engine" | "delivery">;
+
+/** `place` is where the viewer is once they see `view`. */
+interface Drawn {
+  view: HomeView;
+  place: Place;
+}
 
 export async function drawHome(
   sources: Sources,
   slots: HomeSlots,
   viewer: Actor,
   wanted: Place,
-): Promise<HomeView> {
+): Promise<Drawn> {
   const place = wanted.tab === "operations" && !isAdmin(viewer) ? firstPlace : wanted;
   await sources.engine.projected();
-  return homeView(viewer, place.tab, await tabBlocks(sources, slots, viewer, place));
+  const { tab } = place;
+  if (tab === "inbox") return drawInbox(sources, viewer, place);
+  return { view: homeView(viewer, tab, await tabBlocks(sources, slots, viewer, { ...place, tab })), place };
+}
+
+async function drawInbox(sources: Sources, viewer: Actor, place: Place): Promise<Drawn> {
+  const page = await readInboxPage(sources.engine, viewer, place);
+  const { earlier, fresh } = page;
+  if (!earlier && fresh.length === 0 && page.number > 0)
+    return drawInbox(sources, viewer, { ...place, trail: [] });
+  const runs = [...(earlier?.items ?? []), ...fresh].flatMap((item) =>
+    item && mayOpenThread(item.state, viewer) ? item.state.id : [],
+  );
+  const { blocks, layout } = inboxBlocks({ ...page, links: await linksTo(sources, runs) });
+  return { view: homeView(viewer, "inbox", blocks), place: { ...place, layout } };
 }
 
 export async function listFacts(sources: Sources, viewer: Actor, runs: RunRecord[]): Promise<ListFacts> {
@@ -49,25 +69,12 @@ async function tabBlocks(
   sources: Sources,
   slots: HomeSlots,
   viewer: Actor,
-  place: Place,
+  place: Place & { tab: Exclude<HomeTab, "inbox"> },
 ): Promise<KnownBlock[]> {
   const { engine } = sources;
   const { database, library } = engine;
   const page = place.trail.length;
   switch (place.tab) {
-    case "inbox": {
-      const inbox = await inboxOf(engine, viewer, REQUESTS_PER_PAGE, page * REQUESTS_PER_PAGE);
-      if (inbox.items.length === 0 && page > 0) return tabBlocks(sources, slots, viewer, firstPlace);
-      const open = inbox.items.filter(({ state }) => mayOpenThread(state, viewer));
-      return inboxBlocks(
-        inbox,
-        page,
-        await linksTo(
-          sources,
-          open.map(({ state }) => state.id),
-        ),
-      );
-    }
     case "queue": {
       const queue = await workQueueOf(database, viewer, Date.now());
       return workQueueBlocks(queue, await listFacts(sources, viewer, queue.runs));

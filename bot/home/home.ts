@@ -36,16 +36,23 @@ export class Homes {
     return (await this.#places.findById(user).lean()) ?? firstPlace;
   }
 
+  /** Stored before the page is shown, for whichever process takes the next click, unless the person has moved on. */
+  async #keep(user: string, from: Place, { tab, trail, layout }: Place): Promise<void> {
+    await this.#places.updateOne(
+      { _id: user, tab: from.tab, trail: from.trail },
+      { $set: { tab, trail, layout } },
+    );
+  }
+
   async #publish(user: string): Promise<void> {
     const { slack, directory, log } = this.#services;
     const { views } = slack.prompt;
     try {
       const [viewer, place] = await Promise.all([directory.actor(user), this.#placeOf(user)]);
       if (!viewer) throw new DirectoryError("Slack does not show your account to this app.");
-      await views.publish({
-        user_id: user,
-        view: await drawHome(this.#services, this.#slots, viewer, place),
-      });
+      const drawn = await drawHome(this.#services, this.#slots, viewer, place);
+      if (drawn.place.layout) await this.#keep(user, place, drawn.place);
+      await views.publish({ user_id: user, view: drawn.view });
     } catch (error) {
       log.warn({ err: error, user }, "App Home could not be drawn");
       // The old view may show what they can no longer read, so it must not stay.

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Call, Handoff, RunState } from "../rules/state.js";
+import { callPeopleOf, callPeopleSchema } from "./call-people.js";
 import { iso } from "./shapes.js";
 
 export const activitySchema = z.object({
@@ -13,6 +14,7 @@ export const activitySchema = z.object({
   status: z.string(),
   latencyMs: z.number().optional(),
   error: z.string().optional(),
+  ...callPeopleSchema.shape,
 });
 
 export type Activity = z.infer<typeof activitySchema>;
@@ -36,6 +38,7 @@ export function callRow(call: Call): Row {
     status,
     latencyMs: startedAt !== undefined && finishedAt !== undefined ? finishedAt - startedAt : undefined,
     error: status === "succeeded" ? undefined : call.reason,
+    ...callPeopleOf(call),
   };
 }
 

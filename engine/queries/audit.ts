@@ -4,6 +4,7 @@ import type { Engine } from "../engine.js";
 import type { ChangeRecord } from "../library/records.js";
 import { type Database, ofRun } from "../store/database.js";
 import type { AuditRecord, InvocationRecord } from "../store/records.js";
+import { callPeopleSchema } from "./call-people.js";
 import { iso } from "./shapes.js";
 
 export const invocationSchema = z.object({
@@ -25,6 +26,7 @@ export const invocationSchema = z.object({
     .nullable(),
   outcome: z.string(),
   attempts: z.number(),
+  ...callPeopleSchema.shape,
   argumentsDigest: z.string().describe("Keyed, so equal arguments match and none can be guessed."),
 });
 
@@ -53,6 +55,8 @@ export interface AuditFilters {
   until?: number;
 }
 
+const personFields = ["initiator", "by", "certificate.by", ...Object.keys(callPeopleSchema.shape)];
+
 /** The audit record, oldest first, a batch at a time. */
 export async function* auditRecords(database: Database, filters: AuditFilters): AsyncGenerator<AuditRow> {
   const { run, workflow, type, user, since = 0, until = Infinity } = filters;
@@ -61,7 +65,7 @@ export async function* auditRecords(database: Database, filters: AuditFilters): 
       at: { $gte: since, $lt: until },
       ...(run && { _id: ofRun(run) as never }),
       ...(type && { type }),
-      ...(user && { $or: [{ initiator: user }, { by: user }, { "certificate.by": user }] }),
+      ...(user && { $or: personFields.map((field) => ({ [field]: user })) }),
     })
     .sort({ at: 1 });
   for await (const record of records) {

@@ -1,33 +1,42 @@
 import type { Engine } from "../engine.js";
-import { awaits } from "../rules/access.js";
+import { awaits, mayRead } from "../rules/access.js";
 import { type Actor, keysHeldBy } from "../rules/people.js";
 import type { Request, RunState } from "../rules/state.js";
 import type { RequestRecord } from "../store/records.js";
 
+export type RequestKey = Pick<RequestRecord, "run" | "request">;
+
 export interface InboxItem {
   state: RunState;
   request: Request;
+  /** False once it is closed, or has the viewer's vote. */
+  isWaiting: boolean;
 }
 
-export interface Inbox {
-  items: InboxItem[];
-  hasMore: boolean;
+/** Undefined if the request is gone, or the viewer may not read it. */
+export async function inboxItemOf(
+  engine: Engine,
+  viewer: Actor,
+  key: RequestKey,
+): Promise<InboxItem | undefined> {
+  const state = await engine.read(key.run);
+  const request = state?.requests.get(key.request);
+  if (!state || !request) return undefined;
+  const isWaiting = !request.outcome && awaits(state, request, viewer);
+  return isWaiting || mayRead(state, viewer) ? { state, request, isWaiting } : undefined;
 }
 
 /** The open requests that wait for the viewer, oldest first. The projection proposes, the log decides. */
-export async function inboxOf(engine: Engine, viewer: Actor, limit: number, skip = 0): Promise<Inbox> {
+export async function inboxOf(engine: Engine, viewer: Actor, limit: number, skip = 0): Promise<InboxItem[]> {
   const candidates = engine.database.requests
     .find({ awaited: { $in: keysHeldBy(viewer) } }, { run: 1, request: 1 })
     .sort({ openedAt: 1 })
-    .lean<Pick<RequestRecord, "run" | "request">>()
+    .lean<RequestKey>()
     .cursor();
   const items: InboxItem[] = [];
   for await (const candidate of candidates) {
-    const state = await engine.read(candidate.run);
-    const request = state?.requests.get(candidate.request);
-    if (!state || !request || request.outcome || !awaits(state, request, viewer)) continue;
-    if (items.length === skip + limit) return { items: items.slice(skip), hasMore: true };
-    items.push({ state, request });
+    const item = await inboxItemOf(engine, viewer, candidate);
+    if (item?.isWaiting && items.push(item) === skip + limit) break;
   }
-  return { items: items.slice(skip), hasMore: false };
+  return items.slice(skip);
 }

@@ -4,6 +4,7 @@ import { firstRunOf, hasMocks } from "../rules/lookup.js";
 import { endings, liveStatuses, type RunState, sources, taskStatuses } from "../rules/state.js";
 import { listedSessions, sessionStatusOf, statusOf, waitingFor } from "../rules/status.js";
 import type { RunRecord } from "../store/records.js";
+import { decisionSchema, decisionsOf } from "./decisions.js";
 
 const time = z.iso.datetime();
 const amounts = z.object({
@@ -52,6 +53,7 @@ export const runDetailSchema = runSummarySchema.extend({
     }),
   ),
   sessions: z.array(z.object({ name: z.string(), status: z.string() })),
+  decisions: z.array(decisionSchema).describe("Every vote, reassignment and outcome, oldest first."),
 });
 
 export type RunSummary = z.infer<typeof runSummarySchema>;
@@ -118,6 +120,16 @@ export function detailOf(state: RunState): RunDetail {
     sessions: listedSessions(state).map((session) => ({
       name: session.name,
       status: sessionStatusOf(state, session).status,
+    })),
+    decisions: decisionsOf(state).map(({ at, request, decision, by, comment, to }) => ({
+      at: iso(at),
+      request: request.id,
+      kind: request.kind,
+      task: request.task,
+      decision,
+      by: by?.id ?? null,
+      comment,
+      to: to?.map(({ id }) => id),
     })),
   };
 }

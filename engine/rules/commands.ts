@@ -33,6 +33,8 @@ export interface Attachment {
   name: string;
   size: number;
   source: JsonObject;
+  /** Set when its bytes are stored for the run already. */
+  blob?: Blob;
 }
 
 export type WorkerReport = { claim: string; details?: JsonObject } & (

@@ -43,7 +43,8 @@ export type RequestEvent =
       | { type: "request_closed"; outcome: State.Outcome }
       /** `lapsed` are earlier voters who are no longer eligible. */
       | { type: "request_voted"; by: Person; comment?: string; lapsed?: string[] }
-      | { type: "request_reassigned"; by: Person; to: string[] }
+      /** `names` has those of `to`, by id. */
+      | { type: "request_reassigned"; by: Person; to: string[]; names?: Record<string, string> }
       | { type: "request_escalated"; to: People }
       | { type: "request_reminded" }
       | { type: "request_staffed"; eligible: string[] }

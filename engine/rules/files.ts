@@ -1,10 +1,13 @@
 import { accepted, type Attachment, type Result } from "./commands.js";
 import type { Decision } from "./decision.js";
 import type { Person } from "./people.js";
-import type { Blob, RunState } from "./state.js";
+import type { Blob, RunFile, RunState } from "./state.js";
 
 const megabytes = (bytes: number): string =>
   bytes < 1e5 ? `${bytes} bytes` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+
+export const firstFilesOf = ({ files }: RunState): RunFile[] =>
+  [...files.values()].filter(({ isFromStart }) => isFromStart);
 
 /** Files are only ever added, so a taken name becomes `report (2).csv`. */
 function freeName(state: RunState, wanted: string): string {
@@ -52,12 +55,13 @@ export function attach(
   from: Person,
 ): { names: string[]; objections: string[] } {
   const [names, objections]: [string[], string[]] = [[], []];
-  for (const { name: wanted, size, source } of attachments) {
+  for (const { name: wanted, size, source, blob } of attachments) {
     const objection = objectionToFile(decision, wanted, size);
     const name = freeName(decision.state, wanted);
     if (objection) objections.push(objection);
     else {
-      decision.emit({ type: "run_file_added", file: { name, size, from, status: "fetching", source } });
+      const status = blob ? "stored" : "fetching";
+      decision.emit({ type: "run_file_added", file: { name, size, from, status, source, blob } });
       names.push(name);
     }
   }

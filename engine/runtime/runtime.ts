@@ -3,6 +3,7 @@ import { EventEmitter } from "node:events";
 import type { Logger } from "pino";
 import { type Config, environmentNamed } from "../config.js";
 import type { Commit, Event } from "../rules/events.js";
+import type { Blobs } from "../ports.js";
 import type { Facts } from "../rules/facts.js";
 import type { RunState } from "../rules/state.js";
 import { createBlobs } from "../store/blobs.js";
@@ -39,6 +40,7 @@ export class Runtime implements Surroundings {
   readonly effects: Effects | undefined;
   readonly sessionWatch: SessionWatch | undefined;
   readonly spending: Spending;
+  readonly blobs: Blobs;
   /** Only then does this process start effects. */
   isServing = false;
   private readonly discovering = new Set<string>();
@@ -49,8 +51,8 @@ export class Runtime implements Surroundings {
     readonly logger: Logger,
     private readonly executors?: Executors,
   ) {
-    const blobs = executors?.blobs ?? createBlobs(database.connection);
-    this.erasers.push((run) => blobs.deleteRun(run));
+    this.blobs = executors?.blobs ?? createBlobs(database.connection);
+    this.erasers.push((run) => this.blobs.deleteRun(run));
     this.log = new Log(database, logger);
     this.writer = new Writer(this.log, this);
     this.presence = new Presence(database, config.limits.processTimeout, logger);

@@ -43,7 +43,7 @@ const keyOfDeletedRun = refuse("conflict", "The run that this key started has be
 export const isPassing = ({ code }: Refusal): boolean => code === "unavailable" || code === "rate_limited";
 
 /** A fresh id begins with the time, which keeps new commits together in their index. */
-function runId(user: string, key: string | undefined): string {
+export function runId(user: string, key: string | undefined): string {
   if (key !== undefined) return createHash("sha256").update(`${user}\n${key}`).digest("hex").slice(0, 20);
   return Date.now().toString(16).padStart(11, "0").slice(0, 9) + randomBytes(6).toString("hex").slice(1);
 }

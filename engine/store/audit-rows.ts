@@ -1,5 +1,7 @@
 // The audit record holds digests of arguments, never their values, because it outlives the run.
 import { createHmac } from "node:crypto";
+import { callPeopleOf } from "../queries/call-people.js";
+import { isDecision } from "../queries/decisions.js";
 import type { Commit, Event } from "../rules/events.js";
 import { known } from "../rules/lookup.js";
 import { stringifyJson } from "../workflow/json-text.js";
@@ -68,13 +70,12 @@ export function invocationRow(state: RunState, call: Call, digest: Digest): Invo
       : null,
     outcome: call.status,
     attempts: call.attempt,
+    ...callPeopleOf(call),
     argumentsDigest: digest(call.args),
   };
 }
 
 type Decided = Pick<DecisionRecord, "decision" | "by" | "comment" | "to" | "request">;
-
-const auditedKinds = new Set(["approval", "recovery", "budget", "stall", "elicitation", "run"]);
 
 function decidedIn(event: Event): Decided | undefined {
   switch (event.type) {
@@ -122,16 +123,16 @@ export function decisionRows(
     const decided = decidedIn(event);
     const request = decided?.request === undefined ? undefined : known(state.requests, decided.request);
     const kind = request?.kind ?? "run";
-    if (!decided || !auditedKinds.has(kind)) return [];
+    if (!decided || (request && !isDecision(request))) return [];
     const permits = callsShownBy(state, request)?.map(({ tool, args }) => ({
       tool,
       argumentsDigest: digest(args),
     }));
     const _id = `${state.id}/${String(position).padStart(9, "0")}/${index}`;
-    return {
+    const row: DecisionRecord = {
       _id,
       ...contextOf(state),
-      type: "decision" as const,
+      type: "decision",
       position,
       at,
       task: request?.task,
@@ -139,5 +140,8 @@ export function decisionRows(
       ...decided,
       permits,
     };
+    const lapsed = event.type === "request_voted" ? (event.lapsed ?? []) : [];
+    const lapse = { decision: "lapsed", comment: "The voter was no longer eligible." };
+    return [...lapsed.map((by) => ({ ...row, ...lapse, _id: `${_id}/${by}`, by })), row];
   });
 }

@@ -61,6 +61,7 @@ export function createBlobs(connection: Connection): Blobs {
     put,
     // As in `slice`, a range excludes its end.
     open: (id, range) => bucket.openDownloadStream(asGridId(id), range),
+    remove,
     deleteRun: (run) => remove(ofRun(run)),
   };
 }

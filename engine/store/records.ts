@@ -1,6 +1,7 @@
 // The documents that the log and its projections are made of.
 import type { Risk } from "../config.js";
 import type { Tally } from "../queries/listing.js";
+import type { CallPeople } from "../queries/call-people.js";
 import type * as State from "../rules/state.js";
 
 export interface CommitRecord {
@@ -102,7 +103,7 @@ interface AuditBase {
   initiator: string;
 }
 
-export interface InvocationRecord extends AuditBase {
+export interface InvocationRecord extends AuditBase, CallPeople {
   type: "invocation";
   server: string;
   tool: string;
@@ -120,7 +121,7 @@ export interface DecisionRecord extends AuditBase {
   type: "decision";
   request?: string;
   kind: State.Request["kind"] | "run";
-  /** An outcome of a request, or `voted`, `reassigned`, `escalated`, `canceled`, `deleted`. */
+  /** An outcome of a request, or `voted`, `lapsed`, `reassigned`, `escalated`, `canceled`, `deleted`. */
   decision: string;
   by: string | null;
   comment?: string;

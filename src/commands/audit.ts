@@ -38,6 +38,9 @@ const columns = [
   "attempts",
   "argumentsDigest",
   "id",
+  "sentAgainBy",
+  "sentAnywayBy",
+  "vouchedBy",
 ];
 
 export function runAuditExport({
@@ -82,7 +85,14 @@ function flatCells(record: AuditRow): Record<string, string | undefined> {
     return { to: record.to?.join(" "), permits: permits?.join(" ") };
   }
   const { id, authority, request, by } = record.certificate ?? {};
-  return { certificate: id, authority, request, by: by?.join(" ") };
+  return {
+    certificate: id,
+    authority,
+    request,
+    by: by?.join(" "),
+    sentAgainBy: record.sentAgainBy?.join(" "),
+    sentAnywayBy: record.sentAnywayBy?.join(" "),
+  };
 }
 
 function filtersOf(typed: Typed, zone: string): AuditFilters {

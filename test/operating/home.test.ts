@@ -64,7 +64,13 @@ test("the inbox pages oldest first, shows others nothing, and is fresh after a d
   await as("approver").click("Approve", "home");
 
   await product.reaches(first, "completed");
-  expect(textOf(await as("approver").waitForHome("Key 8"))).not.toContain("Key 0");
+  expect(textOf(await as("approver").waitForHome("Approved"))).toContain("Key 0");
+  await as("approver").click("Next", "home");
+  expect(textOf(await as("approver").waitForHome("Key 8"))).not.toContain("Key 7");
+  const reopened = textOf(await as("approver").openHome());
+  expect([...new Set(reopened.match(/Key \d/g))]).toEqual(
+    [1, 2, 3, 4, 5, 6, 7, 8].map((key) => `Key ${key}`),
+  );
 });
 
 test("Runs filters and pages, and shows only what the viewer may read", async () => {

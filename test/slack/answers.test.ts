@@ -146,8 +146,8 @@ test.each([
 test("It happened asks for the output that later tasks use", async () => {
   const run = await startApart(product, "lost");
   await press(initiator, run, "It happened");
-  expect(await initiator.submit({ Output: "{“id”: “7”}" })).toEqual({
-    Output: expect.stringContaining("straight quotes"),
+  expect(await initiator.submit({ Output: "{id: 7}" })).toEqual({
+    Output: expect.stringContaining("must be JSON"),
   });
   await initiator.submit({ Output: '{"id": "recovered"}' });
   await product.reaches(run, "completed");

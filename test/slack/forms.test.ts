@@ -103,7 +103,8 @@ test("a value that is too long for Slack's field is kept when the field is left 
 });
 
 test("errors show at their fields, and one that has no field is not lost", () => {
-  const { errors } = readOne({ type: "object" }, { value: "{“a”: 1}" });
+  expect(readOne({ type: "object" }, { value: "{“a”: 1}" }).values.x).toEqual({ a: 1 });
+  const { errors } = readOne({ type: "object" }, { value: "{a: 1}" });
   const refusal = {
     ok: false as const,
     code: "invalid" as const,
@@ -111,7 +112,7 @@ test("errors show at their fields, and one that has no field is not lost", () =>
     fields: { ...errors, gone: "is required" },
   };
   expect(errorsAtFields(refusal, shown({ x: { type: "object" }, y: { type: "string" } }))).toEqual({
-    "field.x": expect.stringContaining("straight quotes"),
+    "field.x": expect.stringContaining("must be JSON"),
     "field.y": "gone is required.",
   });
 });

@@ -2,13 +2,15 @@
 import type { KnownBlock, ModalView } from "@slack/types";
 import { chunk } from "es-toolkit/array";
 import { wasSent } from "../../engine/rules/lookup.js";
+import { firstFilesOf } from "../../engine/rules/files.js";
 import type { Origin, RunState } from "../../engine/rules/state.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { formBlocks } from "../forms/render.js";
 import { lines } from "../layout.js";
 import { modal } from "../modals/modal.js";
-import { code, context, count, inline, section } from "../text.js";
+import { code, context, count, inline, listOf, quote, section, truncate } from "../text.js";
 import { callLine } from "../thread/calls.js";
+import { followUpMessage } from "../thread/follow-up.js";
 import { argumentsInBrief } from "../thread/values.js";
 
 /** What a linked run would run. A test run's is a draft, and has no version. */
@@ -25,7 +27,7 @@ export const followUpFields: Fields = {
     type: "string",
     format: "multiline",
     title: "Message",
-    description: "The new run's agents read this, with the results of the earlier run.",
+    description: "The new run's agents and approvers read this, and it is shown on the run's card.",
     optional: true,
   },
   [timeField]: {
@@ -61,6 +63,7 @@ export function retryView(state: RunState, today: Successor, schema?: JsonObject
         : inputs
           ? [section(`*The same inputs*\n${inputs}`)]
           : []),
+      ...carriedBlocks(state),
       audience(state, today),
     ],
   });
@@ -85,6 +88,16 @@ function introduction(state: RunState, { workflow, version }: Successor): KnownB
   return section(
     `This starts ${what} from its first task, in your name, linked to the earlier run${change}.`,
   );
+}
+
+/** What else the earlier run began with. */
+function carriedBlocks(state: RunState): KnownBlock[] {
+  const files = firstFilesOf(state).map(({ name }) => code(name, 80));
+  return [
+    ...(files.length > 0 ? [section(`*The same files*\n${listOf(files, 10)}`)] : []),
+    ...followUpMessage(state, (text) => [quote(truncate(text, 500))]),
+    ...(state.context ? [context("Its agents are given the same context as the earlier run's.")] : []),
+  ];
 }
 
 function audience(state: RunState, { workflow }: Successor): KnownBlock {

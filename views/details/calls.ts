@@ -4,7 +4,8 @@ import type { Invocation } from "../../engine/queries/audit.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { badge, riskBadges } from "../status.js";
-import { code, context, date, inline, listOf, mention, section } from "../text.js";
+import { code, context, date, inline, listOf, MAX_NAMES, mention, section } from "../text.js";
+import { peopleBehind } from "../thread/calls.js";
 
 export function activityBlocks(activity: Activity[]): KnownBlock[] {
   if (activity.length === 0)
@@ -20,6 +21,7 @@ export function activityBlocks(activity: Activity[]): KnownBlock[] {
     ),
     lines(
       dotted(inWords(row.status), row.latencyMs !== undefined && elapsed(row.latencyMs)),
+      ...peopleBehind(row),
       row.error && inline(row.error, 300),
     ),
   ]);
@@ -40,6 +42,7 @@ export function invocationBlocks(state: RunState, invocations: Invocation[]): Kn
         ? "*Denied*"
         : dotted("*Allowed*", inWords(call.outcome), call.attempts > 1 && `${call.attempts} attempts`),
       call.certificate && `Certificate ${code(call.certificate.id)}, ${authorityOf(call.certificate)}`,
+      ...peopleBehind(call),
       !call.certificate && call.reason !== null && inline(call.reason, 300),
     ),
   ]);
@@ -49,7 +52,7 @@ export function invocationBlocks(state: RunState, invocations: Invocation[]): Kn
 function authorityOf({ authority, by = [] }: NonNullable<Invocation["certificate"]>): string {
   const people = listOf(
     by.map((person) => mention(person)),
-    5,
+    MAX_NAMES,
   );
   if (authority === "approval") return `approved by ${people}`;
   return people ? `confirmed by ${people}` : "on the initiator's authority";

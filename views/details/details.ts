@@ -18,6 +18,7 @@ const tabLabels = {
   tasks: "Tasks",
   graph: "Graph",
   activity: "Activity",
+  decisions: "Decisions",
   invocations: "Tool invocations",
   usage: "Usage",
   capabilities: "Capabilities",
@@ -124,9 +125,11 @@ function headingBlocks(state: RunState, { thread, notice }: DetailsFacts): Known
 function followUpBlocks(state: RunState, { followUps, viewer }: DetailsFacts): KnownBlock[] {
   return followUps.slice(0, mostFollowUps).map(({ _id, user, dueAt }) => {
     const value = stringifyJson({ run: state.id, request: _id });
+    // The next follow-up moves into its place, so a second click must not act at once.
+    const confirm = confirmation("Call off this follow-up?", "It will not start.", "Call off");
     const callOff =
       user === viewer.id || isAdmin(viewer)
-        ? button("Call off", detailsActions.unschedule, value)
+        ? button("Call off", detailsActions.unschedule, value, { confirm })
         : undefined;
     return section(`⏰ ${mention(user)} has a follow-up scheduled for ${date(dueAt)}.`, callOff);
   });

@@ -1,5 +1,7 @@
 // A run as plain text: as a file for people, and in short for the agents of a follow-up.
+import { type DecisionStep, stepsOf } from "../../engine/queries/decisions.js";
 import { MAIN } from "../../engine/rules/lookup.js";
+import type { Person } from "../../engine/rules/people.js";
 import type { Call, Message, Request, RunState, TaskState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
@@ -16,7 +18,10 @@ const time = (at: number): string => new Date(at).toISOString();
 /** Whatever a person, model or tool wrote is indented, so that it cannot pass for a line of ours. */
 const quote = (text: string): string => text.replace(/^/gm, "    ");
 
+const named = (...people: Person[]): string => people.map(({ name, id }) => `${name} (${id})`).join(", ");
+
 export function transcriptOf(state: RunState): string {
+  const message = state.link?.message;
   const requests = [...state.requests.values()].map((request) => requestText(state, request));
   const sessions = [...state.sessions.values()].flatMap(({ name, history, turn }) => {
     const messages: Message[] = turn ? [...history, { role: "assistant", parts: turn.parts }] : history;
@@ -24,6 +29,7 @@ export function transcriptOf(state: RunState): string {
   });
   return `${[
     headline(state),
+    ...chapter("Follow-up message", message ? [`${named(message.by)}:\n${quote(message.text)}`] : []),
     ...chapter("Inputs", [quote(asText(state.inputs))]),
     ...chapter(
       "Tasks",
@@ -65,7 +71,7 @@ const chapter = (title: string, parts: string[]): string[] =>
 function headline(state: RunState): string {
   return lines(
     `Run ${state.id} of ${state.workflow.name} ${state.version === null ? "(test)" : `v${state.version}`}: ${statusOf(state)}`,
-    `Started ${time(state.startedAt)} by ${state.initiator.name} (${state.initiator.id})`,
+    `Started ${time(state.startedAt)} by ${named(state.initiator)}`,
     state.finishedAt !== undefined && `Finished ${time(state.finishedAt)}`,
   );
 }
@@ -84,23 +90,37 @@ function taskText(task: TaskState, longest = Infinity): string {
 
 function requestText(state: RunState, request: Request): string {
   const { id, kind, task, outcome, openedAt, closedAt = openedAt } = request;
-  const by = outcome?.by ? ` by ${outcome.by.name} (${outcome.by.id})` : "";
+  const voters = kind === "approval" && outcome?.kind === "approved" && request.votes.map(({ by }) => by);
+  const by = outcome?.by ? ` by ${named(...(voters || [outcome.by]))}` : "";
   const asked = fullTerms(request, state).map(({ text, permit }) =>
     quote(permit ? `${permit.tool} (${permit.risk})\n${text}` : text),
   );
   return lines(
     `${time(closedAt)} ${kind} ${id}${task ? ` of ${task}` : ""}: ${outcome?.kind ?? "open"}${by}`,
     outcome?.text && quote(outcome.text),
+    ...stepsOf(request).map(stepText),
     // What a tool was told may be a credential.
     kind === "form" && outcome?.values !== undefined && quote(asText(outcome.values)),
     asked.length > 0 && lines("It asked:", ...asked),
   );
 }
 
+function stepText({ at, decision, by, to, comment }: DecisionStep): string {
+  const person = by ? named(by) : "";
+  const what =
+    decision === "lapsed"
+      ? `the vote of ${person} lapsed, as they were no longer eligible`
+      : `${decision}${person && ` by ${person}`}${to ? ` to ${named(...to)}` : ""}`;
+  return lines(`  ${time(at)} ${what}`, comment && quote(comment));
+}
+
 function callText(call: Call): string {
   return lines(
     `${time(call.proposedAt)} ${call.tool} for ${call.task}: ${call.status}${call.isMocked ? " (mocked)" : ""}`,
     quote(asText(call.args)),
+    call.sentAgainBy && `Send again was chosen by ${named(...call.sentAgainBy)}.`,
+    call.sentAnywayBy && `Send anyway was chosen by ${named(...call.sentAnywayBy)}.`,
+    call.settledBy && `No answer came. ${named(call.settledBy)} vouched for this outcome.`,
     call.reason && `Reason:\n${quote(call.reason)}`,
     call.output !== undefined && `Result:\n${quote(asText(call.output))}`,
   );
@@ -109,7 +129,7 @@ function callText(call: Call): string {
 function messageText(message: Message): string {
   switch (message.role) {
     case "user":
-      return `${message.from ? `${message.from.name} (${message.from.id})` : "Threadrun"}:\n${quote(message.text)}`;
+      return `${message.from ? named(message.from) : "Threadrun"}:\n${quote(message.text)}`;
     case "tool":
       return lines(
         ...message.replies.map(

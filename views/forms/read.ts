@@ -2,6 +2,7 @@ import type { Block } from "@slack/types";
 import type { Refusal } from "../../engine/rules/commands.js";
 import { describeErrors } from "../../engine/workflow/fields/fields.js";
 import { valuesFromText } from "../../engine/workflow/fields/typed-values.js";
+import { parseTypedJson } from "../../engine/workflow/fields/typed-json.js";
 import { parseJson } from "../../engine/workflow/json-text.js";
 import { isObject } from "../../engine/workflow/json.js";
 import { isNumeric } from "../../engine/workflow/numbers.js";
@@ -115,12 +116,13 @@ function typedValue(kind: Control["kind"], field: JsonObject, text: string): Jso
 
 /** For a field of no single type: words that are not JSON are a text, unless they were meant as JSON. */
 function jsonOrText(text: string): Json {
+  const isMeantAsJson = /^\s*[[{]/.test(text);
   try {
-    const value = parseJson(text) as Json;
+    const value = isMeantAsJson ? parseTypedJson(text) : (parseJson(text) as Json);
     // 1.10 may be a version, and nothing says that a number is wanted.
     return isNumeric(value) && String(value) !== text.trim() ? text.trim() : value;
   } catch {
-    if (/^\s*[[{]/.test(text)) throw new Unreadable('must be JSON with straight quotes, such as {"size": 2}');
+    if (isMeantAsJson) throw new Unreadable('must be JSON, such as {"size": 2}');
     return text;
   }
 }

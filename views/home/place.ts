@@ -3,6 +3,7 @@ import type { RunFilters } from "../../engine/queries/filters.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
 import { divider } from "../layout.js";
 import { actions, button } from "../text.js";
+import type { InboxLayout } from "./inbox.js";
 
 const tabLabels = {
   inbox: "Inbox",
@@ -21,6 +22,8 @@ export interface Place {
   filters: RunFilters;
   /** What led from the first page to this one: a cursor for each page turned. */
   trail: string[];
+  /** How the Inbox was last drawn here. Every move forgets it. */
+  layout?: InboxLayout;
 }
 
 export const firstPlace: Place = { tab: "inbox", filters: {}, trail: [] };

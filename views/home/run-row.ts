@@ -1,4 +1,4 @@
-import type { KnownBlock } from "@slack/types";
+import type { ConfirmationDialog, KnownBlock } from "@slack/types";
 import { groupBy } from "es-toolkit/array";
 import { type Actor, holdsAny, isAdmin } from "../../engine/rules/people.js";
 import type { Source } from "../../engine/rules/state.js";
@@ -6,7 +6,7 @@ import type { RunRecord } from "../../engine/store/records.js";
 import { runButton } from "../actions.js";
 import { dotted, elapsed, lines } from "../layout.js";
 import { badge, runBadges } from "../status.js";
-import { actions, code, date, inline, link, mention, section } from "../text.js";
+import { actions, code, confirmation, date, inline, link, mention, section } from "../text.js";
 
 /** What a list needs besides its runs. */
 export interface ListFacts {
@@ -60,8 +60,16 @@ function runRow(run: RunRecord, { viewer, names, links }: ListFacts, isUnderAnot
   );
   const row = section(text, runButton("details", target));
   const mayWatch = isClosedToViewer && isAdmin(viewer) && run.finishedAt === undefined;
-  return mayWatch ? [row, actions([runButton("watch", target)])] : [row];
+  return mayWatch ? [row, actions([runButton("watch", target, { confirm: confirmWatching(run) })])] : [row];
 }
+
+/** The list is redrawn after a click, so a second one may land on another run's button. */
+const confirmWatching = ({ workflow, initiator }: RunRecord): ConfirmationDialog =>
+  confirmation(
+    "Watch this run?",
+    `You join the private channel of ${workflow}, which ${initiator.name} started. Its participants will see that.`,
+    "Watch",
+  );
 
 function presentName(run: RunRecord, names: ListFacts["names"]): string {
   const present = names.get(run.workflow.toLowerCase());

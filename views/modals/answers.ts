@@ -3,8 +3,10 @@ import type { KnownBlock } from "@slack/types";
 import { type Answer, type Refusal, refuse } from "../../engine/rules/commands.js";
 import type { Request, RequestOf } from "../../engine/rules/state.js";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
-import { parseJson } from "../../engine/workflow/json-text.js";
-import type { Json, JsonObject } from "../../engine/workflow/types.js";
+import { parseTypedJson } from "../../engine/workflow/fields/typed-json.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
+import { valueAt } from "../../engine/workflow/json.js";
+import type { JsonObject } from "../../engine/workflow/types.js";
 import type { RequestAction } from "../actions.js";
 import { textOf } from "../forms/controls.js";
 import {
@@ -163,18 +165,24 @@ const outputDialog = ({ outputKeys = [] }: RequestOf<"recovery">): AnswerDialog 
   ],
   schema: schemaOf({
     output: longText("Output", {
-      description: 'JSON, such as {"id": 42}, or the text that the tool returns',
+      description: outputKeys.some((key) => key !== "text")
+        ? `JSON, such as {"${truncate(outputKeys[0] ?? "", 60)}": …}`
+        : 'JSON, such as {"id": 42}, or the text that the tool returns',
     }),
   }),
   answerOf({ output }) {
     const text = textOf(output ?? "");
-    if (!/^\s*[[{]/.test(text)) return { type: "happened", output: { text } };
+    if (!/^[\s`]*(json\s+)?[[{]/i.test(text)) return { type: "happened", output: { text } };
+    // Many tools give their JSON as text, which later tasks then read with fromJson.
+    const isReadAsText = outputKeys.join() === "text";
     try {
-      return { type: "happened", output: parseJson(text) as Json };
+      const typed = parseTypedJson(text);
+      const isInText = isReadAsText && valueAt(typed, ["text"]) === undefined;
+      return { type: "happened", output: isInText ? { text: stringifyJson(typed) } : typed };
     } catch {
-      return refuse("invalid", "The output is not JSON.", {
-        output: 'must be JSON with straight quotes, such as {"id": 42}',
-      });
+      return isReadAsText
+        ? { type: "happened", output: { text } }
+        : refuse("invalid", "The output is not JSON.", { output: 'must be JSON, such as {"id": 42}' });
     }
   },
 });

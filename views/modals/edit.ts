@@ -3,7 +3,8 @@ import { omit } from "es-toolkit/object";
 import type { Approval } from "../../engine/rules/state.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { INPUT_LIMIT, textOf } from "../forms/controls.js";
-import { code, context, listOf, paragraph } from "../text.js";
+import { code, context, listOf, paragraph, preformatted, TEXT_LIMIT, truncate } from "../text.js";
+import { boundValuesText } from "../thread/permit.js";
 import type { AnswerDialog } from "./answers.js";
 
 export function editDialog({ title, permits }: Approval): AnswerDialog {
@@ -11,6 +12,9 @@ export function editDialog({ title, permits }: Approval): AnswerDialog {
   const limits = permits.flatMap(({ editable, editBound }) =>
     editable && editBound ? code(editBound, 400) : [],
   );
+  const values = [
+    ...new Set(permits.flatMap(({ editValues }) => (editValues ? boundValuesText(editValues) : []))),
+  ];
   const slots = permits.flatMap(({ tool, args, unknown = {}, editable = {}, editBound }, permit) =>
     Object.entries(editable).map(([name, { default: _, optional: __, ...schema }]) => {
       const key = tools.length === 1 ? name : `${name} (call ${permit + 1}, ${tool})`;
@@ -36,6 +40,7 @@ export function editDialog({ title, permits }: Approval): AnswerDialog {
         "Saving counts as your approval of the edited call. The call as it was proposed will not run.",
       ),
       ...(limits.length > 0 ? [context(`The workflow allows only ${listOf([...new Set(limits)], 5)}`)] : []),
+      ...(values.length > 0 ? [preformatted(truncate(values.join("\n"), TEXT_LIMIT))] : []),
     ],
     schema: {
       type: "object",

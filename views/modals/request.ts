@@ -3,8 +3,8 @@ import type { Request, RunState } from "../../engine/rules/state.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { type RequestAction, requestButton, type Target } from "../actions.js";
 import { formBlocks } from "../forms/render.js";
-import { actions, context } from "../text.js";
-import { runTitle } from "../thread/marks.js";
+import { actions, context, section } from "../text.js";
+import { realCallWarning, runTitle } from "../thread/marks.js";
 import { showAllPages } from "../thread/show-all.js";
 import type { AnswerDialog } from "./answers.js";
 import { modal } from "./modal.js";
@@ -17,12 +17,19 @@ export interface AnswerTicket extends Target {
 }
 
 export function answerModal(state: RunState, dialog: AnswerDialog, ticket: AnswerTicket): ModalView {
+  const request = state.requests.get(ticket.request ?? "");
+  const warning = request && realCallWarning(state, request);
   return modal({
     title: dialog.title,
     callbackId: ANSWER_FORM,
     submit: dialog.submit,
     metadata: stringifyJson(ticket),
-    blocks: [context(runTitle(state)), ...dialog.intro, ...formBlocks(dialog.schema, dialog.initial)],
+    blocks: [
+      context(runTitle(state)),
+      ...(warning ? [section(warning)] : []),
+      ...dialog.intro,
+      ...formBlocks(dialog.schema, dialog.initial),
+    ],
   });
 }
 

@@ -7,8 +7,11 @@ import { isUnderstaffed } from "../../engine/rules/status.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { context, count, date, inline, link, listOf, mention, section, styled, truncate } from "../text.js";
 import type { Excerpt } from "./excerpt.js";
+import { followUpMessage } from "./follow-up.js";
 import { permitLine, permitTerms } from "./permit.js";
 import { argumentsInBrief, peopleIn } from "./values.js";
+
+const MAX_CHANGES = 3;
 
 export interface ApprovalOptions {
   maxPermits: number;
@@ -28,6 +31,7 @@ export function approvalBody(
     ...(approval.outcome ? [context(askerOf(state, approval))] : []),
     ...excerpt.quote(approval.summary, approval.permits.length > 0 ? 0.4 : 1),
     ...(options.isInThread ? [] : agentsReason(state, approval)),
+    ...followUpMessage(state, (text) => excerpt.quote(text, 0.25)),
     ...permitBlocks(state, approval, excerpt, options.maxPermits),
     ...(smallPrint.length > 0 ? [context(smallPrint.join("\n"))] : []),
   ];
@@ -60,7 +64,7 @@ function permitBlocks(
     if (excerpt.isFull) break;
     const task = subject === "task" ? state.tasks.get(permit.task) : undefined;
     const place = task ? `${task.number}. ${inline(task.definition.title, 60)}: ` : "";
-    const line = excerpt.count(place + permitLine(permit));
+    const line = excerpt.count(place + permitLine(state, permit));
     blocks.push(
       section(shown === 0 ? `${lead}\n${line}` : line),
       excerpt.exact(permitTerms(permit), 1 / (meant - shown)),
@@ -82,7 +86,7 @@ function askerOf({ tasks, initiator }: RunState, { subject, task = "" }: Approva
 
 /** Who asks, who may decide, and how far they have got. */
 function standing(state: RunState, approval: Approval, consultation: string | undefined): string[] {
-  const { votes, quorum, outcome, deadline, reassigned, escalatedAt } = approval;
+  const { votes, quorum, outcome, deadline, lapses = [], reassignments = [], escalatedAt } = approval;
   const deciders = `${quorum > 1 ? `${quorum} of ` : ""}${peopleIn(approval.who)}`;
   const terms = [
     askerOf(state, approval),
@@ -98,7 +102,15 @@ function standing(state: RunState, approval: Approval, consultation: string | un
       `👍 ${votes.length} of ${quorum} approvals${votes.length > 0 ? `: ${listOf(voters, 5, "; ")}` : ""}`,
     approval.replaces && "✏️ An approver edited the arguments. This replaces the earlier request.",
     outcome?.kind === "edited" && editsOf(state, approval),
-    reassigned && `Reassigned by ${mention(reassigned.by)} ${date(reassigned.at)}`,
+    latest(
+      lapses,
+      ({ vote, at }) =>
+        `⚠️ The vote of ${mention(vote.by)} lapsed ${date(at)}: they were no longer eligible to decide.`,
+    ),
+    latest(
+      reassignments,
+      ({ by, to, at }) => `Reassigned by ${mention(by)} to ${listOf(to.map(mention), 5)} ${date(at)}`,
+    ),
     escalatedAt && `Escalated to more approvers ${date(escalatedAt)}`,
     !outcome &&
       isUnderstaffed(approval) &&
@@ -108,6 +120,13 @@ function standing(state: RunState, approval: Approval, consultation: string | un
         ? `💬 Discussed in ${link(consultation, "its consultation")}`
         : `💬 Questions about this go to ${link(consultation, "its consultation")}, which can change nothing.`),
   ].filter((line) => typeof line === "string");
+}
+
+/** The small print has room for the last few. */
+function latest<Item>(items: Item[], lineOf: (item: Item) => string): string | undefined {
+  const earlier = items.length - MAX_CHANGES;
+  const more = earlier > 0 ? [`${earlier} more before these are in Details, under Decisions:`] : [];
+  return [...more, ...items.slice(-MAX_CHANGES).map(lineOf)].join("\n") || undefined;
 }
 
 /** The request that replaces an edited one may be decided at once, and then nobody gets a copy of it. */

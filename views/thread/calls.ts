@@ -1,6 +1,7 @@
+import { type CallPeople, callPeopleOf } from "../../engine/queries/call-people.js";
 import type { Call, CallStatus } from "../../engine/rules/state.js";
 import type { Badge } from "../status.js";
-import { code, inline, mention } from "../text.js";
+import { code, inline, listOf, mention } from "../text.js";
 import { argumentsInBrief } from "./values.js";
 
 export const callBadges: Record<CallStatus, Badge> = {
@@ -20,6 +21,16 @@ export const callBadges: Record<CallStatus, Badge> = {
 const inFlight = new Set<CallStatus>(["awaiting_approval", "cleared", "started", "asking", "unknown"]);
 export const isSettled = (call: Call): boolean => !inFlight.has(call.status);
 
+/** In mrkdwn: who had the call sent again, and who vouched for its outcome. */
+export function peopleBehind({ sentAgainBy, sentAnywayBy, vouchedBy }: CallPeople): string[] {
+  const all = (people: string[]): string => listOf([...new Set(people.map(mention))], 5);
+  return [
+    sentAgainBy && `Send again chosen by ${all(sentAgainBy)}`,
+    sentAnywayBy && `Send anyway chosen by ${all(sentAnywayBy)}`,
+    vouchedBy && `no answer came; as confirmed by ${mention(vouchedBy)}`,
+  ].filter((remark) => remark !== undefined);
+}
+
 /** One line of mrkdwn, of under 450 characters. */
 export function callLine(call: Call): string {
   const { emoji, label } = callBadges[call.status];
@@ -27,7 +38,7 @@ export function callLine(call: Call): string {
   const reason = call.status !== "unknown" && call.reason;
   const remarks = [
     call.status !== "succeeded" && label + (reason ? `: ${inline(reason, 160)}` : ""),
-    call.settledBy && `as confirmed by ${mention(call.settledBy)}`,
+    ...peopleBehind(callPeopleOf(call)),
     call.isInFreshSession && "in a fresh session",
     call.isMocked && "mocked",
   ];

@@ -35,12 +35,13 @@ export interface Recipients {
 }
 
 /** Which run it is. An approval's copies go without `inputs`: one may stay with someone who has lost access. */
-function origin(state: RunState, thread: string | undefined, inputs = briefOf(state)): KnownBlock {
+function origin(state: RunState, thread: string | undefined, request?: Request): KnownBlock {
+  const inputs = request?.kind !== "approval" && briefOf(state);
   return context(
     runTitle(state),
     inputs && code(inputs, 80),
     `started by ${mention(state.initiator)}`,
-    ...marksOf(state),
+    ...marksOf(state, request),
     thread && link(thread, "Open the thread"),
   );
 }
@@ -57,7 +58,7 @@ export function requestNotices(
   recipients: Recipients,
   links: Links,
 ): Message[] {
-  const from = origin(state, links.thread(request.session), request.kind === "approval" ? "" : undefined);
+  const from = origin(state, links.thread(request.session), request);
   const notice = (
     user: string,
     topic: string,
@@ -117,7 +118,11 @@ export function requestNotices(
         isDue,
       );
     });
-    return [...copies, ...reminders, ...alerts];
+    const lapses = (request.lapses ?? []).map(({ vote }, index) => ({
+      ...notice(vote.by.id, `lapsed-${index}`, "Your approval no longer counts", lapsed(request)),
+      isFinal: true,
+    }));
+    return [...copies, ...reminders, ...alerts, ...lapses];
   }
 
   if (isTrouble(request)) {
@@ -175,6 +180,12 @@ function reminder({ title, openedAt, deadline }: Approval): KnownBlock[] {
     ),
   ];
 }
+
+const lapsed = ({ title }: Approval): KnownBlock[] => [
+  section(
+    `⚠️ *Your approval no longer counts: ${inline(title, 300)}*\nWhen the next vote came, you were no longer among those who may decide. If that is a mistake, ask an admin to put it right, and approve again.`,
+  ),
+];
 
 function understaffed(state: RunState, approval: Approval, isAdmin: boolean): KnownBlock[] {
   const buttons = [

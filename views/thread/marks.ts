@@ -1,6 +1,7 @@
 import { isDesignSession } from "../../engine/design/workflow.js";
-import type { RunState } from "../../engine/rules/state.js";
-import { inline } from "../text.js";
+import { hasMocks } from "../../engine/rules/lookup.js";
+import type { Call, Request, RunState } from "../../engine/rules/state.js";
+import { code, inline } from "../text.js";
 
 export const versionOf = (state: RunState): string =>
   state.version === null || isDesignSession(state) ? "" : ` v${state.version}`;
@@ -8,10 +9,28 @@ export const versionOf = (state: RunState): string =>
 export const runTitle = (state: RunState): string =>
   `*${inline(state.workflow.name, 100)}*${versionOf(state)}`;
 
-export function marksOf({ test, schedule, link }: RunState): string[] {
+/** The call that an answer to this request would send to its server, although the run is a test. */
+export function realCallOf(state: RunState, request: Request | undefined): Call | undefined {
+  if (!state.test || request?.holder.of !== "call") return undefined;
+  const call = state.calls.get(request.holder.call);
+  return call?.isMocked ? undefined : call;
+}
+
+/** In mrkdwn, for wherever a person decides on such a call. */
+export function realCallWarning(state: RunState, request: Request): string | undefined {
+  const call = realCallOf(state, request);
+  if (!call) return undefined;
+  const { name } = state.environment;
+  const where = name === "default" ? "" : ` in ${code(name, 60)}`;
+  return `⚠️ *This call is real.* The run is a test, but ${code(call.tool, 80)} has no mock, so it acts on the real system${where}.`;
+}
+
+/** Beside a `request`, the marks speak of its call where that differs from the run's others. */
+export function marksOf(state: RunState, request?: Request): string[] {
+  const { test, schedule, link } = state;
   return [
     test && "🧪 Test",
-    test && Object.keys(test.mocks).length > 0 && "🎭 Mocked",
+    realCallOf(state, request) ? "⚠️ Real call" : hasMocks(state) && "🎭 Mocked",
     test?.replies && "📜 Scripted",
     schedule && (schedule.isLate ? "⏰ Scheduled, late" : "⏰ Scheduled"),
     link && (link.kind === "retry" ? "🔁 Another try" : "↪️ Follow-up"),

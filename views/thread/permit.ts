@@ -1,15 +1,17 @@
-import type { Permit } from "../../engine/rules/state.js";
+import { isMocked } from "../../engine/rules/calls/tool-facts.js";
+import type { BoundValue, Permit, RunState } from "../../engine/rules/state.js";
 import { riskBadges } from "../status.js";
 import { code, count, visible } from "../text.js";
 import { exactly } from "./values.js";
 
 /** One line of mrkdwn: the tool, its risk, and how often it may be called. */
-export function permitLine({ tool, risk, bounds, retries, asksAgain }: Permit): string {
+export function permitLine(state: RunState, { tool, risk, bounds, retries, asksAgain }: Permit): string {
   const uses =
     bounds?.maxCalls === undefined ? "any number of calls" : `at most ${count(bounds.maxCalls, "call")}`;
   return [
     code(visible(tool)),
     `${riskBadges[risk].emoji} risk: ${riskBadges[risk].label}`,
+    state.test && (isMocked(state, tool) ? "🎭 mocked" : "⚠️ real, with no mock"),
     bounds && uses,
     retries && `up to ${count(retries, "retry", "retries")} on an error`,
     asksAgain && "asks again before it runs",
@@ -19,6 +21,13 @@ export function permitLine({ tool, risk, bounds, retries, asksAgain }: Permit): 
 }
 
 const comment = (text: string): string => visible(text).replace(/^/gm, "# ");
+
+export const boundValuesText = (values: BoundValue[]): string =>
+  values
+    .map(({ path, value }) =>
+      value === undefined ? `${visible(path.join("."))} is not set` : exactly({ [path.join(".")]: value }),
+    )
+    .join("\n");
 
 /** The arguments and bounds in full. A value cannot pass for one of the remarks: YAML would quote or indent it. */
 export function permitTerms({ args, unknown = {}, bounds, condition }: Permit): string {
@@ -33,6 +42,7 @@ export function permitTerms({ args, unknown = {}, bounds, condition }: Permit): 
         `The agent chooses ${hasArguments ? "any other" : "the"} arguments${bounds.allow ? ", within:" : "."}`,
       ),
     bounds?.allow && comment(`  ${bounds.allow}`),
+    bounds?.values && comment(`Where:\n${boundValuesText(bounds.values).replace(/^/gm, "  ")}`),
   ];
   return lines.filter(Boolean).join("\n") || comment("No arguments");
 }

@@ -4,10 +4,11 @@ import { isObject } from "../../engine/workflow/json.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { requestButton } from "../actions.js";
 import { lines } from "../layout.js";
-import { actions, context, date, inline, listOf, mention, section, visible } from "../text.js";
+import { actions, context, date, inline, listOf, MAX_NAMES, mention, section, visible } from "../text.js";
 import { approvalBody } from "./approval.js";
 import { Excerpt } from "./excerpt.js";
 import { fieldLines, type Names } from "./fields.js";
+import { realCallOf, realCallWarning } from "./marks.js";
 import { requestButtons } from "./request-buttons.js";
 import { type Wording, wordingOf } from "./request-terms.js";
 
@@ -20,6 +21,8 @@ export interface CardOptions {
   consultation?: string;
   /** Small print in place of the buttons, for a reader who has nothing to press. */
   note?: string;
+  /** For a list that the reader has open, once it no longer waits for them: as tall as when it did. */
+  isHoldingPlace?: boolean;
   names?: Names;
 }
 
@@ -55,13 +58,16 @@ const CARD_SPACE = 6000;
 const COMPACT_SPACE = 900;
 const MAX_ANSWERS = 20;
 
-export function requestCard(state: RunState, request: Request, options: CardOptions = {}): KnownBlock[] {
+export function requestCard(state: RunState, given: Request, options: CardOptions = {}): KnownBlock[] {
+  const request = options.isHoldingPlace ? { ...given, outcome: undefined } : given;
   const excerpt = new Excerpt(options.isCompact ? COMPACT_SPACE : CARD_SPACE, options.isInThread);
   const wording =
     request.kind === "approval"
       ? approvalWording(state, request, excerpt, options)
       : wordingOf(state, request, excerpt);
-  const { emoji, open, closed, body = [], hint } = wording;
+  const { emoji, open, closed, hint } = wording;
+  const warning = realCallWarning(state, request);
+  const body = [...(warning ? [section(warning)] : []), ...(wording.body ?? [])];
 
   if (request.outcome) {
     const isTimeUp = request.kind === "timer" && !request.outcome.by && request.outcome.kind !== "withdrawn";
@@ -77,19 +83,21 @@ export function requestCard(state: RunState, request: Request, options: CardOpti
   }
 
   const buttons = options.note ? [] : requestButtons(state.id, request, !options.isInThread);
-  if (excerpt.isCut) buttons.push(requestButton("show_all", { run: state.id, request: request.id }));
+  const showAll = requestButton("show_all", { run: state.id, request: request.id });
+  if (excerpt.isCut) buttons.push(showAll);
   const expires = request.kind !== "approval" && request.kind !== "timer" && request.deadline;
   const notes = [
     excerpt.isCut ? "⚠️ *Not everything fits here.* Show all has the rest." : undefined,
     options.note ?? hint,
     expires ? `Expires ${date(expires)}` : undefined,
   ];
-  return [
-    section(`${emoji} *${open}*`),
-    ...body,
-    ...(notes.some(Boolean) ? [context(...notes)] : []),
-    ...(buttons.length > 0 ? [actions(buttons)] : []),
-  ];
+  const middle = [...body, ...(notes.some(Boolean) ? [context(...notes)] : [])];
+  const heading = section(`${emoji} *${open}*`);
+  if (!options.isHoldingPlace) return [heading, ...middle, ...(buttons.length > 0 ? [actions(buttons)] : [])];
+  // The button at its side makes the last line as tall as the row of buttons was.
+  return given.outcome
+    ? [section(`*${closed}*`), ...middle, section(verdictLine(given, given.outcome), showAll)]
+    : [heading, ...middle, section("☑️ *It no longer waits for you.*", showAll)];
 }
 
 function approvalWording(
@@ -108,12 +116,15 @@ function approvalWording(
 }
 
 /** What came of it, by whom and when, with nothing of the run in it. */
-export function verdictLine(request: Request, { kind, by }: Outcome): string {
+export const verdictLine = (request: Request, outcome: Outcome): string =>
+  `${verdictOf(request, outcome)}  ·  ${date(request.closedAt ?? request.openedAt)}`;
+
+export function verdictOf(request: Request, { kind, by }: Outcome): string {
   const verdict = ownOutcomes[request.kind]?.[kind] ?? outcomes[kind];
   const voters =
     request.kind === "approval" && kind === "approved" ? request.votes.map((vote) => vote.by) : [];
   const deciders = [...new Set([...voters, ...(by ? [by] : [])].map(mention))];
-  return `${verdict}${by ? ` by ${listOf(deciders, 5)}` : ""}  ·  ${date(request.closedAt ?? request.openedAt)}`;
+  return `${verdict}${by ? ` by ${listOf(deciders, MAX_NAMES)}` : ""}`;
 }
 
 function closing(
@@ -149,7 +160,7 @@ export function requestHeadline(state: RunState, request: Request): string {
   if (request.outcome) return `${task}: ${outcomes[request.outcome.kind].replaceAll("*", "")}`;
   switch (request.kind) {
     case "approval":
-      return `${request.isConfirmation ? "Confirmation" : "Approval"} needed: ${request.title}`;
+      return `${request.isConfirmation ? "Confirmation" : "Approval"} needed${realCallOf(state, request) ? " for a real call" : ""}: ${request.title}`;
     case "presence":
       return `Waiting for initiator: ${task}`;
     case "recovery":

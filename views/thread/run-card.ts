@@ -22,15 +22,18 @@ import {
   section,
   count,
   oneLine,
+  quote,
   truncate,
 } from "../text.js";
 import { fieldLines } from "./fields.js";
+import { followUpMessage } from "./follow-up.js";
 import { marksOf, runTitle, versionOf } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
 import { timeline } from "./timeline.js";
 import { peopleIn } from "./values.js";
 
 const MAX_INPUTS = 12;
+const MAX_MESSAGE = 800;
 
 export const rootKey = (session: string): string => `root/${session}`;
 
@@ -51,9 +54,13 @@ export function runCard(state: RunState, links: Links, queued?: QueuePlace): Mes
       ...marksOf(state),
       `Run ${code(state.id)}`,
     ),
-    ...(state.source === "shortcut" && state.context
+    ...((state.link?.firstSource ?? state.source) === "shortcut" && state.context
       ? [context(`From the message: “${inline(state.context, 400)}”`)]
       : []),
+    ...followUpMessage(state, (text) => [
+      quote(truncate(text, MAX_MESSAGE)),
+      ...(text.length > MAX_MESSAGE ? [context("The transcript, in Details, has all of it.")] : []),
+    ]),
     ...inputs(state, links),
     section(statusLines(state, queued)),
     ...packed(timeline(state, links)),

@@ -2,6 +2,8 @@ import type { KnownBlock } from "@slack/types";
 import type { Permit, Request, RunState } from "../../engine/rules/state.js";
 import { pagesOf } from "../layout.js";
 import { piecesOf, preformatted, quote, section, visible } from "../text.js";
+import { followUpMessage } from "./follow-up.js";
+import { realCallWarning } from "./marks.js";
 import { permitLine, permitTerms } from "./permit.js";
 import { exactly } from "./values.js";
 
@@ -15,11 +17,17 @@ export function showAllPages(request: Request, state: RunState): KnownBlock[][] 
 
 function everything(request: Request, state: RunState): KnownBlock[] {
   let permits = 0;
-  const blocks = fullTerms(request, state).flatMap(({ text, isExact, permit }) => [
-    ...(permit ? [section(`*${++permits}.* ${permitLine(permit)}`)] : []),
+  const blocks: KnownBlock[] = fullTerms(request, state).flatMap(({ text, isExact, permit }) => [
+    ...(permit ? [section(`*${++permits}.* ${permitLine(state, permit)}`)] : []),
     ...piecesOf(text).map(isExact ? preformatted : quote),
   ]);
-  return blocks.length > 0 ? blocks : [section("The card shows everything.")];
+  if (request.kind === "approval")
+    blocks.push(...followUpMessage(state, (text) => piecesOf(text).map(quote)));
+  const warning = realCallWarning(state, request);
+  return [
+    ...(warning ? [section(warning)] : []),
+    ...(blocks.length > 0 ? blocks : [section("The card shows everything.")]),
+  ];
 }
 
 /** Somebody's words, or an exact value, such as the terms of `permit`. */

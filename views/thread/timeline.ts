@@ -1,6 +1,8 @@
+import { callPeopleOf } from "../../engine/queries/call-people.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { badgeOfTask, isCutShort, taskBadges } from "../status.js";
 import { code, count, inline, link } from "../text.js";
+import { peopleBehind } from "./calls.js";
 import type { Links } from "./message.js";
 
 const MAX_LINES = 40;
@@ -52,12 +54,14 @@ function taskLine(state: RunState, task: TaskState, links: Links): string {
   const { definition, status } = task;
   const title = link(links.task(task.id), inline(definition.title, 80).replaceAll("*", "∗"));
   const isCurrent = status === "in_progress";
+  const call = state.calls.get(task.call ?? "");
   const remarks = [
     definition.kind === "call" && code(definition.tool, 60),
     task.isFinally && "clean-up",
     task.pass > 1 && `pass ${task.pass}`,
     isCurrent && task.retries > 0 && `retry ${task.retries}`,
-    state.calls.get(task.call ?? "")?.isMocked && "mocked",
+    call?.isMocked && "mocked",
+    ...(call ? peopleBehind(callPeopleOf(call)) : []),
     ...endRemarks(task),
   ];
   const name = isCurrent ? `*${task.number}. ${title}*  ← now` : `${task.number}. ${title}`;

@@ -41,7 +41,7 @@ export function requestApproval({ decision, session, use, input }: Using<"reques
     }
     gatekeeper ??= needed;
     permits.push(
-      exactPermit({ task: task.id, tool: binding.tool, args }, facts, needed ?? "initiator", binding),
+      exactPermit(state, { task: task.id, tool: binding.tool, args }, facts, needed ?? "initiator", binding),
     );
   }
 

@@ -1,16 +1,19 @@
 // Who must agree to a call, and the bounds that an agent's arguments must keep.
 import { isDeepStrictEqual } from "node:util";
 import { redactionIn } from "../../secrets.js";
+import { uniqBy } from "es-toolkit/array";
 import { holds } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
+import { stringifyJson } from "../../workflow/json-text.js";
 import { isObject } from "../../workflow/json.js";
 import type { Binding, Json, JsonObject, Policy } from "../../workflow/types.js";
 import type { ToolFacts } from "../facts.js";
 import { known, wasSent } from "../lookup.js";
 import type { Gatekeeper } from "../requests/policy.js";
 import { renderObject, scopeOf } from "../scope.js";
-import type { Call, Grant, RunState, TaskState } from "../state.js";
+import type { BoundValue, Call, Grant, Permit, RunState, TaskState } from "../state.js";
 import { maxCallsOf } from "./bindings.js";
+import { valueOf, withValues } from "./bound-values.js";
 import { isMocked } from "./tool-facts.js";
 
 /** A draft must be no way around review. */
@@ -46,11 +49,56 @@ export function gatekeeperOf(
   return (task.definition.kind === "agent" && task.definition.approval) || "initiator";
 }
 
-export function pinnedBy(state: RunState, task: TaskState, binding: Binding): JsonObject {
-  const pinned = renderObject(binding.pin ?? {}, scopeOf(state));
-  const grant = grantFor(task, binding);
-  // Where a review has since changed what a pin yields, the value that was approved holds.
-  return grant && !grant.isSpent ? { ...pinned, ...grant.permit.args } : pinned;
+/**
+ * What each approval's card showed of this binding, unless its calls are put to a person anyway.
+ * Where a review has since changed what a pin or a bound reads, the values that were shown hold.
+ */
+function shownOf(task: TaskState, { tool, pin, allow, approval: gate }: Binding): Permit[] {
+  const grants = task.grants.filter(
+    ({ approval, permit }) =>
+      (gate?.kind !== "task" || approval.task === gate.task) &&
+      permit.tool === tool &&
+      permit.bounds?.allow === allow &&
+      isDeepStrictEqual(permit.pin, pin),
+  );
+  return uniqBy(grants.toReversed(), ({ approval }) => approval.task)
+    .filter(({ permit, isSpent }) => !(gate?.kind === "task" ? isSpent : permit.asksAgain))
+    .map(({ permit }) => permit);
+}
+
+export const pinnedBy = (state: RunState, task: TaskState, binding: Binding): JsonObject => ({
+  ...renderObject(binding.pin ?? {}, scopeOf(state)),
+  ...shownOf(task, binding)[0]?.args,
+});
+
+/** The agent knows only today's values, and would otherwise not see why its call is out of bounds. */
+function describeOutdated(state: RunState, values: BoundValue[]): string {
+  return values
+    .filter(({ path, value }) => !isDeepStrictEqual(value, valueOf(scopeOf(state), path)))
+    .map(
+      ({ path, value }) =>
+        ` As it was approved, ${path.join(".")} is ${value === undefined ? "not set" : stringifyJson(value)}.`,
+    )
+    .join("");
+}
+
+function objectionOfBounds(
+  state: RunState,
+  task: TaskState,
+  binding: Binding,
+  args: JsonObject,
+): string | undefined {
+  const { allow } = binding;
+  const shown = shownOf(task, binding);
+  if (shown.some((permit) => !isDeepStrictEqual({ ...args, ...permit.args }, args)))
+    return "The call was not sent: its approvals were given for different arguments.";
+  if (allow === undefined) return undefined;
+  const approved = shown.length ? shown.map(({ bounds }) => bounds?.values ?? []) : [[]];
+  const missed = approved.find((values) => !holds(allow, { ...withValues(scopeOf(state), values), args }));
+  return (
+    missed &&
+    `The arguments are out of bounds. Only calls where ${allow} are allowed.${describeOutdated(state, missed)}`
+  );
 }
 
 export const argumentsFor = (
@@ -82,9 +130,8 @@ export function objectionTo(
   if (redacted) return `The call cannot be sent: ${redacted}`;
   const misfit = checkArguments(facts.inputSchema, args);
   if (misfit) return `The arguments do not fit the tool's schema: ${misfit}`;
-  if (binding.allow !== undefined && !holds(binding.allow, { ...scopeOf(state), args })) {
-    return `The arguments are out of bounds. Only calls where ${binding.allow} are allowed.`;
-  }
+  const outOfBounds = objectionOfBounds(state, task, binding, args);
+  if (outOfBounds) return outOfBounds;
   const maxCalls = maxCallsOf(binding);
   if (maxCalls === undefined) return undefined;
   const counts = (call: Call): boolean =>

@@ -9,8 +9,19 @@ import type { ToolFacts } from "../facts.js";
 import { known } from "../lookup.js";
 import { askApproval, editableUnder, type Gatekeeper } from "../requests/policy.js";
 import { isAuthorsFault, renderObject, scopeOf } from "../scope.js";
-import type { Authority, Call, Grant, Permit, Proposal, Session, TaskState, Use } from "../state.js";
+import type {
+  Authority,
+  Call,
+  Grant,
+  Permit,
+  Proposal,
+  RunState,
+  Session,
+  TaskState,
+  Use,
+} from "../state.js";
 import { maxCallsOf } from "./bindings.js";
+import { valuesReadBy } from "./bound-values.js";
 import { authorityOf, findCertificate, findExact, issue, issueOnce } from "./certificates.js";
 import {
   argumentsFor,
@@ -47,6 +58,7 @@ function clear(decision: Decision, call: Call, certificate: string): void {
 }
 
 export function exactPermit(
+  state: RunState,
   call: Pick<Call, "task" | "tool" | "args">,
   facts: ToolFacts,
   gatekeeper: Gatekeeper,
@@ -61,6 +73,7 @@ export function exactPermit(
     args: call.args,
     editable,
     editBound: editable && binding?.allow,
+    editValues: editable && valuesReadBy(state, binding?.allow),
   };
 }
 
@@ -75,7 +88,7 @@ function ask(
   const proposal = {
     subject: "call" as const,
     title,
-    permits: [exactPermit(call, facts, gatekeeper, binding)],
+    permits: [exactPermit(decision.state, call, facts, gatekeeper, binding)],
   };
   const asking = { holder: { of: "call", call: call.id }, task: call.task, session: call.session } as const;
   askApproval(decision, gatekeeper, proposal, asking, decision.facts.limits.callApprovalExpiry);

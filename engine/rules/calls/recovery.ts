@@ -1,31 +1,17 @@
 // Asking a person what came of a call that had no answer.
-import { sitesIn, wellFormedAt } from "../../workflow/checks/sites.js";
-import type { Workflow } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import { hasOutlivedTask, requestOf, serverOf } from "../lookup.js";
 import { only } from "../people.js";
 import { openRequest } from "../requests/requests.js";
 import type { Call } from "../state.js";
 import { hasLostSession } from "./lost-sessions.js";
-
-const conditionKeys = new Set<unknown>(["if", "check", "allow"]);
-
-/** For each use of the task's output, the key that it reads, if it names one. */
-function readsOf(workflow: Workflow, task: string): (string | undefined)[] {
-  return sitesIn(workflow, [])
-    .flatMap((site) => (conditionKeys.has(site.path.at(-1)) ? [site, { ...site, use: "if" as const }] : site))
-    .flatMap(wellFormedAt)
-    .flatMap(({ references }) => references)
-    .filter(([variable, id, part = "output"]) => variable === "tasks" && id === task && part === "output")
-    .map((reference) => reference[3]);
-}
+import { keysReadFrom } from "./vouching.js";
 
 export function askForRecovery(decision: Decision, call: Call): void {
   const { state } = decision;
   const { id, task, session, reason = "" } = call;
   const isAfterTask = hasOutlivedTask(state, call) || undefined;
-  const reads = isAfterTask || session ? [] : readsOf(state.workflow, task);
-  const outputKeys = [...new Set(reads)].filter((key) => key !== undefined);
+  const outputKeys = isAfterTask || session ? undefined : keysReadFrom(state, task);
   const lostSession = !isAfterTask && hasLostSession(state, call) ? serverOf(call) : undefined;
   openRequest(
     decision,
@@ -33,7 +19,7 @@ export function askForRecovery(decision: Decision, call: Call): void {
       kind: "recovery",
       call: id,
       reason,
-      needsOutput: reads.length > 0,
+      needsOutput: outputKeys !== undefined,
       outputKeys,
       isAfterTask,
       lostSession,

@@ -144,6 +144,8 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     output: undefined,
     text: undefined,
     settledBy: undefined,
+    sentAgainBy: undefined,
+    sentAnywayBy: undefined,
     startedAt: undefined,
     finishedAt: undefined,
   };

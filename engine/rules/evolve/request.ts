@@ -1,3 +1,4 @@
+import { partition } from "es-toolkit/array";
 import type { RequestEvent } from "../events.js";
 import { known } from "../lookup.js";
 import { keysFor, together } from "../people.js";
@@ -74,6 +75,11 @@ function close(state: RunState, request: Request, outcome: Outcome): void {
     const call = known(state.calls, request.call);
     if (call.status === "started") resumeCallClocks(state, call);
   }
+  if (request.kind === "recovery" && outcome.by) {
+    const call = known(state.calls, request.call);
+    if (outcome.kind === "resend") (call.sentAgainBy ??= []).push(outcome.by);
+    if (outcome.kind === "send_anyway") (call.sentAnywayBy ??= []).push(outcome.by);
+  }
   if (request.kind === "worker") {
     const ended = { answered: "complete", failed: "error" } as const;
     request.state =
@@ -89,7 +95,10 @@ function changeApproval(state: RunState, approval: Approval, event: RequestEvent
   const at = state.updatedAt;
   switch (event.type) {
     case "request_voted": {
-      const standing = approval.votes.filter((vote) => !event.lapsed?.includes(vote.by.id));
+      const hasLapsed = (id: string): boolean => event.lapsed?.includes(id) ?? false;
+      const [lapsed, standing] = partition(approval.votes, (vote) => hasLapsed(vote.by.id));
+      for (const vote of lapsed) (approval.lapses ??= []).push({ vote, at });
+      approval.eligible &&= approval.eligible.filter((id) => !hasLapsed(id));
       approval.votes = [...standing, { by: event.by, at, comment: event.comment }];
       return;
     }
@@ -98,7 +107,11 @@ function changeApproval(state: RunState, approval: Approval, event: RequestEvent
       approval.eligible = [...new Set([...event.to, ...approval.votes.map((vote) => vote.by.id)])].sort();
       approval.firstAsked ??= approval.who;
       approval.who = { users: approval.eligible, groups: [] };
-      approval.reassigned = { by: event.by, at };
+      (approval.reassignments ??= []).push({
+        by: event.by,
+        to: event.to.map((id) => ({ id, name: event.names?.[id] ?? id })),
+        at,
+      });
       state.participants = new Set(participantKeys(state, [...state.requests.values()]));
       return;
     case "request_escalated":

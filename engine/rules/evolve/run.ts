@@ -124,7 +124,7 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       addEntry(state, { kind: "notice", text: event.text, by: event.by }, event);
       return;
     case "run_file_added":
-      state.files.set(event.file.name, { ...event.file });
+      state.files.set(event.file.name, { ...event.file, isFromStart: state.position === 1 });
       if (!event.file.from) addEntry(state, { kind: "file", name: event.file.name }, event);
       return;
     case "run_file_fetched": {

@@ -1,11 +1,12 @@
 import { checkValues, describeErrors } from "../../workflow/fields/fields.js";
 import { stringifyJson } from "../../workflow/json-text.js";
-import type { JsonObject } from "../../workflow/types.js";
+import type { Json, JsonObject } from "../../workflow/types.js";
 import { mayAnswer } from "../access.js";
 import { hear, objectionToText } from "../agent/messages.js";
 import { endCall } from "../calls/calls.js";
 import { acceptLoss } from "../calls/lost-sessions.js";
 import { sendAgain } from "../calls/resend.js";
+import { objectionToOutput } from "../calls/vouching.js";
 import { accepted, type Answer, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { known } from "../lookup.js";
@@ -96,6 +97,22 @@ export function takeAnswer(
   }
 }
 
+function objectionToVouching(
+  decision: Decision,
+  { needsOutput, outputKeys = [], isAfterTask, call: id }: RequestOf<"recovery">,
+  output: Json | undefined,
+): string | undefined {
+  const { state } = decision;
+  const call = known(state.calls, id);
+  if (output === undefined) {
+    const keys = outputKeys.length ? `, with ${outputKeys.map((key) => `"${key}"`).join(", ")}` : "";
+    return needsOutput ? `Later tasks use this call's output, so supply it as JSON${keys}.` : undefined;
+  }
+  return isAfterTask || call.session
+    ? undefined
+    : objectionToOutput(decision, known(state.tasks, call.task), output);
+}
+
 function settleRecovery(
   decision: Decision,
   request: RequestOf<"recovery">,
@@ -105,9 +122,10 @@ function settleRecovery(
   const call = known(decision.state.calls, request.call);
   const { lostSession } = request;
   if (answer.type === "happened") {
-    const { output } = answer;
-    const message = "Later tasks use this call's output, so supply it as JSON.";
-    if (request.needsOutput && output === undefined) return refuse("invalid", message, { output: message });
+    // As a tool's own, a result that is only text becomes `{ text }`.
+    const output = typeof answer.output === "string" ? { text: answer.output } : answer.output;
+    const message = objectionToVouching(decision, request, output);
+    if (message) return refuse("invalid", message, { output: message });
     closeRequest(decision, request, { kind: "happened", by, values: output });
     endCall(decision, call, { status: "succeeded", output, settledBy: by });
     if (lostSession) acceptLoss(decision, lostSession);

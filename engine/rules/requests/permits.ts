@@ -2,6 +2,7 @@
 import { holds, render, tasksUsedBy, tasksUsedByCondition } from "../../workflow/expression.js";
 import type { AgentTask, Binding, CallTask, JsonObject } from "../../workflow/types.js";
 import { maxCallsOf, reachableBindings } from "../calls/bindings.js";
+import { valuesReadBy } from "../calls/bound-values.js";
 import { editableFields, isKnown, lookUp } from "../calls/tool-facts.js";
 import type { Decision } from "../decision.js";
 import type { ToolLookup } from "../facts.js";
@@ -93,7 +94,11 @@ function bindingPermit(decision: Decision, binding: Binding, approval: string): 
     risk: riskOf(lookup),
     ...splitByKnown(decision.state, binding.pin ?? {}),
     pin: binding.pin,
-    bounds: { allow: binding.allow, maxCalls: maxCallsOf(binding) },
+    bounds: {
+      allow: binding.allow,
+      values: valuesReadBy(decision.state, binding.allow),
+      maxCalls: maxCallsOf(binding),
+    },
     asksAgain: (!isOpen && gate?.kind !== "task") || undefined,
   };
 }

@@ -5,6 +5,7 @@ import { checkArguments, checkValues, describeErrors, schemaOf } from "../../wor
 import type { JsonObject } from "../../workflow/types.js";
 import { isEligible } from "../access.js";
 import { redactedArgument } from "../calls/gates.js";
+import { withValues } from "../calls/bound-values.js";
 import { isKnown } from "../calls/tool-facts.js";
 import { accepted, type Answer, type Refusal, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
@@ -28,19 +29,23 @@ export function approve(
       "conflict",
       `You have approved this already. It needs ${approval.quorum} different people.`,
     );
-  const lapsed = others
-    .filter((other) => hasVoted(other) && !isEligible(decision.state, approval, other))
-    .map(({ id }) => id);
+  const hasLapsed = (id: string): boolean =>
+    others.some((other) => other.id === id && !isEligible(decision.state, approval, other));
+  const lapsed = approval.votes.map((vote) => vote.by).filter(({ id }) => hasLapsed(id));
   const by = personOf(actor);
   decision.emit({
     type: "request_voted",
     request: approval.id,
     by,
     comment,
-    lapsed: lapsed.length ? lapsed : undefined,
+    lapsed: lapsed.length ? lapsed.map(({ id }) => id) : undefined,
   });
   const missing = approval.quorum - approval.votes.length;
-  if (missing > 0) return { ok: true, note: `Your approval is recorded. It needs ${missing} more.` };
+  const losses = lapsed.map(
+    ({ name }) => ` The approval of ${name} no longer counts, as they are no longer eligible to decide.`,
+  );
+  if (missing > 0)
+    return { ok: true, note: `Your approval is recorded.${losses.join("")} It needs ${missing} more.` };
   closeRequest(decision, approval, { kind: "approved", by, text: comment });
   return accepted;
 }
@@ -73,7 +78,8 @@ function objectionToEdit(
     if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
   }
   try {
-    const isWithin = permit.editBound === undefined || holds(permit.editBound, { ...scopeOf(state), args });
+    const scope = { ...withValues(scopeOf(state), permit.editValues), args };
+    const isWithin = permit.editBound === undefined || holds(permit.editBound, scope);
     return isWithin
       ? undefined
       : refuseEach(`That is out of bounds. The workflow allows only ${permit.editBound}`);
@@ -142,7 +148,10 @@ export function reassign(
     return invalid(
       `It needs ${approval.quorum} different approvers. Choose ${approval.quorum - count} more.`,
     );
-  decision.emit({ type: "request_reassigned", request: approval.id, by: personOf(actor), to });
+  const names = Object.fromEntries(
+    others.filter(({ id }) => to.includes(id)).map(({ id, name }) => [id, name]),
+  );
+  decision.emit({ type: "request_reassigned", request: approval.id, by: personOf(actor), to, names });
   return accepted;
 }
 

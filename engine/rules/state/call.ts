@@ -115,6 +115,9 @@ export interface Call extends Proposal {
   text?: string;
   /** Who said whether it happened, when no answer came. */
   settledBy?: Person;
+  /** Who chose Send again, and who Send anyway, each time. */
+  sentAgainBy?: Person[];
+  sentAnywayBy?: Person[];
   proposedAt: number;
   startedAt?: number;
   finishedAt?: number;

@@ -3,6 +3,12 @@ import type { Fields, Json, JsonObject, People, Role } from "../../workflow/type
 import type { Person } from "../people.js";
 import type { Question } from "./call.js";
 
+/** What an `allow` reads at `path`, besides the arguments. Without `value`, there is nothing there. */
+export interface BoundValue {
+  path: string[];
+  value?: Json;
+}
+
 /** One thing that an approval allows, exactly as its card shows it. */
 export interface Permit {
   task: string;
@@ -12,8 +18,8 @@ export interface Permit {
   args: JsonObject;
   /** Arguments that are not known yet, as their expressions. */
   unknown?: JsonObject;
-  /** Set when an agent chooses the other arguments; `args` then holds the pinned ones. */
-  bounds?: { allow?: string; maxCalls?: number };
+  /** Set when an agent chooses the other arguments; `args` then holds the pinned ones, and `values` the known ones that `allow` reads. */
+  bounds?: { allow?: string; values?: BoundValue[]; maxCalls?: number };
   /** The binding's `pin` as written, which tells apart two agents' bindings of one tool. */
   pin?: JsonObject;
   /** The task's `if`, when it cannot be evaluated yet. */
@@ -26,6 +32,7 @@ export interface Permit {
   editable?: Fields;
   /** The binding's `allow`, which an edit must meet too. */
   editBound?: string;
+  editValues?: BoundValue[];
 }
 
 export interface Vote {
@@ -59,7 +66,9 @@ export interface ApprovalTerms {
   eligible?: string[];
   reminders?: { count: number; at: number };
   escalatedAt?: number;
-  reassigned?: { by: Person; at: number };
+  reassignments?: { by: Person; to: Person[]; at: number }[];
+  /** Votes that stopped counting, because their voter was no longer eligible when another vote came. */
+  lapses?: { vote: Vote; at: number }[];
   consultation?: string;
 }
 

@@ -129,6 +129,17 @@ export interface TestSetup {
   replies?: Record<string, Part[][]>;
 }
 
+export interface Link {
+  kind: "retry" | "follow_up";
+  run: string;
+  /** The id of the first run in the chain. */
+  conversation: string;
+  /** What a person wrote with the follow-up. Another try of it keeps that. */
+  message?: { by: Person; text: string };
+  /** For another try: how the first try was started, which says what its `context` is. */
+  firstSource?: Source;
+}
+
 /** All that is fixed when a run starts. */
 export interface Origin {
   workflow: Workflow;
@@ -143,8 +154,7 @@ export interface Origin {
   startedIn?: string;
   /** What the agents are told besides their task: the message it started from, or the run it follows. */
   context?: string;
-  /** `conversation` is the id of the first run in the chain. */
-  link?: { kind: "retry" | "follow_up"; run: string; conversation: string };
+  link?: Link;
   schedule?: { cron: string; dueAt: number; isLate: boolean };
   test?: TestSetup;
   lock?: string;
@@ -163,6 +173,8 @@ export interface RunFile {
   source?: JsonObject;
   blob?: Blob;
   error?: string;
+  /** The run began with it. */
+  isFromStart?: boolean;
 }
 
 export type EntryContent =

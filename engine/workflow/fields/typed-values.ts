@@ -1,10 +1,11 @@
 import { DateTime } from "luxon";
-import { parseJson, stringifyJson } from "../json-text.js";
+import { stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
 import { type Numeric, numberSpelt } from "../numbers.js";
 import { suggestion } from "../suggest.js";
 import { parseMoment, TimeError } from "../time.js";
 import type { Fields, Json, JsonObject } from "../types.js";
+import { parseTypedJson } from "./typed-json.js";
 
 class Unreadable extends Error {}
 
@@ -94,9 +95,9 @@ function numberOf(word: string): Numeric {
 
 function jsonOf(word: string): Json {
   try {
-    return parseJson(word) as Json;
+    return parseTypedJson(word);
   } catch {
-    throw new Unreadable('must be JSON with straight quotes, such as {"size": 2} or ["a", "b"]');
+    throw new Unreadable('must be JSON, such as {"size": 2} or ["a", "b"]');
   }
 }
 

@@ -1,0 +1,9 @@
+import type { KnownBlock } from "@slack/types";
+import type { RunState } from "../../engine/rules/state.js";
+import { context, mention } from "../text.js";
+
+/** What a person wrote as they started a follow-up. `quoted` fits their words into the space that there is. */
+export function followUpMessage({ link }: RunState, quoted: (text: string) => KnownBlock[]): KnownBlock[] {
+  if (!link?.message) return [];
+  return [context(`↪️ ${mention(link.message.by)} wrote with the follow-up:`), ...quoted(link.message.text)];
+}
