@@ -44,7 +44,13 @@ export type RequestEvent =
       /** `lapsed` are earlier voters who are no longer eligible. */
       | { type: "request_voted"; by: Person; comment?: string; lapsed?: string[] }
       /** `names` has those of `to`, by id. */
-      | { type: "request_reassigned"; by: Person; to: string[]; names?: Record<string, string> }
+      | {
+          type: "request_reassigned";
+          by: Person;
+          to: string[];
+          names?: Record<string, string>;
+          lapsed?: string[];
+        }
       | { type: "request_escalated"; to: People }
       | { type: "request_reminded" }
       | { type: "request_staffed"; eligible: string[] }

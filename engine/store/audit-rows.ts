@@ -140,8 +140,8 @@ export function decisionRows(
       ...decided,
       permits,
     };
-    const lapsed = event.type === "request_voted" ? (event.lapsed ?? []) : [];
-    const lapse = { decision: "lapsed", comment: "The voter was no longer eligible." };
+    const lapsed = "lapsed" in event ? (event.lapsed ?? []) : [];
+    const lapse = { decision: "lapsed", comment: "The voter was no longer eligible.", to: undefined };
     return [...lapsed.map((by) => ({ ...row, ...lapse, _id: `${_id}/${by}`, by })), row];
   });
 }

@@ -16,7 +16,7 @@ export interface CommitRecord {
   command?: string;
   /** When it was written; present until the projections have it. */
   unprojected?: number;
-  /** On the first commit, until the run has finished. */
+  /** On the first commit, for as long as the run holds it. */
   lock?: string;
   /** JSON. A start that was refused under a key stands, with no events, where its run would have begun. */
   refusal?: string;

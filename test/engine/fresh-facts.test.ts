@@ -37,7 +37,7 @@ async function openApproval(quorum: number) {
   const answer = (engine: Engine, by: Actor, given: Answer = { type: "approve" }) =>
     engine.act(run, by.id, { type: "answer", request: "q1", answer: given });
   const voters = async () => (await approval()).votes.map(({ by }) => by.id);
-  return { one, other, run, applied, left, afterLookUp, approval, answer, voters };
+  return { database, one, other, run, applied, left, afterLookUp, approval, answer, voters };
 }
 
 test("a vote that this process has not seen lapses when its voter has left", async () => {
@@ -101,4 +101,20 @@ test("a vote on a run that is at hand reads nothing from the log", async () => {
   expect(read).not.toHaveBeenCalled();
   read.mockRestore();
   expect(await voters()).toEqual([approver.id]);
+});
+
+test("a reassignment does not keep the vote of someone who has left", async () => {
+  const { database, one, other, left, approval, answer, voters } = await openApproval(2);
+  await answer(other, approver);
+  left.add(approver.id);
+  expect(await answer(one, admin, { type: "reassign", to: [second.id] })).toMatchObject({
+    message: expect.stringContaining("Choose 1 more"),
+  });
+  await answer(one, admin, { type: "reassign", to: [second.id, outsider.id] });
+  await answer(one, second);
+
+  expect([await voters(), (await approval()).outcome]).toEqual([[second.id], undefined]);
+  expect(await answer(one, approver)).toMatchObject({ code: "forbidden" });
+  await one.projected();
+  expect(await database.audit.find({ decision: "lapsed" }).lean()).toMatchObject([{ by: approver.id }]);
 });

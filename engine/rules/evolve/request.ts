@@ -91,19 +91,24 @@ function close(state: RunState, request: Request, outcome: Outcome): void {
   }
 }
 
+function lapse(approval: Approval, voters: string[] | undefined, at: number): void {
+  const hasLapsed = (id: string): boolean => voters?.includes(id) ?? false;
+  const [lapsed, standing] = partition(approval.votes, (vote) => hasLapsed(vote.by.id));
+  for (const vote of lapsed) (approval.lapses ??= []).push({ vote, at });
+  approval.eligible &&= approval.eligible.filter((id) => !hasLapsed(id));
+  approval.votes = standing;
+}
+
 function changeApproval(state: RunState, approval: Approval, event: RequestEvent): void {
   const at = state.updatedAt;
   switch (event.type) {
-    case "request_voted": {
-      const hasLapsed = (id: string): boolean => event.lapsed?.includes(id) ?? false;
-      const [lapsed, standing] = partition(approval.votes, (vote) => hasLapsed(vote.by.id));
-      for (const vote of lapsed) (approval.lapses ??= []).push({ vote, at });
-      approval.eligible &&= approval.eligible.filter((id) => !hasLapsed(id));
-      approval.votes = [...standing, { by: event.by, at, comment: event.comment }];
+    case "request_voted":
+      lapse(approval, event.lapsed, at);
+      approval.votes.push({ by: event.by, at, comment: event.comment });
       return;
-    }
     case "request_reassigned":
-      // Votes already given were acknowledged, so those who gave them stay.
+      lapse(approval, event.lapsed, at);
+      // The other votes were acknowledged, so those who gave them stay.
       approval.eligible = [...new Set([...event.to, ...approval.votes.map((vote) => vote.by.id)])].sort();
       approval.firstAsked ??= approval.who;
       approval.who = { users: approval.eligible, groups: [] };

@@ -10,10 +10,19 @@ import { isKnown } from "../calls/tool-facts.js";
 import { accepted, type Answer, type Refusal, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { known } from "../lookup.js";
-import { type Actor, personOf } from "../people.js";
+import { type Actor, type Person, personOf } from "../people.js";
 import { isAuthorsFault, scopeOf } from "../scope.js";
 import type { Approval, Permit, RunState } from "../state.js";
 import { closeRequest, openRequest } from "./requests.js";
+
+function lapsedVoters(state: RunState, approval: Approval, others: Actor[]): Person[] {
+  const hasLapsed = ({ id }: Person): boolean =>
+    others.some((other) => other.id === id && !isEligible(state, approval, other));
+  return approval.votes.map((vote) => vote.by).filter(hasLapsed);
+}
+
+const idsOf = (people: Person[]): string[] | undefined =>
+  people.length ? people.map(({ id }) => id) : undefined;
 
 export function approve(
   decision: Decision,
@@ -29,16 +38,14 @@ export function approve(
       "conflict",
       `You have approved this already. It needs ${approval.quorum} different people.`,
     );
-  const hasLapsed = (id: string): boolean =>
-    others.some((other) => other.id === id && !isEligible(decision.state, approval, other));
-  const lapsed = approval.votes.map((vote) => vote.by).filter(({ id }) => hasLapsed(id));
+  const lapsed = lapsedVoters(decision.state, approval, others);
   const by = personOf(actor);
   decision.emit({
     type: "request_voted",
     request: approval.id,
     by,
     comment,
-    lapsed: lapsed.length ? lapsed.map(({ id }) => id) : undefined,
+    lapsed: idsOf(lapsed),
   });
   const missing = approval.quorum - approval.votes.length;
   const losses = lapsed.map(
@@ -143,7 +150,10 @@ export function reassign(
       );
     }
   }
-  const count = new Set([...to, ...approval.votes.map((vote) => vote.by.id)]).size;
+  // Earlier voters stay on by name, so this is the last moment to see that one has left their group.
+  const lapsed = lapsedVoters(decision.state, approval, others);
+  const standing = approval.votes.filter(({ by }) => !lapsed.includes(by));
+  const count = new Set([...to, ...standing.map(({ by }) => by.id)]).size;
   if (count < approval.quorum)
     return invalid(
       `It needs ${approval.quorum} different approvers. Choose ${approval.quorum - count} more.`,
@@ -151,7 +161,14 @@ export function reassign(
   const names = Object.fromEntries(
     others.filter(({ id }) => to.includes(id)).map(({ id, name }) => [id, name]),
   );
-  decision.emit({ type: "request_reassigned", request: approval.id, by: personOf(actor), to, names });
+  decision.emit({
+    type: "request_reassigned",
+    request: approval.id,
+    by: personOf(actor),
+    to,
+    names,
+    lapsed: idsOf(lapsed),
+  });
   return accepted;
 }
 
