@@ -4,6 +4,12 @@ import { exactFetch } from "./long-numbers.js";
 
 const DEFAULT_CONTEXT_TOKENS = 128_000;
 
+const addresses = {
+  anthropic: "https://api.anthropic.com/v1",
+  openai: "https://api.openai.com/v1",
+  google: "https://generativelanguage.googleapis.com/v1beta",
+};
+
 type Client = Pick<LanguageModelV3, "doStream">;
 
 export interface Model {
@@ -22,8 +28,10 @@ export const providerOptions: SharedV3ProviderOptions = { openai: { store: false
 /** A provider takes a while to load, and most projects use one. */
 async function clientFor(config: ModelConfig): Promise<Client> {
   const { provider, model, apiKey, baseUrl } = config;
-  // Left unset, the key would be read from the process's environment, where nothing marks it as a secret.
-  const settings = { fetch: exactFetch, apiKey: apiKey ?? "", baseURL: baseUrl };
+  if (provider === "openai-compatible") return (await import("./compatible.js")).compatibleClient(config);
+  // An SDK reads what is left unset from the process's environment: a key that nothing marks as a secret,
+  // or an address, such as ANTHROPIC_BASE_URL, that was meant for another program and would be sent our key.
+  const settings = { fetch: exactFetch, apiKey: apiKey ?? "", baseURL: baseUrl ?? addresses[provider] };
   switch (provider) {
     case "anthropic":
       return (await import("@ai-sdk/anthropic")).createAnthropic(settings)(model);
@@ -31,8 +39,6 @@ async function clientFor(config: ModelConfig): Promise<Client> {
       return (await import("@ai-sdk/openai")).createOpenAI(settings)(model);
     case "google":
       return (await import("./google.js")).googleClient(settings, model);
-    case "openai-compatible":
-      return (await import("./compatible.js")).compatibleClient(config);
   }
 }
 
