@@ -1,6 +1,7 @@
 // What only the running MCP servers can say about a workflow.
-import type { Config } from "../config.js";
+import type { Config, Risk } from "../config.js";
 import type { ToolFacts } from "../rules/facts.js";
+import { FreeText } from "../workflow/checks/free-text.js";
 import { Subject } from "../workflow/checks/subject.js";
 import type { Fault } from "../workflow/document.js";
 import { isTemplate } from "../workflow/expression.js";
@@ -40,19 +41,23 @@ export function catalogueOf(tools: {
   };
 }
 
-export async function liveFaults(
-  workflow: Workflow,
-  config: Config,
-  catalogue: Catalogue,
-): Promise<LiveFault[]> {
-  const subject = new Subject(workflow, config);
-  const uses = subject.graph.tasks.flatMap((task): Use[] =>
+function usesIn(subject: Subject): Use[] {
+  return subject.graph.tasks.flatMap((task): Use[] =>
     task.kind === "call"
       ? [{ tool: task.tool, path: subject.bodyOf(task), key: "with", args: task.with }]
       : subject
           .bindingsOf(task)
           .map(({ binding, path }) => ({ tool: binding.tool, path, key: "pin", args: binding.pin ?? {} })),
   );
+}
+
+export async function liveFaults(
+  workflow: Workflow,
+  config: Config,
+  catalogue: Catalogue,
+): Promise<LiveFault[]> {
+  const subject = new Subject(workflow, config);
+  const uses = usesIn(subject);
   const silent = new Set<Error>();
   const found = subject.environments.flatMap(({ name }) =>
     uses.map(async (use): Promise<LiveFault[]> => {
@@ -64,6 +69,25 @@ export async function liveFaults(
     }),
   );
   return (await Promise.all(found)).flat();
+}
+
+/** As offline, but with the risk that each server states. */
+export async function liveWarnings(
+  workflow: Workflow,
+  config: Config,
+  catalogue: Catalogue,
+): Promise<Fault[]> {
+  const subject = new Subject(workflow, config);
+  const risks = new Map<string, Risk>();
+  for (const tool of new Set(usesIn(subject).map((use) => use.tool))) {
+    const { server, name } = splitTool(tool);
+    const listings = await Promise.all(subject.environments.map((each) => catalogue(each.name, server)));
+    const stated = listings.map((listing) =>
+      listing instanceof Error ? undefined : listing.get(name)?.risk,
+    );
+    if (stated.every(Boolean)) risks.set(tool, stated.find((risk) => risk !== "read") ?? "read");
+  }
+  return [...new FreeText(subject, (tool) => risks.get(tool) ?? subject.riskOf(tool)).warnings()];
 }
 
 function faultsOf({ tool, path, key, args }: Use, listing: Map<string, ToolFacts> | Error): LiveFault[] {

@@ -16,7 +16,7 @@ import { describeExposure, exposureOf } from "../workflow/exposure.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import type { Workflow } from "../workflow/types.js";
 import { readYaml } from "../workflow/yaml.js";
-import { catalogueOf, liveFaults } from "./live-check.js";
+import { catalogueOf, liveFaults, liveWarnings } from "./live-check.js";
 import { DESIGN_SERVER, isDesignSession, type Saved, subjectOf } from "./workflow.js";
 
 export interface Studio {
@@ -119,8 +119,10 @@ async function save(studio: Studio, state: RunState, base: string, text: string)
   if (!checked.ok) throw new Error(checked.message);
   const { workflow } = checked;
   const yaml = readYaml(text);
-  const faults = await liveFaults(workflow, engine.config, catalogueOf(tools));
-  const problems = faults.map(({ path, message }) =>
+  const catalogue = catalogueOf(tools);
+  const faults = await liveFaults(workflow, engine.config, catalogue);
+  const warnings = await liveWarnings(workflow, engine.config, catalogue);
+  const problems = [...faults, ...warnings].map(({ path, message }) =>
     formatProblem({ file: `${name}.yml`, line: yaml.lineOf(path), message }),
   );
   if (faults.some(({ isUnchecked }) => !isUnchecked)) throw new Error(problems.join("\n"));

@@ -1,21 +1,22 @@
-import { catalogueOf, liveFaults } from "../../engine/design/live-check.js";
+import { catalogueOf, liveFaults, liveWarnings } from "../../engine/design/live-check.js";
 import { createTools } from "../../engine/tools/tools.js";
-import { type Problem, sorted } from "../../engine/workflow/document.js";
-import { readYaml } from "../../engine/workflow/yaml.js";
+import type { Problem } from "../../engine/workflow/document.js";
 import { createLog } from "../log.js";
+import { type Findings, located } from "../project/findings.js";
 import type { Project } from "../project/load.js";
 
 /** Starts or reaches the MCP servers that the workflows use, lists their tools, and calls none. */
-export async function onlineProblems({ config, workflows }: Project): Promise<Problem[]> {
+export async function checkOnline({ config, workflows }: Project): Promise<Findings> {
   const tools = createTools({ config, log: createLog({ level: "silent", secrets: config.secrets }) });
   const catalogue = catalogueOf(tools);
   try {
-    const found = workflows.map(async ({ file, text, workflow }) => {
-      const yaml = readYaml(text);
-      const faults = await liveFaults(workflow, config, catalogue);
-      return sorted(faults.map(({ path, message }) => ({ file, line: yaml.lineOf(path), message })));
-    });
-    return (await Promise.all(found)).flat();
+    const found = async (faultsIn: typeof liveWarnings): Promise<Problem[]> => {
+      const each = workflows.map(async (entry) =>
+        located(entry, await faultsIn(entry.workflow, config, catalogue)),
+      );
+      return (await Promise.all(each)).flat();
+    };
+    return { problems: await found(liveFaults), warnings: await found(liveWarnings) };
   } finally {
     await tools.close();
   }

@@ -1,7 +1,9 @@
+import { formatProblem, type Problem } from "../../engine/workflow/document.js";
 import { describeExposure, exposureOf } from "../../engine/workflow/exposure.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { count } from "../../views/text.js";
 import { ProjectError } from "../project/files.js";
+import { checkOffline } from "../project/findings.js";
 import { loadProject, type Project } from "../project/load.js";
 
 /** Needs no secrets, so that it can run in CI. */
@@ -15,14 +17,19 @@ export async function runCheck({
   online?: boolean;
 }): Promise<number> {
   let project: Project;
+  let warnings: Problem[];
   try {
     project = await loadProject(dir, process.env, { allowUnsetEnv: true });
-    const problems = online ? await (await import("./check-online.js")).onlineProblems(project) : [];
-    if (problems.length > 0) throw new ProjectError(problems);
+    const found = online
+      ? await (await import("./check-online.js")).checkOnline(project)
+      : checkOffline(project);
+    if (found.problems.length > 0) throw new ProjectError(found.problems);
+    warnings = found.warnings;
   } catch (error) {
     if (!(error instanceof ProjectError)) throw error;
     const { problems, message } = error;
-    if (json) console.log(stringifyJson({ ok: false, problems, unset: [], workflows: [] }, null, 2));
+    if (json)
+      console.log(stringifyJson({ ok: false, problems, warnings: [], unset: [], workflows: [] }, null, 2));
     else console.error(`${message}\n\nFound ${count(problems.length, "problem")}.`);
     return 1;
   }
@@ -33,7 +40,7 @@ export async function runCheck({
     ...exposureOf(workflow, config),
   }));
   if (json) {
-    console.log(stringifyJson({ ok: true, problems: [], unset, workflows }, null, 2));
+    console.log(stringifyJson({ ok: true, problems: [], warnings, unset, workflows }, null, 2));
     return 0;
   }
   const paragraphs = workflows.map((entry) =>
@@ -48,10 +55,13 @@ export async function runCheck({
     );
   }
   if (unset.length > 0) paragraphs.push(`Not set here, and needed by "threadrun serve": ${unset.join(", ")}`);
+  paragraphs.push(...warnings.map((warning) => `Warning: ${formatProblem(warning)}`));
+  const warned = warnings.length > 0 ? `, and ${count(warnings.length, "warning")}` : "";
   console.log(
-    [...paragraphs, `Checked the config and ${count(workflows.length, "workflow")}: no problems.`].join(
-      "\n\n",
-    ),
+    [
+      ...paragraphs,
+      `Checked the config and ${count(workflows.length, "workflow")}: no problems${warned}.`,
+    ].join("\n\n"),
   );
   return 0;
 }

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { formatProblem } from "../../engine/workflow/document.js";
-import { onlineProblems } from "../../src/commands/check-online.js";
+import { checkOnline } from "../../src/commands/check-online.js";
+import { checkOffline } from "../../src/project/findings.js";
 import { loadProject } from "../../src/project/load.js";
 import { writeFolder } from "../support/folder.js";
 import { stdioServer } from "../support/mcp.js";
@@ -24,7 +25,7 @@ test("check --online finds what only the servers know, and calls no tool", async
   const mcpServers = { ops: ops.config, gone: { command: "no-such-program" } };
   const dir = writeFolder({ "threadrun.yml": { mcpServers }, "workflows/sample.yml": workflow });
 
-  const problems = await onlineProblems(await loadProject(dir, {}, { allowNoModel: true }));
+  const { problems } = await checkOnline(await loadProject(dir, {}, { allowNoModel: true }));
 
   expect(problems.map(formatProblem)).toEqual([
     'workflows/sample.yml:5: The server ops has no tool "aply". Did you mean "apply"?',
@@ -35,4 +36,33 @@ test("check --online finds what only the servers know, and calls no tool", async
     expect.stringMatching(/^workflows\/sample.yml:11: The tools of gone were not checked.*not found/),
   ]);
   expect(ops.received()).toEqual([]);
+});
+
+test("offline, free text is a risk for any tool; online, only for one that is not a read", async () => {
+  const explain = `name: explain
+inputs: { sql: { type: string } }
+tasks:
+  look: { call: { tool: ops.lookup, with: { target: "\${{ inputs.sql }}" } } }
+  plan: { call: { tool: ops.apply, with: { target: "EXPLAIN \${{ inputs.sql }}" } } }
+`;
+  const mcpServers = { ops: stdioServer().config };
+  const project = await loadProject(
+    writeFolder({ "threadrun.yml": { mcpServers }, "workflows/explain.yml": explain }),
+    {},
+  );
+
+  expect(checkOffline(project).warnings.map(formatProblem)).toEqual([
+    expect.stringMatching(/^workflows\/explain.yml:4: .*risk: \{ lookup: read \}/),
+    expect.stringMatching(/^workflows\/explain.yml:5: Free text from the input "sql" reaches ops.apply/),
+  ]);
+  expect((await checkOnline(project)).warnings.map(formatProblem)).toEqual([
+    expect.stringMatching(/^workflows\/explain.yml:5: .*enum or pattern\.$/),
+  ]);
+});
+
+test("the examples give no warning", async () => {
+  const project = await loadProject("examples", {}, { allowUnsetEnv: true });
+
+  expect(project.workflows).not.toEqual([]);
+  expect(checkOffline(project).warnings).toEqual([]);
 });

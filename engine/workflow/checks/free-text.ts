@@ -1,0 +1,171 @@
+// Warns where what a person typed reaches a tool that may write, with nobody having seen it.
+import type { Risk } from "../../config.js";
+import type { Expression, Reference } from "../cel.js";
+import type { Fault } from "../document.js";
+import { takesFreeText } from "../fields/free-text.js";
+import type { TaskSet } from "../graph.js";
+import { splitTool } from "../tool-names.js";
+import type { Fields, Task } from "../types.js";
+import { isFirmApproval } from "./gates.js";
+import { type Site, sitesIn, wellFormedAt } from "./sites.js";
+import type { Subject } from "./subject.js";
+
+/** Where some free text was typed: in an input, of which one is named, and in forms and approvals. */
+interface Typed {
+  input?: string;
+  tasks: TaskSet;
+}
+
+interface Sink {
+  tool: string;
+  path: Fault["path"];
+  typed: Typed;
+  /** An approval that stands before this tool, beside those before its task. */
+  gate?: string;
+}
+
+const NOTHING: Typed = { tasks: 0n };
+
+const together = (all: Typed[]): Typed =>
+  all.reduce((sum, { input, tasks }) => ({ input: sum.input ?? input, tasks: sum.tasks | tasks }), NOTHING);
+
+/** Among those that `name` selects; without a name, among all. */
+const freeFieldIn = (fields: Fields, name?: string): string | undefined =>
+  (name === undefined ? Object.keys(fields) : [name]).find((each) => takesFreeText(fields[each] ?? false));
+
+/** A text that is only measured, or compared with a fixed one, is not passed on. */
+function carriedBy(expression: Expression): Reference[] {
+  const checked = expression.check();
+  if ("type" in checked && ["bool", "int", "uint", "double"].includes(checked.type)) return [];
+  const carried = [...expression.references];
+  for (const compared of new Set(expression.comparisons.map(({ reference }) => reference))) {
+    const at = carried.findIndex((reference) => reference.join() === compared.join());
+    if (at >= 0) carried.splice(at, 1);
+  }
+  return carried;
+}
+
+/** The tasks that a condition lets nothing run without, and whether they must also have completed. */
+function requiredBy(condition = ""): { id: string; isCompleted: boolean }[] {
+  if (/\|\||\?|!\s*\(/.test(condition)) return [];
+  return condition.split("&&").flatMap((part) => {
+    const [, id, completed] =
+      /^tasks\.(\w+)\.(?:attempted|status\s*==\s*["'](completed)["'])$/.exec(part.trim()) ?? [];
+    return id === undefined ? [] : { id, isCompleted: completed !== undefined };
+  });
+}
+
+export class FreeText {
+  /** For a task, the free text that it was given, which its output may repeat. */
+  readonly #given = new Map<string, Typed>();
+  readonly #firmApprovals: TaskSet;
+  /** For a task, what had ended before a firm approval that it needs. */
+  readonly #seen: (id: string) => TaskSet;
+
+  /** `riskOf` knows more than the config where servers have been asked. */
+  constructor(
+    private readonly subject: Subject,
+    private readonly riskOf: (tool: string) => Risk | "unknown" = (tool) => subject.riskOf(tool),
+  ) {
+    const { graph } = subject;
+    this.#firmApprovals = graph.where(isFirmApproval);
+    this.#seen = graph.gather(
+      ({ needs }) => needs,
+      (parent) => (isFirmApproval(parent) ? graph.upstream(parent.id) : 0n),
+    );
+    for (const task of graph.tasks) this.#given.set(task.id, this.#givenTo(task));
+  }
+
+  *warnings(): Generator<Fault> {
+    for (const task of this.subject.graph.tasks) {
+      for (const sink of this.#sinksOf(task)) {
+        const risk = this.riskOf(sink.tool);
+        const source = risk === "read" ? undefined : this.#unseenSource(task, sink);
+        if (!source) continue;
+        const { server, name } = splitTool(sink.tool);
+        const ifRead =
+          risk === "unknown"
+            ? ` If it only reads, say so in threadrun.yml: risk: { ${name}: read } under the server "${server}".`
+            : "";
+        yield {
+          path: sink.path,
+          message:
+            `Free text from ${source} reaches ${sink.tool}, which may write, and no approval sees it first. ` +
+            `It could hold a statement or a command of its own. Put an approval between them, or limit the text with enum or pattern.${ifRead}`,
+        };
+      }
+    }
+  }
+
+  #sinksOf(task: Task): Sink[] {
+    const at = (tool: string, sites: Site[], gate?: string): Sink[] =>
+      sites.map((site) => ({ tool, path: site.path, typed: this.#typedAt([site]), gate }));
+    if (task.kind === "call")
+      return task.approval ? [] : at(task.tool, sitesIn(task.with, this.subject.bodyOf(task, "with")));
+    return this.subject.bindingsOf(task).flatMap(({ binding: { tool, approval, pin, allow }, path }) => {
+      const pins = sitesIn({ pin }, path);
+      if (approval?.kind === "task") return at(tool, pins, approval.task);
+      if (approval?.kind !== "none") return [];
+      const typed = this.#given.get(task.id) ?? NOTHING;
+      return [...at(tool, pins), ...(allow === undefined ? [{ tool, path, typed }] : [])];
+    });
+  }
+
+  #unseenSource(task: Task, { typed, gate }: Sink): string | undefined {
+    if (typed.input === undefined && typed.tasks === 0n) return undefined;
+    const { graph } = this.subject;
+    const required = requiredBy(task.if);
+    const alongside = task.needs.filter((id) => graph.task(id)?.if === task.if);
+    const passed = [
+      ...required.flatMap(({ id, isCompleted }) => (isCompleted ? id : [])),
+      ...alongside,
+      gate ?? "",
+    ].filter((id) => graph.task(id)?.kind === "approval");
+    const started = [task.id, ...required.map(({ id }) => id)];
+    const isGated =
+      passed.length > 0 || started.some((id) => (graph.needed(id) & this.#firmApprovals) !== 0n);
+    if (!isGated && typed.input !== undefined) return `the input "${typed.input}"`;
+    const seen = [...started.map(this.#seen), ...passed.map(graph.upstream)].reduce((all, set) => all | set);
+    const [source] = graph.members(typed.tasks & ~seen);
+    return source && `the ${source.kind === "form" ? "form" : "comment on"} "${source.id}"`;
+  }
+
+  #givenTo(task: Task): Typed {
+    switch (task.kind) {
+      case "call":
+        return task.approval ? NOTHING : this.#typedAt(sitesIn(task.with, []));
+      case "worker":
+        return this.#typedAt(sitesIn(task.prompt, []));
+      case "say":
+        return this.#typedAt(sitesIn(task.text, []));
+      case "agent":
+      case "review":
+        // Whatever its prompt says, an agent is told the inputs and what the tasks before it gave.
+        return together([
+          this.#typedAt(sitesIn(task.prompt, [])),
+          this.#typedIn(["inputs"]),
+          ...[...task.needs, ...task.after].map((id) => this.#typedIn(["tasks", id])),
+        ]);
+      default:
+        return NOTHING;
+    }
+  }
+
+  #typedAt(sites: Site[]): Typed {
+    const references = sites.flatMap(wellFormedAt).flatMap(carriedBy);
+    return together(references.map((reference) => this.#typedIn(reference)));
+  }
+
+  #typedIn([variable, name, part, field]: Reference): Typed {
+    const { graph, workflow } = this.subject;
+    if (variable === "inputs") return { input: freeFieldIn(workflow.inputs, name), tasks: 0n };
+    const task = variable === "tasks" ? graph.task(name ?? "") : undefined;
+    if (!task || part === "status" || part === "attempted") return NOTHING;
+    const own = { tasks: graph.only(task.id) };
+    if (task.kind === "form") return freeFieldIn(task.fields, field) === undefined ? NOTHING : own;
+    if (task.kind === "approval") return field === "by" ? NOTHING : own;
+    const fields = task.kind === "agent" && part === "output" ? task.output : undefined;
+    if (fields && freeFieldIn(fields, field) === undefined) return NOTHING;
+    return this.#given.get(task.id) ?? NOTHING;
+  }
+}
