@@ -1,18 +1,15 @@
-// The building blocks of all views. Text from people, models and tools reaches Slack only through these.
+// The building blocks of all views. Text from people, models and tools reaches Slack only through these and `prose.ts`.
 import type {
   ActionsBlock,
   Button,
   ConfirmationDialog,
   ContextBlock,
   HeaderBlock,
-  MarkdownBlock,
   MrkdwnElement,
   PlainTextElement,
   RichTextBlock,
-  RichTextText,
   SectionBlock,
 } from "@slack/types";
-import { inert } from "./markdown.js";
 
 export const TEXT_LIMIT = 3000;
 
@@ -109,21 +106,6 @@ export const preformatted = (text: string): RichTextBlock => literal(text, "pref
 
 /** Somebody's words. */
 export const quote = (text: string): RichTextBlock => literal(text, "quote");
-
-/** Untrusted Markdown where Slack takes none, such as a dialog: bold and code are styled, and the rest is as given. */
-export function styled(text: string): RichTextBlock {
-  const pieces = orDash(text).split(/((?<![\w*])\*\*[^*\n]+\*\*|(?<!`)`[^`\n]+`)/);
-  const elements = pieces.flatMap((piece, index): RichTextText[] => {
-    if (index % 2 === 0) return piece ? [{ type: "text", text: piece }] : [];
-    return piece.startsWith("`")
-      ? [{ type: "text", text: piece.slice(1, -1), style: { code: true } }]
-      : [{ type: "text", text: piece.slice(2, -2), style: { bold: true } }];
-  });
-  return { type: "rich_text", elements: [{ type: "rich_text_quote", elements }] };
-}
-
-/** Untrusted Markdown. For messages only, and 12,000 characters in all; see `splitMarkdown`. */
-export const markdown = (text: string): MarkdownBlock => ({ type: "markdown", text: orDash(inert(text)) });
 
 export const actions = (elements: ActionsBlock["elements"]): ActionsBlock => ({ type: "actions", elements });
 

@@ -7,6 +7,7 @@ import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json } from "../../engine/workflow/types.js";
 import { dotted, lines } from "../layout.js";
 import { runBadges, taskBadges } from "../status.js";
+import { styled } from "../prose.js";
 import {
   code,
   context,
@@ -19,7 +20,6 @@ import {
   piecesOf,
   preformatted,
   section,
-  styled,
   truncate,
 } from "../text.js";
 import { exactly } from "../thread/values.js";

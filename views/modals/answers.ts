@@ -9,6 +9,7 @@ import { valueAt } from "../../engine/workflow/json.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import type { RequestAction } from "../actions.js";
 import { textOf } from "../forms/controls.js";
+import { styled } from "../prose.js";
 import {
   code,
   context,
@@ -19,7 +20,6 @@ import {
   paragraph,
   quote,
   section,
-  styled,
   TEXT_LIMIT,
   truncate,
 } from "../text.js";

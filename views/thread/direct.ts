@@ -5,19 +5,8 @@ import type { Approval, Request, RunState } from "../../engine/rules/state.js";
 import { isUnderstaffed, statusOf, waitingFor } from "../../engine/rules/status.js";
 import { requestButton, runButton } from "../actions.js";
 import { badge, runBadges } from "../status.js";
-import {
-  actions,
-  code,
-  context,
-  date,
-  inline,
-  link,
-  listOf,
-  mention,
-  section,
-  styled,
-  truncate,
-} from "../text.js";
+import { styled } from "../prose.js";
+import { actions, code, context, date, inline, link, listOf, mention, section, truncate } from "../text.js";
 import { callLine } from "./calls.js";
 import { marksOf, runTitle } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
