@@ -107,6 +107,8 @@ export interface StepOrder {
   offers: Offer[];
   /** For the errands: `list_files`, `read_file`, `write_file`, `search_knowledge`, `read_knowledge`. */
   files: State.RunFile[];
+  /** The text of a name such as `outputs/logs`, which stands for that task's output. */
+  outputFile: (name: string) => string | undefined;
   knowledge: string[];
   /** A test run's reply, to be played in place of a model's. */
   scripted?: State.Part[];

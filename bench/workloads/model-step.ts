@@ -47,6 +47,7 @@ async function measure(model: ModelConfig): Promise<[short: number[], long: numb
       history,
       offers,
       files: [],
+      outputFile: () => undefined,
       knowledge: [],
       signal: new AbortController().signal,
       onText() {},

@@ -30,7 +30,8 @@ export function createErrands(dir: string, blobs: Blobs, redactor: Redactor, log
   const knowledge = new Knowledge(dir, redactor, log);
   const handlers: { [Name in Builtin]?: Handler<Name> } = {
     list_files: async (_, { files }) => listFiles(files),
-    read_file: ({ name, offset = 0 }, { files }, paging) => readFile({ files, blobs }, name, offset, paging),
+    read_file: ({ name, offset = 0 }, { files, outputFile }, paging) =>
+      readFile({ files, outputFile, blobs }, name, offset, paging),
     write_file: ({ name, content }, { run }) => writeFile(blobs, run, name, content),
     search_knowledge: ({ query }, order, paging) => knowledge.search(order.knowledge, query, paging),
     read_knowledge: ({ path, offset = 0 }, order, paging) =>

@@ -1,7 +1,7 @@
 // The agent's view of its run's files: it can list, read and add, and nothing else.
 import { extname } from "node:path";
 import { buffer } from "node:stream/consumers";
-import type { Blobs } from "../ports.js";
+import type { Blobs, StepOrder } from "../ports.js";
 import type { Errand } from "../rules/commands.js";
 import type { RunFile } from "../rules/state.js";
 import { suggestion } from "../workflow/suggest.js";
@@ -27,11 +27,17 @@ export const listFiles = (files: RunFile[]): Errand => ({
 });
 
 export async function readFile(
-  { files, blobs }: { files: RunFile[]; blobs: Blobs },
+  { files, outputFile, blobs }: Pick<StepOrder, "files" | "outputFile"> & { blobs: Blobs },
   name: string,
   offset: number,
   paging: Paging,
 ): Promise<Errand> {
+  const output = outputFile(name);
+  if (output !== undefined) {
+    const bytes = Buffer.from(output);
+    const read = async (start: number, end: number): Promise<Buffer> => bytes.subarray(start, end);
+    return readPage({ name, size: bytes.length, read }, offset, paging);
+  }
   const file =
     files.find((each) => each.name === name) ?? files.find((each) => folded(each.name) === folded(name));
   if (!file) {

@@ -151,7 +151,7 @@ export class Prompter {
       const head = headOf(this.redactor.text(reply.text), share);
       return {
         ...reply,
-        text: `${head}\n[Cut short: the rest does not fit in your context. Ask for less at a time.]`,
+        text: `${head}\n[Cut short: the rest does not fit in your context. Ask for less at a time, or page through it with read_history.]`,
       };
     });
   }

@@ -24,6 +24,8 @@ export interface Facts {
   /** Whether each run has a session of its own with this MCP server. */
   hasSessions(environment: string, server: string): boolean;
   hasModel(environment: string): boolean;
+  /** How many characters of a result a model there is given at once. */
+  resultLimit(environment: string): number;
   /** Whether one more run may begin to work. */
   hasRoom: boolean;
   isPaused: boolean;

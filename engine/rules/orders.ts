@@ -4,6 +4,7 @@ import type { JsonObject } from "../workflow/types.js";
 import { instructionsFor } from "./agent/briefing.js";
 import { offersOf } from "./agent/offers.js";
 import type { SessionRequested } from "./events.js";
+import { outputFile } from "./agent/outputs.js";
 import type { Facts } from "./facts.js";
 import { known } from "./lookup.js";
 import { nextOf } from "./mocks.js";
@@ -38,6 +39,7 @@ export function stepOrderOf(
     exact: [session.assignment?.briefing, session.assignment?.plan, notes].filter(Boolean).join("\n\n"),
     offers: offersOf(state, session, facts),
     files: [...state.files.values()].map((file) => ({ ...file })),
+    outputFile: (name) => outputFile(state, name),
     knowledge: state.workflow.knowledge,
     scripted: scriptedReply(state, session.assignment?.task),
   };

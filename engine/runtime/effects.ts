@@ -1,7 +1,6 @@
 // Carries out the calls, model steps and openings of server sessions that this process has logged as started.
 import type { Logger } from "pino";
-import { contextTokensOf } from "../agent/models.js";
-import { type Config, environmentNamed } from "../config.js";
+import type { Config } from "../config.js";
 import type { Agent, Blobs, Tools } from "../ports.js";
 import type { Notice } from "../rules/commands.js";
 import type { Commit, SessionRequested } from "../rules/events.js";
@@ -11,12 +10,9 @@ import { answerForServer, callOrderOf, sessionOrderOf, stepOrderOf } from "../ru
 import type { Call, Question, QuestionAnswer, RunState, Session, SessionOutcome } from "../rules/state.js";
 import type { Database } from "../store/database.js";
 import { Draft } from "./drafts.js";
-import { MAX_OUTPUT, withinLimit } from "./overflow.js";
+import { MAX_OUTPUT, resultLimitOf, withinLimit } from "./overflow.js";
 import type { Presence } from "./presence.js";
 import type { Writer } from "./writer.js";
-
-/** The most that one result may take of a model's context: about a quarter, at four characters a token. */
-const MAX_RESULT_FOR_MODEL = 50_000;
 
 export interface Executors {
   tools: Tools;
@@ -117,7 +113,7 @@ export class Effects {
     const { tools, blobs, writer, presence, log } = this.needs;
     const [run, { id, attempt, risk, elicits }] = [state.id, call];
     const order = callOrderOf(state, call);
-    const limit = call.session ? this.resultLimit(order.environment) : MAX_OUTPUT;
+    const limit = call.session ? resultLimitOf(this.needs.config, order.environment) : MAX_OUTPUT;
     const abort = new AbortController();
     let asked: { index: number; answer: (answer: QuestionAnswer) => void }[] = [];
     let questions = call.questions.length;
@@ -189,11 +185,6 @@ export class Effects {
       notice(await tools.sessions.open({ ...order, signal: abort.signal, maySend, onWait })),
     );
     follow(state);
-  }
-
-  private resultLimit(environment: string): number {
-    const { models = {} } = environmentNamed(this.needs.config, environment) ?? {};
-    return Math.min(MAX_RESULT_FOR_MODEL, ...Object.values(models).map(contextTokensOf));
   }
 
   private step(state: RunState, session: Session, step: string, facts: Facts): void {

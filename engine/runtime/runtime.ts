@@ -13,6 +13,7 @@ import { Projector } from "../store/projector.js";
 import type { RunRecord } from "../store/records.js";
 import { Backlog } from "./backlog.js";
 import { Capacity } from "./capacity.js";
+import { resultLimitOf } from "./overflow.js";
 import { Effects, type Executors } from "./effects.js";
 import { Presence } from "./presence.js";
 import { SessionWatch } from "./session-watch.js";
@@ -88,6 +89,7 @@ export class Runtime implements Surroundings {
       tool: (environment, tool) => executors?.tools.lookup(environment, tool, run),
       hasSessions: (environment, server) => executors?.tools.sessions.areNeeded(environment, server) ?? false,
       hasModel: (name) => Object.keys(environmentNamed(config, name)?.models ?? {}).length > 0,
+      resultLimit: (name) => resultLimitOf(config, name),
       hasRoom: capacity.room > 0 && (isAdmission || !capacity.hasQueue),
       isPaused: presence.isPaused,
       spentToday: this.spending.today(now),

@@ -12,6 +12,7 @@ import type { Call, Mock, Request, RunState, Session } from "../rules/state.js";
 import { isBackingOff } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
 import type { Path } from "../workflow/json.js";
+import { resultLimitOf } from "../runtime/overflow.js";
 import { Cast } from "./cast.js";
 import type { WorkflowTest } from "./parse.js";
 import { DEFAULT_START, mockOf } from "./schema.js";
@@ -126,6 +127,7 @@ export class Rehearsal {
         };
       },
       hasModel: () => true,
+      resultLimit: (name) => resultLimitOf(this.config, name),
       hasRoom: true,
       isPaused: false,
       spentToday: 0,

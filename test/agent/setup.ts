@@ -35,6 +35,7 @@ export function stepper(
       exact: "Task: check the database.",
       offers: [offer("ops__lookup")],
       files: [],
+      outputFile: () => undefined,
       knowledge: [],
       signal: new AbortController().signal,
       onText: (text) => shown.push(text),

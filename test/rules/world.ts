@@ -138,6 +138,7 @@ export class World {
             },
       hasSessions: () => this.hasSessions,
       hasModel: () => true,
+      resultLimit: () => 50_000,
       hasRoom: true,
       isPaused: false,
       spentToday: 0,

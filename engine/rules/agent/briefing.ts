@@ -1,19 +1,10 @@
 import { renderText } from "../../workflow/expression.js";
 import { stringifyJson } from "../../workflow/json-text.js";
+import type { Decision } from "../decision.js";
 import { earlierThan, isInBranch, known, MAIN, reachedFrom } from "../lookup.js";
 import { renderOptional, scopeOf } from "../scope.js";
 import type { Approval, Assignment, RunState, Session, TaskState } from "../state.js";
-
-const RESULT_LENGTH = 4000;
-
-const clipped = (text: string): string =>
-  text.length > RESULT_LENGTH ? `${text.slice(0, RESULT_LENGTH)}… (cut short)` : text;
-
-export function describeTask({ id, definition, status, summary, output, failure }: TaskState): string {
-  const parts = [`- ${id} ("${definition.title}"): ${status}.`, summary, failure?.message];
-  if (output !== undefined) parts.push(`Output: ${clipped(stringifyJson(output))}`);
-  return parts.filter(Boolean).join(" ");
-}
+import { describeTasks } from "./outputs.js";
 
 function background(state: RunState): (string | false | undefined)[] {
   return [
@@ -42,10 +33,14 @@ function tasksBefore(state: RunState, task: TaskState, session: Session): TaskSt
   return [...reached].slice(1).map(taskOf);
 }
 
-export function assignmentFor(state: RunState, task: TaskState, session: Session): Assignment {
+export function assignmentFor({ state, facts }: Decision, task: TaskState, session: Session): Assignment {
   const { definition, feedback, failure } = task;
   const scope = scopeOf(state);
-  const earlier = tasksBefore(state, task, session).map(describeTask);
+  const earlier = describeTasks(
+    state,
+    tasksBefore(state, task, session),
+    facts.resultLimit(state.environment.name),
+  );
   const agent = definition.kind === "agent" ? definition.use : undefined;
   const briefing = paragraphs([
     ...(session.history.length ? [] : background(state)),

@@ -5,6 +5,7 @@ import type { JsonObject } from "../../workflow/types.js";
 const text = z.string().min(1);
 const object = z.record(z.string(), z.unknown());
 const replies = z.array(text.max(2000)).max(100);
+const offset = z.number().optional().describe("Where the last page said to go on.");
 const handoff = z.object({ agent: text, message: text });
 
 export const builtins = {
@@ -52,7 +53,7 @@ export const builtins = {
     description: "Reads one page of one of the run's text files.",
     input: z.object({
       name: text,
-      offset: z.number().optional().describe("Where the last page said to go on."),
+      offset,
     }),
   },
   write_file: {
@@ -67,12 +68,12 @@ export const builtins = {
     description: "Reads a document of a knowledge base.",
     input: z.object({
       path: text,
-      offset: z.number().optional().describe("Where the last page said to go on."),
+      offset,
     }),
   },
   list_tasks: {
     description: "Lists the run's tasks and approvals, with their results.",
-    input: z.object({}),
+    input: z.object({ offset }),
   },
   note: {
     description: "Keeps a fact or your plan word for word, even when older messages are summarised.",
@@ -81,7 +82,12 @@ export const builtins = {
   read_history: {
     description:
       "Reads earlier messages as they were written: those that contain `query`, or a range of numbers.",
-    input: z.object({ query: text.optional(), from: z.number().optional(), to: z.number().optional() }),
+    input: z.object({
+      query: text.optional(),
+      from: z.number().optional(),
+      to: z.number().optional(),
+      offset,
+    }),
   },
   transfer: { description: "Hands the rest of the task to another agent.", input: handoff },
   delegate: {

@@ -35,9 +35,10 @@ const handlers: { [Name in Builtin]?: Handler<Name> } = {
   transfer,
   finish_task: finishTask,
   give_verdict: giveVerdict,
-  list_tasks: ({ decision, session, use }) => answer(decision, session, use, listTasks(decision.state)),
+  list_tasks: ({ decision, session, use, input }) =>
+    answer(decision, session, use, listTasks(decision, input)),
   read_history: ({ decision, session, use, input }) =>
-    answer(decision, session, use, readHistory(session, input)),
+    answer(decision, session, use, readHistory(decision, session, input)),
   note: ({ decision, session, use, input }) => {
     decision.emit({ type: "session_noted", session: session.id, text: input.text });
     answer(decision, session, use, "Noted.");

@@ -6,7 +6,7 @@ import { addFile } from "../files.js";
 import { hasOutlivedTask, known } from "../lookup.js";
 import { only } from "../people.js";
 import { openRequest } from "../requests/requests.js";
-import type { Call, CallOutcome, Question } from "../state.js";
+import type { Blob, Call, CallOutcome, Question } from "../state.js";
 import { endCall, withdrawItsRequests } from "./calls.js";
 
 /** How often a repeatable call is sent without an answer, and how often in all, crashes included. */
@@ -83,13 +83,7 @@ export function takeCallOutcome(
   }
   switch (outcome.kind) {
     case "result": {
-      const name =
-        outcome.overflow &&
-        addFile(decision, { name: `${call.tool}-${id}.txt`, blob: outcome.overflow }, call);
-      const stored = name
-        ? `\n\nThe whole result is too large to show. It is stored as the file "${name}"; read it with read_file.`
-        : outcome.isCut &&
-          "\n\nThe rest of the result is lost: it was too large to show, and could not be stored.";
+      const stored = keepOverflow(decision, call, outcome);
       if (outcome.isCut) {
         const text = `${call.tool} succeeded, but only the start of its long result could be stored.`;
         decision.emit({ type: "run_noticed", text, session: call.session, task: call.task });
@@ -104,7 +98,11 @@ export function takeCallOutcome(
     case "error": {
       const mayHaveHappened = call.isInDoubt && attempt > 1 && call.risk !== "read";
       const doubt = mayHaveHappened ? " An earlier try had no answer, so the call may have happened." : "";
-      endCall(decision, call, { status: "failed", reason: outcome.text + doubt, isInDoubt: outcome.hasRun });
+      endCall(decision, call, {
+        status: "failed",
+        reason: outcome.text + keepOverflow(decision, call, outcome) + doubt,
+        isInDoubt: outcome.hasRun,
+      });
       break;
     }
     case "unsent":
@@ -137,4 +135,16 @@ export function takeCallOutcome(
       }
   }
   return accepted;
+}
+
+/** Makes a file of what was too long for the log, and says where it is; empty if nothing was too long. */
+function keepOverflow(
+  decision: Decision,
+  call: Call,
+  { overflow, isCut }: { overflow?: Blob; isCut?: boolean },
+): string {
+  if (isCut) return "\n\nThe rest of the result is lost: it was too large to show, and could not be stored.";
+  if (!overflow) return "";
+  const name = addFile(decision, { name: `${call.tool}-${call.id}.txt`, blob: overflow }, call);
+  return `\n\nThe whole result is too large to show. It is stored as the file "${name}"; read it with read_file.`;
 }

@@ -1,3 +1,4 @@
+import { redactionIn } from "../../secrets.js";
 import { checkValues, describeErrors } from "../../workflow/fields/fields.js";
 import { stringifyJson } from "../../workflow/json-text.js";
 import type { Json, JsonObject } from "../../workflow/types.js";
@@ -68,6 +69,9 @@ export function takeAnswer(
     case "values": {
       const checked = checkValues(schemaAsked(request), answer.values);
       if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
+      const redaction = request.kind === "elicitation" && redactionIn(checked.values);
+      if (redaction)
+        return refuse("invalid", `The server was not given your answer: it would hold ${redaction}`);
       hear(decision, request, { text: stringifyJson(checked.values), from: by });
       return close("answered", { values: checked.values });
     }

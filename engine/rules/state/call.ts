@@ -27,7 +27,7 @@ export type CallOutcome =
       isCut?: true;
     }
   /** The tool answered that it failed; with `hasRun` it answered with a result, which was refused. */
-  | { kind: "error"; text: string; hasRun?: boolean }
+  | { kind: "error"; text: string; hasRun?: boolean; overflow?: Blob; isCut?: boolean }
   /** It is certain that the call never left. */
   | { kind: "unsent"; text: string }
   /** It never left, because its process had lapsed and others may have taken the run over. */

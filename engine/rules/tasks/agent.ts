@@ -22,7 +22,7 @@ export function progressAgent(decision: Decision, task: TaskState, definition: A
   decision.emit({
     type: "session_assigned",
     session: session.id,
-    assignment: assignmentFor(state, task, session),
+    assignment: assignmentFor(decision, task, session),
   });
 }
 
