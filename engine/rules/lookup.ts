@@ -1,3 +1,4 @@
+import { isObject } from "../workflow/json.js";
 import { splitTool } from "../workflow/tool-names.js";
 import type { Call, Part, Request, RunState, Session, TaskState, Usage } from "./state.js";
 
@@ -91,7 +92,7 @@ export function briefOf({ workflow, inputs }: RunState): string {
     .slice(0, 4)
     .flatMap((name) => {
       const value = inputs[name];
-      return value === undefined || typeof value === "object"
+      return value === undefined || value === null || Array.isArray(value) || isObject(value)
         ? []
         : `${name}: ${String(value).slice(0, 100)}`;
     })

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { textOf } from "../../playground/index.js";
+import { transcriptOf } from "../../views/details/transcript.js";
 import { writeFolder } from "../support/folder.js";
 import { finish, replies, use } from "../support/model.js";
 import { spawnCli } from "../support/process.js";
@@ -51,18 +52,26 @@ const approval = { approvers: { users: [people.approver] }, editable: ["id"] };
 const product = await startTestProduct({
   model: replies(use("stdio__find"), use("stdio__save", `{"id":${ID}}`), finish()),
   config: {
-    mcpServers: { stdio: { command: process.execPath, args: wire }, json, sse },
+    mcpServers: {
+      stdio: { command: process.execPath, args: wire },
+      newer: { command: process.execPath, args: [...wire, "newer"] },
+      json,
+      sse,
+    },
     workerPools: { coding: { users: [people.developer] } },
   },
   workflows: {
     stdio: copying("stdio"),
     json: copying("json"),
     sse: copying("sse"),
+    newer: copying("newer"),
+    lost: saving({ call: { tool: "newer.die" } }),
     given: { inputs, tasks: { save: save("inputs.id") } },
     gated: { inputs, tasks: { save: save("inputs.id", { approval }) } },
     signalled: saving({ signal: { name: "row", key: ID } }),
     worked: saving({ worker: { pool: "coding", prompt: "Find the row." } }),
-    asking: { tasks: { ask: { call: { tool: "stdio.ask", elicits: true } } } },
+    "ask-stdio": { tasks: { ask: { call: { tool: "stdio.ask", elicits: true } } } },
+    "ask-newer": { tasks: { ask: { call: { tool: "newer.ask", elicits: true } } } },
     agent: {
       tasks: {
         work: { agent: { prompt: "Copy.", tools: ["stdio.find", { tool: "stdio.save", approval: "none" }] } },
@@ -101,7 +110,7 @@ const answerText = async (path: string) =>
     })
   ).text();
 
-test.each(["stdio", "json", "sse"])(
+test.each(["stdio", "json", "sse", "newer"])(
   "over %s, a result's numbers reach the next call and the API whole",
   async (server) => {
     const run = await completes(server);
@@ -125,6 +134,21 @@ test("an input from the API outlasts a restart, shows on the card, and can be ed
   expect(saved()).toEqual(['{"id":1873402219984461825}']);
   expect(await answerText(`/runs/${body.id}`)).toContain(`"inputs":{"id":${ID}}`);
   expect((await product.cli("runs", "show", body.id, "--json")).stdout).toContain(`"id": ${ID}`);
+});
+
+test("the transcript and both exports hold every digit", async () => {
+  const run = await completes("stdio");
+
+  const [whole, asTest] = await Promise.all([
+    product.cli("runs", "export", run),
+    product.cli("runs", "export", run, "--as-test"),
+  ]);
+
+  expect(transcriptOf((await product.engine.read(run))!)).toMatch(
+    /1873402219984461827[^]*12345678901234567\.89/,
+  );
+  expect(whole.stdout).toContain(`"id": ${ID}`);
+  expect(asTest.stdout).toMatch(/id: 1873402219984461827\n +balance: 12345678901234567\.89\n +far: 1e400\n/);
 });
 
 test("a long fraction is no whole number", async () => {
@@ -156,7 +180,7 @@ test("a signal's key and payload are kept", async () => {
 test("what a worker's command prints is kept", async () => {
   const env = { THREADRUN_URL: product.url, THREADRUN_TOKEN: tokenOf(people.developer) };
   const command = [process.execPath, "-e", `console.log('{"id":${ID}}')`];
-  const worker = await spawnCli(folder, ["worker", "--pool", "coding", "--", ...command], env);
+  const worker = spawnCli(folder, ["worker", "--pool", "coding", "--", ...command], env);
   try {
     await completes("worked");
   } finally {
@@ -173,14 +197,27 @@ test("an agent reads a long number, and sends it", async () => {
   expect(saved()).toEqual([`{"id":${ID}}`]);
 });
 
-test("a server's question keeps its default, and the answer its digits", async () => {
-  const { body } = await start("asking");
+test("the output that a person vouches for is kept", async () => {
+  await start("lost");
   const initiator = product.slack.as("initiator");
 
-  await initiator.click("Resume", await initiator.waitForButton("Resume"));
-  await initiator.click("Answer", await initiator.waitForMessage("Which row?"));
-  await initiator.submit({});
+  await initiator.click("It happened", await initiator.waitForButton("It happened"));
+  await initiator.submit({ Output: `{"id": ${ID}}` });
 
-  await product.reaches(body.id, "completed");
-  expect(received()).toContain(`"content":{"row":${ID}}`);
+  await until(() => expect(saved()).toEqual([`{"id":${ID}}`]));
 });
+
+test.each(["stdio", "newer"])(
+  "a question from %s keeps its default, and the answer its digits",
+  async (server) => {
+    const { body } = await start(`ask-${server}`);
+    const initiator = product.slack.as("initiator");
+
+    await initiator.click("Resume", await initiator.waitForButton("Resume"));
+    await initiator.click("Answer", await initiator.waitForButton("Answer"));
+    await initiator.submit({});
+
+    await product.reaches(body.id, "completed");
+    expect(received()).toContain(`"content":{"row":${ID}}`);
+  },
+);

@@ -99,7 +99,7 @@ tasks:
   ]);
 });
 
-test("test files and a test run's mocks go by the same rule", () => {
+test("a test file and a test run's mocks go by the same rule", () => {
   const workflow = parse(numeric).workflow!;
   const testWith = (inputs: string) =>
     parseTest(`workflow: job\ninputs: ${inputs}\nexpect: { status: completed }`, "t.yml", [workflow], config);
