@@ -7,6 +7,7 @@ import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json } from "../../engine/workflow/types.js";
 import { dotted, lines } from "../layout.js";
 import { runBadges, taskBadges } from "../status.js";
+import { splitMarkdown } from "../markdown.js";
 import { styled } from "../prose.js";
 import {
   code,
@@ -25,6 +26,8 @@ import {
 import { exactly } from "../thread/values.js";
 
 const LONGEST_VALUE = 100_000;
+/** Leaves room in a block for a fence that is opened again. */
+const PIECE_BYTES = 2800;
 const MOST_LINKED = 15;
 
 export const taskTitle = (task: TaskState): string => `${task.number}. ${inline(task.definition.title, 100)}`;
@@ -75,7 +78,7 @@ function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
   if (!said && !hasOutput) return [];
   return [
     section(title),
-    ...piecesOf(truncate(said, LONGEST_VALUE)).map(styled),
+    ...splitMarkdown(truncate(said, LONGEST_VALUE), PIECE_BYTES).map(styled),
     ...(hasOutput ? valueBlocks(output) : []),
   ];
 }

@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { initiator, World } from "./world.js";
+
+const hidden = "the [redacted:env.APP_NAME] page";
+const refusal = { ok: false, message: expect.stringContaining("the value of APP_NAME") };
+
+test("a reply that would reach a worker redacted is refused", () => {
+  const world = new World({ tasks: { fix: { worker: { pool: "coding", prompt: "Fix it." } } } });
+  const request = world.open[0]!.id;
+  const report = (given: any) => world.act(initiator, { type: "work", request, report: given });
+  report({ type: "claim", claim: "k", worker: "w", capabilities: [] });
+  report({ type: "ask", claim: "k", question: "Which page?" });
+
+  expect(world.answer(initiator, { type: "text", text: hidden })).toMatchObject(refusal);
+  expect(world.answer(initiator, { type: "text", text: "the first" })).toMatchObject({ ok: true });
+});
+
+test("an answer that would reach a server redacted is refused", () => {
+  const world = new World({
+    tasks: { work: { call: { tool: "ops.apply", with: { target: "db" }, elicits: true } } },
+  });
+  if (world.flying.length === 0) world.answer(initiator, "resume");
+  const schema = { type: "object", properties: { page: { type: "string" } } };
+  world.endCall({
+    kind: "input_required",
+    questions: { which: { message: "Which page?", schema } },
+    state: "s",
+  });
+
+  expect(world.answer(initiator, { type: "values", values: { page: hidden } })).toMatchObject(refusal);
+  expect(world.answer(initiator, { type: "values", values: { page: "first" } })).toMatchObject({ ok: true });
+});
