@@ -58,7 +58,10 @@ export type RequestEvent =
       | { type: "request_worked"; change: WorkerChange; activity?: string }
     ));
 
-export type CallEnding = Pick<State.Call, "reason" | "output" | "text" | "settledBy" | "isInDoubt"> & {
+export type CallEnding = Pick<
+  State.Call,
+  "reason" | "output" | "text" | "settledBy" | "isInDoubt" | "isTooLarge"
+> & {
   status: "denied" | "succeeded" | "failed" | "rejected" | "expired" | "withdrawn";
 };
 

@@ -91,6 +91,7 @@ export function takeCallOutcome(
       endCall(decision, call, {
         status: "succeeded",
         output: outcome.output,
+        isTooLarge: outcome.overflow ? true : outcome.isCut,
         text: stored ? (outcome.text ?? "") + stored : outcome.text,
       });
       break;

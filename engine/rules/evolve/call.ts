@@ -87,6 +87,7 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       call.reason = event.reason;
       call.output = event.output;
       call.text = event.text;
+      call.isTooLarge = event.isTooLarge;
       call.settledBy = event.settledBy;
       call.isInDoubt ??= event.isInDoubt;
       call.finishedAt = state.updatedAt;
@@ -143,6 +144,7 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     notBefore: undefined,
     output: undefined,
     text: undefined,
+    isTooLarge: undefined,
     settledBy: undefined,
     sentAgainBy: undefined,
     sentAnywayBy: undefined,

@@ -113,6 +113,8 @@ export interface Call extends Proposal {
   notBefore?: number;
   output?: Json;
   text?: string;
+  /** Its result did not fit into the log, so `output` is empty and `text` has only the start. */
+  isTooLarge?: boolean;
   /** Who said whether it happened, when no answer came. */
   settledBy?: Person;
   /** Who chose Send again, and who Send anyway, each time. */

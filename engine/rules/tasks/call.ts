@@ -1,5 +1,6 @@
 import type { CallTask } from "../../workflow/types.js";
 import { proposeAuthorsCall } from "../calls/gateway.js";
+import { keysReadFrom } from "../calls/vouching.js";
 import type { Decision } from "../decision.js";
 import { known } from "../lookup.js";
 import type { CallStatus, FailureKind, TaskState } from "../state.js";
@@ -27,6 +28,11 @@ export function settleCallTask(decision: Decision, task: TaskState): void {
   const kind = failures[call.status];
   if (kind) return failTask(decision, task, { kind, message: `${call.tool}: ${call.reason ?? call.status}` });
   if (call.status !== "succeeded") return;
+  // An expression would take the empty output for the real one: `!has(output.errors)` would hold.
+  if (call.isTooLarge && (task.definition.check !== undefined || keysReadFrom(decision.state, task.id))) {
+    const message = `${call.tool} succeeded, but its result is over the limit of a million characters that expressions can read. Ask it for less, or have an agent read it.`;
+    return failTask(decision, task, { kind: "expression", message });
+  }
   // A person who vouches for a call without giving its output has left nothing to check.
   const missed =
     call.settledBy && call.output === undefined ? undefined : missedCheck(decision.state, task, call.output);
