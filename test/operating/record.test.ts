@@ -136,7 +136,8 @@ test("in a test run with mocks, every card of a call without one says that it is
   });
   const reviewer = as("reviewer");
 
-  const card = await cardOf(product, started.ok ? started.run : "", "Approve");
+  const run = started.ok ? started.run : "";
+  const card = await cardOf(product, run, "Approve");
   const direct = await reviewer.waitForButton("Approve", { privately: true });
   const inbox = await reviewer.openHome();
   await reviewer.click("Show all", card);
@@ -146,6 +147,7 @@ test("in a test run with mocks, every card of a call without one says that it is
     expect(textOf(place)).not.toContain("Mocked");
   }
   expect(direct.text).toContain("for a real call");
+  expect(textOf(await rootOf(product, run))).toContain("`ops.apply`  ·  real");
 });
 
 test("a follow-up's message is on its card and before its approver, also on another try", async () => {

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Browser } from "playwright-core";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { startTestProduct } from "../support/product.js";
 import {
   actions,
   button,
@@ -231,3 +232,24 @@ test("App Home, confirm dialogs, menus and shortcuts act as the chosen person", 
 
   await expect.poll(() => heard).toEqual(["U0INITIATOR shortcut", "U0ADMIN Delete", "U0ADMIN More"]);
 });
+
+test("two clicks on the Inbox's top Approve approve one request, and the next card stays where it is", async () => {
+  const product = await startTestProduct({
+    workflows: { gated: { tasks: { review: { approval: { approvers: { groups: ["sre"] } } } } } },
+  });
+  onTestFinished(() => product.stop());
+  const runs = [await product.start("gated"), await product.start("gated")];
+  const page = await visit(browser, product.slack.url);
+  await press(page, "Approver");
+  await page.getByText("Home", { exact: true }).click();
+  const approve = page.locator(".home").getByRole("button", { name: "Approve", exact: true });
+  const [top, next] = [(await approve.first().boundingBox())!, (await approve.nth(1).boundingBox())!];
+
+  await page.mouse.click(top.x + 10, top.y + 10);
+  await page.locator(".home").getByText("Approved").waitFor();
+  await page.mouse.click(top.x + 10, top.y + 10);
+
+  expect(Math.abs((await approve.boundingBox())!.y - next.y)).toBeLessThan(next.height / 2);
+  await product.reaches(runs[0]!, "completed");
+  await product.reaches(runs[1]!, "awaiting_approval");
+}, 120_000);

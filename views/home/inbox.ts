@@ -2,6 +2,7 @@
 import type { KnownBlock } from "@slack/types";
 import { sumBy } from "es-toolkit/math";
 import type { InboxItem, RequestKey } from "../../engine/queries/inbox.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { runButton } from "../actions.js";
 import { divider, dotted } from "../layout.js";
 import { date, header, link, mention, section } from "../text.js";
@@ -95,7 +96,7 @@ function itemBlocks(
 
 /** With its margins, a block takes about a line and a half. Where Slack wraps a line is not known. */
 const linesIn = (blocks: KnownBlock[]): number =>
-  Math.round(blocks.length * 1.5) + JSON.stringify(blocks).split("\\n").length - 1;
+  Math.round(blocks.length * 1.5) + stringifyJson(blocks).split("\\n").length - 1;
 
 /** Slack drops empty lines, so each holds a blank Braille cell. */
 const emptied = ({ lines }: Slot): KnownBlock[] => [

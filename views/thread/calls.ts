@@ -27,7 +27,7 @@ export function peopleBehind({ sentAgainBy, sentAnywayBy, vouchedBy }: CallPeopl
   return [
     sentAgainBy && `Send again chosen by ${all(sentAgainBy)}`,
     sentAnywayBy && `Send anyway chosen by ${all(sentAnywayBy)}`,
-    vouchedBy && `no answer came; as confirmed by ${mention(vouchedBy)}`,
+    vouchedBy && `as confirmed by ${mention(vouchedBy)}, not by the tool`,
   ].filter((remark) => remark !== undefined);
 }
 

@@ -60,7 +60,7 @@ function taskLine(state: RunState, task: TaskState, links: Links): string {
     task.isFinally && "clean-up",
     task.pass > 1 && `pass ${task.pass}`,
     isCurrent && task.retries > 0 && `retry ${task.retries}`,
-    call?.isMocked && "mocked",
+    state.test && call && (call.isMocked ? "mocked" : "real"),
     ...(call ? peopleBehind(callPeopleOf(call)) : []),
     ...endRemarks(task),
   ];
