@@ -6,10 +6,11 @@ import { Subject } from "../workflow/checks/subject.js";
 import type { Fault } from "../workflow/document.js";
 import { isTemplate } from "../workflow/expression.js";
 import { argumentErrors } from "../workflow/fields/fields.js";
-import { isObject, type Path, stringsIn } from "../workflow/json.js";
+import { isObject, stringsIn } from "../workflow/json.js";
+import type { ToolUse } from "../workflow/kinds/format.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import { splitTool } from "../workflow/tool-names.js";
-import type { JsonObject, Workflow } from "../workflow/types.js";
+import type { Workflow } from "../workflow/types.js";
 
 /** A server's tools by their bare names, or why they cannot be listed. */
 export type Catalogue = (environment: string, server: string) => Promise<Map<string, ToolFacts> | Error>;
@@ -17,14 +18,6 @@ export type Catalogue = (environment: string, server: string) => Promise<Map<str
 export interface LiveFault extends Fault {
   /** The workflow may be right: its server did not answer. */
   isUnchecked?: boolean;
-}
-
-interface Use {
-  tool: string;
-  path: Path;
-  /** The key under `path` that holds `args`. A `pin` gives only some of the arguments. */
-  key: "with" | "pin";
-  args: JsonObject;
 }
 
 /** Asks each server once. */
@@ -41,15 +34,7 @@ export function catalogueOf(tools: {
   };
 }
 
-function usesIn(subject: Subject): Use[] {
-  return subject.graph.tasks.flatMap((task): Use[] =>
-    task.kind === "call"
-      ? [{ tool: task.tool, path: subject.bodyOf(task), key: "with", args: task.with }]
-      : subject
-          .bindingsOf(task)
-          .map(({ binding, path }) => ({ tool: binding.tool, path, key: "pin", args: binding.pin ?? {} })),
-  );
-}
+const usesIn = (subject: Subject): ToolUse[] => subject.graph.tasks.flatMap((task) => subject.toolsOf(task));
 
 export async function liveFaults(
   workflow: Workflow,
@@ -90,7 +75,7 @@ export async function liveWarnings(
   return [...new FreeText(subject, (tool) => risks.get(tool) ?? subject.riskOf(tool)).warnings()];
 }
 
-function faultsOf({ tool, path, key, args }: Use, listing: Map<string, ToolFacts> | Error): LiveFault[] {
+function faultsOf({ tool, path, key, args }: ToolUse, listing: Map<string, ToolFacts> | Error): LiveFault[] {
   const { server, name } = splitTool(tool);
   if (listing instanceof Error) {
     return [

@@ -1,6 +1,6 @@
 import { type Config, environmentsFor } from "../config.js";
 import { mockKeyOf } from "../rules/mocks.js";
-import { toolsOf } from "../workflow/agents.js";
+import { toolsOf } from "../workflow/kinds/index.js";
 import { type Fault, parseDocument, type Problem, sorted } from "../workflow/document.js";
 import { takesNumber } from "../workflow/fields/number-places.js";
 import { type Path, valueAt } from "../workflow/json.js";

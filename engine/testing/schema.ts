@@ -2,7 +2,7 @@ import { z } from "zod";
 import { risks } from "../config.js";
 import { endings, liveStatuses, type Mock, taskStatuses } from "../rules/state.js";
 import { schemaOf } from "../workflow/fields/fields.js";
-import { fields } from "../workflow/schema.js";
+import { fields } from "../workflow/task-parts.js";
 import { anyValues, text, time } from "../workflow/shapes.js";
 import { parseDuration, parseMoment } from "../workflow/time.js";
 import { type Fields, type Json, roles } from "../workflow/types.js";

@@ -1,7 +1,8 @@
 import type { Config } from "../config.js";
+import type { CheckOptions } from "./checks/configured.js";
 import { checkExpressions } from "./checks/expressions.js";
 import { Gates } from "./checks/gates.js";
-import { checkGraph, checkNames, type CheckOptions } from "./checks/names.js";
+import { checkGraph, checkNames } from "./checks/names.js";
 import { Subject } from "./checks/subject.js";
 import { checkFields, checkSchedules } from "./checks/values.js";
 import { type Fault, MOST_PROBLEMS, parseDocument, type Problem, sorted } from "./document.js";
@@ -50,7 +51,7 @@ function* faultsIn(
   const subject = new Subject(workflow, config, unreadable);
   yield* checkGraph(subject);
   yield* checkNames(subject, options);
-  yield* checkFields(subject);
+  yield* checkFields(workflow.inputs, ["inputs"]);
   yield* checkSchedules(subject);
   // With a cycle, "earlier" means nothing.
   if (cyclesIn(subject.graph.tasks).length > 0) return;

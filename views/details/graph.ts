@@ -1,5 +1,5 @@
 // A workflow's tasks as Graphviz source.
-import { toolsOf } from "../../engine/workflow/agents.js";
+import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { splitTool } from "../../engine/workflow/tool-names.js";
 import type { TaskStatus } from "../../engine/rules/state.js";
 import type { Task, Workflow } from "../../engine/workflow/types.js";

@@ -1,6 +1,6 @@
 import type { KnownBlock } from "@slack/types";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
-import { toolsOf } from "../../engine/workflow/agents.js";
+import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { badge, taskBadges } from "../status.js";

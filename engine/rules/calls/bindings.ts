@@ -1,5 +1,5 @@
 // Which tools an agent may call, and within what bounds.
-import { agentsOf } from "../../workflow/agents.js";
+import { agentsOf } from "../../workflow/kinds/agent.js";
 import type { AgentTask, Binding, Workflow } from "../../workflow/types.js";
 import { known } from "../lookup.js";
 import type { Assignment, RunState } from "../state.js";

@@ -2,43 +2,36 @@ import { endings, taskStatuses } from "../../rules/state.js";
 import { type Expression, ExpressionError, type Reference } from "../cel.js";
 import type { Fault } from "../document.js";
 import { isTemplate } from "../expression.js";
-import { stringsIn } from "../json.js";
+import { subAgentSites } from "../kinds/agent.js";
+import { formatOf, usesModel } from "../kinds/index.js";
 import { quoted, suggestion } from "../suggest.js";
 import { parseDuration, parseMoment, TimeError } from "../time.js";
 import type { Json, Task } from "../types.js";
-import { unknown, unknownTask } from "./names.js";
-import { agentSites, expressionsAt, type Site, sitesIn, sitesOf } from "./sites.js";
+import { unknown, unknownTask } from "./configured.js";
+import { expressionsAt, type Site, sitesIn } from "./sites.js";
 import type { Subject } from "./subject.js";
+import { checkPlain } from "./values.js";
 
 /** Who evaluates an expression: a task, the run as it starts, or a sub-agent that no task uses. */
 type Reader = Task | "start" | "nobody";
 
 export function* checkExpressions(subject: Subject): Generator<Fault> {
-  const { lock, limits, agents, description, tags, inputs, schedules } = subject.workflow;
+  const { lock, limits, agents, description, tags, schedules } = subject.workflow;
   for (const site of [...sitesIn({ lock }, []), ...sitesIn({ limits }, [], "duration")])
     yield* checkSite(subject, site, "start");
   for (const [name, agent] of Object.entries(agents)) {
-    for (const site of agentSites(name, agent)) yield* checkSite(subject, site, "nobody");
+    for (const site of subAgentSites(name, agent)) yield* checkSite(subject, site, "nobody");
   }
-  const plain = stringsIn({ description, tags, inputs, schedules });
   for (const task of subject.graph.tasks) {
-    for (const site of sitesOf(subject, task)) yield* checkSite(subject, site, task);
+    for (const site of subject.sitesOf(task)) yield* checkSite(subject, site, task);
     if (isTemplate(task.title))
       yield* checkSite(
         subject,
         { text: task.title, path: subject.pathOf(task, "title"), use: "template" },
         "start",
       );
-    if (task.kind === "form") plain.push(...stringsIn({ fields: task.fields }, subject.bodyOf(task)));
-    if (task.kind === "agent") plain.push(...stringsIn({ output: task.output }, subject.bodyOf(task)));
   }
-  for (const { text, path } of plain) {
-    if (isTemplate(text))
-      yield {
-        path,
-        message: `${path.join(".")} is never evaluated, so it cannot hold an expression. Write the value itself.`,
-      };
-  }
+  yield* checkPlain({ description, tags, schedules }, []);
 }
 
 function* checkSite(subject: Subject, site: Site, reader: Reader): Generator<Fault> {
@@ -206,19 +199,11 @@ function* checkOutputField(
   field: string,
   path: Site["path"],
 ): Generator<Fault> {
-  const declared = outputFieldsOf(task);
+  const format = formatOf(task);
+  const declared = format.outputFields(task);
   if (!declared || subject.unreadable.has(task.id)) return;
-  const whenNone =
-    task.kind === "agent"
-      ? "Declare it under that agent's output."
-      : `A ${task.kind} task has no output; remove this.`;
-  yield* unknown(`output field of "${task.id}":`, field, declared, path, whenNone);
-}
-
-/** Unset where an outside party decides the shape. */
-function outputFieldsOf(task: Task): string[] | undefined {
-  if (task.kind === "agent") return Object.keys(task.output ?? {});
-  if (task.kind === "form") return Object.keys(task.fields);
-  if (task.kind === "approval" || task.kind === "review") return ["by", "comment"];
-  return task.kind === "wait" || task.kind === "say" ? [] : undefined;
+  const whenNone = usesModel(task)
+    ? "Declare it under that agent's output."
+    : `A ${format.noun} task has no output; remove this.`;
+  yield* unknown(`output field of "${task.id}":`, field, Object.keys(declared), path, whenNone);
 }

@@ -4,9 +4,10 @@ import type { Expression, Reference } from "../cel.js";
 import type { Fault } from "../document.js";
 import { takesFreeText } from "../fields/free-text.js";
 import type { TaskSet } from "../graph.js";
-import { splitTool } from "../tool-names.js";
+import { isApproval, isFirmApproval } from "../kinds/approval.js";
+import { formatOf, usesModel } from "../kinds/index.js";
 import type { Fields, Task } from "../types.js";
-import { isFirmApproval } from "./gates.js";
+import { readHint } from "./configured.js";
 import { type Site, sitesIn, wellFormedAt } from "./sites.js";
 import type { Subject } from "./subject.js";
 
@@ -82,32 +83,28 @@ export class FreeText {
         const risk = this.riskOf(sink.tool);
         const source = risk === "read" ? undefined : this.#unseenSource(task, sink);
         if (!source) continue;
-        const { server, name } = splitTool(sink.tool);
-        const ifRead =
-          risk === "unknown"
-            ? ` If it only reads, say so in threadrun.yml: risk: { ${name}: read } under the server "${server}".`
-            : "";
         yield {
           path: sink.path,
           message:
             `Free text from ${source} reaches ${sink.tool}, which may write, and no approval sees it first. ` +
-            `It could hold a statement or a command of its own. Put an approval between them, or limit the text with enum or pattern.${ifRead}`,
+            `It could hold a statement or a command of its own. Put an approval between them, or limit the text with enum or pattern.${readHint(sink.tool, risk)}`,
         };
       }
     }
   }
 
   #sinksOf(task: Task): Sink[] {
-    const at = (tool: string, sites: Site[], gate?: string): Sink[] =>
-      sites.map((site) => ({ tool, path: site.path, typed: this.#typedAt([site]), gate }));
-    if (task.kind === "call")
-      return task.approval ? [] : at(task.tool, sitesIn(task.with, this.subject.bodyOf(task, "with")));
-    return this.subject.bindingsOf(task).flatMap(({ binding: { tool, approval, pin, allow }, path }) => {
-      const pins = sitesIn({ pin }, path);
-      if (approval?.kind === "task") return at(tool, pins, approval.task);
-      if (approval?.kind !== "none") return [];
-      const typed = this.#given.get(task.id) ?? NOTHING;
-      return [...at(tool, pins), ...(allow === undefined ? [{ tool, path, typed }] : [])];
+    return this.subject.toolsOf(task).flatMap(({ tool, path, key, args, allow, gate }) => {
+      if (gate.kind === "policy" || gate.kind === "initiator") return [];
+      const named = gate.kind === "task" ? gate.task : undefined;
+      const sinks = sitesIn({ [key]: args }, path).map((site): Sink => ({
+        tool,
+        path: site.path,
+        typed: this.#typedAt([site]),
+        gate: named,
+      }));
+      const isUnbounded = gate.kind === "none" && allow === undefined;
+      return isUnbounded ? [...sinks, { tool, path, typed: this.#given.get(task.id) ?? NOTHING }] : sinks;
     });
   }
 
@@ -120,35 +117,25 @@ export class FreeText {
       ...required.flatMap(({ id, isCompleted }) => (isCompleted ? id : [])),
       ...alongside,
       gate ?? "",
-    ].filter((id) => graph.task(id)?.kind === "approval");
+    ].filter((id) => isApproval(graph.task(id)));
     const started = [task.id, ...required.map(({ id }) => id)];
     const isGated =
       passed.length > 0 || started.some((id) => (graph.needed(id) & this.#firmApprovals) !== 0n);
     if (!isGated && typed.input !== undefined) return `the input "${typed.input}"`;
     const seen = [...started.map(this.#seen), ...passed.map(graph.upstream)].reduce((all, set) => all | set);
     const [source] = graph.members(typed.tasks & ~seen);
-    return source && `the ${source.kind === "form" ? "form" : "comment on"} "${source.id}"`;
+    return source && `the ${isApproval(source) ? "comment on" : formatOf(source).noun} "${source.id}"`;
   }
 
   #givenTo(task: Task): Typed {
-    switch (task.kind) {
-      case "call":
-        return task.approval ? NOTHING : this.#typedAt(sitesIn(task.with, []));
-      case "worker":
-        return this.#typedAt(sitesIn(task.prompt, []));
-      case "say":
-        return this.#typedAt(sitesIn(task.text, []));
-      case "agent":
-      case "review":
-        // Whatever its prompt says, an agent is told the inputs and what the tasks before it gave.
-        return together([
-          this.#typedAt(sitesIn(task.prompt, [])),
-          this.#typedIn(["inputs"]),
-          ...[...task.needs, ...task.after].map((id) => this.#typedIn(["tasks", id])),
-        ]);
-      default:
-        return NOTHING;
-    }
+    // Whatever its prompt says, an agent is told the inputs and what the tasks before it gave.
+    const told: Reference[] = usesModel(task)
+      ? [["inputs"], ...[...task.needs, ...task.after].map((id): Reference => ["tasks", id])]
+      : [];
+    return together([
+      this.#typedAt(this.subject.carriedBy(task)),
+      ...told.map((each) => this.#typedIn(each)),
+    ]);
   }
 
   #typedAt(sites: Site[]): Typed {
@@ -161,11 +148,11 @@ export class FreeText {
     if (variable === "inputs") return { input: freeFieldIn(workflow.inputs, name), tasks: 0n };
     const task = variable === "tasks" ? graph.task(name ?? "") : undefined;
     if (!task || part === "status" || part === "attempted") return NOTHING;
-    const own = { tasks: graph.only(task.id) };
-    if (task.kind === "form") return freeFieldIn(task.fields, field) === undefined ? NOTHING : own;
-    if (task.kind === "approval") return field === "by" ? NOTHING : own;
-    const fields = task.kind === "agent" && part === "output" ? task.output : undefined;
-    if (fields && freeFieldIn(fields, field) === undefined) return NOTHING;
+    const format = formatOf(task);
+    const fields = format.outputFields(task) ?? {};
+    const isFree = freeFieldIn(fields, field) !== undefined;
+    if (format.outputBy === "person") return isFree ? { tasks: graph.only(task.id) } : NOTHING;
+    if (part === "output" && Object.keys(fields).length > 0 && !isFree) return NOTHING;
     return this.#given.get(task.id) ?? NOTHING;
   }
 }

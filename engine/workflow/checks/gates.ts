@@ -1,18 +1,15 @@
 import type { Fault } from "../document.js";
 import type { TaskSet } from "../graph.js";
-import type { Path } from "../json.js";
-import { splitTool } from "../tool-names.js";
-import type { AgentTask, ApprovalTask, Policy, ReviewTask, Task } from "../types.js";
+import { givesVerdict, isApproval, isFirmApproval } from "../kinds/approval.js";
+import type { ToolUse } from "../kinds/format.js";
+import { formatOf } from "../kinds/index.js";
+import type { Policy, Task } from "../types.js";
+import { readHint, unknownTask } from "./configured.js";
 import { Influence } from "./influence.js";
-import { unknownTask } from "./names.js";
-import { boundSites, deciderSites, type Site, sitesIn } from "./sites.js";
-import { type Bound, type Subject } from "./subject.js";
+import { deciderSites, type Site, sitesIn, toolSites } from "./sites.js";
+import type { Subject } from "./subject.js";
 
-/** An approval by people that no run can pass without. */
-export const isFirmApproval = (task: Task): boolean => task.kind === "approval" && task.if === undefined;
-
-const label = (task: Task): string =>
-  `the ${task.kind === "review" ? "agent review" : task.kind} "${task.id}"`;
+const label = (task: Task): string => `the ${formatOf(task).noun} "${task.id}"`;
 
 /** Refuses every shape in which something could get round a person's approval. */
 export class Gates {
@@ -28,7 +25,7 @@ export class Gates {
   constructor(private readonly subject: Subject) {
     const { graph } = subject;
     this.#influence = new Influence(subject);
-    this.#approvals = graph.where(({ kind }) => kind === "approval");
+    this.#approvals = graph.where(isApproval);
     this.#firmApprovals = graph.where(isFirmApproval);
     this.#mayWrite = graph.where((task) => this.#writesWithoutPolicy(task).length > 0);
     this.#superseded = graph.gather(
@@ -36,7 +33,7 @@ export class Gates {
       (parent) => (isFirmApproval(parent) ? graph.upstream(parent.id) : 0n),
     );
     for (const review of graph.tasks) {
-      if (!("changes" in review) || review.changes === undefined) continue;
+      if (!givesVerdict(review) || review.changes === undefined) continue;
       for (const { id } of this.#from(review.changes, graph.upstream(review.id))) {
         this.#sentBackBy.set(id, (this.#sentBackBy.get(id) ?? 0n) | graph.only(review.id));
       }
@@ -46,52 +43,14 @@ export class Gates {
   *check(): Generator<Fault> {
     const { subject } = this;
     for (const task of subject.workflow.tasks) {
-      for (const { policy, path } of subject.policiesOf(task)) {
-        yield* this.#refuseSway(task, deciderSites(policy, path), "Who approves");
-      }
-      if (task.kind === "approval" || task.kind === "review") yield* this.#checkApproval(task);
-      if (task.kind === "agent")
-        for (const bound of subject.bindingsOf(task)) yield* this.#checkBinding(task, bound);
-      if (task.kind === "call" && !task.approval) {
-        yield* this.#refuseLate(
-          task,
-          task.tool,
-          sitesIn(task.with, subject.bodyOf(task, "with")),
-          this.#covering(task),
-        );
-      }
+      const policies = formatOf(task).policies(task, subject.placeOf(task));
+      yield* this.#refuseSway(task, policies.flatMap(deciderSites), "Who approves");
+      for (const use of subject.toolsOf(task)) yield* this.#checkTool(task, use);
+      if (!givesVerdict(task)) continue;
+      const condition = sitesIn({ if: task.if }, subject.pathOf(task), "if");
+      yield* this.#refuseSway(task, condition, "Whether an approval is asked for");
+      if (task.changes !== undefined) yield* this.#checkLoop(task, task.changes);
     }
-    for (const task of subject.workflow.finally) {
-      for (const key of ["approval", "elicits"] as const) {
-        if (task[key])
-          yield {
-            path: subject.bodyOf(task, key),
-            message: `A finally task must run without a person, so it cannot have ${key}. Remove it, or move the task under tasks.`,
-          };
-      }
-    }
-  }
-
-  *#checkApproval(task: ApprovalTask | ReviewTask): Generator<Fault> {
-    const { subject } = this;
-    if (task.optional) {
-      yield {
-        path: subject.pathOf(task, "optional"),
-        message:
-          "An approval cannot be optional: the work would go on after a rejection. Remove optional; to ask only sometimes, use if.",
-      };
-    }
-    if (task.id === "none")
-      yield {
-        path: subject.pathOf(task),
-        message: 'An approval cannot be named "none", which on a tool means no approval. Rename it.',
-      };
-    yield* this.#refuseSway(
-      task,
-      sitesIn(task.if, subject.pathOf(task, "if"), "if"),
-      "Whether an approval is asked for",
-    );
-    if (task.changes !== undefined) yield* this.#checkLoop(task, task.changes);
   }
 
   *#refuseSway(task: Task, sites: Site[], what: string): Generator<Fault> {
@@ -105,19 +64,15 @@ export class Gates {
     }
   }
 
-  *#checkBinding(task: AgentTask, bound: Bound): Generator<Fault> {
+  *#checkTool(task: Task, use: ToolUse): Generator<Fault> {
     const { graph, unreadable } = this.subject;
-    const { approval: gate, tool } = bound.binding;
-    if (gate?.kind !== "task") {
-      const policy = gate ? (gate.kind === "policy" ? gate.policy : undefined) : task.approval;
-      return yield* policy
-        ? editablePins(policy, bound)
-        : this.#refuseLate(task, tool, boundSites(bound), this.#covering(task));
-    }
-    const path = [...bound.path, "approval"];
+    const { gate, tool } = use;
+    if (gate.kind === "policy") return yield* editablePins(gate.policy, use);
+    if (gate.kind !== "task") return yield* this.#refuseLate(task, use, this.#covering(task));
+    const path = [...use.path, "approval"];
     const named = graph.task(gate.task);
     if (!named || unreadable.has(named.id)) return yield* unknownTask(this.subject, gate.task, path);
-    if (named.kind !== "approval") {
+    if (!isApproval(named)) {
       return yield {
         path,
         message: `Only people can approve ${tool}, and this names ${label(named)}. Name an approval task with approvers, or give a policy.`,
@@ -129,8 +84,8 @@ export class Gates {
         message: `${tool} relies on the approval "${named.id}", which "${task.id}" does not need. Add it to the task's needs.`,
       };
     }
-    yield* editablePins(named.policy, bound);
-    yield* this.#refuseLate(task, tool, boundSites(bound), graph.only(named.id));
+    yield* editablePins(named.policy, use);
+    yield* this.#refuseLate(task, use, graph.only(named.id));
   }
 
   /** The approvals that may be the last word before this task. */
@@ -138,10 +93,11 @@ export class Gates {
     return this.subject.graph.upstream(id) & this.#approvals & ~this.#superseded(id);
   }
 
-  *#refuseLate(task: Task, tool: string, sites: Site[], approvals: TaskSet): Generator<Fault> {
+  *#refuseLate(task: Task, use: ToolUse, approvals: TaskSet): Generator<Fault> {
+    const { tool } = use;
     const { graph } = this.subject;
     if (approvals === 0n || this.subject.riskOf(tool) === "read") return;
-    for (const site of sites) {
+    for (const site of toolSites(use)) {
       const sources = this.#influence.supplying([site], task);
       for (const approval of sources === 0n ? [] : graph.members(approvals)) {
         const cause = this.#whyUnseen(task, sources, approval);
@@ -202,14 +158,9 @@ export class Gates {
       for (const { tool, gates } of this.#writesWithoutPolicy(task)) {
         // An approval inside the loop is asked again on every pass.
         if (this.#from(target, gates).length > 0) continue;
-        const { server, name } = splitTool(tool);
-        const ifRead =
-          subject.riskOf(tool) === "unknown"
-            ? ` If it only reads, say so in threadrun.yml: risk: { ${name}: read } under the server "${server}".`
-            : "";
         yield {
           path,
-          message: `Requesting changes would repeat the ungated write ${tool} in "${task.id}", and calls already made are not undone. Move it out of the loop, or give it an approval policy.${ifRead}`,
+          message: `Requesting changes would repeat the ungated write ${tool} in "${task.id}", and calls already made are not undone. Move it out of the loop, or give it an approval policy.${readHint(tool, subject.riskOf(tool))}`,
         };
       }
     }
@@ -219,22 +170,18 @@ export class Gates {
   #writesWithoutPolicy(task: Task): { tool: string; gates: TaskSet }[] {
     const { subject } = this;
     const { graph } = subject;
-    const calls =
-      task.kind === "call" && !task.approval
-        ? [{ tool: task.tool, gates: graph.needed(task.id) & this.#firmApprovals }]
-        : subject.bindingsOf(task).flatMap(({ binding: { tool, approval } }) => {
-            if (approval?.kind === "task") return [{ tool, gates: graph.only(approval.task) }];
-            return approval?.kind === "none" ? [{ tool, gates: 0n }] : [];
-          });
-    return calls.filter(({ tool }) => subject.riskOf(tool) !== "read");
+    return subject.toolsOf(task).flatMap(({ tool, gate }) => {
+      if (gate.kind === "policy" || gate.kind === "initiator" || subject.riskOf(tool) === "read") return [];
+      if (gate.kind === "task") return { tool, gates: graph.only(gate.task) };
+      return { tool, gates: gate.kind === "earlier" ? graph.needed(task.id) & this.#firmApprovals : 0n };
+    });
   }
 }
 
-function* editablePins({ editable }: Policy, { binding: { tool, pin = {} }, path }: Bound): Generator<Fault> {
-  for (const name of editable.filter((argument) => Object.hasOwn(pin, argument))) {
-    const at: Path = [...path, "pin", name];
+function* editablePins({ editable }: Policy, { tool, key, args, path }: ToolUse): Generator<Fault> {
+  for (const name of editable.filter((argument) => key === "pin" && Object.hasOwn(args, argument))) {
     yield {
-      path: at,
+      path: [...path, key, name],
       message: `The argument "${name}" of ${tool} is both pinned and editable. Remove it from pin or from editable.`,
     };
   }

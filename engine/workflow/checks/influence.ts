@@ -1,10 +1,8 @@
 import type { TaskSet } from "../graph.js";
+import { formatOf, isUntrusted } from "../kinds/index.js";
 import type { Task } from "../types.js";
-import { conditionSites, type Site, sitesIn, sitesOf, wellFormedAt } from "./sites.js";
+import { conditionSites, type Site, wellFormedAt } from "./sites.js";
 import type { Subject } from "./subject.js";
-
-const isSource = ({ kind }: Task): boolean =>
-  kind === "agent" || kind === "review" || kind === "worker" || kind === "signal";
 
 /** Traces values back to the agents, workers and signals ("sources") that they come from. */
 export class Influence {
@@ -17,12 +15,12 @@ export class Influence {
 
   constructor(private readonly subject: Subject) {
     const { graph, workflow } = subject;
-    if (!workflow.tasks.some(isSource)) return;
+    if (!workflow.tasks.some(isUntrusted)) return;
     for (const task of workflow.tasks) {
       const own = graph.only(task.id);
-      const swayed = isSource(task) ? own : this.swaying(this.#decisiveSites(task), task);
+      const swayed = isUntrusted(task) ? own : this.swaying(this.#decisiveSites(task), task);
       this.#swayedBy.set(task.id, swayed);
-      this.#fedBy.set(task.id, isSource(task) ? own : this.supplying(this.#carriedSites(task), task));
+      this.#fedBy.set(task.id, isUntrusted(task) ? own : this.supplying(subject.carriedBy(task), task));
       if (swayed !== 0n && !task.optional) this.#failable |= own;
     }
   }
@@ -61,14 +59,8 @@ export class Influence {
 
   /** What a person is shown does not decide for them; whether and whom the task asks does. */
   #decisiveSites(task: Task): Site[] {
-    if (task.kind === "approval") return conditionSites(this.subject, task);
-    if (task.kind === "form") return [...conditionSites(this.subject, task), ...sitesIn(task.responder, [])];
-    return sitesOf(this.subject, task);
-  }
-
-  #carriedSites(task: Task): Site[] {
-    if (task.kind === "call") return task.approval ? [] : sitesIn(task.with, []);
-    if (task.kind === "form") return sitesIn(task.responder, []);
-    return task.kind === "say" ? sitesIn(task.text, []) : [];
+    const { subject } = this;
+    if (formatOf(task).outputBy !== "person") return subject.sitesOf(task);
+    return [...conditionSites(task, []), ...subject.carriedBy(task)];
   }
 }

@@ -1,14 +1,11 @@
 import { type Config, type Environment, environmentsFor, type Risk } from "../../config.js";
-import { agentsOf } from "../agents.js";
 import { Graph } from "../graph.js";
 import type { Path } from "../json.js";
+import type { Place, ToolUse } from "../kinds/format.js";
+import { formatOf, placeOf, sitesOf } from "../kinds/index.js";
 import { splitTool } from "../tool-names.js";
-import type { Binding, Policy, Task, Workflow } from "../types.js";
-
-export interface Bound {
-  binding: Binding;
-  path: Path;
-}
+import type { Task, Workflow } from "../types.js";
+import type { Site } from "./sites.js";
 
 /** A workflow under check, and where its parts are in the file. */
 export class Subject {
@@ -37,28 +34,25 @@ export class Subject {
     return [this.isFinally(task) ? "finally" : "tasks", task.id, ...within];
   }
 
+  placeOf(task: Task): Place {
+    return placeOf(this.workflow, task, this.pathOf(task));
+  }
+
   /** The path of a key under the task's kind. */
   bodyOf(task: Task, ...within: Path): Path {
-    return this.pathOf(task, task.kind === "review" ? "approval" : task.kind, ...within);
+    return [...this.placeOf(task).body, ...within];
   }
 
-  /** The task's own tools and its sub-agents'. */
-  bindingsOf(task: Task): Bound[] {
-    if (task.kind !== "agent") return [];
-    const inherited = [...agentsOf(this.workflow, task)].flatMap(([name, { tools }]) =>
-      boundAt(["agents", name], tools),
-    );
-    return [...boundAt(this.bodyOf(task), task.tools), ...inherited];
+  sitesOf(task: Task): Site[] {
+    return sitesOf(this.workflow, task, this.pathOf(task));
   }
 
-  policiesOf(task: Task): { policy: Policy; path: Path }[] {
-    if (task.kind === "approval") return [{ policy: task.policy, path: this.bodyOf(task) }];
-    if (task.kind !== "agent" && task.kind !== "call") return [];
-    const own = task.approval ? [{ policy: task.approval, path: this.bodyOf(task, "approval") }] : [];
-    const bound = this.bindingsOf(task).flatMap(({ binding: { approval }, path }) =>
-      approval?.kind === "policy" ? [{ policy: approval.policy, path: [...path, "approval"] }] : [],
-    );
-    return [...own, ...bound];
+  carriedBy(task: Task): Site[] {
+    return formatOf(task).carried(task, this.placeOf(task));
+  }
+
+  toolsOf(task: Task): ToolUse[] {
+    return formatOf(task).tools(task, this.placeOf(task));
   }
 
   /** The worst that the config says of the tool. Only its server knows the rest, and checks are offline. */
@@ -69,8 +63,4 @@ export class Subject {
       (["destructive", "write", "unknown", "read"] as const).find((risk) => risks.includes(risk)) ?? "unknown"
     );
   }
-}
-
-export function boundAt(owner: Path, tools: Binding[]): Bound[] {
-  return tools.map((binding, index) => ({ binding, path: [...owner, "tools", index] }));
 }

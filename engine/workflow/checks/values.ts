@@ -1,17 +1,28 @@
 import { createRequire } from "node:module";
 import type * as Cron from "cron-parser";
 import type { Fault } from "../document.js";
+import { isTemplate } from "../expression.js";
 import { faultsIn } from "../fields/field-schemas.js";
 import { checkValues, describeErrors, schemaOf } from "../fields/fields.js";
+import { type Path, stringsIn } from "../json.js";
 import { quoted } from "../suggest.js";
-import { unknown } from "./names.js";
+import type { Fields } from "../types.js";
+import { unknown } from "./configured.js";
 import type { Subject } from "./subject.js";
 
-export function* checkFields(subject: Subject): Generator<Fault> {
-  yield* faultsIn(subject.workflow.inputs, ["inputs"]);
-  for (const task of subject.workflow.tasks) {
-    if (task.kind === "form") yield* faultsIn(task.fields, subject.bodyOf(task, "fields"));
-    if (task.kind === "agent" && task.output) yield* faultsIn(task.output, subject.bodyOf(task, "output"));
+export function* checkFields(fields: Fields, path: Path): Generator<Fault> {
+  yield* faultsIn(fields, path);
+  yield* checkPlain(fields, path);
+}
+
+/** For a value that is used as it is written. */
+export function* checkPlain(value: unknown, at: Path): Generator<Fault> {
+  for (const { text, path } of stringsIn(value, at)) {
+    if (isTemplate(text))
+      yield {
+        path,
+        message: `${path.join(".")} is never evaluated, so it cannot hold an expression. Write the value itself.`,
+      };
   }
 }
 

@@ -1,0 +1,95 @@
+// Whether a name in a workflow names something.
+import type { Risk } from "../../config.js";
+import type { Fault } from "../document.js";
+import type { Path } from "../json.js";
+import { quoted, suggestion } from "../suggest.js";
+import { splitTool } from "../tool-names.js";
+import type { Subject } from "./subject.js";
+
+export interface CheckOptions {
+  /** Accepts agent tasks while no model at all is configured. */
+  allowNoModel?: boolean;
+  /** The project's knowledge bases; any name is accepted if this is unset. */
+  knowledge?: string[];
+}
+
+export function* unknown(
+  what: string,
+  name: string,
+  known: string[],
+  path: Path,
+  whenNone: string,
+): Generator<Fault> {
+  if (!known.includes(name))
+    yield { path, message: `Unknown ${what} ${quoted(name)}. ${suggestion(name, known, whenNone)}` };
+}
+
+export function* unknownTask(subject: Subject, id: string, path: Path): Generator<Fault> {
+  if (!subject.unreadable.has(id))
+    yield* unknown(
+      "task",
+      id,
+      subject.graph.tasks.map((task) => task.id),
+      path,
+      "",
+    );
+}
+
+export function* checkModel(
+  subject: Subject,
+  model: string,
+  path: Path,
+  options: CheckOptions,
+): Generator<Fault> {
+  if (subject.config.environments.every(({ models }) => Object.keys(models).length === 0)) {
+    if (!options.allowNoModel)
+      yield {
+        path,
+        message: `An agent needs a model, and none is configured. Add models.${model} to threadrun.yml.`,
+      };
+    return;
+  }
+  yield* checkConfigured(subject, "models", model, path);
+}
+
+export function checkServer(subject: Subject, tool: string, path: Path): Generator<Fault> {
+  return checkConfigured(subject, "mcpServers", splitTool(tool).server, path);
+}
+
+function* checkConfigured(
+  { environments }: Subject,
+  section: "models" | "mcpServers",
+  name: string,
+  path: Path,
+): Generator<Fault> {
+  const what = section === "models" ? "model" : "MCP server";
+  const [lacking, ...others] = environments.filter(
+    (environment) => !Object.hasOwn(environment[section], name),
+  );
+  if (!lacking) return;
+  if (others.length + 1 < environments.length) {
+    yield {
+      path,
+      message: `The ${what} "${name}" is missing from the environment "${lacking.name}". Add it there, or list this workflow's environments.`,
+    };
+  } else if (section === "models" && name === "default") {
+    yield {
+      path,
+      message: `No model is named "default". Add one to threadrun.yml, or set model here to one of: ${Object.keys(lacking.models).join(", ")}.`,
+    };
+  } else
+    yield* unknown(
+      what,
+      name,
+      Object.keys(lacking[section]),
+      path,
+      `Add it under ${section} in threadrun.yml.`,
+    );
+}
+
+/** The last sentence of a message that takes a tool for a write only because its risk is not stated. */
+export function readHint(tool: string, risk: Risk | "unknown"): string {
+  const { server, name } = splitTool(tool);
+  const hint = ` If it only reads, say so in threadrun.yml: risk: { ${name}: read } under the server "${server}".`;
+  return risk === "unknown" ? hint : "";
+}

@@ -1,0 +1,169 @@
+import { z } from "zod";
+import { checkModel, type CheckOptions, checkServer, unknown } from "../checks/configured.js";
+import { type Site, sitesIn, toolSites } from "../checks/sites.js";
+import type { Subject } from "../checks/subject.js";
+import { checkFields } from "../checks/values.js";
+import type { Fault } from "../document.js";
+import type { Path } from "../json.js";
+import { text } from "../shapes.js";
+import { fields, policy, prose, type TaskBase, tools } from "../task-parts.js";
+import { offeredName } from "../tool-names.js";
+import type { Binding, Policy, SubAgent, Workflow } from "../types.js";
+import { needsAnother, type Place, policyAt, selfApproved, type TaskFormat, type ToolUse } from "./format.js";
+
+export const agentSchema = z
+  .strictObject({
+    prompt: prose.optional(),
+    model: text.optional(),
+    tools,
+    output: fields.optional(),
+    approval: policy.optional().describe("Who decides what this agent asks for."),
+    interactive: z.boolean().optional().describe("Keeps talking until someone presses Finish run."),
+    use: text.optional().describe("The entry of `agents` to start with."),
+  })
+  .refine(({ prompt, use }) => prompt ?? use, "has no prompt. Add one that says what to do.")
+  .transform((written) => ({ kind: "agent" as const, ...written, prompt: written.prompt ?? "" }));
+
+export type AgentTask = TaskBase & z.output<typeof agentSchema>;
+
+export const agent: TaskFormat<AgentTask> = {
+  key: "agent",
+  noun: "agent",
+  outputBy: "model",
+  outputFields: ({ output }) => output ?? {},
+  sites: (task, { workflow, body }) => [
+    ...sitesIn({ prompt: task.prompt }, body),
+    ...[...agentsOf(workflow, task)].flatMap(([name, { prompt }]) => sitesIn({ prompt }, ["agents", name])),
+  ],
+  carried: ({ prompt }, { body }) => sitesIn({ prompt }, body),
+  tools: (task, place) =>
+    boundTo(task, place).map(({ binding, path }) => useOf(binding, path, task.approval)),
+  policies: (task, place) => [
+    ...policyAt(task.approval, place.body),
+    ...boundTo(task, place).flatMap(({ binding: { approval }, path }) =>
+      approval?.kind === "policy" ? policyAt(approval.policy, path) : [],
+    ),
+  ],
+  exposure: (task, subject, whyUngated) =>
+    boundTo(task, subject.placeOf(task)).map(({ binding }) => ({
+      tool: binding.tool,
+      why: whyUnapproved(task, binding, subject, whyUngated === undefined),
+    })),
+  *check(task, subject, options) {
+    const place = subject.placeOf(task);
+    const { workflow, body } = place;
+    if (task.use !== undefined)
+      yield* unknown(
+        "agent",
+        task.use,
+        Object.keys(workflow.agents),
+        [...body, "use"],
+        "Define it under agents.",
+      );
+    const reached = [...agentsOf(workflow, task).values()];
+    if (task.model !== undefined || reached.length === 0 || reached.some(({ model }) => model === undefined))
+      yield* checkModel(subject, task.model ?? "default", [...body, "model"], options);
+    yield* checkTools(subject, boundAt(body, task.tools));
+    yield* checkOfferedNames(boundTo(task, place));
+    yield* checkFields(task.output ?? {}, [...body, "output"]);
+  },
+};
+
+/** The sub-agents that the task can reach by any handoff. */
+export function agentsOf({ agents }: Workflow, { use }: AgentTask): Map<string, SubAgent> {
+  const reached = new Map<string, SubAgent>();
+  const names = new Set(use === undefined ? [] : [use]);
+  for (const name of names) {
+    const agent = Object.hasOwn(agents, name) ? agents[name] : undefined;
+    if (!agent) continue;
+    reached.set(name, agent);
+    for (const next of [...agent.transfers, ...agent.delegates]) names.add(next);
+  }
+  return reached;
+}
+
+interface Bound {
+  binding: Binding;
+  path: Path;
+}
+
+const boundAt = (owner: Path, bindings: Binding[]): Bound[] =>
+  bindings.map((binding, index) => ({ binding, path: [...owner, "tools", index] }));
+
+/** The task's own tools and its sub-agents'. */
+const boundTo = (task: AgentTask, { workflow, body }: Place): Bound[] => [
+  ...boundAt(body, task.tools),
+  ...[...agentsOf(workflow, task)].flatMap(([name, reached]) => boundAt(["agents", name], reached.tools)),
+];
+
+function useOf({ tool, pin = {}, allow, approval }: Binding, path: Path, ofTask?: Policy): ToolUse {
+  const gate = approval ?? (ofTask ? { kind: "policy", policy: ofTask } : { kind: "initiator" });
+  return { tool, path, key: "pin", args: pin, allow, gate };
+}
+
+export function subAgentSites(name: string, { prompt, tools: bindings }: SubAgent): Site[] {
+  const owner = ["agents", name];
+  const uses = boundAt(owner, bindings).map(({ binding, path }) => useOf(binding, path));
+  return [...sitesIn({ prompt }, owner), ...uses.flatMap(toolSites)];
+}
+
+function whyUnapproved(
+  task: AgentTask,
+  { tool, approval: gate }: Binding,
+  subject: Subject,
+  isGated: boolean,
+): string | undefined {
+  if (gate?.kind === "none") return "the agent may call it with approval: none";
+  if (gate?.kind === "policy") return needsAnother(gate.policy) ? undefined : selfApproved;
+  if (isGated) return undefined;
+  const named = gate && subject.graph.task(gate.task);
+  if (named && named.if === undefined) return selfApproved;
+  const risk = subject.riskOf(tool);
+  if (risk === "read") return "an agent reads freely";
+  const free = "free if its server marks it as a read";
+  if (task.approval && needsAnother(task.approval)) return risk === "unknown" ? free : undefined;
+  return risk === "unknown"
+    ? `${free}, else the initiator alone confirms it`
+    : "the initiator alone confirms it";
+}
+
+export function* checkSubAgents(subject: Subject, options: CheckOptions): Generator<Fault> {
+  const { agents } = subject.workflow;
+  for (const [name, subAgent] of Object.entries(agents)) {
+    for (const handoff of ["transfers", "delegates"] as const) {
+      for (const [index, next] of subAgent[handoff].entries())
+        yield* unknown("agent", next, Object.keys(agents), ["agents", name, handoff, index], "");
+    }
+    if (subAgent.model !== undefined)
+      yield* checkModel(subject, subAgent.model, ["agents", name, "model"], options);
+    yield* checkTools(subject, boundAt(["agents", name], subAgent.tools));
+  }
+}
+
+function* checkTools(subject: Subject, bindings: Bound[]): Generator<Fault> {
+  const seen = new Set<string>();
+  for (const { binding, path } of bindings) {
+    const { tool } = binding;
+    yield* checkServer(subject, tool, [...path, "tool"]);
+    if (tool.includes("*"))
+      yield { path, message: `${tool} has a wildcard, but each tool is bound by name. List the tools.` };
+    if (seen.has(tool))
+      yield { path, message: `${tool} is listed twice. Keep one entry, so that its bounds are clear.` };
+    seen.add(tool);
+  }
+}
+
+function* checkOfferedNames(bindings: Bound[]): Generator<Fault> {
+  const offered = new Map<string, string>();
+  for (const { binding, path } of bindings) {
+    const { tool } = binding;
+    const name = offeredName(tool);
+    const other = offered.get(name) ?? tool;
+    if (other !== tool)
+      yield {
+        path,
+        message: `${tool} and ${other} would both be offered to the model as ${name}. Rename a server, or bind only one.`,
+      };
+    offered.set(name, other);
+  }
+}
