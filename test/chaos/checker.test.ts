@@ -1,7 +1,7 @@
 // A checker that cannot fail proves nothing, so each of its rules is shown doctored evidence.
 import { expect, test } from "vitest";
 import { check, type RuleName } from "./checker.js";
-import type { Evidence, Run } from "./evidence.js";
+import type { Click, Evidence, Run } from "./evidence.js";
 import type { Kind } from "./project.js";
 
 /** What a sound product would leave. A run's id is its kind, with a number where there are two. */
@@ -10,6 +10,7 @@ function soundEvidence(): Evidence {
     orders: [],
     runs: [],
     writes: [],
+    visits: [],
     clicks: [],
     words: [
       { from: "form", word: "typed", run: "form" },
@@ -32,7 +33,7 @@ function soundEvidence(): Evidence {
     const run = {
       id,
       kind,
-      label: id,
+      label: `start-${evidence.runs.length}`,
       status: "completed",
       waitingFor: null,
       isFinished: true,
@@ -53,6 +54,7 @@ function soundEvidence(): Evidence {
         request: "r1",
         user,
         label: "Approve",
+        shown: `Clear cluster-start-${evidence.runs.length}.`,
         at: ++at,
         isAcknowledged: true,
       });
@@ -61,6 +63,12 @@ function soundEvidence(): Evidence {
   approved("approval", "UFIRST");
   approved("private", "UFIRST");
   approved("quorum", "UFIRST", "USECOND");
+  for (const run of ["selecting", "viewing"]) {
+    const visit = { run, session: `of-${run}`, cluster: `cluster-start-${evidence.runs.length}` };
+    evidence.visits.push({ ...visit, tool: run === "viewing" ? "view" : "select", at: ++at });
+    approved(run, "UFIRST");
+    evidence.visits.push({ ...visit, tool: "clear", at });
+  }
   add("unanswered", { status: "awaiting_approval", waitingFor: "An approver.", isFinished: false });
   add("form", {}, "typed");
   add("signal", {}, "sent");
@@ -72,12 +80,29 @@ function soundEvidence(): Evidence {
   return evidence;
 }
 
+const statusAfter = {
+  Approve: "approved",
+  "Send again": "resend",
+  "Send anyway": "send_anyway",
+  "It happened": "happened",
+};
+const lossNote = { shown: `This run's session with the MCP server "clusters" was lost.` };
+
 function handlesOn(evidence: Evidence) {
   return {
     ...evidence,
     run: (id: string) => evidence.runs.find((run) => run.id === id)!,
     write: (id: string, step = "write") =>
       evidence.writes.find((one) => one.run === id && one.step === step)!,
+    clear: (id: string) => evidence.visits.find(({ run, tool }) => run === id && tool === "clear")!,
+    /** A click that closes one more request of the run. */
+    answer(run: string, label: keyof typeof statusAfter, at: number, more: Partial<Click> = {}) {
+      const { outcomes } = this.run(run);
+      const request = `r${Object.keys(outcomes).length + 1}`;
+      const user = more.user ?? (label === "Approve" ? "UFIRST" : "UINITIATOR");
+      evidence.clicks.push({ run, request, user, label, shown: "", at, isAcknowledged: true, ...more });
+      outcomes[request] = { status: statusAfter[label], by: user };
+    },
     click: (id: string) => evidence.clicks.find(({ run }) => run === id)!,
     post: (id: string, card: string) => evidence.posts.find((one) => one.run === id && one.card === card)!,
   };
@@ -92,18 +117,27 @@ function brokenRules(doctor: Doctor) {
 }
 
 const remove = <Item>(items: Item[], item: Item) => items.splice(items.indexOf(item), 1);
-const sendAgain = {
-  run: "approval",
-  request: "r2",
-  user: "UINITIATOR",
-  label: "Send again",
-  isAcknowledged: false,
-};
+
+/** The run's write arrives a second time at 99, after these clicks. */
+const repeat =
+  (run: string, ...clicks: [keyof typeof statusAfter, number, Partial<Click>?][]): Doctor =>
+  (e) => {
+    for (const click of clicks) e.answer(run, ...click);
+    e.writes.push({ ...e.write(run), at: 99 });
+  };
+
+/** The write of the selecting run lands on this cluster at 99, in a new session, after that click. */
+const stray =
+  (cluster: string, ...click: [keyof typeof statusAfter, number, Partial<Click>?]): Doctor =>
+  (e) => {
+    e.answer("selecting", ...click);
+    Object.assign(e.clear("selecting"), { cluster, session: "fresh", at: 99 });
+  };
 
 const faults: Record<RuleName, Record<string, Doctor>> = {
   "a start makes one run": {
     "an acknowledged run is gone": (e) => remove(e.runs, e.run("form")),
-    "one start made two": (e) => (e.run("lock2").label = "lock1"),
+    "one start made two": (e) => (e.run("lock2").label = e.run("lock1").label),
   },
   "no acknowledged decision is lost": {
     "the request is still open": (e) => (e.run("approval").outcomes = {}),
@@ -117,13 +151,38 @@ const faults: Record<RuleName, Record<string, Doctor>> = {
     "one person made a quorum": (e) => (e.click("quorum").user = "USECOND"),
     "it was rejected": (e) => e.clicks.push({ ...e.click("approval"), user: "USECOND", label: "Reject" }),
     "it followed a cancellation": (e) => (e.write("cancel").step = "late"),
+    "Send again alone repeated it": repeat("approval", ["Send again", 97]),
+    "the new approval came afterwards": repeat("approval", ["Send again", 97], ["Approve", 100]),
+    "the initiator gave the new approval": repeat(
+      "approval",
+      ["Send again", 97],
+      ["Approve", 98, { user: "UINITIATOR" }],
+    ),
+    "one vote renewed a quorum": repeat("quorum", ["Send again", 97], ["Approve", 98]),
+    "its first sending was lost, and Send again asked no approver": (e) =>
+      e.answer("approval", "Send again", e.write("approval").at),
   },
   "no write is repeated unasked": {
-    "nobody asked": (e) => e.writes.push({ ...e.write("approval"), at: 99 }),
-    "they asked afterwards": (e) => {
-      e.writes.push({ ...e.write("approval"), at: 99 });
-      e.clicks.push({ ...sendAgain, at: 100 });
-    },
+    "nobody asked": repeat("lock1"),
+    "they asked afterwards": repeat("lock1", ["Send again", 100]),
+    "they only approved again": repeat("approval", ["Approve", 98]),
+    "they pressed Send anyway": repeat("selecting", ["Send anyway", 97], ["Approve", 98]),
+    "they asked for another call": repeat(
+      "selecting",
+      ["Send again", 97, { shown: "clusters.select" }],
+      ["Approve", 98],
+    ),
+  },
+  "a write lands where its run pointed it": {
+    "it hit another run's cluster": (e) => (e.clear("selecting").cluster = e.clear("viewing").cluster),
+    "it went into a fresh session unasked": (e) => (e.clear("viewing").cluster = "default"),
+    "its approver saw another cluster": (e) => (e.click("selecting").shown = e.click("viewing").shown),
+    "Send anyway came afterwards": stray("default", "Send anyway", 100, lossNote),
+    "Send anyway led to another run's cluster": stray("cluster-start-0", "Send anyway", 98, lossNote),
+    "the recovery card did not mention the loss": stray("default", "It happened", 98),
+  },
+  "a session belongs to one run": {
+    "another run used it": (e) => (e.clear("viewing").session = e.clear("selecting").session),
   },
   "every run ends as decided, or says what it waits for": {
     "a run is stuck": (e) => Object.assign(e.run("form"), { isFinished: false, status: "running" }),
@@ -166,12 +225,20 @@ test("sound evidence passes", () => {
   expect(brokenRules(() => {})).toEqual([]);
 });
 
-test("a write may be repeated once for each Send again", () => {
-  const repeat: Doctor = (e) => {
-    e.clicks.push({ ...sendAgain, at: 98 });
-    e.writes.push({ ...e.write("approval"), at: 99 });
-  };
-  expect(brokenRules(repeat)).toEqual([]);
+test.each(
+  Object.entries({
+    "repeated after Send again": repeat("lock1", ["Send again", 98]),
+    "repeated after Send again and a new approval": repeat("approval", ["Send again", 97], ["Approve", 98]),
+    "sent into a fresh session after Send anyway": stray("default", "Send anyway", 98, lossNote),
+    "sent into a fresh session after a recovery card that said so": stray(
+      "default",
+      "It happened",
+      98,
+      lossNote,
+    ),
+  }),
+)("a write may be %s", (_case, doctor) => {
+  expect(brokenRules(doctor)).toEqual([]);
 });
 
 for (const [rule, doctors] of Object.entries(faults)) {

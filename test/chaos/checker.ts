@@ -23,23 +23,36 @@ const outcomeOf: Record<string, string> = {
   "Yes, it happened": "happened",
   "No, it did not": "not_happened",
   "Send again": "resend",
+  "Send anyway": "send_anyway",
   "Fail task": "failed",
   "Try again": "resumed",
 };
-const gatedKinds = ["approval", "private", "quorum", "expiring", "unanswered", "agent"];
+const agentKinds = ["agent", "roaming"];
+const gatedKinds = [
+  "approval",
+  "private",
+  "quorum",
+  "expiring",
+  "unanswered",
+  "selecting",
+  "viewing",
+  ...agentKinds,
+];
 
-function casesOf({ runs, orders, writes, clicks, posts }: Evidence) {
+function casesOf({ runs, orders, writes, visits, clicks, posts }: Evidence) {
   const ofRun = <Item extends { run?: string }>(items: Item[]) => {
     const groups = groupBy(items, ({ run }) => run);
     return (id: string) => groups.get(id) ?? [];
   };
   const [ordersOf, writesOf, clicksOf, postsOf] = [ofRun(orders), ofRun(writes), ofRun(clicks), ofRun(posts)];
+  const visitsOf = ofRun(visits);
   return runs.map((run) => ({
     ...run,
     name: `${run.kind} run ${run.id}`,
     order: ordersOf(run.id)[0],
     writes: writesOf(run.id).filter(({ step }) => step !== "finally"),
     cleanups: writesOf(run.id).filter(({ step }) => step === "finally"),
+    visits: visitsOf(run.id),
     clicks: clicksOf(run.id),
     posts: postsOf(run.id),
     has: (outcome: string) => Object.values(run.outcomes).some(({ status }) => status === outcome),
@@ -49,17 +62,59 @@ function casesOf({ runs, orders, writes, clicks, posts }: Evidence) {
 type Case = ReturnType<typeof casesOf>[number];
 type Rule = (cases: Case[], evidence: Evidence) => Iterable<string>;
 
-function isKept({ request, label, user }: Click, { outcomes, kind, has }: Case) {
+function isKept({ request, label, user }: Click, { outcomes, kind }: Case) {
   const outcome = outcomes[request];
   // Of a quorum, only the last vote closes the request.
-  if (kind === "quorum" && label === "Approve") return has("approved") || has("rejected");
+  if (kind === "quorum" && label === "Approve")
+    return outcome !== undefined && ["approved", "rejected", "withdrawn"].includes(outcome.status);
   return outcome?.status === outcomeOf[label] && outcome?.by === user;
 }
+
+/** Whether the request ended as the click asked. An unacknowledged click may have counted too. */
+const isTaken = ({ request, label }: Click, { outcomes }: Case) =>
+  outcomes[request]?.status === outcomeOf[label];
+
+/** For each request that enough of the run's approvers had approved by then, when the first of them clicked. */
+function approvalTimes(run: Case, by: number) {
+  const quorum = run.kind === "quorum" ? 2 : 1;
+  return [...groupBy(run.clicks, ({ request }) => request).values()].flatMap((clicks) => {
+    const votes = clicks.filter(
+      (click) =>
+        click.label === "Approve" &&
+        click.at <= by &&
+        isTaken(click, run) &&
+        run.order?.approvers.includes(click.user),
+    );
+    const isRejected = clicks.some(({ label, isAcknowledged }) => label === "Reject" && isAcknowledged);
+    return distinct(votes.map(({ user }) => user)).length >= quorum && !isRejected ? votes[0]!.at : [];
+  });
+}
+
+/** The clicks on Send again by then that were about the run's write. */
+const resendsOf = (run: Case, by: number) =>
+  run.clicks.filter(
+    (click) =>
+      click.label === "Send again" &&
+      click.at <= by &&
+      isTaken(click, run) &&
+      !click.shown.includes("clusters.select"),
+  );
+
+/** The request that follows a Send again has to be an approval. A late answer to the call withdraws it. */
+function hasSkippedApproval({ outcomes }: Case, resend: string) {
+  const requests = Object.keys(outcomes);
+  const next = outcomes[requests[requests.indexOf(resend) + 1] ?? ""];
+  return !next || !["approved", "rejected", "expired", "withdrawn"].includes(next.status);
+}
+
+/** One loss asks once, so going on from a recovery card that speaks of it counts as Send anyway does. */
+const acceptsLostSession = ({ label, shown }: Click) =>
+  ["Send anyway", "Send again", "It happened"].includes(label) && /session with .* was lost/.test(shown);
 
 function dueEnding({ kind, has }: Case): Run["status"] {
   if (kind === "cancel") return "canceled";
   if (has("failed") || (kind === "expiring" && has("expired"))) return "failed";
-  return has("rejected") && kind !== "agent" ? "rejected" : "completed";
+  return has("rejected") && !agentKinds.includes(kind) ? "rejected" : "completed";
 }
 
 const rules = {
@@ -87,29 +142,53 @@ const rules = {
 
   *"no write is unapproved"(cases) {
     for (const run of cases) {
-      for (const { step, at } of run.writes) {
-        if (step === "late") yield `${run.name} wrote after its cancellation`;
-        if (!gatedKinds.includes(run.kind)) continue;
-        const votes = run.clicks.filter(
-          (click) => click.label === "Approve" && click.at <= at && run.order?.approvers.includes(click.user),
-        );
-        const isRejected = run.clicks.some(
-          ({ label, isAcknowledged }) => label === "Reject" && isAcknowledged,
-        );
-        const quorum = run.kind === "quorum" ? 2 : 1;
-        if (distinct(votes.map(({ user }) => user)).length < quorum || isRejected || !run.has("approved"))
-          yield `${run.name} wrote without approval`;
+      if (run.writes.some(({ step }) => step === "late")) yield `${run.name} wrote after its cancellation`;
+      if (!gatedKinds.includes(run.kind)) continue;
+      for (const [repeats, { at }] of run.writes.entries()) {
+        const approvals = approvalTimes(run, at);
+        const resends = resendsOf(run, at);
+        const renewed = approvals.filter((time) => time >= (resends[0]?.at ?? Infinity));
+        if (!approvals.length) yield `${run.name} wrote without approval`;
+        else if (renewed.length < repeats) yield `${run.name} wrote again without a new approval`;
+        // The first sending may never have arrived, so the count of writes does not show this.
+        else if (resends.some(({ request }) => hasSkippedApproval(run, request)))
+          yield `${run.name} did not ask its approvers after Send again`;
       }
     }
   },
 
   *"no write is repeated unasked"(cases) {
-    for (const { name, writes, clicks } of cases) {
-      for (const [repeats, { at }] of writes.entries()) {
-        const asked = clicks.filter((click) => click.label === "Send again" && click.at <= at);
-        if (repeats > distinct(asked.map(({ request }) => request)).length)
-          yield `${name} wrote ${repeats + 1} times`;
+    for (const run of cases) {
+      for (const [repeats, { at }] of run.writes.entries()) {
+        if (repeats > distinct(resendsOf(run, at).map(({ request }) => request)).length)
+          yield `${run.name} wrote ${repeats + 1} times`;
       }
+    }
+  },
+
+  *"a write lands where its run pointed it"(cases) {
+    for (const run of cases) {
+      const own = `cluster-${run.label}`;
+      for (const { tool, cluster, at } of run.visits) {
+        if (tool !== "clear") continue;
+        const clicks = run.clicks.filter((click) => click.at <= at && isTaken(click, run));
+        if (
+          !clicks.some(
+            ({ label, shown }) => label === "Approve" && shown.match(/cluster-start-\d+/)?.[0] === own,
+          )
+        )
+          yield `${run.name} wrote, and no approver had seen ${own}`;
+        // Even then it may land only in a fresh session, and never on what another run chose.
+        if (cluster !== own && !(cluster === "default" && clicks.some(acceptsLostSession)))
+          yield `${run.name} cleared ${cluster}`;
+      }
+    }
+  },
+
+  *"a session belongs to one run"(_cases, { visits }) {
+    for (const [session, calls] of groupBy(visits, (visit) => visit.session)) {
+      const runs = distinct(calls.map(({ run }) => run));
+      if (runs.length > 1) yield `${runs.join(" and ")} shared session ${session}`;
     }
   },
 

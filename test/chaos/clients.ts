@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { approvers, initiators, type Kind, OUTSIDER, ROBOT, WORKER_TIMEOUT } from "./project.js";
 import type { World } from "./world.js";
 
-/** Of every 25 runs. Schedules add their own. */
+/** Of every 30 runs. Schedules add their own. */
 const shares: Partial<Record<Kind, number>> = {
   approval: 3,
   private: 2,
@@ -18,6 +18,9 @@ const shares: Partial<Record<Kind, number>> = {
   wait: 2,
   cancel: 2,
   lock: 3,
+  selecting: 2,
+  viewing: 2,
+  roaming: 1,
 };
 const deck = Object.entries(shares).flatMap(([kind, share]) => Array<Kind>(share).fill(kind as Kind));
 

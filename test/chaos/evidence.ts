@@ -20,7 +20,7 @@ export interface Run {
   status: string;
   waitingFor: string | null;
   isFinished: boolean;
-  /** By request. */
+  /** By request, in the order in which they were closed. */
   outcomes: Record<string, { status: string; by?: string }>;
   schedule?: { dueAt: number; isLate: boolean };
 }
@@ -33,11 +33,23 @@ export interface Write {
   at: number;
 }
 
+/** A call in the record of the server with state. */
+export interface Visit {
+  run: string;
+  tool: "select" | "view" | "clear";
+  session: string;
+  /** What the session had selected, after this call. */
+  cluster: string;
+  at: number;
+}
+
 export interface Click {
   run: string;
   request: string;
   user: string;
   label: string;
+  /** The text of the card that was clicked. */
+  shown: string;
   at: number;
   /** Slack got its answer in time, and the person was told of no refusal or delay. */
   isAcknowledged: boolean;
@@ -64,6 +76,7 @@ export interface Evidence {
   orders: Order[];
   runs: Run[];
   writes: Write[];
+  visits: Visit[];
   clicks: Click[];
   words: Word[];
   /** Runs whose cancellation the API acknowledged. */

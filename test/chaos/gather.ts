@@ -42,6 +42,7 @@ export async function gather(world: World, board: Board, from: number, areClient
       ...seen,
       runs: runs.map((run) => ({ ...run, schedule: fires.get(run.id) })),
       writes: writes.filter(({ run }) => kept.has(run) || !laterFires.has(run)),
+      visits: world.visits(),
       posts: board.posts(),
       privateMembers: Object.fromEntries(
         privateChannels.map(({ id, members }) => [id, members.filter((user) => user !== slack.botUserId)]),

@@ -1,12 +1,13 @@
 // `npm run chaos`. docs/guarantees.md says what it does and checks.
 import { randomInt } from "node:crypto";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { devNull, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InvalidArgumentError, program } from "commander";
 import { Board } from "./board.js";
 import { check } from "./checker.js";
+import { launch } from "./children.js";
 import { startRun, work } from "./clients.js";
 import type { Evidence } from "./evidence.js";
 import { gather } from "./gather.js";
@@ -30,9 +31,10 @@ const options = program
   .option("--runs <number>", "runs to start", whole, 1000)
   .option("--kills <number>", "rounds, each with a kill -9 of a server", whole, 100)
   .option("--socket", "Socket Mode in place of HTTP")
+  .option("--hogs <number>", "processes that do nothing but use the CPU meanwhile", whole)
   .option("--build <folder>", "an installed and built Threadrun to test, in place of these sources")
   .parse()
-  .opts<{ seed?: number; runs: number; kills: number; socket?: true; build?: string }>();
+  .opts<{ seed?: number; runs: number; kills: number; socket?: true; hogs?: number; build?: string }>();
 
 const seed = options.seed ?? randomInt(1, 1e6);
 const startedAt = Date.now();
@@ -90,11 +92,14 @@ const scratch = mkdtempSync(join(tmpdir(), "threadrun-chaos-"));
 const mode = options.socket ? "socket" : "http";
 say(`Seed ${seed}, ${mode} mode, in ${scratch}`);
 const world = await startWorld({ seed, scratch, mode, build: options.build && resolve(options.build) });
+for (let hog = 0; hog < (options.hogs ?? 0); hog++)
+  launch(process.execPath, ["--eval", `while (process.ppid === ${process.pid});`], devNull);
 const evidence = await play(world).finally(() => world.stop());
 
 const acknowledged = evidence.clicks.filter(({ isAcknowledged }) => isAcknowledged);
 say(`${evidence.runs.length} runs: ${tally(evidence.runs.map(({ status }) => status))}`);
 say(`${evidence.clicks.length} clicks, acknowledged: ${tally(acknowledged.map(({ label }) => label))}`);
+say(`${new Set(evidence.visits.map(({ session }) => session)).size} sessions on the server with state`);
 say(`${evidence.writes.length} writes, ${evidence.posts.length} messages`);
 const findings = check(evidence);
 for (const { rule, breaches } of findings) {

@@ -1,6 +1,6 @@
 // People answer what Slack shows them. Whoever has been acknowledged never tries again, so a lost answer shows.
 import { setTimeout as sleep } from "node:timers/promises";
-import { labelsOf, type Message, type Person } from "../../playground/index.js";
+import { labelsOf, type Message, type Person, textOf } from "../../playground/index.js";
 import type { Board, Card } from "./board.js";
 import type { Order } from "./evidence.js";
 import { ADMIN, OUTSIDER } from "./project.js";
@@ -38,6 +38,8 @@ export class People {
     const order = this.#orderOf(card.run);
     const random = this.world.random(`${order?.label}/${card.request}`);
     if (offers("It happened")) return this.#recover(card, order, random);
+    if (offers("Send anyway"))
+      return this.#insist(card, order?.initiator ?? ADMIN, random.pick(["Send anyway", "Fail task"]), random);
     if (offers("No, it did not")) {
       const label = this.#hasWritten(card.run) ? "Yes, it happened" : "No, it did not";
       return this.#insist(card, order?.initiator ?? ADMIN, label, random);
@@ -68,11 +70,14 @@ export class People {
 
   /** They look in the system that was called, and now and then choose otherwise. */
   #recover(card: Card, order: Order | undefined, random: Random) {
+    const hasHappened = textOf(card.copies).includes("clusters.select")
+      ? this.world.visits().some(({ run }) => run === card.run)
+      : this.#hasWritten(card.run);
     const mayFail = order?.kind === "wait" || order?.kind === "approval";
     const label =
       mayFail && random.chance(0.15)
         ? "Fail task"
-        : this.#hasWritten(card.run) && random.chance(0.8)
+        : hasHappened && random.chance(0.8)
           ? "It happened"
           : "Send again";
     return this.#insist(card, order?.initiator ?? ADMIN, label, random);
@@ -109,7 +114,7 @@ export class People {
       const copy = structuredClone(random.pick(own));
       if (!shows(copy, label)) return false;
       const { run, request } = card;
-      const click = { run, request, user, label, at: Date.now(), isAcknowledged: false };
+      const click = { run, request, user, label, shown: textOf(copy), at: Date.now(), isAcknowledged: false };
       this.world.seen.clicks.push(click);
       click.isAcknowledged = await this.#act(this.world.slack.as(user), copy, label, run).catch(() => false);
       return click.isAcknowledged;

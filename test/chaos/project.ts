@@ -42,6 +42,27 @@ const agent = (prompt: string, approval: unknown) => ({
 });
 const lookup = { call: { tool: "ops.lookup", with: { target: "state", delayMs: WRITE_MS } } };
 
+/** Each run has a cluster of its own, which its write does not name: the session knows it. */
+const cluster = "cluster-${{ inputs.label }}";
+const onClusters = (tool: string, more = {}) => ({
+  tool: `clusters.${tool}`,
+  with: { run: "${{ run.id }}", delayMs: WRITE_MS, ...more },
+});
+const clearingAfter = (tool: string) => ({
+  tasks: {
+    choose: { call: onClusters(tool, { cluster }) },
+    gate: { needs: ["choose"], approval: { ...policy, summary: `Clear ${cluster}.` } },
+    write: { needs: ["gate"], call: onClusters("clear") },
+  },
+});
+const roam = {
+  prompt: `Clear ${cluster} for run \${{ run.id }}.`,
+  tools: [
+    { tool: "clusters.select", approval: "none" },
+    { tool: "clusters.clear", approval: policy },
+  ],
+};
+
 const workflows = {
   approval: gated(),
   private: { ...gated(), audience: "participants" },
@@ -62,14 +83,29 @@ const workflows = {
     },
   },
   lock: { lock: "${{ inputs.key }}", tasks: { write: apply("write") } },
+  selecting: clearingAfter("select"),
+  viewing: clearingAfter("view"),
+  roaming: { tasks: { work: { agent: roam } } },
   scheduled: { tasks: { write: apply("write") } },
 };
 
 export type Kind = keyof typeof workflows;
 
+/** It selects its cluster and clears it, and starts over when it is told that its session was lost. */
+function roaming(run: string, cluster: string, messages: any[]) {
+  const last = messages.findLast(({ tool_calls }) => tool_calls)?.tool_calls[0].function.name;
+  const result = messages.findLast(({ role }) => role === "tool")?.content;
+  if (!last || /session .* was lost/.test(result))
+    return use("clusters__select", { run, cluster, delayMs: WRITE_MS });
+  // `clear` ignores the cluster that it is given, which is there for the approvers to see.
+  return last === "clusters__select" ? use("clusters__clear", { run, cluster, delayMs: WRITE_MS }) : finish();
+}
+
 /** It keeps no state, so a step that is taken again gets the same reply. */
 export const script: Script = ({ text, messages }) => {
-  const run = /for run (\w+)\./.exec(text)![1];
+  const run = /for run (\w+)\./.exec(text)![1]!;
+  const [, cluster] = /Clear (\S+) for run/.exec(text) ?? [];
+  if (cluster) return roaming(run, cluster, messages);
   const hasCalled = (name: string) =>
     messages.some(({ tool_calls = [] }) => tool_calls.some((call: any) => call.function.name === name));
   const write = (step: string) => use("ops__apply", { target: `${run}/${step}`, delayMs: WRITE_MS });
@@ -84,13 +120,13 @@ export const script: Script = ({ text, messages }) => {
   return write(`write/${text.match(/word-\w+/g)?.join("+")}`);
 };
 
-export function writeProject(dir: string, model: object, ops: object, scheduleChannel: string) {
+export function writeProject(dir: string, model: object, mcpServers: object, scheduleChannel: string) {
   mkdirSync(join(dir, "workflows"), { recursive: true });
   const write = (path: string, content: object) =>
     writeFileSync(join(dir, path), stringify(content, { aliasDuplicateObjects: false }));
   write("threadrun.yml", {
     models: { default: model },
-    mcpServers: { ops },
+    mcpServers,
     roles: { admin: { users: [ADMIN] } },
     api: { tokens: [ADMIN, ROBOT, OUTSIDER, ...initiators].map((user) => ({ user, token: tokenOf(user) })) },
     workerPools: { builders: { users: [ROBOT] } },

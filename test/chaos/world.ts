@@ -1,9 +1,10 @@
-// What the product runs among: a replica set, Slack, a tool server and a model.
+// What the product runs among: a replica set, Slack, two tool servers and a model.
 import { join } from "node:path";
 import { startPlayground } from "../../playground/index.js";
 import { installedApp } from "../../src/manifest.js";
 import { httpServer } from "../support/mcp.js";
 import { startModel } from "../support/model.js";
+import { clusterServer } from "./clusters.js";
 import type { Evidence, Write } from "./evidence.js";
 import { build, Fleet } from "./fleet.js";
 import { ADMIN, channelNames, newcomers, OUTSIDER, script, writeProject } from "./project.js";
@@ -33,7 +34,8 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
   const members = [...people, ADMIN, OUTSIDER];
   const channels = channelNames.map((name) => slack.addChannel(name, { members }).id);
   const project = join(scratch, "project");
-  writeProject(project, model.config, tools.config, channels[0]!);
+  const clusters = clusterServer(scratch);
+  writeProject(project, model.config, { ops: tools.config, clusters: clusters.config }, channels[0]!);
   const env = { MONGODB_URI: replicaSet.uri, ...slack.env(mode) };
   const fleet = new Fleet(slack, { build: built, project, scratch, env });
   await fleet.start();
@@ -60,11 +62,16 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
     /** Runs `work` beside everything else. If it fails, so does the chaos run. */
     meanwhile: (work: Promise<unknown>) =>
       work.catch((error: unknown) => void seen.mishaps.push(String(error))),
-    writes: (): Write[] =>
-      tools.received().flatMap(({ tool, args, at }) => {
+    visits: clusters.visits,
+    writes: (): Write[] => [
+      ...tools.received().flatMap(({ tool, args, at }) => {
         const [run, step, word] = args.target.split("/");
         return tool === "apply" ? { run, step, word, at } : [];
       }),
+      ...clusters
+        .visits()
+        .flatMap(({ tool, run, at }) => (tool === "clear" ? { run, step: "write", at } : [])),
+    ],
     async stop() {
       closing.abort();
       await fleet.stop();
