@@ -10,6 +10,7 @@ import { markdownOf, type Row, summaryOf } from "./harness/report.js";
 import { attachment } from "./workloads/attachment.js";
 import { burst } from "./workloads/burst.js";
 import { chain, fan, gate, gateOne, long } from "./workloads/compared.js";
+import { firstCall } from "./workloads/first-call.js";
 import { modelStep } from "./workloads/model-step.js";
 import { rateLimits, writes } from "./workloads/slack.js";
 import { views } from "./workloads/views.js";
@@ -19,6 +20,7 @@ import { wide } from "./workloads/wide.js";
 const compared = { chain, gate, "gate-one": gateOne, fan, long };
 const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   ...compared,
+  "first-call": firstCall,
   waiting,
   due,
   burst,

@@ -33,13 +33,19 @@ export const approver = person("approver", ["approver"], ["sre"]);
 export const stdioServer = {
   command: process.execPath,
   args: [fileURLToPath(new URL("step-stdio.js", import.meta.url))],
+  session: "shared",
 };
 
 export const limits = { startsPerMinute: 1_000_000 };
 
 /** Without `step`, the MCP server is a process of its own, reached over stdio. */
-export async function openEngine(uri: string, step?: (mark?: string) => string) {
-  const config = parseConfig(JSON.stringify({ mcpServers: { bench: stdioServer }, limits }), ".", {}).config!;
+export async function openEngine(
+  uri: string,
+  step?: (mark?: string) => string,
+  session = stdioServer.session,
+) {
+  const mcpServers = { bench: { ...stdioServer, session } };
+  const config = parseConfig(JSON.stringify({ mcpServers, limits }), ".", {}).config!;
   const log = pino({ level: "warn" });
   const database = await openDatabase(uri);
   const library = await WorkflowLibrary.open(database);

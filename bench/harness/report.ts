@@ -27,6 +27,11 @@ export function atMostTimes(row: Row & Required<Pick<Row, "base">>, most: number
   return { ...row, target: { text: `at most ${most}×`, isMet } };
 }
 
+export function atMostMore(row: Row & Required<Pick<Row, "base">>, most: number): Row {
+  const isMet = median(row.ours) <= median(row.base.values) + most;
+  return { ...row, target: { text: `at most ${number(most)} more`, isMet } };
+}
+
 function number(value: number): string {
   if (Number.isNaN(value)) return "–";
   return value.toLocaleString(
