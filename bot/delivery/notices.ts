@@ -1,6 +1,7 @@
-import { awaits, mayRead } from "../../engine/rules/access.js";
+import { mayRead } from "../../engine/rules/access.js";
 import { MAIN } from "../../engine/rules/lookup.js";
 import { holdersOf } from "../../engine/rules/people.js";
+import { awaits } from "../../engine/rules/requests/rights.js";
 import type { Request, RunState } from "../../engine/rules/state.js";
 import {
   concernsAdmins,

@@ -1,6 +1,7 @@
 import type { ModalView } from "@slack/types";
-import { mayAnswer, mayRead, noSuchRun } from "../../engine/rules/access.js";
+import { mayRead, noSuchRun } from "../../engine/rules/access.js";
 import { type Answer, type Refusal, refuse } from "../../engine/rules/commands.js";
+import { mayAnswer } from "../../engine/rules/requests/rights.js";
 import type { Request, RunState } from "../../engine/rules/state.js";
 import { parseJson } from "../../engine/workflow/json-text.js";
 import {

@@ -1,5 +1,5 @@
 import type { StepOrder } from "../ports.js";
-import { textOfMessage } from "../rules/agent/recall.js";
+import { textOfMessage } from "../rules/agents/recall.js";
 import { textIn } from "../rules/lookup.js";
 import type { Message } from "../rules/state.js";
 import { attributed, type Prompter, recapOf, userSays } from "./prompt.js";

@@ -1,7 +1,7 @@
 // The built-in tools that need I/O. The step that asks for one also runs it.
 import type { Logger } from "pino";
 import type { Blobs, StepOrder } from "../ports.js";
-import { type Builtin, type InputOf, isBuiltin, parseInput } from "../rules/agent/builtins.js";
+import { type Builtin, type InputOf, isBuiltin, parseInput } from "../rules/agents/builtins.js";
 import type { Errand } from "../rules/commands.js";
 import type { Part } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";

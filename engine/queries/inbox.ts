@@ -1,6 +1,7 @@
 import type { Engine } from "../engine.js";
-import { awaits, mayRead } from "../rules/access.js";
+import { mayRead } from "../rules/access.js";
 import { type Actor, keysHeldBy } from "../rules/people.js";
+import { awaits } from "../rules/requests/rights.js";
 import type { Request, RunState } from "../rules/state.js";
 import type { RequestRecord } from "../store/records.js";
 

@@ -1,29 +1,33 @@
 // Moves a run as far as it can go. Every command ends here, so one commit records a result and starts what follows.
 import { formatDuration } from "../workflow/time.js";
-import { progressSession } from "./agent/session.js";
-import { takeLostStep } from "./agent/step.js";
-import { hasWriteInDoubt, hasWriteLeftBehind, progressCall, withdrawCalls } from "./calls/calls.js";
+import { progressSession } from "./agents/session.js";
+import { takeLostStep } from "./agents/step.js";
+import { hasWriteInDoubt, withdrawCalls } from "./calls/ending.js";
 import { takeSilence } from "./calls/outcomes.js";
-import { askAfterTheEnd } from "./calls/recovery.js";
+import { progressCall } from "./calls/progress.js";
 import { noticeClosedSessions } from "./calls/server-sessions.js";
 import { spentBy } from "./clock.js";
 import type { Decision } from "./decision.js";
-import { isFinal, known } from "./lookup.js";
-import { ageRequests, withdrawRequests } from "./requests/requests.js";
+import { isFinal, known, openRequestOf } from "./lookup.js";
+import { ruleOf } from "./requests/kinds/index.js";
+import { askAfterTheEnd } from "./requests/kinds/recovery.js";
+import { closeRequest, withdrawRequests } from "./requests/requests.js";
 import type { Ending, RunState, TaskState } from "./state.js";
-import { settleCallTask } from "./tasks/call.js";
 import { endTask, onBehalfOf } from "./tasks/ending.js";
+import { settleCallTask } from "./tasks/kinds/call.js";
 import { progressTask, startTask } from "./tasks/progress.js";
-import { timeoutAt } from "./wake.js";
 
-/** Before the time is looked at, so that an outage does not count as work. */
-export function noticeLosses(decision: Decision): void {
+/**
+ * Before the time is looked at, so that an outage does not count as work. What this process has in flight
+ * itself is looked over only on a tick, which its sweep sends if an effect has ended without a report.
+ */
+export function noticeLosses(decision: Decision, isTick: boolean): void {
   const { state, facts } = decision;
   noticeClosedSessions(decision);
+  if (!isTick && [...state.inFlight.keys()].every((process) => process === facts.process)) return;
   for (const call of state.unsettledCalls) {
-    if (call.process !== undefined && facts.isLost(call.id, call.process)) {
+    if (call.process !== undefined && facts.isLost(call.id, call.process))
       takeSilence(decision, call, "The process that sent it stopped before the answer came.", true);
-    }
   }
   for (const session of state.sessions.values()) {
     const { step } = session;
@@ -31,6 +35,10 @@ export function noticeLosses(decision: Decision): void {
   }
 }
 
+const dueTasks = ({ state, now }: Decision): TaskState[] =>
+  state.deadlines.dueBy(now).filter((due) => "definition" in due);
+
+/** Runs before every command: what is overdue has expired, even if its wake-up has not come yet. */
 export function noticeTime(decision: Decision): void {
   const { state, now } = decision;
   const isPastDeadline = state.deadline !== undefined && state.deadline <= now;
@@ -42,12 +50,12 @@ export function noticeTime(decision: Decision): void {
     decision.emit({ type: "run_interrupted", outcome: "timed_out", reason });
     windDown(decision, reason);
   }
-  ageRequests(decision);
-  // A late wake-up must not let an answer in past its task's timeout either.
-  for (const request of state.openRequests) {
-    const task = request.holder.of === "task" ? known(state.tasks, request.task) : undefined;
-    if (task && (timeoutAt(task) ?? Infinity) <= now) progressTask(decision, task);
+  for (const request of state.deadlines.dueBy(now).filter((due) => "holder" in due)) {
+    if ((request.deadline ?? Infinity) <= now) closeRequest(decision, request, { kind: "expired" });
+    else ruleOf(request).age?.(decision, request);
   }
+  // A late wake-up must not let an answer in past its task's timeout either.
+  for (const task of dueTasks(decision)) if (openRequestOf(state, task)) progressTask(decision, task);
 }
 
 export function advance(decision: Decision): void {
@@ -60,12 +68,12 @@ export function advance(decision: Decision): void {
     if (state.interruption && !state.outcome) windDown(decision, state.interruption.reason);
     else if (state.channel === undefined && !state.interruption) decision.holdFor("channel");
     else {
-      if (state.ready.size && !hasWriteLeftBehind(state))
-        for (const task of state.ready) startTask(decision, task);
-      for (const task of state.active) progressTask(decision, task);
+      if (!state.leftBehind.size) for (const task of state.ready) startTask(decision, task);
+      for (const task of state.movableTasks) progressTask(decision, task);
+      for (const task of dueTasks(decision)) if (state.active.has(task)) progressTask(decision, task);
     }
     for (const session of state.sessions.values()) progressSession(decision, session);
-    for (const call of state.unsettledCalls) progressCall(decision, call);
+    for (const call of state.movableCalls) progressCall(decision, call);
     closeIfOver(decision);
   }
   if (state.finishedAt === undefined && decision.hold !== state.hold?.reason) {
@@ -76,8 +84,8 @@ export function advance(decision: Decision): void {
 /** Ends every task, except that one whose write is on its way is heard out first. */
 export function windDown(decision: Decision, reason: string): void {
   const { state } = decision;
-  withdrawRequests(decision, reason, () => true);
-  withdrawCalls(decision, reason, () => true);
+  withdrawRequests(decision, reason, state.openRequests);
+  withdrawCalls(decision, reason, state.unsettledCalls);
   for (const task of state.active) {
     const call = task.call === undefined ? undefined : known(state.calls, task.call);
     if (call && hasWriteInDoubt(state, task)) continue;
@@ -111,7 +119,7 @@ function outcomeOf(state: RunState): Ending {
 function closeIfOver(decision: Decision): void {
   const { state } = decision;
   if (state.ready.size || state.active.size || state.unsettledCalls.size) return;
-  withdrawRequests(decision, "The run has ended.", () => true);
+  withdrawRequests(decision, "The run has ended.", state.openRequests);
   // A run that was refused its channel never started, so it has no ending to tidy after.
   const finals = [...state.tasks.values()].filter((task) => task.isFinally && !isFinal(task));
   if (state.isUnstarted)

@@ -6,8 +6,9 @@ export function spentBy(clock: Clock, now: number): number {
   return clock.spent + (clock.busy.size ? Math.max(0, now - clock.since) : 0);
 }
 
+/** Undefined while the clock stands still with time left. */
 export function runsOutAt(clock: Clock, allowed: number): number | undefined {
-  return clock.busy.size ? clock.since + allowed - clock.spent : undefined;
+  return clock.busy.size || clock.spent >= allowed ? clock.since + allowed - clock.spent : undefined;
 }
 
 export function startClock(clock: Clock, effect: string, now: number): void {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Json, JsonObject, People } from "../workflow/types.js";
 import type { Actor } from "./people.js";
 import type { Blob, CallOutcome, Origin, Part, Question, SessionOutcome, Usage } from "./state.js";
@@ -161,3 +162,12 @@ export function refuse(code: RefusalCode, message: string, fields?: Record<strin
 }
 
 export const accepted: Result = { ok: true };
+
+export const lacking = (needs: PeopleNeeded): Refusal => ({
+  ...refuse("unavailable", "Nothing was done, because the people concerned have yet to be looked up."),
+  needs,
+});
+
+/** Refuses a command whose facts about people were not read for what it now needs. */
+export const objectionToFacts = ({ confirmed }: Command, needs: PeopleNeeded): Refusal | undefined =>
+  isDeepStrictEqual(needs, confirmed) ? undefined : lacking(needs);

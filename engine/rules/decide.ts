@@ -1,8 +1,8 @@
 import { isParticipant, mayManage, mayRead, noSuchRun } from "./access.js";
 import { advance, noticeLosses, noticeTime, windDown } from "./advance.js";
-import { takeMessage } from "./agent/messages.js";
-import { stop } from "./agent/release.js";
-import { takeStepOutcome } from "./agent/step.js";
+import { takeMessage } from "./agents/messages.js";
+import { stop } from "./agents/release.js";
+import { takeStepOutcome } from "./agents/step.js";
 import { takeCallOutcome, takeQuestion } from "./calls/outcomes.js";
 import { takeSessionOutcome } from "./calls/server-sessions.js";
 import { accepted, type Command, type Notice, refuse, type Result } from "./commands.js";
@@ -12,11 +12,10 @@ import type { Facts } from "./facts.js";
 import { addFile, takeFetched } from "./files.js";
 import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
-import { lacking, objectionToFacts } from "./requests/confirming.js";
-import { staff } from "./requests/votes.js";
+import { markWorkerSilent, takeReport } from "./requests/kinds/worker.js";
 import { withdrawRequests } from "./requests/requests.js";
+import { staff } from "./requests/votes.js";
 import type { RunState } from "./state.js";
-import { markWorkerSilent, takeReport } from "./tasks/worker.js";
 
 export interface Decided {
   events: Event[];
@@ -35,9 +34,9 @@ export function decide(state: RunState, command: Command, facts: Facts): Decided
   const { events, wanted } = decision;
   if (state.isDeleted) return { events, wanted, result: noSuchRun };
   if (command.id !== undefined && state.seen.has(command.id)) return { events, wanted, result: accepted };
-  noticeLosses(decision);
+  noticeLosses(decision, command.type === "tick");
   noticeTime(decision);
-  const result = objectionToFacts(state, command) ?? take(decision, command);
+  const result = take(decision, command);
   advance(decision);
   return { events, wanted, result };
 }
@@ -46,7 +45,10 @@ export function decide(state: RunState, command: Command, facts: Facts): Decided
 export function decideTogether(state: RunState, notices: Notice[], facts: Facts): Decided {
   const decision = new Decision(state, facts);
   if (!state.isDeleted) {
-    noticeLosses(decision);
+    noticeLosses(
+      decision,
+      notices.some(({ type }) => type === "tick"),
+    );
     noticeTime(decision);
     for (const notice of notices) take(decision, notice);
     advance(decision);
@@ -70,8 +72,7 @@ function take(decision: Decision, command: Command): Result {
     case "step_ended":
       return takeStepOutcome(decision, command.step, command.outcome);
     case "answer":
-      if (!command.actor) return lacking({ others: [] });
-      return takeAnswer(decision, command.request, command.actor, command.others ?? [], command.answer);
+      return takeAnswer(decision, command);
     case "message":
       return takeMessage(decision, command.actor, command);
     case "stop":
@@ -83,7 +84,7 @@ function take(decision: Decision, command: Command): Result {
     case "worker_silent":
       return markWorkerSilent(decision, command.request, command.claim);
     case "staff":
-      return staff(decision, command.request, command.candidates);
+      return staff(decision, command);
     case "fetched":
       return takeFetched(decision, command.name, command.blob, command.error);
     case "announce":
@@ -126,7 +127,7 @@ function manage(decision: Decision, actor: Actor, action: "cancel" | "archive" |
   if (action !== "cancel") {
     if (!isFinished)
       return refuse("conflict", `This run has not ended. Cancel it, or wait for it, and then ${action} it.`);
-    if (action === "delete") withdrawRequests(decision, "The run was deleted.", () => true);
+    if (action === "delete") withdrawRequests(decision, "The run was deleted.", state.openRequests);
     decision.emit({ type: action === "delete" ? "run_deleted" : "run_archived", by: actor.id });
     return accepted;
   }

@@ -2,7 +2,9 @@ import type { Event } from "./events.js";
 import { evolve, openCommit } from "./evolve.js";
 import type { Facts, ToolLookup } from "./facts.js";
 import { isWorking } from "./lookup.js";
-import type { Hold, RunState } from "./state.js";
+import type { Hold, RunState, TaskState } from "./state.js";
+import { taskRuleOf } from "./tasks/kinds/index.js";
+import type { TaskRule } from "./tasks/rule.js";
 
 /** A run has one hold. A pause comes last, or it would keep the run's reads and model steps waiting too. */
 const holdsByWeight: Hold[] = ["channel", "capacity", "server", "sessions", "pause"];
@@ -34,13 +36,18 @@ export class Decision {
     evolve(this.state, event);
   }
 
+  /** Rules that the kinds of task share come here for a task's own, since they cannot import its module. */
+  ruleOf({ definition }: TaskState): TaskRule {
+    return taskRuleOf(definition);
+  }
+
   holdFor(reason: Hold): void {
     const isWeightier = !this.hold || holdsByWeight.indexOf(reason) < holdsByWeight.indexOf(this.hold);
     if (isWeightier) this.hold = reason;
   }
 
   /** The process that may start an effect now; without one, the work is held. */
-  worker(isFinally = false): string | undefined {
+  processFor(isFinally = false): string | undefined {
     const { process } = this.facts;
     if (process !== undefined && (this.hasRoom || isFinally)) return process;
     this.holdFor(process === undefined ? "server" : "capacity");

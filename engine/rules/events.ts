@@ -60,7 +60,7 @@ export type RequestEvent =
 
 export type CallEnding = Pick<
   State.Call,
-  "reason" | "output" | "text" | "settledBy" | "isInDoubt" | "isTooLarge"
+  "reason" | "output" | "text" | "settledBy" | "isInDoubt" | "isTooLarge" | "isOverLimit"
 > & {
   status: "denied" | "succeeded" | "failed" | "rejected" | "expired" | "withdrawn";
 };
@@ -99,8 +99,11 @@ export type StepEnding = Pick<State.Step, "usage" | "isEstimated" | "finishReaso
 
 export type SessionEvent = { session: string } & (
   | ({ type: "session_opened" } & Omit<State.SessionOpening, "id"> & { use?: string })
-  | { type: "session_assigned"; assignment: State.Assignment }
-  | { type: "session_steered"; change: Partial<State.Assignment> }
+  | { type: "session_assigned"; assignment: State.NewAssignment }
+  | {
+      type: "session_steered";
+      change: Partial<State.NewAssignment> & { isReminded?: true; isStopped?: boolean };
+    }
   | { type: "session_released" }
   | { type: "session_closed" }
   | { type: "session_told"; input: State.Input; isHeld?: boolean; renews?: boolean }

@@ -1,6 +1,17 @@
 import { isObject } from "../workflow/json.js";
 import { splitTool } from "../workflow/tool-names.js";
-import type { Call, Part, Request, RunState, Session, TaskState, Usage } from "./state.js";
+import type { AgentTask } from "../workflow/types.js";
+import type {
+  Approval,
+  Call,
+  Part,
+  Request,
+  RunState,
+  Session,
+  TaskGroup,
+  TaskState,
+  Usage,
+} from "./state.js";
 
 export const MAIN = "main";
 
@@ -14,6 +25,31 @@ export function known<Value>(items: Map<string, Value>, id: string | undefined):
 export const requestOf = (state: RunState, holder: { request?: string }): Request | undefined =>
   holder.request === undefined ? undefined : state.requests.get(holder.request);
 
+export function openRequestOf(state: RunState, holder: { request?: string }): Request | undefined {
+  const request = requestOf(state, holder);
+  return request?.outcome ? undefined : request;
+}
+
+/** For an id that the log gives as an approval's. */
+export const approvalOf = (state: RunState, id: string | undefined): Approval =>
+  known(state.requests, id) as Approval;
+
+/** The task that a call, a request, a permit or an assignment belongs to. */
+export const taskOf = (state: RunState, part: { task?: string } | undefined): TaskState =>
+  known(state.tasks, part?.task);
+
+export const taskNamed = (group: TaskGroup | undefined, name: string): TaskState | undefined =>
+  group && (group.tasks.get(name) ?? taskNamed(group.outer, name));
+
+export const isAssigned = (state: RunState, task: TaskState): boolean =>
+  state.sessions.get(task.session ?? "")?.assignment?.task === task.id;
+
+/** Undefined for a review, and for a session that works on no task. */
+export function agentTaskOf(state: RunState, part: { task?: string } | undefined): AgentTask | undefined {
+  const definition = state.tasks.get(part?.task ?? "")?.definition;
+  return definition?.kind === "agent" ? definition : undefined;
+}
+
 /** The session in whose thread this one's messages appear. */
 export function threadOf(state: RunState, id: string | undefined): string {
   const session = known(state.sessions, id ?? MAIN);
@@ -26,20 +62,13 @@ export function speakerOf(state: RunState, session: Session): Session {
   return delegate ? speakerOf(state, known(state.sessions, delegate)) : session;
 }
 
-export const earlierThan = ({ definition }: TaskState): string[] => [
-  ...definition.needs,
-  ...definition.after,
-];
+export const earlierThan = ({ needs, after }: TaskState): TaskState[] => [...needs, ...after];
 
 export const isInBranch = ({ session }: TaskState): boolean => session !== undefined && session !== MAIN;
 
-export function reachedFrom(
-  state: RunState,
-  start: string,
-  next: (task: TaskState) => string[],
-): Set<string> {
+export function reachedFrom(start: TaskState, next: (task: TaskState) => TaskState[]): Set<TaskState> {
   const reached = new Set([start]);
-  for (const id of reached) for (const other of next(known(state.tasks, id))) reached.add(other);
+  for (const task of reached) for (const other of next(task)) reached.add(other);
   return reached;
 }
 
@@ -49,13 +78,17 @@ export const serverOf = ({ tool }: Call): string => splitTool(tool).server;
 export const wasSent = ({ attempt, unsent }: Call): boolean => attempt > unsent;
 
 /** Whether the call is cleared, and waits neither for a time nor for a person. */
-export function isDue(state: RunState, call: Call, now: number): boolean {
-  const request = requestOf(state, call);
-  return call.status === "cleared" && (call.notBefore ?? 0) <= now && (!request || !!request.outcome);
-}
+export const isDue = (state: RunState, call: Call, now: number): boolean =>
+  call.status === "cleared" && (call.notBefore ?? 0) <= now && !openRequestOf(state, call);
 
 export const hasOutlivedTask = (state: RunState, call: Call): boolean =>
-  known(state.tasks, call.task).status !== "in_progress";
+  taskOf(state, call).status !== "in_progress";
+
+/** Whether the task that `reader` knows by this name has ended. */
+export function hasEnded(reader: TaskState, name: string): boolean {
+  const task = taskNamed(reader.group, name);
+  return task !== undefined && isFinal(task);
+}
 
 export const isFinal = ({ status }: TaskState): boolean => status !== "pending" && status !== "in_progress";
 
@@ -102,11 +135,5 @@ export function briefOf({ workflow, inputs }: RunState): string {
 export const hasMocks = ({ test }: RunState): boolean => Object.keys(test?.mocks ?? {}).length > 0;
 
 /** Whether a call, a model step or a session's opening is in flight: in that process, or without one in any. */
-export function isWorking(state: RunState, where?: string): boolean {
-  for (const { process } of state.unsettledCalls) if (process && process === (where ?? process)) return true;
-  for (const { step } of state.sessions.values())
-    if (step && step.process === (where ?? step.process)) return true;
-  for (const { live } of state.serverSessions.values())
-    if (live?.status === "opening" && live.process === (where ?? live.process)) return true;
-  return false;
-}
+export const isWorking = ({ inFlight }: RunState, where?: string): boolean =>
+  where === undefined ? inFlight.size > 0 : inFlight.has(where);

@@ -1,14 +1,14 @@
 // What an executor is handed, read from the state at the moment its effect was logged as started.
 import type { CallOrder, SessionOrder, StepOrder } from "../ports.js";
-import type { JsonObject } from "../workflow/types.js";
-import { instructionsFor } from "./agent/briefing.js";
-import { offersOf } from "./agent/offers.js";
+import { instructionsFor } from "./agents/briefing.js";
+import { offersOf } from "./agents/offers.js";
+import { outputFile } from "./agents/outputs.js";
 import type { SessionRequested } from "./events.js";
-import { outputFile } from "./agent/outputs.js";
 import type { Facts } from "./facts.js";
 import { known } from "./lookup.js";
 import { nextOf } from "./mocks.js";
-import type { Call, Outcome, Part, QuestionAnswer, RunState, Session } from "./state.js";
+import { answersFor } from "./requests/kinds/elicitation.js";
+import type { Call, Part, RunState, Session } from "./state.js";
 
 const DEFAULT_CALL_TIMEOUT = 5 * 60_000;
 
@@ -45,18 +45,7 @@ export function stepOrderOf(
   };
 }
 
-export function answerForServer({ kind, values }: Outcome): QuestionAnswer {
-  if (kind === "answered") return { action: "accept", content: values as JsonObject };
-  return { action: kind === "declined" ? "decline" : "cancel" };
-}
-
 export function callOrderOf(state: RunState, call: Call): Omit<CallOrder, "signal" | "maySend" | "ask"> {
-  const answers = call.questions.flatMap((id) => {
-    const request = known(state.requests, id);
-    return request.kind === "elicitation" && request.outcome
-      ? [[request.key, answerForServer(request.outcome)] as const]
-      : [];
-  });
   return {
     run: state.id,
     environment: state.environment.name,
@@ -67,7 +56,7 @@ export function callOrderOf(state: RunState, call: Call): Omit<CallOrder, "signa
     resume:
       call.questionState === undefined
         ? undefined
-        : { answers: Object.fromEntries(answers), state: call.questionState || undefined },
+        : { answers: answersFor(state, call), state: call.questionState || undefined },
   };
 }
 

@@ -2,7 +2,8 @@ import { ExpressionError } from "../workflow/cel.js";
 import { render, renderText, type Scope } from "../workflow/expression.js";
 import { parseDuration, TimeError } from "../workflow/time.js";
 import type { JsonObject, People, Template } from "../workflow/types.js";
-import type { Origin, RunState } from "./state.js";
+import { taskNamed } from "./lookup.js";
+import type { Origin, RunState, TaskState } from "./state.js";
 
 /** What a workflow's author, not the engine, got wrong. It fails the task that met it. */
 export const isAuthorsFault = (error: unknown): error is Error =>
@@ -13,11 +14,11 @@ export function startScope(id: string, origin: Pick<Origin, "inputs" | "environm
   return { inputs: origin.inputs, vars: origin.environment.vars, run, tasks: {} };
 }
 
-export function scopeOf(state: RunState): Scope {
-  const scope = startScope(state.id, state);
+export function scopeOf(state: RunState, { group }: TaskState): Scope {
+  const scope = { ...startScope(state.id, state), inputs: group.inputs };
   if (state.outcome) scope.run = { ...scope.run, outcome: state.outcome };
-  const get = (_target: object, id: string): object | undefined => {
-    const task = state.tasks.get(id);
+  const get = (_target: object, name: string): object | undefined => {
+    const task = taskNamed(group, name);
     if (!task) return undefined;
     return {
       status: task.status,

@@ -13,6 +13,7 @@ import { MAIN } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
 import { isAuthorsFault, renderDuration, startScope } from "./scope.js";
 import type { Origin, RunState } from "./state.js";
+import { taskRuleOf } from "./tasks/kinds/index.js";
 
 const DEFAULT_TIMEOUT = 3600_000;
 /** Whole characters, as a provider refuses half of one. */
@@ -48,7 +49,7 @@ function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Or
     return refuse("forbidden", `You may not start "${workflow.name}". ${fix}`);
   }
   const needsModel = workflow.tasks.some(
-    (task) => (task.kind === "agent" || task.kind === "review") && !test?.replies?.[task.id],
+    (task) => taskRuleOf(task).doneBy === "model" && !test?.replies?.[task.id],
   );
   if (needsModel && !facts.hasModel(order.environment.name)) {
     const fix =

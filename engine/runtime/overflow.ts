@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import { contextTokensOf } from "../agent/models.js";
 import { type Config, environmentNamed } from "../config.js";
 import type { Blobs } from "../ports.js";
-import { resultText } from "../rules/agent/wording.js";
+import { resultText } from "../rules/agents/wording.js";
 import type { Blob, CallOutcome } from "../rules/state.js";
 import { stringifyJson } from "../workflow/json-text.js";
 

@@ -9,8 +9,8 @@ import { type Attachment, type Refusal, refuse, type StartOrder } from "../rules
 import { type Actor, holdersOf, keysFor, only } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import type { Origin, RunState, TestSetup } from "../rules/state.js";
-import { stringifyJson } from "../workflow/json-text.js";
 import { keepsLock } from "../rules/status.js";
+import { stringifyJson } from "../workflow/json-text.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import type { JsonObject, People, Workflow } from "../workflow/types.js";
 import type { Runtime } from "./runtime.js";

@@ -1,9 +1,9 @@
 // What commits change in the collections that lists, inboxes and the audit record are read from.
 import { facetsOf, tallyOf } from "../queries/listing.js";
-import { alsoAwaited } from "../rules/access.js";
 import type { Commit } from "../rules/events.js";
 import { briefOf, firstRunOf, hasMocks, known } from "../rules/lookup.js";
-import { keysFor } from "../rules/people.js";
+import { holdersOf, keysFor } from "../rules/people.js";
+import { ruleOf } from "../rules/requests/kinds/index.js";
 import type { Request, RunState } from "../rules/state.js";
 import { keepsLock, statusOf } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
@@ -76,13 +76,10 @@ function keepNewest<Record extends Positioned>(
   if (record && record.position >= (records.get(record._id)?.position ?? 0)) records.set(record._id, record);
 }
 
-function processesOf(state: RunState): string[] | undefined {
-  const processes = new Set<string>();
-  for (const { process } of state.unsettledCalls) if (process) processes.add(process);
-  for (const { step } of state.sessions.values()) if (step) processes.add(step.process);
+function processesOf({ inFlight, serverSessions, hold }: RunState): string[] | undefined {
+  const processes = new Set(inFlight.keys());
   // A held run may wait for the process that has its session, and must learn it if that one is gone.
-  for (const { live } of state.serverSessions.values())
-    if (live && (live.status !== "open" || state.hold)) processes.add(live.process);
+  for (const { live } of serverSessions.values()) if (live && hold) processes.add(live.process);
   return processes.size ? [...processes] : undefined;
 }
 
@@ -153,8 +150,8 @@ function requestRecord(state: RunState, request: Request): RequestRecord | (Posi
   const _id = `${run}/${request.id}`;
   if (request.closedAt !== undefined) return { _id, position, closedAt: new Date(request.closedAt) };
   const { kind, who, role, openedAt } = request;
-  const admins = alsoAwaited(request);
-  const isForPeople = kind !== "timer" && kind !== "signal";
+  const admins = ruleOf(request).needsAdmin(request) && holdersOf("admin");
+  const isForPeople = ruleOf(request).audience === "person";
   return {
     _id,
     run,

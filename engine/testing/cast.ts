@@ -1,8 +1,8 @@
 // The people of a workflow test. Slack is not asked, so its groups are whatever the test says they are.
 import { type Config, isOpenRole } from "../config.js";
-import { mayAnswer } from "../rules/access.js";
 import type { Answer } from "../rules/commands.js";
 import { type Actor, isAmong } from "../rules/people.js";
+import { mayAnswer } from "../rules/requests/rights.js";
 import type { Request, RunState } from "../rules/state.js";
 import { type Role, roles } from "../workflow/types.js";
 import type { WorkflowTest } from "./parse.js";

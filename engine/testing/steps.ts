@@ -1,6 +1,7 @@
 // What the people and the time of a test do to its run.
-import { answersTo, isParticipant, noSuchRun } from "../rules/access.js";
+import { isParticipant, noSuchRun } from "../rules/access.js";
 import type { Answer, Result } from "../rules/commands.js";
+import { answersTo } from "../rules/requests/rights.js";
 import type { Request } from "../rules/state.js";
 import type { Path } from "../workflow/json.js";
 import { type Rehearsal, Stuck } from "./rehearsal.js";

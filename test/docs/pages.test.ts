@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import Slugger from "github-slugger";
 import { expect, test } from "vitest";
-import { builtins } from "../../engine/rules/agent/builtins.js";
+import { builtins } from "../../engine/rules/agents/builtins.js";
 import { endings, liveStatuses, sources } from "../../engine/rules/state.js";
 import { packageRoot } from "../../src/package-root.js";
 import { inlineCodeIn, pages, read, samples, tokensIn } from "./pages.js";

@@ -29,9 +29,12 @@ export type Dice = ReturnType<typeof thrower>;
 
 const plain = (state: RunState) =>
   JSON.parse(
-    JSON.stringify(state, (_key, value) =>
-      value instanceof Map || value instanceof Set ? [...value] : value,
-    ),
+    JSON.stringify(state, (key, value) => {
+      // Tasks refer to each other and to their group in circles.
+      if (key === "group") return value.prefix;
+      if (["needs", "after", "dependents"].includes(key)) return value.map((task: any) => task.id ?? task);
+      return value instanceof Map || value instanceof Set ? [...value] : value;
+    }),
   );
 
 export function expectLogHoldsAll(world: World) {

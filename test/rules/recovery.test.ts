@@ -1,6 +1,6 @@
 // A write of unknown outcome is put to a person, also when its task or its run ends first.
 import { describe, expect, test } from "vitest";
-import { answersTo, awaits } from "../../engine/rules/access.js";
+import { answersTo, awaits } from "../../engine/rules/requests/rights.js";
 import { admin, agent, approver, call, finish, initiator, review, use, World } from "./world.js";
 
 const silence = { kind: "unknown", text: "No answer came." } as const;

@@ -1,11 +1,12 @@
 // Direct messages: what tells a person who is not watching the thread that it needs them.
 import type { Button, KnownBlock } from "@slack/types";
 import { briefOf, MAIN } from "../../engine/rules/lookup.js";
+import { isUnderstaffed } from "../../engine/rules/requests/kinds/approval.js";
 import type { Approval, Request, RunState } from "../../engine/rules/state.js";
-import { isUnderstaffed, statusOf, waitingFor } from "../../engine/rules/status.js";
+import { statusOf, waitingFor } from "../../engine/rules/status.js";
 import { requestButton, runButton } from "../actions.js";
-import { badge, runBadges } from "../status.js";
 import { styled } from "../prose.js";
+import { badge, runBadges } from "../status.js";
 import { actions, code, context, date, inline, link, listOf, mention, section, truncate } from "../text.js";
 import { callLine } from "./calls.js";
 import { marksOf, runTitle } from "./marks.js";

@@ -1,6 +1,6 @@
 import type { Button } from "@slack/types";
-import { answersTo } from "../../engine/rules/access.js";
 import type { Answer } from "../../engine/rules/commands.js";
+import { answersTo } from "../../engine/rules/requests/rights.js";
 import type { Request } from "../../engine/rules/state.js";
 import { type Look, type RequestAction, requestButton } from "../actions.js";
 import { confirmation } from "../text.js";

@@ -1,8 +1,9 @@
 // Keeps a private run's channel to its participants and watching admins.
 import { chunk } from "es-toolkit/array";
 import type { Directory } from "../../../engine/ports.js";
-import { isParticipant, participantsOf } from "../../../engine/rules/access.js";
+import { isParticipant } from "../../../engine/rules/access.js";
 import { type Actor, isAdmin, together } from "../../../engine/rules/people.js";
+import { participantsOf } from "../../../engine/rules/requests/rights.js";
 import type { RunState } from "../../../engine/rules/state.js";
 import type { People } from "../../../engine/workflow/types.js";
 import type { Priority } from "../../../views/thread/message.js";

@@ -1,8 +1,8 @@
 // Which tools an agent may call, and within what bounds.
 import { agentsOf } from "../../workflow/kinds/agent.js";
 import type { AgentTask, Binding, Workflow } from "../../workflow/types.js";
-import { known } from "../lookup.js";
-import type { Assignment, RunState } from "../state.js";
+import { agentTaskOf, taskOf } from "../lookup.js";
+import type { Assignment, RunState, TaskState } from "../state.js";
 
 const boundTo = (workflow: Workflow, agent: string | undefined): Binding[] =>
   (agent !== undefined && workflow.agents[agent]?.tools) || [];
@@ -40,14 +40,19 @@ function handedOffBindings(workflow: Workflow, task: AgentTask, agent: string | 
 }
 
 export function bindingsOf(state: RunState, assignment: Assignment | undefined): Binding[] {
-  const task = assignment && known(state.tasks, assignment.task).definition;
-  if (!assignment || task?.kind !== "agent") return [];
-  if (assignment.agent === task.use) return ownBindings(state.workflow, task);
-  return handedOffBindings(state.workflow, task, assignment.agent);
+  const task = agentTaskOf(state, assignment);
+  if (!assignment || !task) return [];
+  const { workflow } = taskOf(state, assignment).group;
+  return assignment.agent === task.use
+    ? ownBindings(workflow, task)
+    : handedOffBindings(workflow, task, assignment.agent);
 }
 
 /** The task's own bindings, and those of every sub-agent that it can be handed to. */
-export function reachableBindings(workflow: Workflow, task: AgentTask): Binding[] {
+export function reachableBindings({
+  group: { workflow },
+  definition: task,
+}: TaskState<AgentTask>): Binding[] {
   const others = [...agentsOf(workflow, task).keys()].filter((name) => name !== task.use);
   return [
     ...ownBindings(workflow, task),

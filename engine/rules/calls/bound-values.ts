@@ -4,9 +4,9 @@ import { omit } from "es-toolkit/object";
 import { conditionOf, type Scope } from "../../workflow/expression.js";
 import { isObject, valueAt } from "../../workflow/json.js";
 import type { Json } from "../../workflow/types.js";
-import { isFinal, known } from "../lookup.js";
+import { hasEnded } from "../lookup.js";
 import { scopeOf } from "../scope.js";
-import type { BoundValue, RunState } from "../state.js";
+import type { BoundValue, RunState, TaskState } from "../state.js";
 
 /** A path as far as its first missing key, since nothing may come to lie below that later. */
 function readAt(scope: Scope, path: string[]): BoundValue {
@@ -23,11 +23,15 @@ export function valueOf(scope: Scope, path: string[]): Json | undefined {
 }
 
 /** Those that are known now; undefined if there are none. */
-export function valuesReadBy(state: RunState, allow: string | undefined): BoundValue[] | undefined {
+export function valuesReadBy(
+  state: RunState,
+  task: TaskState,
+  allow: string | undefined,
+): BoundValue[] | undefined {
   if (allow === undefined) return undefined;
-  const scope = scopeOf(state);
+  const scope = scopeOf(state, task);
   const isKnown = ([variable, id]: string[]): boolean =>
-    variable === "tasks" ? id !== undefined && isFinal(known(state.tasks, id)) : variable !== "args";
+    variable === "tasks" ? id !== undefined && hasEnded(task, id) : variable !== "args";
   const read = conditionOf(allow)
     .references.filter(isKnown)
     .map((path) => readAt(scope, path));

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Decision } from "../decision.js";
-import { known } from "../lookup.js";
+import { taskOf } from "../lookup.js";
 import type { Approval, Authority, Call, Certificate, RunState } from "../state.js";
 
 export function authorityOf(approval: Approval): Authority {
@@ -28,10 +28,8 @@ export function findCertificate(
   call: Call,
   matches: (certificate: Certificate) => boolean,
 ): string | undefined {
-  return known(state.tasks, call.task).certificates.find((id) => {
-    const certificate = known(state.certificates, id);
-    return certificate.tool === call.tool && certificate.usesLeft !== 0 && matches(certificate);
-  });
+  const { certificates } = taskOf(state, call);
+  return certificates.find((own) => own.tool === call.tool && own.usesLeft !== 0 && matches(own))?.id;
 }
 
 /** One that an approved plan left for exactly this call. */

@@ -1,14 +1,14 @@
 // Who must agree to a call, and the bounds that an agent's arguments must keep.
 import { isDeepStrictEqual } from "node:util";
-import { redactionIn } from "../../secrets.js";
 import { uniqBy } from "es-toolkit/array";
-import { holds } from "../../workflow/expression.js";
+import { redactionIn } from "../../secrets.js";
+import { holds, type Scope } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { stringifyJson } from "../../workflow/json-text.js";
 import { isObject } from "../../workflow/json.js";
-import type { Binding, Json, JsonObject, Policy } from "../../workflow/types.js";
+import type { ApprovalTask, Binding, Json, JsonObject, Policy } from "../../workflow/types.js";
 import type { ToolFacts } from "../facts.js";
-import { known, wasSent } from "../lookup.js";
+import { agentTaskOf, taskNamed, taskOf, wasSent } from "../lookup.js";
 import type { Gatekeeper } from "../requests/policy.js";
 import { renderObject, scopeOf } from "../scope.js";
 import type { BoundValue, Call, Grant, Permit, RunState, TaskState } from "../state.js";
@@ -20,18 +20,24 @@ import { isMocked } from "./tool-facts.js";
 export const needsReviewer = (state: RunState, tool: string, facts: ToolFacts): boolean =>
   state.test !== undefined && facts.risk !== "read" && !isMocked(state, tool);
 
-export function policyBehind(state: RunState, grant: Grant | undefined): Policy | undefined {
-  const definition = grant && known(state.tasks, grant.approval.task).definition;
-  return definition?.kind === "approval" ? definition.policy : undefined;
-}
+export const policyBehind = (state: RunState, grant: Grant | undefined): Policy | undefined =>
+  grant && (taskOf(state, grant.approval).definition as ApprovalTask).policy;
 
-export function grantFor(task: TaskState, { tool, pin, approval: gate }: Binding): Grant | undefined {
-  if (gate?.kind !== "task") return undefined;
+/** The id of the approval task that a binding relies on, if it names one. */
+export const approvalNamedBy = ({ group }: TaskState, { approval: gate }: Binding): string | undefined =>
+  gate?.kind === "task" ? taskNamed(group, gate.task)?.id : undefined;
+
+export function grantFor(task: TaskState, binding: Binding): Grant | undefined {
+  const named = approvalNamedBy(task, binding);
   return task.grants.findLast(
     ({ approval, permit }) =>
-      approval.task === gate.task && permit.tool === tool && isDeepStrictEqual(permit.pin, pin),
+      approval.task === named && permit.tool === binding.tool && isDeepStrictEqual(permit.pin, binding.pin),
   );
 }
+
+/** Who agrees to what an agent asks for, where no binding says. */
+export const usualGatekeeper = (state: RunState, { id }: TaskState): Gatekeeper =>
+  agentTaskOf(state, { task: id })?.approval ?? "initiator";
 
 /** Who must agree to an agent's call; undefined when nobody need be asked. */
 export function gatekeeperOf(
@@ -46,17 +52,18 @@ export function gatekeeperOf(
   const grant = grantFor(task, binding);
   if (grant) return grant.isSpent ? policyBehind(state, grant) : undefined;
   if (gate?.kind === "none" || facts.risk === "read") return undefined;
-  return (task.definition.kind === "agent" && task.definition.approval) || "initiator";
+  return usualGatekeeper(state, task);
 }
 
 /**
  * What each approval's card showed of this binding, unless its calls are put to a person anyway.
  * Where a review has since changed what a pin or a bound reads, the values that were shown hold.
  */
-function shownOf(task: TaskState, { tool, pin, allow, approval: gate }: Binding): Permit[] {
+function shownOf(task: TaskState, binding: Binding): Permit[] {
+  const { tool, pin, allow, approval: gate } = binding;
   const grants = task.grants.filter(
     ({ approval, permit }) =>
-      (gate?.kind !== "task" || approval.task === gate.task) &&
+      (gate?.kind !== "task" || approval.task === approvalNamedBy(task, binding)) &&
       permit.tool === tool &&
       permit.bounds?.allow === allow &&
       isDeepStrictEqual(permit.pin, pin),
@@ -67,14 +74,14 @@ function shownOf(task: TaskState, { tool, pin, allow, approval: gate }: Binding)
 }
 
 export const pinnedBy = (state: RunState, task: TaskState, binding: Binding): JsonObject => ({
-  ...renderObject(binding.pin ?? {}, scopeOf(state)),
+  ...renderObject(binding.pin ?? {}, scopeOf(state, task)),
   ...shownOf(task, binding)[0]?.args,
 });
 
 /** The agent knows only today's values, and would otherwise not see why its call is out of bounds. */
-function describeOutdated(state: RunState, values: BoundValue[]): string {
+function describeOutdated(scope: Scope, values: BoundValue[]): string {
   return values
-    .filter(({ path, value }) => !isDeepStrictEqual(value, valueOf(scopeOf(state), path)))
+    .filter(({ path, value }) => !isDeepStrictEqual(value, valueOf(scope, path)))
     .map(
       ({ path, value }) =>
         ` As it was approved, ${path.join(".")} is ${value === undefined ? "not set" : stringifyJson(value)}.`,
@@ -94,10 +101,12 @@ function objectionOfBounds(
     return "The call was not sent: its approvals were given for different arguments.";
   if (allow === undefined) return undefined;
   const approved = shown.length ? shown.map(({ bounds }) => bounds?.values ?? []) : [[]];
-  const missed = approved.find((values) => !holds(allow, { ...withValues(scopeOf(state), values), args }));
+  const missed = approved.find(
+    (values) => !holds(allow, { ...withValues(scopeOf(state, task), values), args }),
+  );
   return (
     missed &&
-    `The arguments are out of bounds. Only calls where ${allow} are allowed.${describeOutdated(state, missed)}`
+    `The arguments are out of bounds. Only calls where ${allow} are allowed.${describeOutdated(scopeOf(state, task), missed)}`
   );
 }
 
@@ -136,7 +145,7 @@ export function objectionTo(
   if (maxCalls === undefined) return undefined;
   const counts = (call: Call): boolean =>
     call.tool === binding.tool && (wasSent(call) || call.finishedAt === undefined);
-  const made = task.calls.filter((id) => counts(known(state.calls, id))).length;
+  const made = task.calls.filter(counts).length;
   return made + planned < maxCalls
     ? undefined
     : `This task may call the tool ${maxCalls} time(s), and that is used up.`;

@@ -4,22 +4,14 @@ import { isDeepStrictEqual } from "node:util";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { isObject } from "../../workflow/json.js";
 import type { Binding, CallTask } from "../../workflow/types.js";
+import type { InUse } from "../agents/uses.js";
 import type { Decision } from "../decision.js";
 import type { ToolFacts } from "../facts.js";
-import { known } from "../lookup.js";
+import { known, taskOf } from "../lookup.js";
 import { askApproval, editableUnder, type Gatekeeper } from "../requests/policy.js";
+import { heldByCall } from "../requests/requests.js";
 import { isAuthorsFault, renderObject, scopeOf } from "../scope.js";
-import type {
-  Authority,
-  Call,
-  Grant,
-  Permit,
-  Proposal,
-  RunState,
-  Session,
-  TaskState,
-  Use,
-} from "../state.js";
+import type { Authority, Call, Grant, Permit, Proposal, RunState, TaskState } from "../state.js";
 import { maxCallsOf } from "./bindings.js";
 import { valuesReadBy } from "./bound-values.js";
 import { authorityOf, findCertificate, findExact, issue, issueOnce } from "./certificates.js";
@@ -42,8 +34,7 @@ function propose(decision: Decision, draft: Draft, facts: ToolFacts | undefined,
   const { state } = decision;
   const id = `c${state.calls.size + 1}`;
   const risk = facts?.risk ?? "destructive";
-  const isRepeatable =
-    risk === "read" || Boolean(facts?.isIdempotent) || known(state.tasks, draft.task).isFinally;
+  const isRepeatable = risk === "read" || Boolean(facts?.isIdempotent) || taskOf(state, draft).isFinally;
   const call = { id, ...draft, risk, isRepeatable, isMocked: isMocked(state, draft.tool) || undefined };
   decision.emit({ type: "call_proposed", call, use });
   return known(state.calls, id);
@@ -73,7 +64,7 @@ export function exactPermit(
     args: call.args,
     editable,
     editBound: editable && binding?.allow,
-    editValues: editable && valuesReadBy(state, binding?.allow),
+    editValues: editable && valuesReadBy(state, taskOf(state, call), binding?.allow),
   };
 }
 
@@ -84,23 +75,19 @@ function ask(
   gatekeeper: Gatekeeper,
   binding?: Binding,
 ): void {
-  const { title } = known(decision.state.tasks, call.task).definition;
+  const { title } = taskOf(decision.state, call).definition;
   const proposal = {
     subject: "call" as const,
     title,
     permits: [exactPermit(decision.state, call, facts, gatekeeper, binding)],
   };
-  const asking = { holder: { of: "call", call: call.id }, task: call.task, session: call.session } as const;
-  askApproval(decision, gatekeeper, proposal, asking, decision.facts.limits.callApprovalExpiry);
+  askApproval(decision, gatekeeper, proposal, heldByCall(call), decision.facts.limits.callApprovalExpiry);
 }
 
 /** A `call` task's call. Returns why its tool is unavailable, if it is. */
-export function proposeAuthorsCall(
-  decision: Decision,
-  task: TaskState,
-  definition: CallTask,
-): string | undefined {
+export function proposeAuthorsCall(decision: Decision, task: TaskState<CallTask>): string | undefined {
   const { state } = decision;
+  const { definition } = task;
   const { tool, elicits } = definition;
   const facts = lookUp(decision, tool);
   if (!isKnown(facts)) return facts?.unavailable;
@@ -110,7 +97,7 @@ export function proposeAuthorsCall(
   const templates = Object.entries(definition.with);
   const approved = grants.at(-1)?.permit.args ?? {};
   const unseen = Object.fromEntries(templates.filter(([name]) => !Object.hasOwn(approved, name)));
-  const args = { ...renderObject(unseen, scopeOf(state)), ...approved };
+  const args = { ...renderObject(unseen, scopeOf(state, task)), ...approved };
   const call = propose(decision, { task: task.id, tool, args, elicits, timeout: task.timeout }, facts);
 
   const agrees = ({ permit }: Grant): boolean =>
@@ -136,35 +123,28 @@ export function proposeAuthorsCall(
 
 /** Records a call of a tool that is not bound, or that may not be called now. */
 export function denyAgentsCall(
-  decision: Decision,
-  session: Session,
-  task: string,
-  use: Use,
+  { decision, session, use }: InUse,
+  task: TaskState,
   tool: string,
-  reason: string,
+  why: Pick<Call, "reason" | "isOverLimit">,
 ): void {
-  const draft = {
-    task,
-    session: session.id,
-    agent: session.assignment?.agent,
-    tool,
-    args: isObject(use.input) ? use.input : {},
-  };
-  deny(decision, propose(decision, draft, undefined, use.id), reason);
+  const args = isObject(use.input) ? use.input : {};
+  const draft = { task: task.id, session: session.id, agent: session.assignment?.agent, tool, args };
+  decision.emit({
+    type: "call_ended",
+    call: propose(decision, draft, undefined, use.id).id,
+    status: "denied",
+    ...why,
+  });
 }
 
-export function proposeAgentsCall(
-  decision: Decision,
-  session: Session,
-  task: TaskState,
-  binding: Binding,
-  use: Use,
-): void {
+export function proposeAgentsCall(using: InUse, task: TaskState, binding: Binding): void {
+  const { decision, session, use } = using;
   const { state } = decision;
   const { tool, elicits } = binding;
   const facts = lookUp(decision, tool);
   if (!facts) return;
-  if (!isKnown(facts)) return denyAgentsCall(decision, session, task.id, use, tool, facts.unavailable);
+  if (!isKnown(facts)) return denyAgentsCall(using, task, tool, { reason: facts.unavailable });
 
   const args = argumentsFor(state, task, binding, use.input);
   let objection: string | undefined = "The arguments must be one JSON object.";
@@ -173,7 +153,7 @@ export function proposeAgentsCall(
   } catch (error) {
     // It fails the task, and belongs in the audit record all the same.
     if (isAuthorsFault(error))
-      denyAgentsCall(decision, session, task.id, use, tool, "Its bounds could not be evaluated.");
+      denyAgentsCall(using, task, tool, { reason: "Its bounds could not be evaluated." });
     throw error;
   }
   const draft = { task: task.id, session: session.id, agent: session.assignment?.agent, tool, args, elicits };

@@ -3,8 +3,7 @@
 import { stringifyJson } from "../../workflow/json-text.js";
 import type { Decision } from "../decision.js";
 import { known, serverOf, wasSent } from "../lookup.js";
-import { only } from "../people.js";
-import { openRequest } from "../requests/requests.js";
+import { openForCall } from "../requests/requests.js";
 import type { Call, RunState, ServerSession, SessionLoss } from "../state.js";
 
 const MOST_READS = 100;
@@ -95,10 +94,13 @@ function askToSendAnyway(decision: Decision, call: Call, { callers, told }: Sess
   for (const request of state.openRequests)
     if (request.kind === "recovery" && request.lostSession === server) return true;
   const reason = describeLoss(server);
-  openRequest(
-    decision,
-    { kind: "recovery", call: call.id, reason, needsOutput: false, lostSession: server, isHeld: true },
-    { holder: { of: "call", call: call.id }, task: call.task, who: only(state.initiator.id) },
-  );
+  openForCall(decision, call, {
+    kind: "recovery",
+    call: call.id,
+    reason,
+    needsOutput: false,
+    lostSession: server,
+    isHeld: true,
+  });
   return true;
 }

@@ -3,11 +3,10 @@ import { backoff } from "../clock.js";
 import { accepted, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { addFile } from "../files.js";
-import { hasOutlivedTask, known } from "../lookup.js";
-import { only } from "../people.js";
-import { openRequest } from "../requests/requests.js";
+import { hasOutlivedTask, taskOf } from "../lookup.js";
+import { openForCall } from "../requests/requests.js";
 import type { Blob, Call, CallOutcome, Question } from "../state.js";
-import { endCall, withdrawItsRequests } from "./calls.js";
+import { endCall, withdrawItsRequests } from "./ending.js";
 
 /** How often a repeatable call is sent without an answer, and how often in all, crashes included. */
 const MAX_SILENCES = 3;
@@ -20,7 +19,7 @@ export function takeSilence(decision: Decision, call: Call, reason: string, isLo
   if (
     call.isRepeatable &&
     !hasTriesLeft &&
-    (call.risk === "read" || known(decision.state.tasks, call.task).isFinally)
+    (call.risk === "read" || taskOf(decision.state, call).isFinally)
   ) {
     return endCall(decision, call, { status: "failed", reason });
   }
@@ -41,13 +40,8 @@ export function takeQuestion(
   const isAwaited = call?.attempt === attempt && (call.status === "started" || call.status === "asking");
   if (!call || !isAwaited || !call.elicits || state.interruption)
     return refuse("closed", "The call can no longer ask.");
-  const asking = { holder: { of: "call", call: id }, task: call.task, session: call.session } as const;
   const terms = { kind: "elicitation", call: id, tool: call.tool, key, question } as const;
-  openRequest(decision, terms, {
-    ...asking,
-    who: only(state.initiator.id),
-    deadline: now + facts.limits.elicitationExpiry,
-  });
+  openForCall(decision, call, terms, { deadline: now + facts.limits.elicitationExpiry });
   return accepted;
 }
 

@@ -1,14 +1,14 @@
 // Send again. An approval covers one sending, so each one that covered the call is asked for once more.
 import type { Decision } from "../decision.js";
-import { known, serverOf } from "../lookup.js";
+import { approvalOf, known, serverOf, taskOf } from "../lookup.js";
 import type { Person } from "../people.js";
-import { openRequest } from "../requests/requests.js";
+import { openForCall } from "../requests/requests.js";
 import type { Approval, Call, RunState } from "../state.js";
 import { describeLoss } from "./lost-sessions.js";
 
 /** The request that was opened from the policy itself, before any edit or repeat. */
 function firstOf(state: RunState, id: string): Approval {
-  const approval = known(state.requests, id) as Approval;
+  const approval = approvalOf(state, id);
   const earlier = approval.repeats ?? approval.replaces;
   return earlier === undefined ? approval : firstOf(state, earlier);
 }
@@ -16,7 +16,7 @@ function firstOf(state: RunState, id: string): Approval {
 function approvalsBehind(state: RunState, call: Call): Approval[] {
   const { authority } = known(state.certificates, call.certificate);
   // A certificate names one approval, but a `call` task may have stood behind several.
-  const grants = call.session ? [] : known(state.tasks, call.task).grants.filter(({ isSpent }) => !isSpent);
+  const grants = call.session ? [] : taskOf(state, call).grants.filter(({ isSpent }) => !isSpent);
   const ids = [
     ...grants.map(({ approval }) => approval.id),
     ...(authority.kind === "approval" ? [authority.request] : []),
@@ -41,23 +41,24 @@ export function askAgain(
   { by, approvals }: NonNullable<Call["resend"]>,
 ): void {
   const { state, now } = decision;
-  const first = known(state.requests, approvals[0]) as Approval;
+  const first = approvalOf(state, approvals[0]);
   decision.emit({ type: "call_reopened", call: call.id, resend: { by, approvals: approvals.slice(1) } });
   const { isConfirmation, quorum, allowSelf, remindEvery, escalation, role, deadline } = first;
   const later = (time: number): number => now + time - first.openedAt;
-  const { task, session, tool, risk, args } = call;
+  const { task, tool, risk, args } = call;
   const summary = [
     `${by.name} asks to send this call again. It was sent before and no answer came, so approving may make it happen twice.`,
     state.serverSessions.get(serverOf(call))?.wasLost && describeLoss(serverOf(call)),
     first.summary,
   ];
-  openRequest(
+  openForCall(
     decision,
+    call,
     {
       kind: "approval",
       subject: "call",
       repeats: first.id,
-      title: `Send again: ${known(state.tasks, task).definition.title}`,
+      title: `Send again: ${taskOf(state, call).definition.title}`,
       summary: summary.filter(Boolean).join("\n\n"),
       permits: [{ task, tool, risk, args }],
       votes: [],
@@ -68,9 +69,6 @@ export function askAgain(
       escalation: escalation && { ...escalation, at: later(escalation.at) },
     },
     {
-      holder: { of: "call", call: call.id },
-      task,
-      session,
       who: first.firstAsked ?? first.who,
       role,
       deadline: deadline && later(deadline),

@@ -21,7 +21,7 @@ export function sessionFor(decision: Decision, call: Call, isFinally: boolean): 
   const session = state.serverSessions.get(server);
   const live = session?.live;
   if (!live) {
-    const process = decision.worker(isFinally);
+    const process = decision.processFor(isFinally);
     const id = `${server}/${(session?.openings ?? 0) + 1}`;
     const reads = (session && readsToRebuild(session, call))?.map((read) => read.id) ?? [];
     if (process) decision.emit({ type: "server_session_requested", server, id, process, reads });

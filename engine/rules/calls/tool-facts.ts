@@ -1,3 +1,4 @@
+import type { Risk } from "../../config.js";
 import { isObject } from "../../workflow/json.js";
 import type { Fields, JsonObject } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
@@ -36,3 +37,5 @@ export function editableFields(lookup: ToolLookup, args: JsonObject, names: stri
     .map((name) => [name, { ...properties[name], ...(!Object.hasOwn(args, name) && { optional: true }) }]);
   return fields.length ? (Object.fromEntries(fields) as Fields) : undefined;
 }
+
+export const riskOf = (lookup: ToolLookup): Risk => (isKnown(lookup) ? lookup.risk : "destructive");

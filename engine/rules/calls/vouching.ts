@@ -7,7 +7,7 @@ import { checkArguments } from "../../workflow/fields/fields.js";
 import { valueAt } from "../../workflow/json.js";
 import type { Json } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
-import { isFinal, known } from "../lookup.js";
+import { hasEnded, isFinal, taskNamed } from "../lookup.js";
 import { scopeOf } from "../scope.js";
 import type { RunState, TaskState } from "../state.js";
 import { valueOf, withValues } from "./bound-values.js";
@@ -24,22 +24,29 @@ interface Reading {
   reader?: TaskState;
 }
 
-function laterReadings(state: RunState, task: string): Reading[] {
-  const { workflow } = state;
-  return sitesIn(workflow, [])
-    .flatMap((site) => (conditionKeys.has(site.path.at(-1)) ? [site, { ...site, use: "if" as const }] : site))
-    .flatMap((site) =>
-      wellFormedAt(site).map((expression) => ({
+function laterReadings(state: RunState, task: TaskState): Reading[] {
+  const name = task.definition.id;
+  const readingsIn = (written: object, reader?: TaskState): Reading[] =>
+    sitesIn(written, [])
+      .flatMap((site) =>
+        conditionKeys.has(site.path.at(-1)) ? [site, { ...site, use: "if" as const }] : site,
+      )
+      .flatMap(wellFormedAt)
+      .map((expression) => ({
         expression,
         paths: expression.references
           .filter(
-            ([variable, id, part = "output"]) => variable === "tasks" && id === task && part === "output",
+            ([variable, id, part = "output"]) => variable === "tasks" && id === name && part === "output",
           )
           .map((reference) => reference.slice(3)),
-        reader: state.tasks.get(valueAt(workflow, [...site.path.slice(0, 2), "id"]) as string),
-      })),
-    )
-    .filter(({ paths }) => paths.length > 0);
+        reader,
+      }))
+      .filter(({ paths }) => paths.length > 0);
+  const readers = [...state.tasks.values()].filter(({ group }) => taskNamed(group, name) === task);
+  return [
+    ...readingsIn(task.group.workflow.agents),
+    ...readers.flatMap((reader) => readingsIn(reader.definition, reader)),
+  ];
 }
 
 function checkReadings(task: TaskState): Reading[] {
@@ -53,10 +60,10 @@ function checkReadings(task: TaskState): Reading[] {
 }
 
 /** The keys to ask for; undefined if no later task reads the output, which then need not be given. */
-export function keysReadFrom(state: RunState, task: string): string[] | undefined {
+export function keysReadFrom(state: RunState, task: TaskState): string[] | undefined {
   const later = laterReadings(state, task);
   if (!later.length) return undefined;
-  const readings = [...later, ...checkReadings(known(state.tasks, task))];
+  const readings = [...later, ...checkReadings(task)];
   return [...new Set(readings.flatMap(({ paths }) => paths.flatMap((path) => path.slice(0, 1))))];
 }
 
@@ -97,10 +104,10 @@ class Trial {
     private readonly output: Json,
   ) {
     const values = [
-      { path: ["tasks", task.id, "output"], value: output },
-      { path: ["tasks", task.id, "status"], value: "completed" },
+      { path: ["tasks", task.definition.id, "output"], value: output },
+      { path: ["tasks", task.definition.id, "status"], value: "completed" },
     ];
-    this.#scope = { ...withValues(scopeOf(state), values), output };
+    this.#scope = { ...withValues(scopeOf(state, task), values), output };
   }
 
   /** Whether nothing but this output can make the expression fail, or change its value. */
@@ -108,14 +115,11 @@ class Trial {
     return references.every((path) => {
       const [variable, id] = path;
       if (variable === "output") return reader === this.task;
-      if (variable === "tasks" && id === this.task.id) return true;
-      return (variable !== "tasks" || this.#isOver(id)) && valueOf(this.#scope, path) !== undefined;
+      if (variable === "tasks" && id === this.task.definition.id) return true;
+      return (
+        (variable !== "tasks" || hasEnded(this.task, id ?? "")) && valueOf(this.#scope, path) !== undefined
+      );
     });
-  }
-
-  #isOver(id: string | undefined): boolean {
-    const other = this.state.tasks.get(id ?? "");
-    return other !== undefined && isFinal(other);
   }
 
   willRead({ reader }: Reading): boolean {
@@ -146,7 +150,7 @@ class Trial {
     const tool = facts.tool(this.state.environment.name, definition.tool);
     const taken = pickBy(
       definition.with,
-      (template) => tasksUsedBy(template).join() === this.task.id,
+      (template) => tasksUsedBy(template).join() === this.task.definition.id,
     ) as Json;
     if (!isKnown(tool) || faultOf(() => render(taken, this.#scope))) return undefined;
     const misfit = checkArguments({ ...tool.inputSchema, required: [] }, render(taken, this.#scope));
@@ -158,7 +162,7 @@ class Trial {
 export function objectionToOutput(decision: Decision, task: TaskState, output: Json): string | undefined {
   const { state } = decision;
   const trial = new Trial(state, task, output);
-  const readings = [...laterReadings(state, task.id), ...checkReadings(task)].filter((reading) =>
+  const readings = [...laterReadings(state, task), ...checkReadings(task)].filter((reading) =>
     trial.willRead(reading),
   );
   const shortfalls = readings.map((reading) => trial.shortfallOf(reading));

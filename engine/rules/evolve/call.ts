@@ -1,12 +1,12 @@
 import { startClock, stopClock } from "../clock.js";
 import type { CallEvent } from "../events.js";
-import { known, serverOf } from "../lookup.js";
+import { known, serverOf, taskOf } from "../lookup.js";
 import type { Call, Clock, Proposal, RunState, Whole } from "../state.js";
 import { addEntry, changeEntry } from "./entries.js";
 import { useOf } from "./session.js";
 
 function clocksOf(state: RunState, call: Call): Clock[] {
-  if (call.session) return [state.clock, known(state.tasks, call.task).clock];
+  if (call.session) return [state.clock, taskOf(state, call).clock];
   // The default timeout is for agents' work; one that the author set counts every call.
   return state.workflow.limits.timeout === undefined ? [] : [state.clock];
 }
@@ -22,9 +22,9 @@ export function stopCallClocks(state: RunState, call: Call, isLost = false): voi
 export function evolveCall(state: RunState, event: CallEvent): void {
   if (event.type === "call_proposed") return propose(state, event.call, event.use);
   if (event.type === "call_certificate_issued") {
-    const { certificate } = event;
-    state.certificates.set(certificate.id, { ...certificate });
-    known(state.tasks, certificate.task).certificates.push(certificate.id);
+    const certificate = { ...event.certificate };
+    state.certificates.set(certificate.id, certificate);
+    taskOf(state, certificate).certificates.push(certificate);
     return;
   }
   const call = known(state.calls, event.call);
@@ -50,7 +50,7 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       call.startedAt ??= state.updatedAt;
       call.notBefore = undefined;
       enterSession(state, call, event.serverSession);
-      known(state.tasks, call.task).attempted = true;
+      taskOf(state, call).attempted = true;
       return resumeCallClocks(state, call);
     case "call_asked":
       call.status = "asking";
@@ -88,6 +88,7 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       call.output = event.output;
       call.text = event.text;
       call.isTooLarge = event.isTooLarge;
+      call.isOverLimit = event.isOverLimit;
       call.settledBy = event.settledBy;
       call.isInDoubt ??= event.isInDoubt;
       call.finishedAt = state.updatedAt;
@@ -145,6 +146,7 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     output: undefined,
     text: undefined,
     isTooLarge: undefined,
+    isOverLimit: undefined,
     settledBy: undefined,
     sentAgainBy: undefined,
     sentAnywayBy: undefined,
@@ -157,8 +159,8 @@ function propose(state: RunState, proposal: Proposal, use: string | undefined): 
   const call = newCall(proposal, state.updatedAt);
   state.calls.set(call.id, call);
   state.unsettledCalls.add(call);
-  const task = known(state.tasks, call.task);
-  task.calls.push(call.id);
+  const task = taskOf(state, call);
+  task.calls.push(call);
   if (use === undefined) {
     task.call = call.id;
     return;

@@ -1,11 +1,12 @@
 import { newClock } from "../clock.js";
+import { Deadlines } from "../deadlines.js";
 import type { RunEvent } from "../events.js";
 import { known, MAIN } from "../lookup.js";
 import { keysFor, only } from "../people.js";
-import type { Origin, Request, RunState, Usage, Whole } from "../state.js";
+import type { Origin, RunState, Usage, Whole } from "../state.js";
 import { addEntry } from "./entries.js";
 import { newSession } from "./session.js";
-import { markReady, newTasks } from "./task.js";
+import { firstTasks, markReady } from "./task.js";
 
 export const noUsage = (): Usage => ({ inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 });
 
@@ -31,7 +32,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     startedAt: at,
     updatedAt: at,
     channel: origin.audience === "channel" ? origin.startedIn : undefined,
-    tasks: newTasks(origin.workflow),
+    tasks: firstTasks(origin),
     requests: new Map(),
     calls: new Map(),
     certificates: new Map(),
@@ -59,23 +60,19 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     active: new Set(),
     openRequests: new Set(),
     unsettledCalls: new Set(),
+    movableTasks: new Set(),
+    movableCalls: new Set(),
+    leftBehind: new Set(),
+    deadlines: new Deadlines(),
+    inFlight: new Map(),
     useIds: new Set(),
     entryOfCall: new Map(),
-    participants: new Set(participantKeys(origin, [])),
+    participants: new Set(firstParticipants(origin)),
   };
 }
 
-/** Only approvals and forms make participants; an edited approval leaves that to the one that replaced it. */
-export const admits = ({ kind, outcome }: Request): boolean =>
-  kind === "form" || (kind === "approval" && outcome?.kind !== "edited");
-
-export function participantKeys({ initiator, workflow }: Origin, requests: Request[]): string[] {
-  return [
-    ...keysFor(only(initiator.id)),
-    ...(workflow.participants ? keysFor(workflow.participants) : []),
-    ...requests.filter(admits).flatMap((request) => keysFor(request.who, request.role)),
-  ];
-}
+export const firstParticipants = ({ initiator, workflow }: Origin): string[] =>
+  [only(initiator.id), workflow.participants ?? []].flat().flatMap((people) => keysFor(people));
 
 export function evolveRun(state: RunState, event: RunEvent): void {
   switch (event.type) {

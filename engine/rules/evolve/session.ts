@@ -1,7 +1,7 @@
-import { inputAsMessage, replyTo } from "../agent/wording.js";
+import { inputAsMessage, replyTo } from "../agents/wording.js";
 import { resetClock, startClock, stopClock } from "../clock.js";
 import type { SessionEvent, StepEnding } from "../events.js";
-import { known, textIn } from "../lookup.js";
+import { approvalOf, known, taskOf, textIn } from "../lookup.js";
 import type { Clock, Input, RunState, Session, SessionOpening, Use } from "../state.js";
 import { addEntry, changeEntry } from "./entries.js";
 
@@ -25,14 +25,18 @@ export function evolveSession(state: RunState, event: SessionEvent): void {
   const session = known(state.sessions, event.session);
   switch (event.type) {
     case "session_assigned":
-      session.assignment = { ...event.assignment };
+      session.assignment = { ...event.assignment, phase: "working" };
       session.inbox.push({ text: event.assignment.briefing });
       session.failures = 0;
       if (session.kind !== "delegate") known(state.tasks, event.assignment.task).session = session.id;
       return;
-    case "session_steered":
-      if (session.assignment) Object.assign(session.assignment, event.change);
+    case "session_steered": {
+      const { isReminded, isStopped, ...change } = event.change;
+      const phase = isStopped ? "stopped" : isReminded ? "reminded" : "working";
+      if (session.assignment)
+        Object.assign(session.assignment, change, (isStopped ?? isReminded) !== undefined && { phase });
       return;
+    }
     case "session_closed":
     case "session_released":
       for (const input of session.inbox) changeEntry(state, heldKey(input), { state: "unheard" });
@@ -78,8 +82,7 @@ function open(state: RunState, event: Extract<SessionEvent, { type: "session_ope
       notes: [...source.notes],
       compaction: source.compaction,
     });
-  const request = approval === undefined ? undefined : known(state.requests, approval);
-  if (request?.kind === "approval") request.consultation = id;
+  if (approval !== undefined) approvalOf(state, approval).consultation = id;
   changeEntry(state, approval);
 }
 
@@ -92,7 +95,7 @@ function tell(
   const task = session.assignment?.task;
   session.inbox.push(input);
   if (input.from) session.stepsSinceMessage = 0;
-  if (session.kind === "consultation") session.failures = 0;
+  if (session.kind === "consultation") Object.assign(session, { failures: 0, hasGivenUp: false });
   if (event.isHeld && input.from) {
     const place = { key: heldKey(input), session: session.id, task };
     addEntry(state, { kind: "held", from: input.from, state: "held" }, place);
@@ -107,9 +110,9 @@ function modelOf(state: RunState, { assignment, parent }: Session): string {
   // A consultation gets the waiting session's history, so it gets the model that has seen it.
   if (!assignment)
     return [...state.steps.values()].findLast(({ session }) => session === parent)?.model ?? "default";
-  const task = known(state.tasks, assignment.task).definition;
+  const { definition: task, group } = taskOf(state, assignment);
   const ofTask = "model" in task ? task.model : undefined;
-  const ofAgent = state.workflow.agents[assignment.agent ?? ""]?.model;
+  const ofAgent = group.workflow.agents[assignment.agent ?? ""]?.model;
   return (assignment.isHandedOff ? (ofAgent ?? ofTask) : (ofTask ?? ofAgent)) ?? "default";
 }
 
@@ -147,7 +150,7 @@ function endStep(state: RunState, session: Session, id: string, ending: StepEndi
   session.notBefore = ending.retryAt;
   if (ending.retryAt !== undefined) session.failures++;
   session.losses = ending.isLost && !ending.isLasting ? (session.losses ?? 0) + 1 : undefined;
-  if (ending.isLasting) session.failures = Infinity;
+  session.hasGivenUp = ending.isLasting;
   if (!parts) return changeEntry(state, id, { state: "abandoned" });
 
   const uses = parts.flatMap((part) =>
@@ -159,7 +162,8 @@ function endStep(state: RunState, session: Session, id: string, ending: StepEndi
   session.stepsSinceMessage++;
   if (session.assignment) {
     state.allowance.modelTurns++;
-    if (uses.some(({ name }) => name !== "finish_task")) session.assignment.isReminded = false;
+    const hasActed = uses.some(({ name }) => name !== "finish_task");
+    if (hasActed && session.assignment.phase === "reminded") session.assignment.phase = "working";
   }
   changeEntry(state, id, { state: "written", text: textIn(parts) });
 }

@@ -1,7 +1,8 @@
-import type { Task, Workflow } from "../../workflow/types.js";
+import type { Task } from "../../workflow/types.js";
 import { newClock } from "../clock.js";
 import type { TaskEvent } from "../events.js";
 import {
+  agentTaskOf,
   earlierThan,
   holdsBack,
   isFinal,
@@ -9,29 +10,46 @@ import {
   known,
   MAIN,
   reachedFrom,
-  requestOf,
+  taskOf,
   wasSent,
 } from "../lookup.js";
-import type { RunState, TaskState, Whole } from "../state.js";
+import type { Origin, RunState, TaskGroup, TaskState, Whole } from "../state.js";
+import { taskRuleOf } from "../tasks/kinds/index.js";
 import { addEntry } from "./entries.js";
 
-type Lasting = "id" | "number" | "definition" | "isFinally" | "dependents" | "pass" | "attempted" | "grants";
+type Lasting = Pick<
+  TaskState,
+  | "id"
+  | "group"
+  | "number"
+  | "definition"
+  | "isFinally"
+  | "needs"
+  | "after"
+  | "dependents"
+  | "pass"
+  | "attempted"
+  | "grants"
+>;
 
-function pendingTask(lasting: Pick<TaskState, Lasting>): Whole<TaskState> {
-  const { id, number, definition, isFinally, dependents, pass, attempted, grants } = lasting;
+function pendingTask(lasting: Lasting): Whole<TaskState> {
   return {
-    id,
-    number,
-    definition,
-    isFinally,
-    dependents,
-    pass,
-    attempted,
-    grants,
+    id: lasting.id,
+    group: lasting.group,
+    number: lasting.number,
+    definition: lasting.definition,
+    isFinally: lasting.isFinally,
+    needs: lasting.needs,
+    after: lasting.after,
+    dependents: lasting.dependents,
+    pass: lasting.pass,
+    attempted: lasting.attempted,
+    grants: lasting.grants,
     status: "pending",
     retries: 0,
     calls: [],
     certificates: [],
+    openRequests: new Set(),
     clock: newClock(),
     isOver: undefined,
     output: undefined,
@@ -52,30 +70,51 @@ function pendingTask(lasting: Pick<TaskState, Lasting>): Whole<TaskState> {
   };
 }
 
-export function newTasks(workflow: Workflow): Map<string, TaskState> {
-  const tasks = new Map<string, TaskState>();
-  const add = (definition: Task, isFinally: boolean): void => {
-    const { id } = definition;
-    const fresh = { dependents: [], pass: 1, attempted: false, grants: [] };
-    tasks.set(id, pendingTask({ id, number: tasks.size + 1, definition, isFinally, ...fresh }));
-  };
-  for (const definition of workflow.tasks) add(definition, false);
-  for (const definition of workflow.finally) add(definition, true);
-  for (const task of tasks.values()) {
-    for (const earlier of earlierThan(task)) known(tasks, earlier).dependents.push(task.id);
+/** Makes an instance of each definition. They must be in order, each after those that it waits for. */
+function addGroup(
+  all: RunState["tasks"],
+  place: Omit<TaskGroup, "tasks">,
+  definitions: Task[],
+  isFinally: boolean,
+): TaskGroup {
+  const group: TaskGroup = { ...place, tasks: new Map() };
+  const named = (names: string[]): TaskState[] => names.map((name) => known(group.tasks, name));
+  for (const definition of definitions) {
+    const [id, number] = [group.prefix + definition.id, all.size + 1];
+    const edges = { needs: named(definition.needs), after: named(definition.after), dependents: [] };
+    const task = pendingTask({
+      id,
+      group,
+      number,
+      definition,
+      isFinally,
+      ...edges,
+      pass: 1,
+      attempted: false,
+      grants: [],
+    });
+    for (const earlier of earlierThan(task)) earlier.dependents.push(task);
+    group.tasks.set(definition.id, task);
+    all.set(id, task);
   }
-  return tasks;
+  return group;
 }
 
-function isUnblocked(state: RunState, { definition: { needs, after } }: TaskState): boolean {
+export function firstTasks({ workflow, inputs }: Origin): RunState["tasks"] {
+  const all = new Map<string, TaskState>();
+  const outer = addGroup(all, { prefix: "", workflow, inputs }, workflow.tasks, false);
+  addGroup(all, { prefix: "", workflow, inputs, outer }, workflow.finally, true);
+  return all;
+}
+
+function isUnblocked({ needs, after }: TaskState): boolean {
   // From the end, where the unfinished ones usually are, so that a wide join stays cheap.
-  const isAllOver = (ids: string[]): boolean =>
-    ids.findLast((id) => !known(state.tasks, id).isOver) === undefined;
+  const isAllOver = (tasks: TaskState[]): boolean => !tasks.findLast(({ isOver }) => !isOver);
   return isAllOver(needs) && isAllOver(after);
 }
 
 export function markReady(state: RunState, task: TaskState): void {
-  if (task.status === "pending" && isUnblocked(state, task)) state.ready.add(task);
+  if (task.status === "pending" && isUnblocked(task)) state.ready.add(task);
 }
 
 /** Frees what waited for this task, directly or through tasks that were skipped ahead of their turn. */
@@ -83,9 +122,9 @@ function markOver(state: RunState, ended: TaskState): void {
   const over = [ended];
   ended.isOver = true;
   for (const task of over) {
-    for (const dependent of task.dependents.map((id) => known(state.tasks, id))) {
+    for (const dependent of task.dependents) {
       markReady(state, dependent);
-      if (dependent.isOver || !isFinal(dependent) || !isUnblocked(state, dependent)) continue;
+      if (dependent.isOver || !isFinal(dependent) || !isUnblocked(dependent)) continue;
       dependent.isOver = true;
       over.push(dependent);
     }
@@ -96,27 +135,27 @@ function markOver(state: RunState, ended: TaskState): void {
  * A task continues the session that leads to it. Where a branch meets another line of work, with or without
  * an agent, it is a join and Main's. A task that another of the earlier ones came after is no line of its own.
  */
-function lineOf(state: RunState, task: TaskState): string | undefined {
-  const earlier = earlierThan(task).map((id) => known(state.tasks, id));
+function lineOf(task: TaskState): string | undefined {
+  const earlier = earlierThan(task);
   const lines = new Set(earlier.map(({ session }) => session));
   if (lines.size <= 1) return [...lines][0];
   if (!earlier.some(isInBranch)) return MAIN;
-  const behind = reachedFrom(state, task.id, (from) =>
+  const behind = reachedFrom(task, (from) =>
     from === task ? earlier.flatMap(earlierThan) : earlierThan(from),
   );
-  const ends = new Set(earlier.filter(({ id }) => !behind.has(id)).map(({ session }) => session));
+  const ends = new Set(earlier.filter((other) => !behind.has(other)).map(({ session }) => session));
   return ends.size > 1 ? MAIN : [...ends][0];
 }
 
 export function evolveTask(state: RunState, event: TaskEvent): void {
-  const task = known(state.tasks, event.task);
+  const task = taskOf(state, event);
   const now = state.updatedAt;
   switch (event.type) {
     case "task_started":
       task.status = "in_progress";
       task.startedAt = task.triedAt = now;
       task.timeout = event.timeout;
-      task.session = lineOf(state, task);
+      task.session = lineOf(task);
       state.ready.delete(task);
       state.active.add(task);
       return;
@@ -140,7 +179,7 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
       return end(state, task, event);
     case "task_sent_back":
       sendBack(state, event.tasks);
-      known(state.tasks, event.task).feedback = event.feedback;
+      taskOf(state, event).feedback = event.feedback;
   }
 }
 
@@ -153,60 +192,62 @@ function end(state: RunState, task: TaskState, event: Extract<TaskEvent, { type:
   else task.output = "outputOf" in event ? known(state.calls, event.outputOf).output : event.output;
   task.finishedAt = state.updatedAt;
   task.notBefore = undefined;
-  if (!wasStarted) task.session = lineOf(state, task);
-  state.ready.delete(task);
-  state.active.delete(task);
+  if (!wasStarted) task.session = lineOf(task);
+  deactivate(state, task);
   showEnding(state, task);
 
-  if (task.skipped !== "upstream" || isUnblocked(state, task)) markOver(state, task);
+  if (task.skipped !== "upstream" || isUnblocked(task)) markOver(state, task);
   if (!holdsBack(task)) return;
-  for (const dependent of task.dependents.map((id) => known(state.tasks, id))) {
-    if (dependent.status === "pending" && dependent.definition.needs.includes(task.id))
-      state.ready.add(dependent);
+  for (const dependent of task.dependents) {
+    if (dependent.status === "pending" && dependent.needs.includes(task)) state.ready.add(dependent);
   }
+}
+
+function deactivate(state: RunState, task: TaskState): void {
+  state.ready.delete(task);
+  state.active.delete(task);
+  for (const call of task.calls) if (state.unsettledCalls.has(call)) state.leftBehind.add(call);
 }
 
 function showEnding(state: RunState, task: TaskState): void {
-  const { kind } = task.definition;
+  const { doneBy } = taskRuleOf(task.definition);
   // A request's own card already says that it was rejected or expired, and the result that the run was ended.
   const isShownElsewhere = ["rejected", "expired", "interrupted"].includes(task.failure?.kind ?? "");
-  const failure = isShownElsewhere && kind !== "review" ? undefined : task.failure?.message;
-  const speaks = kind === "agent" || kind === "review";
-  const text = failure ?? (speaks || kind === "worker" ? task.summary : undefined);
-  if (text === undefined) return;
-  const place = { task: task.id, session: speaks ? task.session : undefined };
-  addEntry(state, { kind: "ending", status: task.status, text }, place);
+  const isAgentsVerdict = doneBy === "model" && !agentTaskOf(state, { task: task.id });
+  const failure = isShownElsewhere && !isAgentsVerdict ? undefined : task.failure?.message;
+  const text = failure ?? (doneBy === "model" || doneBy === "worker" ? task.summary : undefined);
+  const place = { task: task.id, session: doneBy === "model" ? task.session : undefined };
+  if (text !== undefined) addEntry(state, { kind: "ending", status: task.status, text }, place);
 }
 
 function sendBack(state: RunState, ids: string[]): void {
-  const before = ids.map((id) => known(state.tasks, id));
-  for (const task of before) reopen(state, task);
-  for (const task of before) {
-    voidGrants(state, task);
-    for (const id of task.dependents) state.ready.delete(known(state.tasks, id));
+  const tasks = ids.map((id) => known(state.tasks, id));
+  const requests = tasks.map(({ request }) => request);
+  for (const task of tasks) reopen(state, task);
+  for (const [index, task] of tasks.entries()) {
+    voidGrants(task, requests[index]);
+    for (const dependent of task.dependents) state.ready.delete(dependent);
   }
-  for (const id of ids) markReady(state, known(state.tasks, id));
+  for (const task of tasks) markReady(state, task);
 }
 
-/** A task that will not wait for the approval to be given again keeps to what was approved. */
-function voidGrants(state: RunState, reopened: TaskState): void {
-  const approval = requestOf(state, reopened);
-  if (approval?.kind !== "approval") return;
-  const isPending = (id: string): boolean => known(state.tasks, id).status === "pending";
-  for (const id of reachedFrom(state, reopened.id, (from) => from.dependents.filter(isPending))) {
-    const waiting = known(state.tasks, id);
-    waiting.grants = waiting.grants.filter((grant) => grant.approval !== approval);
-  }
+/**
+ * Request changes reopens an approval, and the tasks that have yet to start wait for the new decision.
+ * One that has already started does not, so it keeps the arguments that the first card showed.
+ */
+function voidGrants(reopened: TaskState, request: string | undefined): void {
+  if (request === undefined) return;
+  for (const waiting of reachedFrom(reopened, (from) =>
+    from.dependents.filter(({ status }) => status === "pending"),
+  ))
+    waiting.grants = waiting.grants.filter(({ approval }) => approval.id !== request);
 }
 
 function reopen(state: RunState, task: TaskState): void {
-  const used = new Set(
-    task.calls.map((id) => known(state.calls, id)).flatMap((call) => (wasSent(call) ? [call.tool] : [])),
-  );
+  const used = new Set(task.calls.filter(wasSent).map(({ tool }) => tool));
   const grants = task.grants.map((grant) =>
     used.has(grant.permit.tool) ? { ...grant, isSpent: true } : grant,
   );
-  state.ready.delete(task);
-  state.active.delete(task);
-  state.tasks.set(task.id, pendingTask({ ...task, pass: task.pass + 1, grants }));
+  deactivate(state, task);
+  Object.assign(task, pendingTask({ ...task, pass: task.pass + 1, grants }));
 }

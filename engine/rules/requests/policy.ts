@@ -2,7 +2,8 @@ import { ExpressionError } from "../../workflow/cel.js";
 import { render } from "../../workflow/expression.js";
 import type { Policy } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
-import { holdersOf, only } from "../people.js";
+import { taskOf } from "../lookup.js";
+import { holdersOf } from "../people.js";
 import { renderDuration, renderPeople, scopeOf } from "../scope.js";
 import type { ApprovalTerms } from "../state.js";
 import { type Asking, openRequest } from "./requests.js";
@@ -21,26 +22,22 @@ export function askApproval(
   decision: Decision,
   gatekeeper: Gatekeeper,
   proposal: Proposal,
-  asking: Omit<Asking, "who">,
+  asking: Asking,
   defaultExpiry: number,
 ): void {
   const { state, now } = decision;
   const terms = { kind: "approval" as const, ...proposal, votes: [], quorum: 1, allowSelf: true };
   const deadline = now + defaultExpiry;
-  if (gatekeeper === "initiator") {
-    openRequest(
-      decision,
-      { ...terms, isConfirmation: true },
-      { ...asking, who: only(state.initiator.id), deadline },
-    );
-    return;
-  }
-  if (gatekeeper === "reviewer") {
-    openRequest(decision, terms, { ...asking, who: holdersOf("reviewer"), role: "reviewer", deadline });
-    return;
-  }
-
-  const scope = scopeOf(state);
+  if (gatekeeper === "initiator")
+    return void openRequest(decision, { ...terms, isConfirmation: true }, { ...asking, deadline });
+  if (gatekeeper === "reviewer")
+    return void openRequest(decision, terms, {
+      ...asking,
+      who: holdersOf("reviewer"),
+      role: "reviewer",
+      deadline,
+    });
+  const scope = scopeOf(state, taskOf(state, asking));
   const { approvers, allowSelf, expires, remind, escalate } = gatekeeper;
   const quorum = render(gatekeeper.quorum, scope);
   if (typeof quorum !== "number" || !Number.isInteger(quorum) || quorum < 1) {

@@ -4,16 +4,17 @@ import { holds } from "../../workflow/expression.js";
 import { checkArguments, checkValues, describeErrors, schemaOf } from "../../workflow/fields/fields.js";
 import type { JsonObject } from "../../workflow/types.js";
 import { isEligible } from "../access.js";
-import { redactedArgument } from "../calls/gates.js";
 import { withValues } from "../calls/bound-values.js";
+import { redactedArgument } from "../calls/gates.js";
 import { isKnown } from "../calls/tool-facts.js";
-import { accepted, type Answer, type Refusal, refuse, type Result } from "../commands.js";
+import { accepted, type Command, objectionToFacts, type Refusal, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
-import { known } from "../lookup.js";
+import { approvalOf, taskOf } from "../lookup.js";
 import { type Actor, type Person, personOf } from "../people.js";
 import { isAuthorsFault, scopeOf } from "../scope.js";
 import type { Approval, Permit, RunState } from "../state.js";
 import { closeRequest, openRequest } from "./requests.js";
+import type { Answered, Answering } from "./rule.js";
 
 function lapsedVoters(state: RunState, approval: Approval, others: Actor[]): Person[] {
   const hasLapsed = ({ id }: Person): boolean =>
@@ -24,16 +25,15 @@ function lapsedVoters(state: RunState, approval: Approval, others: Actor[]): Per
 const idsOf = (people: Person[]): string[] | undefined =>
   people.length ? people.map(({ id }) => id) : undefined;
 
+export const hasVoted = ({ votes }: Approval, { id }: Person): boolean =>
+  votes.some(({ by }) => by.id === id);
+
+/** Only someone who is eligible when the quorum is reached counts towards it. */
 export function approve(
-  decision: Decision,
-  approval: Approval,
-  actor: Actor,
-  others: Actor[],
+  { decision, request: approval, actor, others }: Answered<Approval>,
   comment?: string,
 ): Result {
-  // Only someone who is eligible when the quorum is reached counts towards it.
-  const hasVoted = ({ id }: Actor): boolean => approval.votes.some((vote) => vote.by.id === id);
-  if (hasVoted(actor))
+  if (hasVoted(approval, actor))
     return refuse(
       "conflict",
       `You have approved this already. It needs ${approval.quorum} different people.`,
@@ -85,7 +85,7 @@ function objectionToEdit(
     if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
   }
   try {
-    const scope = { ...withValues(scopeOf(state), permit.editValues), args };
+    const scope = { ...withValues(scopeOf(state, taskOf(state, permit)), permit.editValues), args };
     const isWithin = permit.editBound === undefined || holds(permit.editBound, scope);
     return isWithin
       ? undefined
@@ -97,13 +97,9 @@ function objectionToEdit(
 }
 
 /** The others voted for different arguments, so only the editor's vote carries over. */
-export function edit(
-  decision: Decision,
-  approval: Approval,
-  actor: Actor,
-  others: Actor[],
-  { edits, comment }: Extract<Answer, { type: "edit" }>,
-): Result {
+export function edit(answering: Answering<Approval, "edit">): Result {
+  const { decision, request: approval, actor } = answering;
+  const { edits, comment } = answering.answer;
   const permits = [...approval.permits];
   for (const { permit: index, args: edited } of edits) {
     const permit = permits[index];
@@ -117,7 +113,7 @@ export function edit(
   const isUnchanged = permits.every(({ args }, index) =>
     isDeepStrictEqual(args, approval.permits[index]?.args),
   );
-  if (isUnchanged) return approve(decision, approval, actor, others, comment);
+  if (isUnchanged) return approve(answering, comment);
 
   const { subject, title, summary, quorum, allowSelf, hasChanges, remindEvery, escalatedAt, eligible } =
     approval;
@@ -127,16 +123,16 @@ export function edit(
   closeRequest(decision, approval, { kind: "edited", by: personOf(actor), text: comment });
   const terms = { kind: "approval" as const, ...kept, escalation, permits, votes: [], replaces: approval.id };
   const id = openRequest(decision, terms, { holder, task, session, who, role, deadline });
-  return approve(decision, known(decision.state.requests, id) as Approval, actor, [], comment);
+  return approve({ ...answering, request: approvalOf(decision.state, id) }, comment);
 }
 
-export function reassign(
-  decision: Decision,
-  approval: Approval,
-  actor: Actor,
-  to: string[],
-  others: Actor[],
-): Result {
+export function reassign({
+  decision,
+  request: approval,
+  actor,
+  others,
+  answer: { to },
+}: Answering<Approval, "reassign">): Result {
   const invalid = (message: string): Refusal => refuse("invalid", message, { to: message });
   if (!to.length) return invalid("Choose at least one person.");
   for (const id of to) {
@@ -172,13 +168,15 @@ export function reassign(
   return accepted;
 }
 
-export function staff(decision: Decision, id: string, candidates: Actor[]): Result {
-  const approval = decision.state.requests.get(id);
-  if (approval?.kind !== "approval" || approval.outcome) return accepted;
-  const eligible = eligibleAmong(decision.state, approval, candidates);
-  if (!isDeepStrictEqual(eligible, approval.eligible))
-    decision.emit({ type: "request_staffed", request: id, eligible });
-  return accepted;
+/** Records who can decide the approval at present, which stalls the run or lets it go on. */
+export function staff(decision: Decision, command: Extract<Command, { type: "staff" }>): Result {
+  const approval = approvalOf(decision.state, command.request);
+  if (approval.outcome) return accepted;
+  const unconfirmed = objectionToFacts(command, { who: approval.who, others: [] });
+  const eligible = eligibleAmong(decision.state, approval, command.candidates);
+  if (!unconfirmed && !isDeepStrictEqual(eligible, approval.eligible))
+    decision.emit({ type: "request_staffed", request: approval.id, eligible });
+  return unconfirmed ?? accepted;
 }
 
 export function eligibleAmong(state: RunState, approval: Approval, candidates: Actor[]): string[] {

@@ -115,6 +115,8 @@ export interface Call extends Proposal {
   text?: string;
   /** Its result did not fit into the log, so `output` is empty and `text` has only the start. */
   isTooLarge?: boolean;
+  /** It was denied because the run has used all its tool calls. */
+  isOverLimit?: boolean;
   /** Who said whether it happened, when no answer came. */
   settledBy?: Person;
   /** Who chose Send again, and who Send anyway, each time. */

@@ -1,4 +1,5 @@
 import type { Json, JsonObject, Task, Workflow } from "../../workflow/types.js";
+import type { Deadlines } from "../deadlines.js";
 import type { Person } from "../people.js";
 import type { Blob, Call, Certificate, Question } from "./call.js";
 import type { Approval, Feedback, Permit, Request } from "./request.js";
@@ -32,7 +33,8 @@ export const liveStatuses = [
   "awaiting_event",
   "scheduled",
 ] as const;
-export type RunStatus = (typeof liveStatuses)[number] | Ending;
+export type LiveStatus = (typeof liveStatuses)[number];
+export type RunStatus = LiveStatus | Ending;
 
 export const taskStatuses = ["pending", "in_progress", "completed", "failed", "skipped"] as const;
 export type TaskStatus = (typeof taskStatuses)[number];
@@ -73,14 +75,31 @@ export interface Grant {
   isSpent?: boolean;
 }
 
-export interface TaskState {
+/** Tasks that were made together and share a scope, such as a workflow's `tasks` or its `finally`. */
+export interface TaskGroup {
+  /** Goes before a task's name to make its id. */
+  prefix: string;
+  workflow: Workflow;
+  inputs: JsonObject;
+  /** By the names that their definitions give them. */
+  tasks: Map<string, TaskState>;
+  /** Where a name is looked up that none of its own tasks has. */
+  outer?: TaskGroup;
+}
+
+/** One instance of a task's definition. */
+export interface TaskState<Definition extends Task = Task> {
+  /** Unique in the run. */
   id: string;
+  group: TaskGroup;
   /** From 1, as on the run card. */
   number: number;
-  definition: Task;
+  definition: Definition;
   isFinally: boolean;
+  needs: TaskState[];
+  after: TaskState[];
   /** Tasks that name this one in `needs` or `after`. */
-  dependents: string[];
+  dependents: TaskState[];
   status: TaskStatus;
   /** It has ended, and so has all that comes before it: a failure skips a task without waiting for the rest. */
   isOver?: boolean;
@@ -100,8 +119,10 @@ export interface TaskState {
   /** The request that the task itself waits or last waited on. */
   request?: string;
   /** The calls of this pass, and the certificates that hold until it ends. */
-  calls: string[];
-  certificates: string[];
+  calls: Call[];
+  certificates: Certificate[];
+  /** Its own, and those of its calls and its agent. */
+  openRequests: Set<Request>;
   /** What approval tasks have permitted it. */
   grants: Grant[];
   /** A call task's call in this try. */
@@ -259,6 +280,14 @@ export interface RunState extends Origin {
   active: Set<TaskState>;
   openRequests: Set<Request>;
   unsettledCalls: Set<Call>;
+  /** Active tasks and unsettled calls that wait for nothing in the run, so each command tries to move them on. */
+  movableTasks: Set<TaskState>;
+  movableCalls: Set<Call>;
+  /** Unsettled writes whose task has ended, or been sent back. */
+  leftBehind: Set<Call>;
+  deadlines: Deadlines<TaskState | Request | Call | Session>;
+  /** By process: the calls, model steps and openings of server sessions that it has under way. */
+  inFlight: Map<string, Set<Call | Session | ServerSession>>;
   /** The ids of the models' tool parts, which providers want unique. */
   useIds: Set<string>;
   /** The entry that shows each agent's call. */

@@ -83,11 +83,13 @@ export interface Assignment {
   corrections: number;
   /** How often its ending was put off so that it could read a message. */
   postponements?: number;
-  isReminded?: boolean;
-  isStopped?: boolean;
+  /** `reminded`: its last reply did nothing, and it was told how to end its task. `stopped`: by a person. */
+  phase: "working" | "reminded" | "stopped";
   /** Finish run was pressed. */
   isFinishing?: boolean;
 }
+
+export type NewAssignment = Omit<Assignment, "phase">;
 
 export interface Session extends SessionOpening {
   assignment?: Assignment;
@@ -101,8 +103,9 @@ export interface Session extends SessionOpening {
   turn?: Turn;
   /** What the session itself waits on between turns: a question or a stall. */
   request?: string;
-  /** Model errors in a row (Infinity once given up), and when to try again. */
+  /** Model errors in a row, and when to try again. After a lasting one it waits to be told to. */
   failures: number;
+  hasGivenUp?: boolean;
   notBefore?: number;
   /** Steps in a row that nobody reported on. */
   losses?: number;
@@ -136,3 +139,14 @@ export interface Handoff {
   error?: string;
   at: number;
 }
+
+export type SessionStatus =
+  | "queued"
+  | "running"
+  | "waiting_for_input"
+  | "waiting_for_approval"
+  | "waiting_for_initiator"
+  | "scheduled"
+  | "idle"
+  | "done"
+  | "error";

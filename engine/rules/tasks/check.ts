@@ -30,7 +30,7 @@ export function missedCheck(state: RunState, task: TaskState, result: Json | und
     return `The result does not meet its check (${check})${found && `: ${found}`}.`;
   };
   try {
-    return holds(check, { ...scopeOf(state), output }) ? undefined : miss();
+    return holds(check, { ...scopeOf(state, task), output }) ? undefined : miss();
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
     // Advice on writing expressions is no use to someone whose metric has gone missing.

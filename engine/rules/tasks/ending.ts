@@ -1,14 +1,13 @@
 // The ways in which a task ends, or is tried again.
 import type { Json } from "../../workflow/types.js";
-import { releaseSessions } from "../agent/release.js";
-import { hasWriteInDoubt, withdrawCalls } from "../calls/calls.js";
+import { releaseSessions } from "../agents/release.js";
+import { hasWriteInDoubt, withdrawCalls } from "../calls/ending.js";
 import { backoff } from "../clock.js";
 import type { Decision } from "../decision.js";
 import type { TaskEnding } from "../events.js";
-import { known, requestOf } from "../lookup.js";
 import { withdrawRequests } from "../requests/requests.js";
 import { isAuthorsFault } from "../scope.js";
-import type { Call, Failure, FailureKind, RunState, TaskState } from "../state.js";
+import type { Call, Failure, FailureKind, TaskState } from "../state.js";
 import { missedCheck } from "./check.js";
 
 const passingFailures = new Set<FailureKind>([
@@ -21,11 +20,11 @@ const passingFailures = new Set<FailureKind>([
   "worker",
 ]);
 
-function release(decision: Decision, task: TaskState, reason: string): void {
-  if (task.status !== "in_progress") return;
-  withdrawRequests(decision, reason, (request) => request.task === task.id);
-  withdrawCalls(decision, reason, (call) => call.task === task.id);
-  releaseSessions(decision, task.id, reason);
+/** Gives up all that the task waits for. */
+export function release(decision: Decision, task: TaskState, reason: string): void {
+  withdrawRequests(decision, reason, task.openRequests);
+  withdrawCalls(decision, reason, task.calls);
+  releaseSessions(decision, task, reason);
 }
 
 export function endTask(
@@ -34,7 +33,7 @@ export function endTask(
   ending: TaskEnding,
   reason = "Its task has ended.",
 ): void {
-  release(decision, task, reason);
+  if (task.status === "in_progress") release(decision, task, reason);
   decision.emit({ type: "task_ended", task: task.id, ...ending });
 }
 
@@ -48,18 +47,18 @@ export function completeTask(
   else endTask(decision, task, { status: "completed", ...result });
 }
 
-function mayRetry(state: RunState, task: TaskState, { kind }: Failure): boolean {
+function mayRetry(decision: Decision, task: TaskState, failure: Failure): boolean {
+  const { state } = decision;
   if (task.status !== "in_progress" || task.retries >= task.definition.retries) return false;
-  if ((state.interruption && !task.isFinally) || !passingFailures.has(kind)) return false;
-  if (hasWriteInDoubt(state, task)) return false;
-  // Trying again would repeat a write that has happened, or may have. A worker's work counts as one,
-  // unless the worker itself says that it failed.
-  if (kind === "check" && task.definition.kind === "worker") return false;
-  const request = requestOf(state, task);
-  if (kind === "timeout" && request?.kind === "worker" && request.claim) return false;
+  if ((state.interruption && !task.isFinally) || !passingFailures.has(failure.kind)) return false;
+  // Trying again would repeat a write that has happened, or may have.
   const forbidsRetry = ({ risk, status, isInDoubt, isRepeatable }: Call): boolean =>
     risk !== "read" && (status === "succeeded" || (isInDoubt === true && !isRepeatable));
-  return !task.calls.some((id) => forbidsRetry(known(state.calls, id)));
+  return (
+    !hasWriteInDoubt(state, task) &&
+    !task.calls.some(forbidsRetry) &&
+    !decision.ruleOf(task).mayHaveActed(state, task, failure)
+  );
 }
 
 export function failTask(
@@ -68,7 +67,7 @@ export function failTask(
   failure: Failure,
   result: { output?: Json; summary?: string } = {},
 ): void {
-  if (!mayRetry(decision.state, task, failure)) {
+  if (!mayRetry(decision, task, failure)) {
     return endTask(decision, task, { status: "failed", failure, ...result }, failure.message);
   }
   release(decision, task, failure.message);

@@ -1,0 +1,171 @@
+// Where a person's message in a thread goes.
+import { isParticipant } from "../access.js";
+import { accepted, type Action, refuse, type Result } from "../commands.js";
+import type { Decision } from "../decision.js";
+import { attach } from "../files.js";
+import { agentTaskOf, known, MAIN, speakerOf } from "../lookup.js";
+import { type Actor, isAdmin, personOf } from "../people.js";
+import { shortfallOf } from "../requests/kinds/budget.js";
+import { ruleOf } from "../requests/kinds/index.js";
+import { replyToWorker, type Work } from "../requests/kinds/worker.js";
+import { closeRequest } from "../requests/requests.js";
+import type { MessageUse } from "../requests/rule.js";
+import type { Approval, Input, Request, Session } from "../state.js";
+import { waitingFor } from "../status.js";
+import { consultationBriefing } from "./briefing.js";
+import { objectionToText, passReply } from "./replies.js";
+
+/** Slack's clock and ours differ a little; a message older than a question by more than this is no answer to it. */
+const CLOCK_SKEW = 2000;
+
+/** Keeps a message for the session's next step. */
+function hold(decision: Decision, { id: session, assignment }: Session, input: Input): void {
+  // What is written after Stop is the message that the stopped agent would wait for.
+  if (assignment?.phase === "stopped")
+    decision.emit({ type: "session_steered", session, change: { isStopped: false } });
+  const renews = agentTaskOf(decision.state, assignment)?.interactive;
+  decision.emit({ type: "session_told", session, input, isHeld: assignment !== undefined, renews });
+}
+
+export function takeMessage(
+  decision: Decision,
+  actor: Actor,
+  message: Extract<Action, { type: "message" }>,
+): Result {
+  const { state } = decision;
+  if (!isParticipant(state, actor)) return turnAway(decision, actor);
+  const thread = state.sessions.get(message.session);
+  if (!thread) return refuse("not_found", "This run has no such thread.");
+  const objection = message.text.trim() ? objectionToText(message.text) : undefined;
+  if (objection) return objection;
+
+  // Recorded even when nobody hears it, so that a redelivery is known for one.
+  decision.emit({ type: "run_heard", by: actor.id });
+  if (state.finishedAt !== undefined)
+    return {
+      ok: true,
+      note: "This run has ended, so no agent reads this. Use Follow up to start a run that knows it.",
+    };
+  const from = personOf(actor);
+  const { names, objections } = attach(decision, message.attachments ?? [], from);
+  const input = {
+    text: message.text,
+    from,
+    message: `m${state.position}`,
+    files: names.length ? names : undefined,
+  };
+  const note =
+    message.text.trim() || names.length
+      ? route(decision, actor, thread, input, message.writtenAt)
+      : undefined;
+  return { ok: true, note: [...objections, note].filter(Boolean).join(" ") || undefined };
+}
+
+function turnAway(decision: Decision, actor: Actor): Result {
+  if (decision.state.strangers.has(actor.id)) return accepted;
+  decision.emit({ type: "run_overheard", by: actor.id });
+  const why = isAdmin(actor)
+    ? "Admins watch a run but do not take part in it"
+    : "You are not one of this run's participants";
+  return { ok: true, note: `${why}, so what you write here reaches no agent and changes nothing.` };
+}
+
+/** Returns what to tell the writer, when nothing else shows what came of the message. */
+function route(
+  decision: Decision,
+  actor: Actor,
+  thread: Session,
+  input: Input,
+  writtenAt: number,
+): string | undefined {
+  const { state } = decision;
+  if (thread.kind === "consultation") {
+    return thread.isClosed
+      ? "The decision closed this consultation. Write in the run's own thread."
+      : consult(decision, thread, input);
+  }
+  const speaker = speakerOf(state, thread);
+  const meaning = (request: Request): MessageUse | undefined => ruleOf(request).onMessage?.(request, actor);
+  const earlier = [...state.openRequests].filter(
+    (request) => request.openedAt - CLOCK_SKEW <= writtenAt || meaning(request) === "wakes",
+  );
+  const open = earlier.filter((request) => request.session === thread.id);
+  const own = open.filter(({ task }) => thread.assignment && task === thread.assignment.task);
+
+  const presences = earlier.filter((request) => meaning(request) === "attends");
+  for (const request of presences) closeRequest(decision, request, { kind: "resumed", by: input.from });
+
+  const asked = own.find((request) => meaning(request) === "answers");
+  const woken = own.filter((request) => request === asked || meaning(request) === "wakes");
+  for (const request of woken) {
+    passReply(decision, request, input);
+    closeRequest(decision, request, { kind: "answered", by: input.from, source: input.message });
+  }
+  if (woken.length) return undefined;
+
+  const work = open.find((request): request is Work => meaning(request) === "replies");
+  if (work && input.from && input.text.trim()) {
+    const result = replyToWorker(decision, work, input.from, input.text);
+    return result.ok ? undefined : result.message;
+  }
+
+  const approval = (speaker.assignment ? own : presences.length ? [] : open).find(
+    (request): request is Approval => meaning(request) === "consults",
+  );
+  if (approval) {
+    // With no model to consult, people simply talk in the thread.
+    if (!decision.facts.hasModel(state.environment.name)) return undefined;
+    const consultation = consultationOn(decision, approval, speaker);
+    // Its thread would otherwise show answers without their questions.
+    const text = `wrote in the run's thread: “${input.text.slice(0, 1000) || "(a file)"}”`;
+    decision.emit({ type: "run_noticed", session: consultation.id, by: input.from, text });
+    return (
+      consult(decision, consultation, input) ??
+      `Only the buttons decide. The agent answers you in the thread “${consultation.name}”, which the approval's card links to.`
+    );
+  }
+  const isAgentNext = thread.id === MAIN && presences.some((request) => agentTaskOf(state, request));
+  if (speaker.assignment || isAgentNext) {
+    hold(decision, speaker, input);
+    return undefined;
+  }
+  if (presences.length) return undefined;
+  const where =
+    thread.id === MAIN ? "No agent is listening now." : "This branch is done; write in the run's own thread.";
+  return `${where} ${waitingFor(state)}`;
+}
+
+function consultationOn(decision: Decision, approval: Approval, waiting: Session): Session {
+  const { state } = decision;
+  if (approval.consultation === undefined) {
+    const number = [...state.sessions.values()].filter(({ kind }) => kind === "consultation").length + 1;
+    const session = `t${number}`;
+    decision.emit({
+      type: "session_opened",
+      session,
+      name: `Consultation ${number}`,
+      kind: "consultation",
+      parent: waiting.id,
+      approval: approval.id,
+    });
+    decision.emit({
+      type: "session_told",
+      session,
+      input: { text: consultationBriefing(state, approval, waiting) },
+    });
+  }
+  return known(state.sessions, approval.consultation);
+}
+
+function consult(decision: Decision, session: Session, input: Input): string | undefined {
+  decision.emit({
+    type: "session_told",
+    session: session.id,
+    input,
+    isHeld: session.step !== undefined || undefined,
+  });
+  return (
+    shortfallOf(decision) &&
+    "The run's budget is used up, so the agent cannot answer. You can still talk to each other here."
+  );
+}

@@ -1,0 +1,75 @@
+// A call's way from the gateway until it is sent, or given up.
+import { sumBy } from "es-toolkit/math";
+import type { Decision } from "../decision.js";
+import { approvalOf, hasOutlivedTask, isDue, known, serverOf, taskOf } from "../lookup.js";
+import { nextOf, outcomeOf } from "../mocks.js";
+import { askForRecovery } from "../requests/kinds/recovery.js";
+import type { Call } from "../state.js";
+import { authorityOf, issueOnce } from "./certificates.js";
+import { endCall, withdrawCalls } from "./ending.js";
+import { takeCallOutcome } from "./outcomes.js";
+import { askAgain } from "./resend.js";
+import { sessionFor } from "./server-sessions.js";
+
+export function progressCall(decision: Decision, call: Call): void {
+  const { state } = decision;
+  const task = taskOf(state, call);
+  if (
+    (hasOutlivedTask(state, call) && call.status !== "unknown") ||
+    (state.interruption && !task.isFinally)
+  ) {
+    return withdrawCalls(decision, "Its task has ended.", [call]);
+  }
+  if (call.status === "awaiting_approval") takeDecision(decision, call);
+  else if (call.status === "cleared") send(decision, call, task.isFinally);
+  else if (call.status === "unknown") {
+    if (call.request === undefined) askForRecovery(decision, call);
+  } else if (call.questions.every((id) => known(state.requests, id).outcome))
+    decision.emit({ type: "call_requeued", call: call.id });
+}
+
+function takeDecision(decision: Decision, call: Call): void {
+  const approval = approvalOf(decision.state, call.request);
+  if (!approval.outcome) return;
+  const { kind, by, text } = approval.outcome;
+  if (kind === "approved" && call.resend?.approvals.length) askAgain(decision, call, call.resend);
+  else if (kind === "approved") {
+    const args = approval.permits[0]?.args ?? call.args;
+    const certificate = issueOnce(decision, { ...call, args }, authorityOf(approval));
+    decision.emit({
+      type: "call_cleared",
+      call: call.id,
+      certificate,
+      args: approval.replaces ? args : undefined,
+    });
+  } else if (approval.repeats) {
+    // Whether the first sending happened is as unknown as before, so that question opens again.
+    const reason =
+      kind === "rejected"
+        ? `${by?.name} rejected sending it again. ${text ?? ""}`.trim()
+        : "Nobody approved sending it again before the request expired.";
+    decision.emit({ type: "call_silent", call: call.id, reason });
+  } else if (kind === "rejected")
+    endCall(decision, call, { status: "rejected", reason: `${by?.name} rejected it. ${text ?? ""}`.trim() });
+  else endCall(decision, call, { status: "expired", reason: "Nobody decided before the request expired." });
+}
+
+function send(decision: Decision, call: Call, isFinally: boolean): void {
+  const { state, facts } = decision;
+  if (!isDue(state, call, decision.now)) return;
+  if (call.isMocked) return playMock(decision, call);
+  if (facts.isPaused && call.risk !== "read" && !isFinally) return decision.holdFor("pause");
+  const needsSession = facts.hasSessions(state.environment.name, serverOf(call));
+  const serverSession = needsSession ? sessionFor(decision, call, isFinally) : undefined;
+  if (needsSession && serverSession === undefined) return;
+  const process = decision.processFor(isFinally);
+  if (process) decision.emit({ type: "call_started", call: call.id, process, serverSession });
+}
+
+function playMock(decision: Decision, call: Call): void {
+  const { state } = decision;
+  const mocks = state.test?.mocks[call.tool] ?? [];
+  const played = sumBy([...state.calls.values()], ({ tool, attempt }) => (tool === call.tool ? attempt : 0));
+  decision.emit({ type: "call_started", call: call.id, process: "mock" });
+  takeCallOutcome(decision, call.id, call.attempt, outcomeOf(nextOf(mocks, played) ?? { result: {} }));
+}

@@ -1,0 +1,136 @@
+// People's decision on a task, on one call, or on an agent's plan.
+import { partition } from "es-toolkit/array";
+import { isEligible, isInitiator } from "../../access.js";
+import { refuse, type Result } from "../../commands.js";
+import type { RequestEvent } from "../../events.js";
+import { taskOf } from "../../lookup.js";
+import { type Actor, isAdmin, isAmong, together } from "../../people.js";
+import type { Approval, RunState } from "../../state.js";
+import { type Answering, close, type RequestRule, unless } from "../rule.js";
+import { approve, edit, hasVoted, reassign } from "../votes.js";
+
+export const isUnderstaffed = ({ eligible, quorum }: Approval): boolean =>
+  eligible !== undefined && eligible.length < quorum;
+
+export const approval: RequestRule<Approval> = {
+  audience: "person",
+  isAudited: true,
+  peopleToConfirm: ({ votes }, answer) => [
+    ...new Set([...votes.map(({ by }) => by.id), ...(answer.type === "reassign" ? answer.to : [])]),
+  ],
+  // An edited approval leaves that to the one that replaced it.
+  admits: ({ outcome }) => outcome?.kind !== "edited",
+  needsAdmin: isUnderstaffed,
+  objection: (state, request, actor, answer) =>
+    (answer === "reassign" ? objectionToReassign : objectionToVote)(state, request, actor),
+  answers: ({ hasChanges, permits, isConfirmation }) => ({
+    approve: (answering) => approve(answering, answering.answer.comment),
+    reject: (answering) => close(answering, "rejected", { text: answering.answer.comment }),
+    changes: hasChanges && askForChanges,
+    edit: permits.some((permit) => permit.editable) && edit,
+    reassign: !isConfirmation && reassign,
+  }),
+  status: (request) => [isUnderstaffed(request) ? "stalled" : "awaiting_approval", "waiting_for_approval"],
+  describe(state, request, task) {
+    if (request.isConfirmation) return `Waiting for ${state.initiator.name} to confirm a call in ${task}.`;
+    if (!isUnderstaffed(request)) return `Waiting for an approver's decision on ${task}.`;
+    return `Too few people can approve ${task}; an admin can reassign it, or add approvers to its group.`;
+  },
+  awaits(state, request, actor) {
+    const mayDecide = !hasVoted(request, actor) && isEligible(state, request, actor);
+    return !request.outcome && (mayDecide || (isUnderstaffed(request) && isAdmin(actor)));
+  },
+  shownCalls: (_state, { permits }) => permits,
+  onMessage: () => "consults",
+  dueAt: (request) => Math.min(reminderAt(request), escalationAt(request)),
+  age(decision, request) {
+    const { id, escalation } = request;
+    if (escalation && escalationAt(request) <= decision.now)
+      decision.emit({ type: "request_escalated", request: id, to: escalation.to });
+    if (reminderAt(request) <= decision.now) decision.emit({ type: "request_reminded", request: id });
+  },
+  evolve,
+};
+
+const reminderAt = ({ remindEvery = Infinity, reminders, openedAt }: Approval): number =>
+  (reminders?.at ?? openedAt) + remindEvery;
+
+const escalationAt = ({ escalation, escalatedAt }: Approval): number =>
+  escalation && escalatedAt === undefined ? escalation.at : Infinity;
+
+function askForChanges(answering: Answering<Approval, "changes">): Result {
+  const [text, message] = [answering.answer.comment, "Say what should change."];
+  return text.trim()
+    ? close(answering, "changes", { text })
+    : refuse("invalid", message, { comment: message });
+}
+
+function objectionToVote(state: RunState, request: Approval, actor: Actor): string | undefined {
+  if (isEligible(state, request, actor)) return undefined;
+  if (request.isConfirmation) return "Only the run's initiator can confirm this call.";
+  if (isInitiator(state, actor) && !request.allowSelf)
+    return "You started this run, so someone else must decide. To withdraw it, use Cancel run.";
+  if (isAmong(actor, request.who))
+    return `You are named on this request but do not hold the ${request.role} role. An admin can add you under roles in threadrun.yml.`;
+  return "You are not one of this request's approvers, so nothing was decided. Ask one of those named on the card.";
+}
+
+function objectionToReassign(state: RunState, request: Approval, actor: Actor): string | undefined {
+  if (isAdmin(actor)) return undefined;
+  if (!isEligible(state, request, actor))
+    return "Only an admin or one of its approvers can reassign this request.";
+  return unless(
+    request.quorum === 1,
+    "This request needs several approvals, so only an admin can reassign it.",
+  );
+}
+
+function lapse(request: Approval, voters: string[] = [], at: number): void {
+  const [lapsed, standing] = partition(request.votes, (vote) => voters.includes(vote.by.id));
+  for (const vote of lapsed) (request.lapses ??= []).push({ vote, at });
+  request.eligible &&= request.eligible.filter((id) => !voters.includes(id));
+  request.votes = standing;
+}
+
+function evolve(state: RunState, request: Approval, event: RequestEvent): void {
+  const { holder } = request;
+  const at = state.updatedAt;
+  switch (event.type) {
+    case "request_opened": {
+      // After an Edit, the call's line belongs below the new card, where it is read as following from it.
+      const line = request.replaces && holder.of === "call" && state.entryOfCall.get(holder.call);
+      if (line && state.entries.delete(line.key)) state.entries.set(line.key, line);
+      return;
+    }
+    case "request_closed":
+      if (request.subject !== "task" || event.outcome.kind !== "approved") return;
+      for (const permit of request.permits) taskOf(state, permit).grants.push({ approval: request, permit });
+      return;
+    case "request_voted":
+      lapse(request, event.lapsed, at);
+      request.votes.push({ by: event.by, at, comment: event.comment });
+      return;
+    case "request_reassigned": {
+      lapse(request, event.lapsed, at);
+      // The votes that still count were acknowledged, so those who gave them stay among the approvers.
+      request.eligible = [...new Set([...event.to, ...request.votes.map((vote) => vote.by.id)])].sort();
+      request.firstAsked ??= request.who;
+      request.who = { users: request.eligible, groups: [] };
+      const to = event.to.map((id) => ({ id, name: event.names?.[id] ?? id }));
+      (request.reassignments ??= []).push({ by: event.by, to, at });
+      return;
+    }
+    case "request_escalated":
+      request.firstAsked ??= request.who;
+      request.who = together(request.who, event.to);
+      request.escalatedAt = at;
+      return;
+    case "request_reminded":
+      request.reminders = { count: (request.reminders?.count ?? 0) + 1, at };
+      return;
+    case "request_staffed":
+      request.eligible = event.eligible;
+      return;
+    default:
+  }
+}

@@ -1,0 +1,52 @@
+// An agent waits for a message: after `ask`, or without a question after a plain reply or Stop.
+import { isParticipant } from "../../access.js";
+import { objectionToText, passReply } from "../../agents/replies.js";
+import type { Result } from "../../commands.js";
+import { personOf } from "../../people.js";
+import type { Request, RequestOf } from "../../state.js";
+import { type Answering, close, type RequestRule, unless } from "../rule.js";
+
+export const question: RequestRule<RequestOf<"question">> = {
+  audience: "person",
+  isAudited: false,
+  peopleToConfirm: () => undefined,
+  admits: () => false,
+  needsAdmin: () => false,
+  objection: (state, _request, actor) =>
+    unless(isParticipant(state, actor), "Only this run's participants can answer."),
+  answers: ({ canFinish }) => ({ text: reply, finish: canFinish && finishConversation }),
+  status: () => ["needs_input", "waiting_for_input"],
+  describe: (_state, _request, task) => `Waiting for a participant's reply in ${task}.`,
+  onMessage: ({ text }) => (text === undefined ? "wakes" : "answers"),
+};
+
+function reply(answering: Answering<Request, "text">): Result {
+  const {
+    decision,
+    request,
+    actor,
+    answer: { text },
+  } = answering;
+  const objection = objectionToText(text);
+  if (objection) return objection;
+  passReply(decision, request, { text, from: personOf(actor) });
+  return close(answering, "answered", { text });
+}
+
+export function finishConversation(answering: Answering<Request, "finish">): Result {
+  const {
+    decision,
+    request: { holder },
+    actor,
+  } = answering;
+  if ("session" in holder) {
+    const { session } = holder;
+    const input = {
+      text: "Finish the task now: call finish_task with the final result.",
+      from: personOf(actor),
+    };
+    decision.emit({ type: "session_steered", session, change: { isFinishing: true } });
+    decision.emit({ type: "session_told", session, input, renews: true });
+  }
+  return close(answering, "finished");
+}

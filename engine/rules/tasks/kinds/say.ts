@@ -1,0 +1,16 @@
+import { renderText } from "../../../workflow/expression.js";
+import type { SayTask } from "../../../workflow/types.js";
+import { scopeOf } from "../../scope.js";
+import { completeTask } from "../ending.js";
+import { harmless, type TaskRule } from "../rule.js";
+
+export const say: TaskRule<SayTask> = {
+  ...harmless,
+  doneBy: "engine",
+  clock: "wall",
+  progress(decision, task) {
+    const text = renderText(task.definition.text, scopeOf(decision.state, task));
+    decision.emit({ type: "task_said", task: task.id, text });
+    completeTask(decision, task);
+  },
+};
