@@ -1,6 +1,7 @@
 // The buttons of a run. A value holds only ids: whoever clicks is authorised by the engine.
 import type { Button } from "@slack/types";
 import { z } from "zod";
+import type { RunState } from "../engine/rules/state.js";
 import { parseJson, stringifyJson } from "../engine/workflow/json-text.js";
 import { button } from "./text.js";
 
@@ -43,7 +44,7 @@ const runLabels = {
 } as const;
 
 export type RequestAction = keyof typeof requestLabels;
-export type RunAction = keyof typeof runLabels;
+type RunAction = keyof typeof runLabels;
 
 const targetSchema = z.object({
   run: z.string(),
@@ -74,6 +75,14 @@ export function requestButton(action: RequestAction, target: Target, { label, ..
 
 export function runButton(action: RunAction, target: Target, { label, ...look }: Look = {}): Button {
   return button(label ?? runLabels[action], runActionId(action), stringifyJson(target), look);
+}
+
+/** An admin cannot open a private run's thread without watching it. */
+export function adminButtons({ id: run, audience }: RunState): Button[] {
+  return [
+    runButton("details", { run }),
+    ...(audience === "participants" ? [runButton("watch", { run })] : []),
+  ];
 }
 
 /** What a clicked button is about; undefined if the value is not one of ours. */

@@ -1,9 +1,9 @@
 // Slack has no tables in dialogs or App Home, and refuses a view that is too large.
-import type { KnownBlock, SectionBlock } from "@slack/types";
-import { chunk } from "es-toolkit/array";
+import type { Button, KnownBlock, SectionBlock } from "@slack/types";
+import { chunk, compact } from "es-toolkit/array";
 import { stringifyJson } from "../engine/workflow/json-text.js";
 import { formatDuration } from "../engine/workflow/time.js";
-import { mrkdwn } from "./text.js";
+import { mrkdwn, type Part } from "./text.js";
 
 /** Two cells of trusted mrkdwn. */
 export type Row = [left: string, right: string];
@@ -42,13 +42,20 @@ export function paginate<Item>(
   return pages;
 }
 
+/** The buttons to the pages before and after `page`, where there are such. */
+export function pageButtons(
+  page: number,
+  pages: number,
+  turn: (label: string, to: number) => Button,
+): Button[] {
+  return compact([page > 0 && turn("Previous", page - 1), page + 1 < pages && turn("Next", page + 1)]);
+}
+
 /** A modal holds 100 blocks and 250 kB, and a page needs room for what stands around it. */
 export function pagesOf(blocks: KnownBlock[], blocksPerPage = 20, bytesPerPage = 40_000): KnownBlock[][] {
   const bytesOf = (block: KnownBlock): number => Buffer.byteLength(stringifyJson(block));
   return paginate(blocks, { items: blocksPerPage, weight: bytesPerPage }, bytesOf);
 }
-
-type Part = string | false | null | undefined;
 
 export const dotted = (...parts: Part[]): string => parts.filter(Boolean).join(" · ");
 export const lines = (...parts: Part[]): string => parts.filter(Boolean).join("\n");

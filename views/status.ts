@@ -44,16 +44,4 @@ export const riskBadges: Record<Risk, Badge> = {
   destructive: { emoji: "🔴", label: "destructive" },
 };
 
-export const sessionLabels = {
-  queued: "Queued",
-  running: "Running",
-  waiting_for_input: "Waiting for input",
-  waiting_for_approval: "Waiting for approval",
-  waiting_for_initiator: "Waiting for initiator",
-  scheduled: "Scheduled",
-  idle: "Idle",
-  done: "Done",
-  error: "Error",
-} as const;
-
 export const badge = ({ emoji, label }: Badge): string => `${emoji} ${label}`;

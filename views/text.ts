@@ -79,6 +79,12 @@ export function listOf(items: string[], max: number, separator = ", "): string {
   return [...items.slice(0, max), ...more].join(separator);
 }
 
+/** The first `max` names as code, each cut to `longest`. */
+export function codes(names: string[], max: number, longest?: number, separator?: string): string {
+  const shown = names.map((name) => code(name, longest));
+  return listOf(shown, max, separator);
+}
+
 /** Whole lines where possible. A code point takes up to two of the 3,000 units that a block holds. */
 export const piecesOf = (text: string): string[] =>
   text.match(/[^]{1,1500}$|[^]{750,1499}\n|[^]{1,1500}/gu) ?? [];
@@ -91,9 +97,15 @@ export function section(trusted: string, accessory?: SectionBlock["accessory"]):
 
 export const paragraph = (text: string): SectionBlock => ({ type: "section", text: plain(text) });
 
-/** One line of small print; the parts are trusted mrkdwn, and those that are absent are left out. */
-export function context(...parts: (string | false | undefined)[]): ContextBlock {
-  return { type: "context", elements: [mrkdwn(parts.filter(Boolean).join("  ·  "))] };
+/** A piece of a line, or nothing. */
+export type Part = string | false | null | undefined;
+
+/** One line of a message, with a dot between the parts that are there. */
+export const spaced = (...parts: Part[]): string => parts.filter(Boolean).join("  ·  ");
+
+/** One line of small print; the parts are trusted mrkdwn. */
+export function context(...parts: Part[]): ContextBlock {
+  return { type: "context", elements: [mrkdwn(spaced(...parts))] };
 }
 
 /** Shown exactly as given: Slack interprets nothing in it. */

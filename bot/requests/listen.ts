@@ -11,7 +11,6 @@ import {
   runActionId,
   type Target,
 } from "../../views/actions.js";
-import { answerTypeOf, dialogOf } from "../../views/modals/answers.js";
 import {
   ANSWER_FORM,
   answerModal,
@@ -19,6 +18,8 @@ import {
   SHOW_ALL,
   showAllModal,
 } from "../../views/modals/request.js";
+import { viewOf } from "../../views/requests/index.js";
+import { answerTypeOf } from "../../views/thread/request-buttons.js";
 import type { Click } from "../click.js";
 import type { Interaction, Told } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
@@ -117,7 +118,7 @@ async function findAnswerable(
 async function openDialog(click: Click, ticket: AnswerTicket): Promise<ModalView | Told> {
   const found = await findAnswerable(click, ticket);
   if ("ok" in found) return found;
-  const dialog = dialogOf(ticket.action, found.request, ticket.index);
+  const dialog = viewOf(found.request).dialog?.(found.request, ticket.action, ticket.index ?? 0);
   if (dialog) return answerModal(found.state, dialog, ticket);
   return ticket.action === "happened"
     ? give(click, ticket, { type: "happened" }, recordedIn(click))
@@ -127,14 +128,14 @@ async function openDialog(click: Click, ticket: AnswerTicket): Promise<ModalView
 async function choose(click: Click, target: Target): Promise<Told> {
   const found = await findAnswerable(click, { ...target, action: "choice" });
   if ("ok" in found) return found;
-  const text = found.request.kind === "question" ? found.request.choices?.[target.index ?? 0] : undefined;
+  const text = viewOf(found.request).choice?.(found.request, target.index ?? 0);
   return text === undefined ? unknownButton : give(click, target, { type: "text", text }, recordedIn(click));
 }
 
 async function submit(submission: Submission, ticket: AnswerTicket): Promise<Told> {
   const found = await findAnswerable(submission, ticket);
   if ("ok" in found) return found;
-  const dialog = dialogOf(ticket.action, found.request, ticket.index);
+  const dialog = viewOf(found.request).dialog?.(found.request, ticket.action, ticket.index ?? 0);
   if (!dialog) return unknownButton;
   const form = submission.read(dialog.schema, dialog.bounds);
   const answer = form.ok ? dialog.answerOf(form.values) : form;

@@ -1,9 +1,9 @@
 import type { KnownBlock } from "@slack/types";
 import { isDraftWrite, savedSchema, subjectOf } from "../../engine/design/workflow.js";
 import type { Call, RunState } from "../../engine/rules/state.js";
-import { actions, context, inline, paragraph, preformatted, section, TEXT_LIMIT, truncate } from "../text.js";
+import { actions, inline, paragraph, preformatted, section, TEXT_LIMIT, truncate } from "../text.js";
 import { authoringButton } from "./actions.js";
-import { sizeOf, sourceBlocks } from "./source.js";
+import { sizeOf, startOfSource } from "./source.js";
 
 // With the rest of the message, this stays under what Slack takes in one.
 const MOST_SOURCE_BLOCKS = 2;
@@ -25,23 +25,16 @@ export function changeMessage(
   const saved = savedSchema.safeParse(call.output).data;
   if (!saved) return undefined;
   const { difference, exposure, warnings } = saved;
-  const source = sourceBlocks(difference.text);
+  const goesOn = "The difference goes on. *Publish* shows the whole draft first.";
   const text = `Draft of ${inline(name)} saved`;
   const blocks = [
     section(`:pencil2: *${text}*  ·  ${sizeOf(difference)}`),
-    ...source.slice(0, MOST_SOURCE_BLOCKS),
-    ...(source.length > MOST_SOURCE_BLOCKS
-      ? [context("The difference goes on. *Publish* shows the whole draft first.")]
-      : []),
+    ...startOfSource(difference.text, MOST_SOURCE_BLOCKS, goesOn),
     section(
       warnings.length > 0 ? ":warning: *Check passed, with warnings*" : ":white_check_mark: *Check passed*",
     ),
     paragraph([...warnings, ...exposure].join("\n")),
-    actions([
-      authoringButton("test", { name }),
-      authoringButton("publish", { name }),
-      authoringButton("export", { name }),
-    ]),
+    actions((["test", "publish", "export"] as const).map((action) => authoringButton(action, { name }))),
   ];
   return { text, blocks };
 }

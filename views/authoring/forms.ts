@@ -36,6 +36,8 @@ function byHand(text: string, target?: Target): KnownBlock[] {
 
 /** `text` is the workflow as it stands. */
 export function designModal(text: string, target?: Target, file?: string): ModalView {
+  const owner =
+    file && `${inline(file)} owns this workflow, so you will export the draft and put it in that file.`;
   return modal({
     title: target ? `Edit ${target.name}` : "New workflow",
     callbackId: authoringId("edit"),
@@ -46,13 +48,7 @@ export function designModal(text: string, target?: Target, file?: string): Modal
       context(
         "An agent writes the draft in a private thread that all developers share. Real runs do not change until it is published.",
       ),
-      ...(file
-        ? [
-            context(
-              `${inline(file)} owns this workflow, so you will export the draft and put it in that file.`,
-            ),
-          ]
-        : []),
+      ...(owner ? [context(owner)] : []),
       ...byHand(text, target),
     ],
   });

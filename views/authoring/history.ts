@@ -1,12 +1,14 @@
-import type { ModalView } from "@slack/types";
+import type { KnownBlock, ModalView } from "@slack/types";
+import { compact } from "es-toolkit/array";
 import type { Difference } from "../../engine/library/difference.js";
 import type { VersionRecord, WorkflowRecord } from "../../engine/library/records.js";
 import type { Actor } from "../../engine/rules/people.js";
+import { divider } from "../layout.js";
 import { modal } from "../modals/modal.js";
 import { actions, context, date, header, inline, mention, plain, section } from "../text.js";
 import { authoringButton } from "./actions.js";
-import { sizeOf, sourceBlocks } from "./source.js";
-import { confirmLoss, standingOf } from "./workflows.js";
+import { sizeOf, startOfSource } from "./source.js";
+import { confirmLoss, standingBlock } from "./workflows.js";
 
 const MOST_SOURCE_BLOCKS = 20;
 
@@ -33,27 +35,22 @@ export function historyModal(
     "Deactivate",
   );
   const mayDeactivate = isActive && !file && viewer.roles.includes("reviewer");
-  return modal({
-    title: "History",
-    blocks: [
-      section(`*${inline(name)}*\n${standingOf(record)}`),
-      actions([
-        authoringButton("export", { name }),
-        ...(draft ? [authoringButton("discard", { name, seal }, { confirm: discard })] : []),
-        ...(mayDeactivate
-          ? [authoringButton("deactivate", { name }, { confirm: deactivate, style: "danger" })]
-          : []),
-      ]),
-      { type: "divider" },
-      ...versions.map((version) =>
-        section(originOf(version), authoringButton("version", { name, version: version.number })),
-      ),
-      ...(versions.length === 0 ? [context("It has never been published.")] : []),
-      ...(older > 0
-        ? [actions([authoringButton("history", { name, version: older }, { text: plain("Older") })])]
-        : []),
-    ],
-  });
+  const buttons = compact([
+    authoringButton("export", { name }),
+    draft && authoringButton("discard", { name, seal }, { confirm: discard }),
+    mayDeactivate && authoringButton("deactivate", { name }, { confirm: deactivate, style: "danger" }),
+  ]);
+  const blocks = compact([
+    standingBlock(record),
+    actions(buttons),
+    divider,
+    ...versions.map((one) =>
+      section(originOf(one), authoringButton("version", { name, version: one.number })),
+    ),
+    versions.length === 0 && context("It has never been published."),
+    older > 0 && actions([authoringButton("history", { name, version: older }, { text: plain("Older") })]),
+  ]);
+  return modal({ title: "History", blocks });
 }
 
 /** `difference` is from the version before, if there is one. */
@@ -69,13 +66,9 @@ export function versionModal(
     draft &&
     confirmLoss("Replace the draft?", `The present draft of ${name} will be gone for good.`, "Restore");
   const isDifferent = version.text !== (draft ?? record.latest)?.text;
-  const bounded = (text: string): ReturnType<typeof sourceBlocks> => {
-    const blocks = sourceBlocks(text);
-    const isCut = blocks.length > MOST_SOURCE_BLOCKS;
-    return isCut
-      ? [...blocks.slice(0, MOST_SOURCE_BLOCKS), context("It goes on. *Export YAML* has the whole text.")]
-      : blocks;
-  };
+  const bounded = (text: string): KnownBlock[] =>
+    startOfSource(text, MOST_SOURCE_BLOCKS, "It goes on. *Export YAML* has the whole text.");
+  const since = header(`Changes since v${version.number - 1}`);
   return modal({
     title: `Version ${version.number}`,
     blocks: [
@@ -85,13 +78,7 @@ export function versionModal(
         authoringButton("export", target),
         authoringButton("history", { name }),
       ]),
-      ...(difference
-        ? [
-            header(`Changes since v${version.number - 1}`),
-            context(sizeOf(difference)),
-            ...bounded(difference.text),
-          ]
-        : []),
+      ...(difference ? [since, context(sizeOf(difference)), ...bounded(difference.text)] : []),
       header("Full text"),
       ...bounded(version.text),
     ],

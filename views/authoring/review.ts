@@ -5,34 +5,25 @@ import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { modal } from "../modals/modal.js";
 import { actions, context, header, inline, mention, paragraph, plain, section } from "../text.js";
 import { authoringButton, authoringId } from "./actions.js";
-import { pieces, sizeOf, sourceBlocks } from "./source.js";
-import { standingOf } from "./workflows.js";
+import { pieces, sizeOf, sourceBlocks, startOfSource } from "./source.js";
+import { standingBlock } from "./workflows.js";
 
 const MOST_DIFFERENCE_BLOCKS = 15;
 
 /** The submit button is there only for someone who can publish, and only beneath the whole text. */
-export function reviewModal({
-  record,
-  text,
-  workflow,
-  difference,
-  exposure,
-  seal,
-  objection,
-}: Review): ModalView {
+export function reviewModal(review: Review): ModalView {
+  const { record, text, workflow, difference, exposure, seal, objection } = review;
   const { name, latest } = record;
   const next = (latest?.number ?? 0) + 1;
   const schedules = workflow.schedules.length > 0 && !objection;
   const waysOn = record.file ? (["export"] as const) : (["ask", "export"] as const);
-  const changes = sourceBlocks(difference.text);
+  const tooLong = "The difference is too long to show whole. Read the full text below.";
+  const waysOnBlock = actions(waysOn.map((action) => authoringButton(action, { name })));
   const compared: KnownBlock[] = latest
     ? [
         header(`Changes since v${latest.number}`),
         context(difference.text ? sizeOf(difference) : "None."),
-        ...changes.slice(0, MOST_DIFFERENCE_BLOCKS),
-        ...(changes.length > MOST_DIFFERENCE_BLOCKS
-          ? [context("The difference is too long to show whole. Read the full text below.")]
-          : []),
+        ...startOfSource(difference.text, MOST_DIFFERENCE_BLOCKS, tooLong),
       ]
     : [];
   return modal({
@@ -41,13 +32,8 @@ export function reviewModal({
     metadata: stringifyJson({ name, seal }),
     submit: objection ? undefined : "Publish",
     blocks: [
-      section(`*${inline(name)}*\n${standingOf(record)}`),
-      ...(objection
-        ? [
-            section(`:no_entry: ${inline(objection, 1000)}`),
-            actions(waysOn.map((action) => authoringButton(action, { name }))),
-          ]
-        : []),
+      standingBlock(record),
+      ...(objection ? [section(`:no_entry: ${inline(objection, 1000)}`), waysOnBlock] : []),
       header("What it can do"),
       ...pieces(describeExposure(exposure).join("\n")).map(paragraph),
       ...(schedules ? [section(":warning: *Its schedules will start runs as you, with your rights.*")] : []),

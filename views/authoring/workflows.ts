@@ -15,6 +15,7 @@ import {
   mention,
   plain,
   section,
+  spaced,
 } from "../text.js";
 import { authoringButton } from "./actions.js";
 
@@ -24,16 +25,15 @@ export const confirmLoss = (title: string, text: string, label: string): Confirm
   style: "danger",
 });
 
-export function standingOf({ latest, draft, isActive, file }: WorkflowRecord): string {
+export function standingBlock({ name, latest, draft, isActive, file }: WorkflowRecord): KnownBlock {
   const state = !latest ? "Draft" : !isActive ? "Deactivated" : draft ? "Modified" : "Published";
-  return [
+  const standing = spaced(
     `*${state}*`,
     latest && `v${latest.number}`,
     file && `from ${code(file)}`,
     draft && `edited by ${mention(draft.by)}, ${date(draft.at)}`,
-  ]
-    .filter(Boolean)
-    .join("  ·  ");
+  );
+  return section(`*${inline(name)}*\n${standing}`);
 }
 
 /** What this person can do with the workflow as it stands. */
@@ -63,16 +63,10 @@ export function unpublishedBlocks(records: WorkflowRecord[], viewer: Actor, most
     .filter(({ draft, isActive }) => draft || !isActive)
     .sort((a, b) => (b.draft?.at ?? 0) - (a.draft?.at ?? 0));
   if (unpublished.length === 0) return [];
-  return [
-    header("Drafts and deactivated workflows"),
-    ...unpublished
-      .slice(0, most)
-      .flatMap((record) => [
-        section(`*${inline(record.name)}*\n${standingOf(record)}`),
-        actions(workflowButtons(record, viewer)),
-      ]),
-    ...more(unpublished.length - most, "drafts"),
-  ];
+  const rows = unpublished
+    .slice(0, most)
+    .flatMap((one) => [standingBlock(one), actions(workflowButtons(one, viewer))]);
+  return [header("Drafts and deactivated workflows"), ...rows, ...more(unpublished.length - most, "drafts")];
 }
 
 /** Tests with model replies first: they show what cannot be seen without a key. */

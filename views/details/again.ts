@@ -1,6 +1,6 @@
 // The dialogs of Try again and Follow up.
 import type { KnownBlock, ModalView } from "@slack/types";
-import { chunk } from "es-toolkit/array";
+import { chunk, compact } from "es-toolkit/array";
 import { wasSent } from "../../engine/rules/lookup.js";
 import { firstFilesOf } from "../../engine/rules/files.js";
 import type { Origin, RunState } from "../../engine/rules/state.js";
@@ -44,40 +44,33 @@ const MOST_WRITES = 60;
 
 /** `schema` is set when today's version does not take the old inputs as they are. */
 export function retryView(state: RunState, today: Successor, schema?: JsonObject): ModalView {
-  const inputs = argumentsInBrief(state.inputs, 1000);
   const done = [...writeBlocks(state), ...workerBlocks(state)];
-  return modal({
-    title: "Try again",
-    submit: "Try again",
-    close: "Cancel",
-    callbackId: againDialogs.retry,
-    metadata: state.id,
-    blocks: [
-      introduction(state, today),
-      ...(done.length > 0 ? done : [section("The earlier run made no writes.")]),
-      ...(schema
-        ? [
-            section("*The workflow's inputs have changed.* Check them before you start."),
-            ...formBlocks(schema, state.inputs),
-          ]
-        : inputs
-          ? [section(`*The same inputs*\n${inputs}`)]
-          : []),
-      ...carriedBlocks(state),
-      audience(state, today),
-    ],
-  });
+  return againModal("Try again", againDialogs.retry, state, today, [
+    ...(done.length > 0 ? done : [section("The earlier run made no writes.")]),
+    ...inputBlocks(state, schema),
+    ...carriedBlocks(state),
+  ]);
 }
 
-export function followUpView(state: RunState, today: Successor, schema: JsonObject): ModalView {
-  return modal({
-    title: "Follow up",
-    submit: "Follow up",
-    close: "Cancel",
-    callbackId: againDialogs.follow_up,
-    metadata: state.id,
-    blocks: [introduction(state, today), ...formBlocks(schema, state.inputs), audience(state, today)],
-  });
+export const followUpView = (state: RunState, today: Successor, schema: JsonObject): ModalView =>
+  againModal("Follow up", againDialogs.follow_up, state, today, formBlocks(schema, state.inputs));
+
+function againModal(
+  title: string,
+  id: string,
+  state: RunState,
+  today: Successor,
+  body: KnownBlock[],
+): ModalView {
+  const blocks = [introduction(state, today), ...body, audience(state, today)];
+  return modal({ title, submit: title, close: "Cancel", callbackId: id, metadata: state.id, blocks });
+}
+
+function inputBlocks({ inputs }: RunState, schema: JsonObject | undefined): KnownBlock[] {
+  const changed = section("*The workflow's inputs have changed.* Check them before you start.");
+  if (schema) return [changed, ...formBlocks(schema, inputs)];
+  const same = argumentsInBrief(inputs, 1000);
+  return same ? [section(`*The same inputs*\n${same}`)] : [];
 }
 
 function introduction(state: RunState, { workflow, version }: Successor): KnownBlock {
@@ -114,27 +107,19 @@ function writeBlocks(state: RunState): KnownBlock[] {
   const writes = [...state.calls.values()].filter((call) => call.risk !== "read" && wasSent(call));
   if (writes.length === 0) return [];
   const shown = writes.slice(0, MOST_WRITES).map(callLine);
-  return [
-    section(
-      `⚠️ *The earlier run sent ${count(writes.length, "write")}.* Nothing is undone, and the new run may do the same again.`,
-    ),
+  const more = writes.length - shown.length;
+  const warning = `⚠️ *The earlier run sent ${count(writes.length, "write")}.* Nothing is undone, and the new run may do the same again.`;
+  return compact([
+    section(warning),
     ...chunk(shown, WRITES_PER_BLOCK).map((some) => section(lines(...some))),
-    ...(writes.length > shown.length
-      ? [context(`${writes.length - shown.length} more are in Details, under Tool invocations.`)]
-      : []),
-  ];
+    more > 0 && context(`${more} more are in Details, under Tool invocations.`),
+  ]);
 }
 
 /** What a worker does passes no gateway, so the log cannot list it. */
 function workerBlocks({ requests }: RunState): KnownBlock[] {
-  const taken = [...requests.values()].flatMap((work) =>
-    work.kind === "worker" && work.claim ? [work.task] : [],
-  );
-  if (taken.length === 0) return [];
-  const tasks = count(new Set(taken).size, "task");
-  return [
-    section(
-      `⚠️ *A worker took ${tasks} of the earlier run.* What it changed is not listed here, and may be done again.`,
-    ),
-  ];
+  const taken = [...requests.values()].filter((work) => work.kind === "worker" && work.claim);
+  const tasks = count(new Set(taken.map(({ task }) => task)).size, "task");
+  const warning = `⚠️ *A worker took ${tasks} of the earlier run.* What it changed is not listed here, and may be done again.`;
+  return taken.length > 0 ? [section(warning)] : [];
 }

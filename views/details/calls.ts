@@ -50,10 +50,7 @@ export function invocationBlocks(state: RunState, invocations: Invocation[]): Kn
 }
 
 function authorityOf({ authority, by = [] }: NonNullable<Invocation["certificate"]>): string {
-  const people = listOf(
-    by.map((person) => mention(person)),
-    MAX_NAMES,
-  );
+  const people = listOf(by.map(mention), MAX_NAMES);
   if (authority === "approval") return `approved by ${people}`;
   return people ? `confirmed by ${people}` : "on the initiator's authority";
 }

@@ -2,9 +2,9 @@ import type { KnownBlock } from "@slack/types";
 import { type DecisionStep, decisionsOf } from "../../engine/queries/decisions.js";
 import type { Request, RunState } from "../../engine/rules/state.js";
 import { dotted, inWords, lines, type Row, table } from "../layout.js";
+import { taskTitle } from "../tasks.js";
 import { code, date, inline, listOf, MAX_NAMES, mention, section } from "../text.js";
 import { verdictOf } from "../thread/request.js";
-import { taskTitle } from "./output.js";
 
 export function decisionBlocks(state: RunState): KnownBlock[] {
   const rows = decisionsOf(state).map(({ request, ...step }): Row => {

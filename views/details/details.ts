@@ -5,7 +5,7 @@ import type { RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { runButton } from "../actions.js";
-import { divider, dotted, pagesOf } from "../layout.js";
+import { divider, dotted, pageButtons, pagesOf } from "../layout.js";
 import { modal } from "../modals/modal.js";
 import { badge, runBadges } from "../status.js";
 import { actions, button, confirmation, context, date, link, mention, section } from "../text.js";
@@ -41,7 +41,7 @@ export interface DetailsPlace {
   page: number;
 }
 
-export interface DetailsFacts {
+interface DetailsFacts {
   viewer: Actor;
   thread?: string;
   /** Whether the viewer could start the run's workflow as it is today. */
@@ -70,23 +70,18 @@ export function detailsView(
   const page = Math.min(place.page, pages.length - 1);
   const show = (label: string, to: Partial<DetailsPlace>, more?: Partial<Button>): Button =>
     button(label, `${detailsActions.show}.${label}`, stringifyJson({ ...place, page: 0, ...to }), more);
-  const turns = [
-    ...(page > 0 ? [show("Previous", { page: page - 1 })] : []),
-    ...(page < pages.length - 1 ? [show("Next", { page: page + 1 })] : []),
-  ];
+  const turns = pageButtons(page, pages.length, (label, to) => show(label, { page: to }));
+  const tabs = detailsTabs.map((tab) =>
+    show(tabLabels[tab], { tab }, tab === place.tab ? { style: "primary" } : {}),
+  );
   return modal({
     title: "Run details",
-    close: "Close",
     blocks: [
       ...headingBlocks(state, facts),
       actions(runButtons(state, facts)),
       ...followUpBlocks(state, facts),
       divider,
-      actions(
-        detailsTabs.map((tab) =>
-          show(tabLabels[tab], { tab }, tab === place.tab ? { style: "primary" } : {}),
-        ),
-      ),
+      actions(tabs),
       ...(pages[page] ?? []),
       ...(turns.length > 0 ? [context(`Page ${page + 1} of ${pages.length}`), actions(turns)] : []),
     ],
@@ -96,7 +91,6 @@ export function detailsView(
 export const deletedView = (): ModalView =>
   modal({
     title: "Run details",
-    close: "Close",
     blocks: [
       section("The run is deleted. Its audit record stays."),
       context("If its channel was already archived, Slack does not let the bot delete its messages there."),
@@ -104,15 +98,9 @@ export const deletedView = (): ModalView =>
   });
 
 function headingBlocks(state: RunState, { thread, notice }: DetailsFacts): KnownBlock[] {
+  const status = badge(runBadges[statusOf(state)]);
   return [
-    section(
-      dotted(
-        runTitle(state),
-        badge(runBadges[statusOf(state)]),
-        ...marksOf(state),
-        state.isArchived && "Archived",
-      ),
-    ),
+    section(dotted(runTitle(state), status, ...marksOf(state), state.isArchived && "Archived")),
     context(
       `Started by ${mention(state.initiator)}, ${date(state.startedAt)}`,
       state.finishedAt !== undefined && `Finished ${date(state.finishedAt)}`,

@@ -7,7 +7,7 @@ import { paginate } from "../layout.js";
 import { taskBadges } from "../status.js";
 import { escape, listOf, oneLine, truncate, visible } from "../text.js";
 
-export type Statuses = ReadonlyMap<string, { status: TaskStatus }>;
+type Statuses = ReadonlyMap<string, { status: TaskStatus }>;
 
 // Past these a picture is unreadable, and laying it out would hold up the process.
 const MOST_TASKS = 120;

@@ -9,12 +9,12 @@ import { dotted, lines } from "../layout.js";
 import { runBadges, taskBadges } from "../status.js";
 import { splitMarkdown } from "../markdown.js";
 import { styled } from "../prose.js";
+import { taskTitle } from "../tasks.js";
 import {
   code,
   context,
   count,
   date,
-  inline,
   listOf,
   mention,
   paragraph,
@@ -23,6 +23,7 @@ import {
   section,
   truncate,
 } from "../text.js";
+import { decidersOf } from "../thread/request.js";
 import { exactly } from "../thread/values.js";
 
 const LONGEST_VALUE = 100_000;
@@ -30,47 +31,32 @@ const LONGEST_VALUE = 100_000;
 const PIECE_BYTES = 2800;
 const MOST_LINKED = 15;
 
-export const taskTitle = (task: TaskState): string => `${task.number}. ${inline(task.definition.title, 100)}`;
-
 export const asText = (value: Json): string =>
   typeof value === "string" ? value : stringifyJson(value, null, 2);
 
 export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[] {
   const results = [...state.tasks.values()].flatMap((task) => resultBlocks(state, task));
-  const files = [...state.files.values()].filter(({ status }) => status === "stored");
+  const files = [...state.files.values()]
+    .filter(({ status }) => status === "stored")
+    .map(({ name, size }) => `${code(name, 80)} ${count(size, "byte")}`);
   return [
     ...(state.finishedAt === undefined ? [paragraph(waitingFor(state))] : []),
     ...(state.interruption ? [paragraph(state.interruption.reason)] : []),
     ...(linked.length > 1 ? [conversationBlock(state, linked)] : []),
     ...(Object.keys(state.inputs).length > 0 ? [section("*Inputs*"), ...valueBlocks(state.inputs)] : []),
     ...(results.length > 0 ? results : [section("No task has given a result.")]),
-    ...(files.length > 0
-      ? [
-          section(
-            `*Files*\n${listOf(
-              files.map(({ name, size }) => `${code(name, 80)} ${count(size, "byte")}`),
-              20,
-              "\n",
-            )}`,
-          ),
-        ]
-      : []),
+    ...(files.length > 0 ? [section(`*Files*\n${listOf(files, 20, "\n")}`)] : []),
   ];
 }
 
 function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
   const title = `${taskBadges[task.status].emoji} *${taskTitle(task)}*`;
-  const approval = requestOf(state, task);
-  if (approval?.kind === "approval" && task.definition.kind === "approval" && task.status === "completed") {
-    const voters = [
-      ...approval.votes.map(({ by }) => by),
-      ...(approval.outcome?.by ? [approval.outcome.by] : []),
-    ];
-    const comment = approval.outcome?.text;
-    return [
-      section(`${title}\nApproved by ${listOf([...new Set(voters.map(mention))], 10)}`),
-      ...(comment ? [paragraph(comment)] : []),
-    ];
+  const request =
+    task.status === "completed" && task.definition.kind === "approval" && requestOf(state, task);
+  if (request && request.outcome) {
+    const approvers = listOf(decidersOf(request, request.outcome), 10);
+    const { text } = request.outcome;
+    return [section(`${title}\nApproved by ${approvers}`), ...(text ? [paragraph(text)] : [])];
   }
   const said = task.failure?.message ?? task.summary ?? "";
   const { output } = task;

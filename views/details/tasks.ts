@@ -4,9 +4,9 @@ import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { badge, taskBadges } from "../status.js";
-import { actions, button, code, context, inline, listOf, paragraph, section } from "../text.js";
+import { taskTitle, taskViewOf } from "../tasks.js";
+import { actions, button, code, codes, context, inline, listOf, paragraph, section } from "../text.js";
 import { detailsActions } from "./details.js";
-import { taskTitle } from "./output.js";
 
 /** A file in Slack that is shared in no channel, or why there is none. */
 export type Picture = { file: string } | { problem: string };
@@ -19,19 +19,14 @@ const skipReasons = {
 } as const;
 
 export function taskTable(state: RunState): KnownBlock[] {
-  const numbers = (ids: string[]): string =>
-    listOf(
-      ids.map((id) => String(state.tasks.get(id)?.number)),
-      8,
-    );
+  const numberOf = (id: string): string => String(state.tasks.get(id)?.number);
   const rows = [...state.tasks.values()].map((task): Row => {
     const { kind, needs, after } = task.definition;
-    const tools = toolsOf(state.workflow, task.definition).map((tool) => code(tool, 60));
     const about = dotted(
       task.isFinally ? "Clean-up" : inWords(kind),
-      needs.length > 0 && `needs task ${numbers(needs)}`,
-      after.length > 0 && `after task ${numbers(after)}`,
-      listOf(tools, 3, " "),
+      needs.length > 0 && `needs task ${listOf(needs.map(numberOf), 8)}`,
+      after.length > 0 && `after task ${listOf(after.map(numberOf), 8)}`,
+      codes(toolsOf(state.workflow, task.definition), 3, 60, " "),
     );
     return [lines(`*${taskTitle(task)}*`, about), progressOf(task)];
   });
@@ -65,26 +60,18 @@ export function graphBlocks(run: string, page: number, picture: Picture): KnownB
 
 export function capabilityBlocks(state: RunState): KnownBlock[] {
   const blocks = [...state.tasks.values()].flatMap((task) => {
-    const { definition } = task;
+    const { definition, excluded = {} } = task;
     const title = `*${taskTitle(task)}*`;
-    if (definition.kind === "call")
-      return [section(`${title}\nCalls ${code(definition.tool)} and nothing else.`)];
-    if (definition.kind !== "agent" && definition.kind !== "review") return [];
-    const { excluded = {} } = task;
-    const offered = toolsOf(state.workflow, definition).filter((tool) => !Object.hasOwn(excluded, tool));
+    const tools = toolsOf(state.workflow, definition);
+    const use = taskViewOf(task).tools;
+    if (use === "none") return [];
+    if (use === "named") return [section(`${title}\nCalls ${codes(tools, 1)} and nothing else.`)];
+    const offered = tools.filter((tool) => !Object.hasOwn(excluded, tool));
     const left = Object.entries(excluded).map(
       ([tool, reason]) => `• ${code(tool, 70)}: ${inline(reason, 200)}`,
     );
     return [
-      section(
-        `${title}\nOffered: ${
-          listOf(
-            offered.map((tool) => code(tool, 64)),
-            40,
-            " ",
-          ) || "nothing"
-        }`,
-      ),
+      section(`${title}\nOffered: ${codes(offered, 40, 64, " ") || "nothing"}`),
       ...(left.length > 0 ? [section(`Excluded:\n${listOf(left, 10, "\n")}`)] : []),
     ];
   });

@@ -1,21 +1,19 @@
 import type { KnownBlock } from "@slack/types";
-import type { RequestOf, RunState } from "../../engine/rules/state.js";
+import type { RunState } from "../../engine/rules/state.js";
 import { listedSessions, sessionStatusOf } from "../../engine/rules/status.js";
 import type { Health } from "../../engine/workers/records.js";
 import { healthLine } from "../home/outside.js";
 import { sourceLabels } from "../home/run-row.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
-import { sessionLabels } from "../status.js";
-import { code, count, date, inline, listOf, mention, preformatted, section, truncate } from "../text.js";
-import { asText, taskTitle } from "./output.js";
-
-type Work = RequestOf<"worker">;
+import { taskTitle } from "../tasks.js";
+import { code, codes, count, date, inline, mention, preformatted, section, truncate } from "../text.js";
+import { asText } from "./output.js";
 
 export function technicalBlocks(state: RunState, healths: Map<string, Health>): KnownBlock[] {
   const sessions = listedSessions(state).map((session): Row => [
     `${inline(session.name, 80)} ${code(session.id)}`,
     dotted(
-      sessionLabels[sessionStatusOf(state, session).status],
+      inWords(sessionStatusOf(state, session).status),
       count(session.history.length, "message"),
       session.compaction && "summarised",
     ),
@@ -94,7 +92,7 @@ function stepRows(state: RunState): Row[] {
 }
 
 function workerBlocks(state: RunState, healths: Map<string, Health>): KnownBlock[] {
-  const earlier = new Map<string | undefined, Work>();
+  const earlier = new Map<string | undefined, string[]>();
   return [...state.requests.values()].flatMap((work) => {
     if (work.kind !== "worker") return [];
     const task = state.tasks.get(work.task ?? "");
@@ -107,9 +105,9 @@ function workerBlocks(state: RunState, healths: Map<string, Health>): KnownBlock
         : "No worker holds it.",
       claim && `Health: ${health ? healthLine(health) : "signed off"}`,
       claim && `Capabilities: ${words(claim.capabilities) || "none named"}`,
-      claim && changeSince(earlier.get(work.task)?.claim?.capabilities, claim.capabilities),
+      claim && changeSince(earlier.get(work.task), claim.capabilities),
     );
-    if (claim) earlier.set(work.task, work);
+    if (claim) earlier.set(work.task, claim.capabilities);
     const details = Object.entries(work.details ?? {}).map(([name, value]) => `${name}: ${asText(value)}`);
     return [
       section(about),
@@ -118,12 +116,7 @@ function workerBlocks(state: RunState, healths: Map<string, Health>): KnownBlock
   });
 }
 
-const words = (names: string[]): string =>
-  listOf(
-    names.map((name) => code(name, 40)),
-    15,
-    " ",
-  );
+const words = (names: string[]): string => codes(names, 15, 40, " ");
 
 function changeSince(before: string[] | undefined, now: string[]): string | undefined {
   if (!before) return undefined;

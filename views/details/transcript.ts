@@ -1,13 +1,14 @@
 // A run as plain text: as a file for people, and in short for the agents of a follow-up.
+import { compact } from "es-toolkit/array";
 import { type DecisionStep, stepsOf } from "../../engine/queries/decisions.js";
 import { MAIN } from "../../engine/rules/lookup.js";
 import type { Person } from "../../engine/rules/people.js";
-import type { Call, Message, Request, RunState, TaskState } from "../../engine/rules/state.js";
+import type { Call, Message, Request, RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { lines } from "../layout.js";
+import { viewOf } from "../requests/index.js";
 import { truncate } from "../text.js";
-import { fullTerms } from "../thread/show-all.js";
 import { asText } from "./output.js";
 
 const LONGEST_RECAP = 20_000;
@@ -31,10 +32,7 @@ export function transcriptOf(state: RunState): string {
     headline(state),
     ...chapter("Follow-up message", message ? [`${named(message.by)}:\n${quote(message.text)}`] : []),
     ...chapter("Inputs", [quote(asText(state.inputs))]),
-    ...chapter(
-      "Tasks",
-      [...state.tasks.values()].map((task) => taskText(task)),
-    ),
+    ...chapter("Tasks", taskTexts(state)),
     ...chapter("Decisions and answers", requests),
     ...chapter("Tool calls", [...state.calls.values()].map(callText)),
     ...sessions,
@@ -46,16 +44,11 @@ export function recapOf(state: RunState): string {
   const replies = [...state.entries.values()].flatMap((entry) =>
     entry.kind === "reply" && entry.session === MAIN && entry.text ? [entry.text] : [],
   );
+  const lastReplies = replies.slice(-3).map((text) => quote(truncate(text, LONGEST_PART)));
   const body = [
     ...chapter("What it had been told", state.context ? [quote(state.context)] : []),
-    ...chapter(
-      "Its agent's last replies",
-      replies.slice(-3).map((text) => quote(truncate(text, LONGEST_PART))),
-    ),
-    ...chapter(
-      "Its tasks",
-      [...state.tasks.values()].map((task) => taskText(task, LONGEST_PART)),
-    ),
+    ...chapter("Its agent's last replies", lastReplies),
+    ...chapter("Its tasks", taskTexts(state, LONGEST_PART)),
   ].join("\n\n");
   return lines(
     "This run follows up on an earlier one.",
@@ -76,31 +69,30 @@ function headline(state: RunState): string {
   );
 }
 
-function taskText(task: TaskState, longest = Infinity): string {
-  const parts = [
-    task.summary,
-    task.failure?.message,
-    task.output === undefined ? undefined : asText(task.output),
-  ];
-  return lines(
-    `${task.number}. ${task.definition.title}: ${task.status}`,
-    ...parts.map((part) => part && quote(truncate(part, longest))),
-  );
+function taskTexts({ tasks }: RunState, longest = Infinity): string[] {
+  return [...tasks.values()].map(({ number, definition, status, summary, failure, output }) => {
+    const parts = compact([summary, failure?.message, output !== undefined && asText(output)]);
+    return lines(
+      `${number}. ${definition.title}: ${status}`,
+      ...parts.map((part) => quote(truncate(part, longest))),
+    );
+  });
 }
 
 function requestText(state: RunState, request: Request): string {
   const { id, kind, task, outcome, openedAt, closedAt = openedAt } = request;
-  const voters = kind === "approval" && outcome?.kind === "approved" && request.votes.map(({ by }) => by);
-  const by = outcome?.by ? ` by ${named(...(voters || [outcome.by]))}` : "";
-  const asked = fullTerms(request, state).map(({ text, permit }) =>
-    quote(permit ? `${permit.tool} (${permit.risk})\n${text}` : text),
-  );
+  const view = viewOf(request);
+  const by = outcome?.by ? ` by ${named(...(view.voters?.(request, outcome) ?? [outcome.by]))}` : "";
+  const values = outcome && view.shownAnswer(outcome, request).values;
+  const asked = compact(view.fullTerms(request, state)).map((term) => {
+    if (typeof term === "string") return quote(term);
+    return quote(term.permit ? `${term.permit.tool} (${term.permit.risk})\n${term.exact}` : term.exact);
+  });
   return lines(
     `${time(closedAt)} ${kind} ${id}${task ? ` of ${task}` : ""}: ${outcome?.kind ?? "open"}${by}`,
     outcome?.text && quote(outcome.text),
     ...stepsOf(request).map(stepText),
-    // What a tool was told may be a credential.
-    kind === "form" && outcome?.values !== undefined && quote(asText(outcome.values)),
+    values !== undefined && quote(asText(values)),
     asked.length > 0 && lines("It asked:", ...asked),
   );
 }

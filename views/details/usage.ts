@@ -1,10 +1,11 @@
 import type { KnownBlock } from "@slack/types";
 import { groupBy } from "es-toolkit/array";
+import { sumBy } from "es-toolkit/math";
 import { tokensOf } from "../../engine/rules/lookup.js";
 import type { RunState, Step, Usage } from "../../engine/rules/state.js";
 import { dotted, lines, number, type Row, table } from "../layout.js";
+import { taskTitle } from "../tasks.js";
 import { context, count, dollars, section } from "../text.js";
-import { taskTitle } from "./output.js";
 
 export function usageBlocks(state: RunState): KnownBlock[] {
   if (state.steps.size === 0) return [section("This run has not used a model.")];
@@ -38,7 +39,7 @@ function usageInWords({ inputTokens, outputTokens, cachedTokens, cost }: Usage):
 }
 
 function stepsInWords(steps: Step[]): string {
-  const total = (of: keyof Usage): number => steps.reduce((sum, step) => sum + (step.usage?.[of] ?? 0), 0);
+  const total = (of: keyof Usage): number => sumBy(steps, ({ usage }) => usage?.[of] ?? 0);
   return dotted(
     count(steps.length, "step"),
     count(total("inputTokens") + total("outputTokens"), "token"),

@@ -5,7 +5,7 @@ import type { RunPage } from "../../engine/queries/runs.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { lines } from "../layout.js";
 import { runBadges } from "../status.js";
-import { actions, button, code, context, section } from "../text.js";
+import { actions, button, code, codes, context, section } from "../text.js";
 import { type ListFacts, runRows, sourceLabels } from "./run-row.js";
 
 export const moreRunsAction = "runs.more";
@@ -36,10 +36,7 @@ export function runListBlocks(
 }
 
 export function runsHelpBlocks(command: string): KnownBlock[] {
-  const words = (labels: object): string =>
-    Object.keys(labels)
-      .map((word) => code(word))
-      .join(" ");
+  const words = (labels: object): string => codes(Object.keys(labels), Infinity, 200, " ");
   return [
     section(
       lines(

@@ -16,6 +16,7 @@ export function operationsBlocks(metrics: Metrics): KnownBlock[] {
     header("Operations"),
     pauseBlock(metrics),
     ...healthBlocks(metrics),
+    header("Runs by workflow"),
     ...workflowBlocks(metrics),
     ...processBlocks(metrics),
   ];
@@ -51,18 +52,11 @@ function breakdown(counts: Counts[]): string {
 }
 
 function workflowBlocks({ workflows }: Metrics): KnownBlock[] {
-  if (workflows.length === 0)
-    return [header("Runs by workflow"), section("No run has been started yet. Test runs are not counted.")];
+  if (workflows.length === 0) return [section("No run has been started yet. Test runs are not counted.")];
   const busiest = workflows.toSorted((one, other) => other.started - one.started).slice(0, MOST_WORKFLOWS);
   const rest = workflows.length - busiest.length;
-  return [
-    header("Runs by workflow"),
-    ...table(busiest.map(workflowRow)),
-    context(
-      "Since the first run, without test runs.",
-      rest > 0 && `${number(rest)} more are in \`/metrics\`.`,
-    ),
-  ];
+  const more = rest > 0 && `${number(rest)} more are in \`/metrics\`.`;
+  return [...table(busiest.map(workflowRow)), context("Since the first run, without test runs.", more)];
 }
 
 function workflowRow(metrics: WorkflowMetrics): Row {

@@ -4,9 +4,9 @@ import type { SignalRecord } from "../../engine/signals/records.js";
 import type { Health, WorkerRecord } from "../../engine/workers/records.js";
 import type { Held } from "../../engine/workers/workers.js";
 import { dotted, inWords, lines } from "../layout.js";
-import { code, context, date, header, inline, listOf, mention, section } from "../text.js";
+import { code, codes, context, date, header, inline, mention, section } from "../text.js";
 
-export interface WorkerRow extends Health {
+interface WorkerRow extends Health {
   worker: WorkerRecord;
   held?: Held;
 }
@@ -18,7 +18,6 @@ export const healthLine = ({ health, seenAt }: Health): string =>
 
 function workerRow(row: WorkerRow): KnownBlock {
   const { worker, held } = row;
-  const capabilities = worker.capabilities.map((name) => code(name, 40));
   const doing =
     held && !held.work.outcome
       ? `${inWords(held.work.state)}: ${code(held.work.task ?? "")} of ${inline(held.state.workflow.name)} ${code(held.state.id)}`
@@ -26,7 +25,7 @@ function workerRow(row: WorkerRow): KnownBlock {
   return section(
     lines(
       dotted(code(worker.name), `pool ${code(worker.pool)}`, mention(worker.user), healthLine(row)),
-      dotted(doing, listOf(capabilities, 8, " ")),
+      dotted(doing, codes(worker.capabilities, 8, 40, " ")),
     ),
   );
 }

@@ -1,7 +1,7 @@
-import type { ActionsBlock, Button, HomeView, KnownBlock } from "@slack/types";
+import type { ActionsBlock, HomeView, KnownBlock } from "@slack/types";
 import type { RunFilters } from "../../engine/queries/filters.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
-import { divider } from "../layout.js";
+import { divider, pageButtons } from "../layout.js";
 import { actions, button } from "../text.js";
 import type { InboxLayout } from "./inbox.js";
 
@@ -47,10 +47,8 @@ export function homeView(viewer: Actor, current: HomeTab, blocks: KnownBlock[]):
 
 /** Each button names the page that it leads to, so that a double click turns one page. */
 export function pager(page: number, next: string | undefined): ActionsBlock[] {
-  const turn = (label: string, value: string): Button => button(label, `${homeActions.page}.${label}`, value);
-  const buttons = [
-    ...(page > 0 ? [turn("Previous", `${page - 1}`)] : []),
-    ...(next === undefined ? [] : [turn("Next", `${page + 1} ${next}`)]),
-  ];
+  const buttons = pageButtons(page, next === undefined ? 0 : Infinity, (label, to) =>
+    button(label, `${homeActions.page}.${label}`, to > page ? `${to} ${next}` : `${to}`),
+  );
   return buttons.length > 0 ? [actions(buttons)] : [];
 }

@@ -1,9 +1,10 @@
 import type { Button, KnownBlock } from "@slack/types";
+import { chunk } from "es-toolkit/array";
 import type { Published } from "../../engine/ports.js";
 import { mayStart } from "../../engine/rules/access.js";
 import type { Actor } from "../../engine/rules/people.js";
 import { dotted, lines } from "../layout.js";
-import { actions, button, code, count, header, inline, listOf, section } from "../text.js";
+import { actions, button, codes, count, header, inline, section } from "../text.js";
 import { homeActions, pager } from "./place.js";
 
 /** What another feature adds to the list: 30 blocks around it, and buttons under each workflow. */
@@ -29,9 +30,9 @@ export function workflowsBlocks(
     }))
     .filter(({ isStartable, buttons }) => isStartable || buttons.length > 0)
     .sort((one, other) => one.workflow.name.localeCompare(other.workflow.name));
-  const lastPage = Math.max(0, Math.ceil(listed.length / WORKFLOWS_PER_PAGE) - 1);
-  const page = Math.min(wanted, lastPage);
-  const rows = listed.slice(page * WORKFLOWS_PER_PAGE, (page + 1) * WORKFLOWS_PER_PAGE).flatMap((row) => {
+  const pages = chunk(listed, WORKFLOWS_PER_PAGE);
+  const page = Math.max(0, Math.min(wanted, pages.length - 1));
+  const rows = (pages[page] ?? []).flatMap((row) => {
     const start = row.isStartable ? button("Start", homeActions.start, row.workflow.name) : undefined;
     return [section(describe(row), start), ...(row.buttons.length > 0 ? [actions(row.buttons)] : [])];
   });
@@ -43,7 +44,7 @@ export function workflowsBlocks(
     header("Workflows"),
     ...(extras?.top ?? []),
     ...(rows.length > 0 ? rows : [section(nothing)]),
-    ...pager(page, page < lastPage ? "more" : undefined),
+    ...pager(page, page + 1 < pages.length ? "more" : undefined),
     ...(extras?.bottom ?? []),
   ];
 }
@@ -55,11 +56,7 @@ function describe({ workflow, version }: Published): string {
       count(workflow.tasks.length, "task"),
       workflow.audience === "participants" && "Private",
       workflow.schedules.length > 0 && "Scheduled",
-      listOf(
-        workflow.tags.map((tag) => code(tag, 40)),
-        5,
-        " ",
-      ),
+      codes(workflow.tags, 5, 40, " "),
     ),
     inline(workflow.description, 300),
   );

@@ -3,7 +3,7 @@ import { oneLine, plain } from "../text.js";
 
 const LABEL_LIMIT = 24;
 
-export interface ModalParts {
+interface ModalParts {
   title: string;
   blocks: KnownBlock[];
   callbackId?: string;

@@ -3,6 +3,7 @@ import type { Request, RunState } from "../../engine/rules/state.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { type RequestAction, requestButton, type Target } from "../actions.js";
 import { formBlocks } from "../forms/render.js";
+import { pageButtons } from "../layout.js";
 import { actions, context, section } from "../text.js";
 import { realCallWarning, runTitle } from "../thread/marks.js";
 import { showAllPages } from "../thread/show-all.js";
@@ -22,7 +23,7 @@ export function answerModal(state: RunState, dialog: AnswerDialog, ticket: Answe
   return modal({
     title: dialog.title,
     callbackId: ANSWER_FORM,
-    submit: dialog.submit,
+    submit: dialog.submit ?? dialog.title,
     metadata: stringifyJson(ticket),
     blocks: [
       context(runTitle(state)),
@@ -35,9 +36,9 @@ export function answerModal(state: RunState, dialog: AnswerDialog, ticket: Answe
 
 export function showAllModal(state: RunState, request: Request, page = 0): ModalView {
   const pages = showAllPages(request, state);
-  const turn = (label: string, index: number): ReturnType<typeof requestButton>[] =>
-    pages[index] ? [requestButton("show_all", { run: state.id, request: request.id, index }, { label })] : [];
-  const turns = [...turn("Previous", page - 1), ...turn("Next", page + 1)];
+  const turns = pageButtons(page, pages.length, (label, index) =>
+    requestButton("show_all", { run: state.id, request: request.id, index }, { label }),
+  );
   return modal({
     title: "Show all",
     callbackId: SHOW_ALL,

@@ -5,7 +5,18 @@ import { isRequired } from "../../engine/workflow/fields/fields.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Fields, JsonObject, Workflow } from "../../engine/workflow/types.js";
 import { formBlocks } from "../forms/render.js";
-import { actions, button, code, context, inline, listOf, paragraph, section, truncate } from "../text.js";
+import {
+  actions,
+  button,
+  code,
+  codes,
+  context,
+  inline,
+  listOf,
+  paragraph,
+  section,
+  truncate,
+} from "../text.js";
 import { modal } from "./modal.js";
 
 export const startIds = { open: "start.open", picker: "start.picker", form: "start.form" } as const;
@@ -32,10 +43,7 @@ export const pickerSchema = (names: string[]): JsonObject => ({
 });
 
 export function pickerModal(workflows: Workflow[], ticket: StartTicket): ModalView {
-  const list =
-    workflows.length > MOST_LISTED
-      ? []
-      : workflows.map(({ name, description }) => `*${inline(name)}*  ${inline(description)}`);
+  const listed = workflows.length > MOST_LISTED ? [] : workflows;
   return modal({
     title: "Start a run",
     callbackId: startIds.picker,
@@ -44,7 +52,7 @@ export function pickerModal(workflows: Workflow[], ticket: StartTicket): ModalVi
     metadata: stringifyJson(ticket),
     blocks: [
       ...formBlocks(pickerSchema(workflows.map(({ name }) => name))),
-      ...list.map((line) => context(line)),
+      ...listed.map(({ name, description }) => context(`*${inline(name)}*  ${inline(description)}`)),
     ],
   });
 }
@@ -54,7 +62,7 @@ export function startFields({ inputs }: Workflow, environments: string[]): Field
   return { [ENVIRONMENT]: { type: "string", title: "Environment", enum: environments }, ...inputs };
 }
 
-export interface StartForm extends Published {
+interface StartForm extends Published {
   schema: JsonObject;
   initial: JsonObject;
   environments: string[];
@@ -67,7 +75,6 @@ export interface StartForm extends Published {
 
 export function startModal(form: StartForm, ticket: StartTicket): ModalView {
   const { workflow, version, environments } = form;
-  const files = form.files.map((name) => code(name, 80));
   const readers =
     workflow.audience === "channel" && form.channel
       ? `:eyes: Anyone who can read <#${form.channel}> will be able to read this run.`
@@ -89,7 +96,7 @@ export function startModal(form: StartForm, ticket: StartTicket): ModalView {
       ...(form.context
         ? [context("The run is given this message"), paragraph(truncate(form.context, 500))]
         : []),
-      ...(files.length > 0 ? [context(`The run is given ${listOf(files, 10)}`)] : []),
+      ...(form.files.length > 0 ? [context(`The run is given ${codes(form.files, 10, 80)}`)] : []),
       ...formBlocks(form.schema, form.initial),
     ],
   });

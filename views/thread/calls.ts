@@ -1,7 +1,7 @@
 import { type CallPeople, callPeopleOf } from "../../engine/queries/call-people.js";
 import type { Call, CallStatus } from "../../engine/rules/state.js";
 import type { Badge } from "../status.js";
-import { code, inline, listOf, mention } from "../text.js";
+import { code, inline, listOf, mention, spaced } from "../text.js";
 import { argumentsInBrief } from "./values.js";
 
 export const callBadges: Record<CallStatus, Badge> = {
@@ -36,12 +36,11 @@ export function callLine(call: Call): string {
   const { emoji, label } = callBadges[call.status];
   // The card that asks about an unknown outcome gives its reason.
   const reason = call.status !== "unknown" && call.reason;
-  const remarks = [
+  return spaced(
+    `${emoji} ${code(call.tool, 80)} ${argumentsInBrief(call.args)}`,
     call.status !== "succeeded" && label + (reason ? `: ${inline(reason, 160)}` : ""),
     ...peopleBehind(callPeopleOf(call)),
     call.isInFreshSession && "in a fresh session",
     call.isMocked && "mocked",
-  ];
-  const summary = `${emoji} ${code(call.tool, 80)} ${argumentsInBrief(call.args)}`;
-  return [summary, ...remarks.filter(Boolean)].join("  ·  ");
+  );
 }

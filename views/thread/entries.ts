@@ -4,6 +4,7 @@ import type { Entry, Request, RunState } from "../../engine/rules/state.js";
 import { changeMessage } from "../authoring/change.js";
 import { settledPart, splitMarkdown } from "../markdown.js";
 import { proseBlocks } from "../prose.js";
+import { viewOf } from "../requests/index.js";
 import { taskBadges } from "../status.js";
 import { code, context, header, inline, literal, mention } from "../text.js";
 import { callLine, isSettled } from "./calls.js";
@@ -127,13 +128,10 @@ function calls(state: RunState, entry: EntryOf<"calls">): Content[] {
 }
 
 function card(state: RunState, request: Request, links: Links): Content {
-  const consultation =
-    request.kind === "approval" && request.consultation ? links.thread(request.consultation) : undefined;
-  const isForPerson = request.kind !== "timer" && request.kind !== "signal";
   return {
-    priority: request.outcome ? "closing" : isForPerson ? "request" : "progress",
+    priority: request.outcome ? "closing" : (viewOf(request).priority ?? "request"),
     text: notification(requestHeadline(state, request)),
-    blocks: requestCard(state, request, { isInThread: true, consultation, names: links.names }),
+    blocks: requestCard(state, request, { isInThread: true, links }),
     isFinal: request.outcome !== undefined,
   };
 }

@@ -5,6 +5,7 @@ import { schemaOf } from "../../engine/workflow/fields/fields.js";
 import { isObject } from "../../engine/workflow/json.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { type Control, controlsOf, textOf } from "../forms/controls.js";
+import { viewOf } from "../requests/index.js";
 import { listOf, oneLine, truncate } from "../text.js";
 
 const words = (text: string): RichTextElement => ({ type: "text", text: text || "—" });
@@ -23,9 +24,10 @@ export function peopleInFields({ workflow, inputs, requests }: RunState): string
       .filter(isOfPeople)
       .flatMap(({ name = "" }) => [(isObject(values) && values[name]) || []].flat().slice(0, MAX_PEOPLE))
       .map(textOf);
-  const answered = [...requests.values()].flatMap((request) =>
-    request.kind === "form" && request.outcome ? among(request.schema, request.outcome.values) : [],
-  );
+  const answered = [...requests.values()].flatMap((request) => {
+    const answer = request.outcome && viewOf(request).shownAnswer(request.outcome, request);
+    return answer?.schema ? among(answer.schema, answer.values) : [];
+  });
   return [...among(schemaOf(workflow.inputs), inputs), ...answered];
 }
 
@@ -59,17 +61,10 @@ function shown(
 ): RichTextElement[] {
   const { kind, choices } = control;
   const items = [value].flat().map(textOf);
-  if (isOfPeople(control))
-    return [
-      words(
-        fit(
-          listOf(
-            items.map((id) => names?.get(id) ?? id),
-            MAX_PEOPLE,
-          ),
-        ),
-      ),
-    ];
+  if (isOfPeople(control)) {
+    const people = items.map((id) => names?.get(id) ?? id);
+    return [words(fit(listOf(people, MAX_PEOPLE)))];
+  }
   if (choices.length > 0) {
     const labels = new Map(choices.map((choice) => [textOf(choice.value), choice.label]));
     return [words(fit(items.map((item) => labels.get(item) ?? item).join(", ")))];

@@ -1,23 +1,21 @@
 import { isMocked } from "../../engine/rules/calls/tool-facts.js";
 import type { BoundValue, Permit, RunState } from "../../engine/rules/state.js";
 import { riskBadges } from "../status.js";
-import { code, count, visible } from "../text.js";
+import { code, count, spaced, visible } from "../text.js";
 import { exactly } from "./values.js";
 
 /** One line of mrkdwn: the tool, its risk, and how often it may be called. */
 export function permitLine(state: RunState, { tool, risk, bounds, retries, asksAgain }: Permit): string {
   const uses =
     bounds?.maxCalls === undefined ? "any number of calls" : `at most ${count(bounds.maxCalls, "call")}`;
-  return [
+  return spaced(
     code(visible(tool)),
     `${riskBadges[risk].emoji} risk: ${riskBadges[risk].label}`,
     state.test && (isMocked(state, tool) ? "🎭 mocked" : "⚠️ real, with no mock"),
     bounds && uses,
-    retries && `up to ${count(retries, "retry", "retries")} on an error`,
+    !!retries && `up to ${count(retries, "retry", "retries")} on an error`,
     asksAgain && "asks again before it runs",
-  ]
-    .filter(Boolean)
-    .join("  ·  ");
+  );
 }
 
 const comment = (text: string): string => visible(text).replace(/^/gm, "# ");

@@ -1,4 +1,5 @@
 import type { KnownBlock } from "@slack/types";
+import { countBy, union } from "es-toolkit/array";
 import { isDesignSession } from "../../engine/design/workflow.js";
 import { tokensOf, totalUsage } from "../../engine/rules/lookup.js";
 import type { Call, CallStatus, RunState } from "../../engine/rules/state.js";
@@ -7,7 +8,20 @@ import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { formatDuration } from "../../engine/workflow/time.js";
 import { runButton } from "../actions.js";
 import { badge, runBadges } from "../status.js";
-import { actions, code, context, count, dollars, header, inline, listOf, mention, section } from "../text.js";
+import { taskTitle, taskViewOf } from "../tasks.js";
+import {
+  actions,
+  code,
+  codes,
+  context,
+  count,
+  dollars,
+  header,
+  inline,
+  listOf,
+  mention,
+  section,
+} from "../text.js";
 import { callBadges, callLine } from "./calls.js";
 import { Excerpt } from "./excerpt.js";
 import { marksOf } from "./marks.js";
@@ -22,9 +36,7 @@ export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
     state.source === "playground" || isDesignSession(state)
       ? []
       : [runButton("retry", target), runButton("follow_up", target)];
-  const files = [...state.files.values()]
-    .filter(({ status }) => status === "stored")
-    .map(({ name }) => code(name, 60));
+  const files = [...state.files.values()].flatMap(({ status, name }) => (status === "stored" ? name : []));
   return {
     priority: "result",
     text: notification(`${state.workflow.name}: ${outcome.label}`),
@@ -33,46 +45,42 @@ export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
       ...causes(state),
       ...product(state),
       ...callReport([...state.calls.values()]),
-      ...(files.length > 0 ? [section(`*Files*\n${listOf(files, 12)}`)] : []),
+      ...(files.length > 0 ? [section(`*Files*\n${codes(files, 12, 60)}`)] : []),
       context(...marksOf(state), ...usage(state)),
       actions([runButton("details", target), ...sequels]),
     ],
   };
 }
 
+const FRESH_SESSION =
+  ", but in a fresh session, since the run's own was lost. ⚠️ Check that it reached the right target.";
+
 /** Why the run did not simply complete, and what was put back. */
 export function causes({ interruption, tasks, calls }: RunState): KnownBlock[] {
-  const failures = [...tasks.values()]
-    .filter(({ status, failure }) => status === "failed" && failure?.kind !== "interrupted")
-    .map(({ number, definition, failure, isFinally }) => {
+  const by = interruption?.by;
+  const problems = interruption
+    ? [by ? `Canceled by ${mention(by)}.` : inline(interruption.reason, 500)]
+    : [];
+  const cleanUps: string[] = [];
+  for (const task of tasks.values()) {
+    const { status, definition, failure, isFinally, call = "" } = task;
+    if (status === "failed" && failure?.kind !== "interrupted") {
       const role = isFinally ? " (clean-up, not done)" : definition.optional ? " (optional)" : "";
-      return `❌ *${number}. ${inline(definition.title, 60)}*${role}: ${inline(failure?.message ?? "failed", 250)}`;
-    });
-  const interrupted =
-    interruption &&
-    (interruption.by ? `Canceled by ${mention(interruption.by)}.` : inline(interruption.reason, 500));
-  const lines = [...(interrupted ? [interrupted] : []), ...failures];
-  const cleanUps = [...tasks.values()]
-    .filter(({ isFinally, status }) => isFinally && status === "completed")
-    .map(({ number, definition, call = "" }) => {
-      const doubt = calls.get(call)?.isInFreshSession
-        ? ", but in a fresh session, since the run's own was lost. ⚠️ Check that it reached the right target."
-        : "";
-      return `✅ *${number}. ${inline(definition.title, 60)}* (clean-up): done${doubt}`;
-    });
-  return [lines, cleanUps].filter(({ length }) => length > 0).map((some) => section(listOf(some, 5, "\n")));
+      problems.push(`❌ *${taskTitle(task, 60)}*${role}: ${inline(failure?.message ?? "failed", 250)}`);
+    } else if (status === "completed" && isFinally) {
+      const doubt = calls.get(call)?.isInFreshSession ? FRESH_SESSION : "";
+      cleanUps.push(`✅ *${taskTitle(task, 60)}* (clean-up): done${doubt}`);
+    }
+  }
+  return [problems, cleanUps].flatMap((some) => (some.length > 0 ? section(listOf(some, 5, "\n")) : []));
 }
 
 /** What the last task that had something to say came to. */
 function product(state: RunState): KnownBlock[] {
   if (state.outcome !== "completed") return [];
-  const task = [...state.tasks.values()].findLast(
-    ({ status, isFinally, definition, summary, output }) =>
-      status === "completed" &&
-      !isFinally &&
-      ["agent", "worker", "call"].includes(definition.kind) &&
-      (summary ?? output) !== undefined,
-  );
+  const task = [...state.tasks.values()]
+    .filter((one) => one.status === "completed" && !one.isFinally && taskViewOf(one).gives !== "nothing")
+    .findLast(({ summary, output }) => (summary ?? output) !== undefined);
   if (!task) return [];
   const excerpt = new Excerpt(1800, true);
   const output = task.output !== undefined && stringifyJson(task.output) !== "{}" ? task.output : undefined;
@@ -81,7 +89,7 @@ function product(state: RunState): KnownBlock[] {
     ...(output === undefined ? [] : [excerpt.exact(exactly(output), 0.4)]),
   ];
   if (blocks.length === 0) return [];
-  const source = `Result of *${task.number}. ${inline(task.definition.title, 80)}*`;
+  const source = `Result of *${taskTitle(task, 80)}*`;
   return [context(source, excerpt.isCut && "shortened; Details has all of it"), ...blocks];
 }
 
@@ -91,13 +99,10 @@ function callReport(calls: Call[]): KnownBlock[] {
   const isListed = (call: Call): boolean => call.risk !== "read" || call.status !== "succeeded";
   const unknownFirst = (call: Call): number => Number(call.status !== "unknown");
   const listed = calls.filter(isListed).toSorted((one, other) => unknownFirst(one) - unknownFirst(other));
-  const tally = (Object.keys(callBadges) as CallStatus[]).flatMap((status) => {
-    const amount = calls.filter((call) => call.status === status).length;
-    return amount > 0 ? [{ status, amount }] : [];
-  });
-  const totals = tally
-    .toSorted((one, other) => Number(other.status === "succeeded") - Number(one.status === "succeeded"))
-    .map(({ status, amount }) => `${amount} ${status === "succeeded" ? "made" : callBadges[status].label}`);
+  const tally = countBy(calls, ({ status }) => status);
+  const totals = union<CallStatus>(["succeeded"], Object.keys(callBadges) as CallStatus[])
+    .filter((status) => tally[status])
+    .map((status) => `${tally[status]} ${status === "succeeded" ? "made" : callBadges[status].label}`);
 
   const reads = new Map<string, number>();
   for (const call of calls) if (!isListed(call)) reads.set(call.tool, (reads.get(call.tool) ?? 0) + 1);

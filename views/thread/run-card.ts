@@ -1,13 +1,14 @@
 import type { Button, KnownBlock } from "@slack/types";
+import { sortBy } from "es-toolkit/array";
 import { MAIN } from "../../engine/rules/lookup.js";
 import { together } from "../../engine/rules/people.js";
-import type { Request, RunState, Session, TaskState } from "../../engine/rules/state.js";
+import type { RunState, Session, TaskState } from "../../engine/rules/state.js";
 import { listedSessions, sessionStatusOf, statusOf, waitingFor } from "../../engine/rules/status.js";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
-import type { People } from "../../engine/workflow/types.js";
 import { runButton } from "../actions.js";
-import { lines } from "../layout.js";
-import { badge, badgeOfTask, runBadges, sessionLabels } from "../status.js";
+import { inWords, lines, paginate } from "../layout.js";
+import { viewOf } from "../requests/index.js";
+import { badge, badgeOfTask, runBadges } from "../status.js";
 import {
   actions,
   code,
@@ -93,13 +94,10 @@ function statusLines(state: RunState, queued: QueuePlace | undefined): string {
     return `${label}\n🛑 ${cause} It ends once the calls already sent have answered or timed out, and any clean-up is done.`;
   }
   if (status === "running") return label;
-  const asked = (kinds: Request["kind"][]): People[] =>
-    [...state.openRequests].flatMap(({ kind, who }) => (kinds.includes(kind) ? who : []));
-  if (status === "awaiting_approval")
-    return `${label} from ${peopleIn(asked(["approval"]).reduce(together))}`;
-  if (status === "needs_input") {
-    const named = asked(["form", "presence", "elicitation"]);
-    return `${label} from ${named.length > 0 ? peopleIn(named.reduce(together)) : "any participant"}`;
+  if (status === "awaiting_approval" || status === "needs_input") {
+    const asked = [...state.openRequests].filter((request) => viewOf(request).namesPeopleIn === status);
+    const people = asked.length > 0 && peopleIn(asked.map(({ who }) => who).reduce(together));
+    return `${label} from ${people || "any participant"}`;
   }
   if (status === "scheduled") {
     const times = [...state.openRequests].flatMap(({ deadline }) => deadline ?? []);
@@ -110,15 +108,10 @@ function statusLines(state: RunState, queued: QueuePlace | undefined): string {
 }
 
 /** Lines in as few sections as hold them. */
-function packed(all: string[]): KnownBlock[] {
-  const texts: string[] = [];
-  for (const line of all) {
-    const last = texts.at(-1);
-    if (last !== undefined && last.length + line.length < 2900) texts[texts.length - 1] = `${last}\n${line}`;
-    else texts.push(line);
-  }
-  return texts.map((text) => section(text));
-}
+const packed = (all: string[]): KnownBlock[] =>
+  paginate(all, { items: Infinity, weight: 2901 }, (line) => line.length + 1).map((some) =>
+    section(lines(...some)),
+  );
 
 function inputs({ inputs: values, workflow }: RunState, { names }: Links): KnownBlock[] {
   const entries = Object.entries(values);
@@ -133,25 +126,18 @@ function inputs({ inputs: values, workflow }: RunState, { names }: Links): Known
   ];
 }
 
-function sessionStatus(state: RunState, session: Session): string {
-  const { status, until } = sessionStatusOf(state, session);
-  return status === "scheduled" && until !== undefined
-    ? `Scheduled until ${date(until)}`
-    : sessionLabels[status];
-}
-
 function sessions(state: RunState, links: Links): KnownBlock[] {
   const all = listedSessions(state);
   if (all.length < 2) return [];
-  const isOver = (session: Session): number =>
-    Number(session.id !== MAIN && sessionStatusOf(state, session).status === "done");
-  const rows = all
-    .toSorted((one, other) => isOver(one) - isOver(other))
-    .map(
-      (session) =>
-        `${link(session.id === MAIN ? undefined : links.thread(session.id), inline(session.name, 60))}: ${sessionStatus(state, session)}`,
-    );
-  return [context(`*Sessions*\n${listOf(rows, 10, "\n")}`)];
+  const rows = all.map((session) => {
+    const { status, until } = sessionStatusOf(state, session);
+    const thread = session.id === MAIN ? undefined : links.thread(session.id);
+    const wait = status === "scheduled" && until !== undefined ? ` until ${date(until)}` : "";
+    const line = `${link(thread, inline(session.name, 60))}: ${inWords(status)}${wait}`;
+    return { line, isOver: session.id !== MAIN && status === "done" };
+  });
+  const listed = sortBy(rows, ["isOver"]).map(({ line }) => line);
+  return [context(`*Sessions*\n${listOf(listed, 10, "\n")}`)];
 }
 
 const isAtWork = (state: RunState, session: Session): boolean =>

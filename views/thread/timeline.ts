@@ -1,7 +1,9 @@
 import { callPeopleOf } from "../../engine/queries/call-people.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
+import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { badgeOfTask, isCutShort, taskBadges } from "../status.js";
-import { code, count, inline, link } from "../text.js";
+import { taskViewOf } from "../tasks.js";
+import { codes, count, inline, link, spaced } from "../text.js";
 import { peopleBehind } from "./calls.js";
 import type { Links } from "./message.js";
 
@@ -22,22 +24,13 @@ export function timeline(state: RunState, links: Links): string[] {
     shown.set(task, line);
   }
 
-  const lines: string[] = [];
-  let stretch: TaskState[] = [];
-  const closeStretch = (): void => {
-    if (stretch.length > 0) lines.push(stretchLine(stretch));
-    stretch = [];
-  };
+  const lines: (string | TaskState[])[] = [];
   for (const task of tasks) {
-    const line = shown.get(task);
-    if (line === undefined) stretch.push(task);
-    else {
-      closeStretch();
-      lines.push(line);
-    }
+    const [line, last] = [shown.get(task), lines.at(-1)];
+    if (line === undefined && Array.isArray(last)) last.push(task);
+    else lines.push(line ?? [task]);
   }
-  closeStretch();
-  return lines;
+  return lines.map((line) => (Array.isArray(line) ? stretchLine(line) : line));
 }
 
 /** Those in progress, then failures, then the neighbours of the first of these. */
@@ -55,17 +48,17 @@ function taskLine(state: RunState, task: TaskState, links: Links): string {
   const title = link(links.task(task.id), inline(definition.title, 80).replaceAll("*", "∗"));
   const isCurrent = status === "in_progress";
   const call = state.calls.get(task.call ?? "");
-  const remarks = [
-    definition.kind === "call" && code(definition.tool, 60),
+  const name = isCurrent ? `*${task.number}. ${title}*  ← now` : `${task.number}. ${title}`;
+  return spaced(
+    `${badgeOfTask(task).emoji} ${name}`,
+    taskViewOf(task).tools === "named" && codes(toolsOf(state.workflow, definition), 1, 60),
     task.isFinally && "clean-up",
     task.pass > 1 && `pass ${task.pass}`,
     isCurrent && task.retries > 0 && `retry ${task.retries}`,
     state.test && call && (call.isMocked ? "mocked" : "real"),
     ...(call ? peopleBehind(callPeopleOf(call)) : []),
     ...endRemarks(task),
-  ];
-  const name = isCurrent ? `*${task.number}. ${title}*  ← now` : `${task.number}. ${title}`;
-  return [`${badgeOfTask(task).emoji} ${name}`, ...remarks.filter(Boolean)].join("  ·  ");
+  );
 }
 
 /** Details gives the full reason. */

@@ -1,3 +1,5 @@
+import { asksInitiator } from "../../engine/rules/access.js";
+import type { Request, RunState } from "../../engine/rules/state.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json, JsonObject, People } from "../../engine/workflow/types.js";
 import { writeYaml } from "../../engine/workflow/yaml.js";
@@ -26,3 +28,8 @@ export function peopleIn({ users, groups, roles = [] }: People): string {
   ];
   return listOf(names, 8) || "nobody";
 }
+
+export const waitingForAnswer = (state: RunState, request: Request): string =>
+  asksInitiator(state, request)
+    ? `${mention(state.initiator)}  ·  Waiting for the initiator to respond.`
+    : `Waiting for ${peopleIn(request.who)} to respond.`;

@@ -1,41 +1,63 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KnownBlock } from "@slack/types";
 import { pickBy } from "es-toolkit/object";
-import { textIn } from "../../engine/rules/lookup.js";
-import { isUnderstaffed } from "../../engine/rules/requests/kinds/approval.js";
-import type { Approval, RunState } from "../../engine/rules/state.js";
-import type { JsonObject } from "../../engine/workflow/types.js";
-import { styled } from "../prose.js";
-import { context, count, date, inline, link, listOf, mention, section, truncate } from "../text.js";
-import type { Excerpt } from "./excerpt.js";
-import { followUpMessage } from "./follow-up.js";
-import { permitLine, permitTerms } from "./permit.js";
-import { argumentsInBrief, peopleIn } from "./values.js";
+import { textIn } from "../../../engine/rules/lookup.js";
+import type { Approval, RunState } from "../../../engine/rules/state.js";
+import { isUnderstaffed } from "../../../engine/rules/requests/kinds/approval.js";
+import type { JsonObject } from "../../../engine/workflow/types.js";
+import { lines } from "../../layout.js";
+import { styled } from "../../prose.js";
+import { taskTitle } from "../../tasks.js";
+import {
+  context,
+  count,
+  date,
+  inline,
+  link,
+  listOf,
+  mention,
+  section,
+  spaced,
+  truncate,
+  visible,
+} from "../../text.js";
+import type { Excerpt } from "../../thread/excerpt.js";
+import { followUpMessage } from "../../thread/follow-up.js";
+import { permitLine, permitTerms } from "../../thread/permit.js";
+import { argumentsInBrief, peopleIn } from "../../thread/values.js";
+import type { CardOptions, Wording } from "../view.js";
 
 const MAX_CHANGES = 3;
 
-export interface ApprovalOptions {
-  maxPermits: number;
-  consultation?: string;
-  isInThread?: boolean;
-}
+export const nounOf = ({ isConfirmation }: Approval): string =>
+  isConfirmation ? "Confirmation" : "Approval";
 
-export function approvalBody(
-  state: RunState,
+export function wording(
   approval: Approval,
   excerpt: Excerpt,
-  options: ApprovalOptions,
-): KnownBlock[] {
-  const smallPrint = standing(state, approval, options.consultation);
-  return [
+  state: RunState,
+  options: CardOptions,
+): Wording {
+  const title = inline(visible(approval.title), 300).replaceAll("*", "∗");
+  excerpt.isCut ||= title.endsWith("…");
+  const smallPrint = standing(
+    state,
+    approval,
+    approval.consultation && options.links?.thread(approval.consultation),
+  );
+  const body = [
     // A closed card opens with its verdict, and the summary must not read as the decider's comment.
     ...(approval.outcome ? [context(askerOf(state, approval))] : []),
     ...excerpt.quote(approval.summary, approval.permits.length > 0 ? 0.4 : 1),
     ...(options.isInThread ? [] : agentsReason(state, approval)),
     ...followUpMessage(state, (text) => excerpt.quote(text, 0.25)),
-    ...permitBlocks(state, approval, excerpt, options.maxPermits),
-    ...(smallPrint.length > 0 ? [context(smallPrint.join("\n"))] : []),
+    ...permitBlocks(state, approval, excerpt, options.isCompact ? 1 : 10),
+    ...(smallPrint ? [context(smallPrint)] : []),
   ];
+  // In the thread, the card stands under a heading with its task's title.
+  const subject = options.isInThread && approval.subject !== "plan" ? "" : title;
+  const open = `${nounOf(approval)} needed${subject && `: ${subject}`}`;
+  return { emoji: "✋", open, closed: subject, body, hasDeadline: true, verdict: "first" };
 }
 
 /** One call has no summary. In the thread, what the agent wrote as it proposed the call stands above the card. */
@@ -46,25 +68,17 @@ function agentsReason(state: RunState, { holder }: Approval): KnownBlock[] {
   return reason ? [styled(truncate(`🤖 ${reason}`, 400))] : [];
 }
 
-function permitBlocks(
-  state: RunState,
-  { permits, outcome, subject }: Approval,
-  excerpt: Excerpt,
-  max: number,
-): KnownBlock[] {
-  if (permits.length === 0) return [];
+function permitBlocks(state: RunState, approval: Approval, excerpt: Excerpt, max: number): KnownBlock[] {
+  const { permits, outcome, subject } = approval;
   const blocks: KnownBlock[] = [];
-  const lead = outcome
-    ? outcome.kind === "approved"
-      ? "*Allowed to run*"
-      : "*Was proposed*"
-    : "*If approved, this may run*";
+  const past = outcome?.kind === "approved" ? "*Allowed to run*" : "*Was proposed*";
+  const lead = outcome ? past : "*If approved, this may run*";
   const meant = Math.min(max, permits.length);
   let shown = 0;
   for (const permit of permits.slice(0, meant)) {
     if (excerpt.isFull) break;
     const task = subject === "task" ? state.tasks.get(permit.task) : undefined;
-    const place = task ? `${task.number}. ${inline(task.definition.title, 60)}: ` : "";
+    const place = task ? `${taskTitle(task, 60)}: ` : "";
     const line = excerpt.count(place + permitLine(state, permit));
     blocks.push(
       section(shown === 0 ? `${lead}\n${line}` : line),
@@ -86,19 +100,15 @@ function askerOf({ tasks, initiator }: RunState, { subject, task = "" }: Approva
 }
 
 /** Who asks, who may decide, and how far they have got. */
-function standing(state: RunState, approval: Approval, consultation: string | undefined): string[] {
+function standing(state: RunState, approval: Approval, consultation: string | undefined): string {
   const { votes, quorum, outcome, deadline, lapses = [], reassignments = [], escalatedAt } = approval;
   const deciders = `${quorum > 1 ? `${quorum} of ` : ""}${peopleIn(approval.who)}`;
-  const terms = [
-    askerOf(state, approval),
-    `To be decided by ${deciders}`,
-    deadline && `Expires ${date(deadline)}`,
-  ];
+  const expiry = deadline !== undefined && `Expires ${date(deadline)}`;
   const voters = votes.map(
     ({ by, at, comment }) => `${mention(by)} ${date(at)}${comment ? `: “${inline(comment, 120)}”` : ""}`,
   );
-  return [
-    !outcome && terms.filter(Boolean).join("  ·  "),
+  return lines(
+    !outcome && spaced(askerOf(state, approval), `To be decided by ${deciders}`, expiry),
     quorum > 1 &&
       `👍 ${votes.length} of ${quorum} approvals${votes.length > 0 ? `: ${listOf(voters, 5, "; ")}` : ""}`,
     approval.replaces && "✏️ An approver edited the arguments. This replaces the earlier request.",
@@ -112,7 +122,7 @@ function standing(state: RunState, approval: Approval, consultation: string | un
       reassignments,
       ({ by, to, at }) => `Reassigned by ${mention(by)} to ${listOf(to.map(mention), 5)} ${date(at)}`,
     ),
-    escalatedAt && `Escalated to more approvers ${date(escalatedAt)}`,
+    escalatedAt !== undefined && `Escalated to more approvers ${date(escalatedAt)}`,
     !outcome &&
       isUnderstaffed(approval) &&
       `🚧 *Stalled:* too few people are eligible to decide, ${approval.eligible?.length} of the ${quorum} needed. An admin can add approvers to the group, or reassign it.`,
@@ -120,14 +130,14 @@ function standing(state: RunState, approval: Approval, consultation: string | un
       (outcome
         ? `💬 Discussed in ${link(consultation, "its consultation")}`
         : `💬 Questions about this go to ${link(consultation, "its consultation")}, which can change nothing.`),
-  ].filter((line) => typeof line === "string");
+  );
 }
 
 /** The small print has room for the last few. */
-function latest<Item>(items: Item[], lineOf: (item: Item) => string): string | undefined {
+function latest<Item>(items: Item[], lineOf: (item: Item) => string): string {
   const earlier = items.length - MAX_CHANGES;
-  const more = earlier > 0 ? [`${earlier} more before these are in Details, under Decisions:`] : [];
-  return [...more, ...items.slice(-MAX_CHANGES).map(lineOf)].join("\n") || undefined;
+  const more = earlier > 0 && `${earlier} more before these are in Details, under Decisions:`;
+  return lines(more, ...items.slice(-MAX_CHANGES).map(lineOf));
 }
 
 /** The request that replaces an edited one may be decided at once, and then nobody gets a copy of it. */

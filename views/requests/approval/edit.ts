@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { omit } from "es-toolkit/object";
-import type { Approval } from "../../engine/rules/state.js";
-import type { Json, JsonObject } from "../../engine/workflow/types.js";
-import { INPUT_LIMIT, textOf } from "../forms/controls.js";
-import { code, context, listOf, paragraph, preformatted, TEXT_LIMIT, truncate } from "../text.js";
-import { boundValuesText } from "../thread/permit.js";
-import type { AnswerDialog } from "./answers.js";
+import type { Approval } from "../../../engine/rules/state.js";
+import type { Json, JsonObject } from "../../../engine/workflow/types.js";
+import { INPUT_LIMIT, textOf } from "../../forms/controls.js";
+import { code, codes, context, listOf, paragraph, preformatted, TEXT_LIMIT, truncate } from "../../text.js";
+import { boundValuesText } from "../../thread/permit.js";
+import type { AnswerDialog } from "../../modals/answers.js";
 
 export function editDialog({ title, permits }: Approval): AnswerDialog {
   const tools = permits.filter((permit) => permit.editable).map((permit) => permit.tool);
@@ -33,10 +33,7 @@ export function editDialog({ title, permits }: Approval): AnswerDialog {
     intro: [
       paragraph(title),
       context(
-        listOf(
-          [...new Set(tools)].map((tool) => code(tool)),
-          5,
-        ),
+        codes([...new Set(tools)], 5),
         "Saving counts as your approval of the edited call. The call as it was proposed will not run.",
       ),
       ...(limits.length > 0 ? [context(`The workflow allows only ${listOf([...new Set(limits)], 5)}`)] : []),

@@ -1,0 +1,57 @@
+import type { KnownBlock } from "@slack/types";
+import type { Approval } from "../../../engine/rules/state.js";
+import { schemaOf } from "../../../engine/workflow/fields/fields.js";
+import type { RequestAction } from "../../actions.js";
+import { textOf } from "../../forms/controls.js";
+import { type AnswerDialog, longText } from "../../modals/answers.js";
+import { context, count, inline, quote, section, truncate } from "../../text.js";
+import { editDialog } from "./edit.js";
+
+export function dialog(approval: Approval, action: RequestAction): AnswerDialog | undefined {
+  if (action === "edit") return editDialog(approval);
+  if (action === "reassign") return reassignDialog(approval);
+  if (action === "reject") return rejectDialog(approval);
+  return action === "changes" ? changesDialog(approval) : undefined;
+}
+
+/** The dialog covers the card, and one person may have several that are alike. */
+const introOf = ({ title, summary }: Approval, effect: string): KnownBlock[] => [
+  section(`*${inline(title)}*`),
+  ...(summary?.trim() ? [quote(truncate(summary, 300))] : []),
+  context(effect),
+];
+
+function rejectDialog(approval: Approval): AnswerDialog {
+  const lost = approval.subject === "task" ? "the tasks that need this approval" : "what was proposed";
+  const description = "Everyone who can read the run will see it";
+  return {
+    title: "Reject",
+    intro: introOf(approval, `One rejection is final: ${lost} will not run.`),
+    schema: schemaOf({ comment: longText("Comment", { description, optional: true }) }),
+    answerOf: ({ comment }) => ({ type: "reject", comment: comment as string | undefined }),
+  };
+}
+
+const changesDialog = (approval: Approval): AnswerDialog => ({
+  title: "Request changes",
+  intro: introOf(approval, "The work is done again with your comment, and then comes back for approval."),
+  schema: schemaOf({ comment: longText("Comment", { description: "Say what should be done differently" }) }),
+  answerOf: ({ comment }) => ({ type: "changes", comment: textOf(comment ?? "") }),
+});
+
+function reassignDialog(approval: Approval): AnswerDialog {
+  const person = { type: "string", format: "user" };
+  const effect = `The people you pick decide in place of its approvers, and it still needs ${count(approval.quorum, "approval")}. You cannot pick yourself or the initiator.`;
+  return {
+    title: "Reassign",
+    intro: introOf(approval, effect),
+    schema: schemaOf({
+      to: { ...person, title: "New approver" },
+      more: { type: "array", items: person, title: "Others who may decide", optional: true },
+    }),
+    answerOf: ({ to = [], more = [] }) => ({
+      type: "reassign",
+      to: [...new Set([to, more].flat().map(textOf))],
+    }),
+  };
+}

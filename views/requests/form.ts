@@ -1,0 +1,21 @@
+import type { RequestOf } from "../../engine/rules/state.js";
+import { valuesDialog } from "../modals/answers.js";
+import { waitingForAnswer } from "../thread/values.js";
+import type { RequestView } from "./view.js";
+
+export const form: RequestView<RequestOf<"form">> = {
+  // The others who were asked may have lost access since, so their copies do not show the answer.
+  direct: { to: () => ["asked"], showsInputs: true, copies: "outcome" },
+  shownAnswer: ({ text, values }, { schema }) => ({ text, values, schema }),
+  wording: (request, excerpt, state) => ({
+    emoji: "📝",
+    open: "Answer needed",
+    closed: "An answer was asked for",
+    body: excerpt.prose(request.prompt, 0.8),
+    hint: waitingForAnswer(state, request),
+  }),
+  headline: (task) => `Answer needed: ${task}`,
+  fullTerms: ({ prompt }) => [prompt],
+  dialog: ({ prompt, schema }) => valuesDialog("Submit", prompt, schema),
+  namesPeopleIn: "needs_input",
+};

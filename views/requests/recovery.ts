@@ -1,0 +1,101 @@
+// A call that had no answer, or one that is held after a lost session.
+import { describeLoss } from "../../engine/rules/calls/lost-sessions.js";
+import { refuse } from "../../engine/rules/commands.js";
+import { known } from "../../engine/rules/lookup.js";
+import type { RequestOf, RunState } from "../../engine/rules/state.js";
+import { schemaOf } from "../../engine/workflow/fields/fields.js";
+import { parseTypedJson } from "../../engine/workflow/fields/typed-json.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
+import { valueAt } from "../../engine/workflow/json.js";
+import { textOf } from "../forms/controls.js";
+import { lines } from "../layout.js";
+import { type AnswerDialog, longText } from "../modals/answers.js";
+import { code, codes, context, mention, paragraph, truncate } from "../text.js";
+import type { Excerpt } from "../thread/excerpt.js";
+import { exactly } from "../thread/values.js";
+import type { RequestView, Wording } from "./view.js";
+
+export const recovery: RequestView<RequestOf<"recovery">> = {
+  direct: { to: () => ["initiator", "admins"], showsInputs: true, copies: "card" },
+  shownAnswer: ({ text }) => ({ text }),
+  wording,
+  headline: (task, _request, state) => `${troubleOf(state)}: ${task}`,
+  fullTerms: ({ reason, call }, { calls }) => [reason, { exact: exactly(calls.get(call)?.args ?? {}) }],
+  outcomes: { withdrawn: "➖ *Closed* unanswered" },
+  buttons: ({ isAfterTask }) => (isAfterTask ? { happened: [{ label: "Yes, it happened" }] } : {}),
+  dialog: (request, action) =>
+    action === "happened" && request.needsOutput ? outputDialog(request) : undefined,
+};
+
+const troubleOf = ({ finishedAt }: RunState): string =>
+  finishedAt === undefined ? "Needs recovery" : "Outcome unknown";
+
+function wording(request: RequestOf<"recovery">, excerpt: Excerpt, state: RunState): Wording {
+  const { isHeld, isAfterTask, lostSession, reason } = request;
+  const call = known(state.calls, request.call);
+  const tool = code(call.tool);
+  const who = `${mention(state.initiator)} or an admin`;
+  const cause = lines(reason, !isHeld && lostSession && describeLoss(lostSession));
+  const body = [...excerpt.quote(cause, 0.3), excerpt.exact(exactly(call.args), 0.8)];
+  const aboutSession =
+    lostSession &&
+    `If the run goes on, its calls go into a fresh session. If ${code(lostSession)} keeps no state, \`session: shared\` in threadrun.yml spares you this.`;
+  if (isHeld) {
+    const past = call.isInDoubt ? "An earlier try had no answer." : "It has not been sent.";
+    return {
+      emoji: "🚨",
+      open: `Needs recovery: send ${tool} into a fresh session?`,
+      closed: `${tool} was held`,
+      body,
+      hint: lines(
+        `${past} It may rely on what was lost, such as a chosen cluster or an open page. ${who}: choose.`,
+        "*Send anyway* sends it. *Fail task* gives up.",
+        aboutSession,
+      ),
+    };
+  }
+  const isOver = state.finishedAt !== undefined;
+  const next = isAfterTask
+    ? `answer here. ${isOver ? "The run has ended; the answer goes into the audit record." : "Its task has ended, and no other starts until then."}`
+    : "choose.\n*It happened* carries on without sending it. *Send again* sends it once more, after a new approval if it had one. *Fail task* gives up.";
+  return {
+    emoji: "🚨",
+    open: `${troubleOf(state)}: did ${tool} happen?`,
+    closed: `${tool} gave no answer`,
+    body,
+    hint: lines(
+      `The call was sent, so it may have taken effect. ${who}: check the system itself, then ${next}`,
+      aboutSession,
+    ),
+  };
+}
+
+const outputDialog = ({ outputKeys = [] }: RequestOf<"recovery">): AnswerDialog => ({
+  title: "It happened",
+  intro: [
+    paragraph("Later tasks use what this call returned. Look it up in the system that was called."),
+    ...(outputKeys.length > 0 ? [context(`They read ${codes(outputKeys, 10, 60)} from it.`)] : []),
+  ],
+  schema: schemaOf({
+    output: longText("Output", {
+      description: outputKeys.some((key) => key !== "text")
+        ? `JSON, such as {"${truncate(outputKeys[0] ?? "", 60)}": …}`
+        : 'JSON, such as {"id": 42}, or the text that the tool returns',
+    }),
+  }),
+  answerOf({ output }) {
+    const text = textOf(output ?? "");
+    if (!/^[\s`]*(json\s+)?[[{]/i.test(text)) return { type: "happened", output: { text } };
+    // Many tools give their JSON as text, which later tasks then read with fromJson.
+    const isReadAsText = outputKeys.join() === "text";
+    try {
+      const typed = parseTypedJson(text);
+      const isInText = isReadAsText && valueAt(typed, ["text"]) === undefined;
+      return { type: "happened", output: isInText ? { text: stringifyJson(typed) } : typed };
+    } catch {
+      return isReadAsText
+        ? { type: "happened", output: { text } }
+        : refuse("invalid", "The output is not JSON.", { output: 'must be JSON, such as {"id": 42}' });
+    }
+  },
+});

@@ -1,0 +1,116 @@
+// What a kind of request must say about how it is shown. `index.ts` has the table of kinds.
+import type { KnownBlock } from "@slack/types";
+import type { Answer } from "../../engine/rules/commands.js";
+import type { Person } from "../../engine/rules/people.js";
+import type { Outcome, OutcomeKind, Permit, Request, RunState, RunStatus } from "../../engine/rules/state.js";
+import type { Json, JsonObject } from "../../engine/workflow/types.js";
+import type { Look, RequestAction } from "../actions.js";
+import type { AnswerDialog } from "../modals/answers.js";
+import type { Excerpt } from "../thread/excerpt.js";
+import type { Links, Priority } from "../thread/message.js";
+
+/** `direct` and `shownAnswer` decide who learns what, so they have no default. */
+export interface RequestView<R extends Request> {
+  direct: {
+    /** Who is sent a direct message while the request is open. */
+    to(request: R): Group[];
+    /** Whether those messages name the run's inputs. A message stays with someone who later loses access. */
+    showsInputs: boolean;
+    /** Once it is closed, each message shows the whole card, or only its outcome. A function writes them all itself. */
+    copies: "card" | "outcome" | ((request: R, mailing: Mailing) => DirectNotice[]);
+    /** Small print in place of the buttons, for those who are not admins. */
+    noteForNonAdmins?: string;
+  };
+  /** What the closed card repeats of the answer. The transcript too shows `values` only if they are given here. */
+  shownAnswer(outcome: Outcome, request: R): { text?: string; values?: Json; schema?: JsonObject };
+  wording(request: R, excerpt: Excerpt, state: RunState, options: CardOptions): Wording;
+  /** Plain text for a notification while it is open. `task` is its task's title. */
+  headline(task: string, request: R, state: RunState): string;
+  /** All that the card may have shortened, for Show all and the transcript. */
+  fullTerms(request: R, state: RunState): Term[];
+  /** What Show all has after the terms. */
+  appendix?(state: RunState): KnownBlock[];
+  /** In place of the outcome's usual label, in a notification. */
+  closedHeadline?: string;
+  /** In place of the usual labels, on the card. */
+  outcomes?: Partial<Record<OutcomeKind, string>>;
+  /** Those whose votes made up the outcome. */
+  voters?(request: R, outcome: Pick<Outcome, "kind">): Person[] | undefined;
+  /** In place of an answer's usual button. */
+  buttons?(request: R, options: CardOptions): Partial<Record<Answer["type"], Offer[]>>;
+  /** What a button asks for before it answers. Undefined where the click is the whole answer. */
+  dialog?(request: R, action: RequestAction, index: number): AnswerDialog | undefined;
+  /** The text that a `choice` button answers with. */
+  choice?(request: R, index: number): string | undefined;
+  /** While the run has this status, its card names the people whom this request asks. */
+  namesPeopleIn?: RunStatus;
+  /** Of the open card, if it may wait behind the cards that people have to answer. */
+  priority?: Priority;
+}
+
+export interface CardOptions {
+  /** For a list, such as the inbox. */
+  isCompact?: boolean;
+  /** Only a message takes Markdown, and only in a thread can people simply reply. */
+  isInThread?: boolean;
+  /** Small print in place of the buttons, for a reader who has nothing to press. */
+  note?: string;
+  /** For a list that the reader has open, once it no longer waits for them: as tall as when it did. */
+  isHoldingPlace?: boolean;
+  links?: Links;
+}
+
+export interface Wording {
+  emoji: string;
+  /** In mrkdwn, while it is open and once it is closed. */
+  open: string;
+  closed: string;
+  body?: KnownBlock[];
+  /** Small print that says who can do what; it goes when the request closes. */
+  hint?: string;
+  /** The wording gives the deadline, so the card adds no "Expires". */
+  hasDeadline?: boolean;
+  /** Once closed, the card starts with its verdict, or is only `closed`. Usually the verdict comes last. */
+  verdict?: "first" | "none";
+}
+
+/** A button. Without `action`, it has the answer's usual one. */
+export type Offer = Look & { action?: RequestAction; index?: number };
+
+/** Somebody's words, an exact value, or the terms of a permit. Words that are absent are left out. */
+export type Term = string | undefined | { exact: string; permit?: Permit };
+
+/** `asked` are those whom the request names and who may answer it. */
+export type Group = "initiator" | "admins" | "asked";
+
+/** Slack user ids, which delivery looks up. */
+export interface Recipients {
+  asked: string[];
+  admins: string[];
+  /** Those who have had a message about it. */
+  told: string[];
+  /** Those of them who may still read the run, once an approval is closed. */
+  readers: string[];
+}
+
+/** What the direct messages about one request are made from. */
+export interface Mailing extends Recipients {
+  state: RunState;
+  /** The members of the groups that `direct.to` names. Nobody, once the request is closed. */
+  due: string[];
+  headline: string;
+  /** Once it is closed: what came of it, with nothing of the run in it. */
+  verdict?: string;
+  card(note?: string): KnownBlock[];
+}
+
+/** A person gets one message for each `topic` of a request. */
+export interface DirectNotice {
+  user: string;
+  topic: string;
+  text: string;
+  blocks: KnownBlock[];
+  /** If not, a message that the person already has is edited, and no new one is sent. */
+  isDue: boolean;
+  isFinal?: boolean;
+}
