@@ -39,6 +39,39 @@ export function codeOf(error: unknown): string | undefined {
 /** No call will work until someone replaces the token. */
 export const isTokenFault = (error: unknown): boolean => Object.hasOwn(tokenFaults, codeOf(error) ?? "");
 
+/** These pass by themselves, and Slack may have done the work all the same. */
+const faults = new Set([
+  "internal_error",
+  "fatal_error",
+  "service_unavailable",
+  "request_timeout",
+  "ratelimited",
+  "rate_limited",
+  "message_limit_exceeded",
+  "messaging_processing_failed",
+  "update_failed",
+  "external_channel_migrating",
+  "org_login_required",
+  "team_added_to_org",
+]);
+
+/** Slack's code, if it has refused the call and would do so again. Any other error is a fault, which may pass. */
+export function refusalOf(error: unknown): string | undefined {
+  const code = codeOf(error);
+  return code === undefined || faults.has(code) || isTokenFault(error) ? undefined : code;
+}
+
+/** For a `catch` that deals with refusals only: gives Slack's code, and throws a fault again. */
+export function onlyRefusal(error: unknown): string {
+  const code = refusalOf(error);
+  if (code === undefined) throw error;
+  return code;
+}
+
+/** Resolves to Slack's code if it refuses the call. */
+export const refusalIn = (call: Promise<unknown>): Promise<string | undefined> =>
+  call.then(() => undefined, onlyRefusal);
+
 /** The cause and the fix, in plain text. */
 export function explain(error: unknown): string {
   if (error instanceof WebAPIRateLimitedError) {

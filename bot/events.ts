@@ -23,8 +23,9 @@ export function listenForEvents(
   app.event("message", async ({ event }) => {
     // Slack's types lack these two kinds of message.
     const subtype = String(event.subtype);
-    if (subtype === "channel_convert_to_public") await delivery.channelExposed(event.channel, "made_public");
-    else if (subtype === "channel_convert_to_private") await delivery.channelClosed(event.channel);
+    if (subtype === "channel_convert_to_public")
+      await delivery.channels.markExposed([event.channel], "made_public");
+    else if (subtype === "channel_convert_to_private") await delivery.channels.statusChanged(event.channel);
     else if (event.subtype === "message_deleted")
       await delivery.messageDeleted(event.channel, event.deleted_ts);
     else if (event.subtype !== "message_changed") await hear(event as SlackMessage);
@@ -37,17 +38,19 @@ export function listenForEvents(
     if (!event.edited) await hear(event);
   });
 
-  app.event("member_joined_channel", ({ event }) => delivery.membersChanged(event.channel, event.user));
+  app.event("member_joined_channel", ({ event }) =>
+    delivery.channels.memberJoined(event.channel, event.user),
+  );
   app.event("member_left_channel", async ({ event }) => directory.channels.changed(event.channel));
 
   for (const type of channelEvents) {
     app.event(type, async ({ event }) => {
       directory.channels.changed(event.channel);
-      await delivery.channelClosed(event.channel);
+      await delivery.channels.statusChanged(event.channel);
     });
   }
 
-  app.event("channel_shared", ({ event }) => delivery.channelExposed(event.channel, "shared"));
+  app.event("channel_shared", ({ event }) => delivery.channels.markExposed([event.channel], "shared"));
 
   app.event("channel_id_changed", ({ event }) =>
     delivery.channelMoved(event.old_channel_id, event.new_channel_id),

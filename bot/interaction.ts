@@ -105,7 +105,8 @@ export class Interaction {
   /** The cards in such a channel no longer change, which would look as if nothing had happened. */
   async warnIfExposed(): Promise<void> {
     const { channel, services } = this;
-    if (!channel || this.isDirect || this.dialog || !(await services.delivery.isExposed(channel))) return;
+    if (!channel || this.isDirect || this.dialog || !(await services.delivery.channels.isExposed(channel)))
+      return;
     await whisper(services, this.user, this.arrival.place, wordsOf(EXPOSED));
   }
 

@@ -1,8 +1,7 @@
 import type { KnownBlock } from "@slack/types";
 import type { Logger } from "pino";
 import { escape, paragraph, truncate } from "../views/text.js";
-import { refusalOf } from "./delivery/line.js";
-import { explain } from "./errors.js";
+import { explain, refusalOf } from "./errors.js";
 import { respond } from "./respond.js";
 import type { Slack } from "./slack.js";
 

@@ -2,7 +2,10 @@
 import type { Logger } from "pino";
 import { listenForAuthoring } from "../bot/authoring/index.js";
 import { createBot } from "../bot/bot.js";
+import { createPrivateChannel } from "../bot/delivery/channel/create.js";
+import { fetchAttachment } from "../bot/delivery/download.js";
 import { Delivery } from "../bot/delivery/index.js";
+import { type RateLimits, slackLimits } from "../bot/delivery/slack/rate-limiter.js";
 import { listenForDetails } from "../bot/details/index.js";
 import { SlackDirectory } from "../bot/directory/directory.js";
 import { listenForHome } from "../bot/home/index.js";
@@ -11,6 +14,7 @@ import { listenForSchedules, schedulesSlot, tellOfRefusal } from "../bot/home/sc
 import { explain } from "../bot/errors.js";
 import { createSlack, type SlackSettings } from "../bot/slack.js";
 import { createAgent } from "../engine/agent/agent.js";
+import { type Clock, systemClock } from "../engine/async/clock.js";
 import { Engine } from "../engine/engine.js";
 import { Drafts } from "../engine/library/drafts.js";
 import { WorkflowLibrary } from "../engine/library/library.js";
@@ -42,6 +46,9 @@ export interface ProductOptions {
   slack: SlackSettings;
   address: Address;
   log: Logger;
+  /** Calls a minute, where they differ from what Slack grants. */
+  slackLimits?: Partial<RateLimits>;
+  deliveryClock?: Clock;
 }
 
 export interface Product {
@@ -92,7 +99,20 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const workers = new Workers(engine);
   jobs.alarm("workers", watchSilence(engine));
 
-  const delivery = new Delivery({ engine, slack, directory, blobs, log });
+  const delivery = new Delivery({
+    engine,
+    slack,
+    directory,
+    blobs,
+    logger: log,
+    clock: options.deliveryClock ?? systemClock,
+    limits: { ...slackLimits, ...options.slackLimits },
+    owedHandlers: {
+      channel: (run) => createPrivateChannel(engine, run),
+      attachment: (run, { name }) => fetchAttachment(engine, blobs, run, name),
+      approvers: (run) => engine.restaff(run.id),
+    },
+  });
   const drafts = new Drafts(library, config);
   const bot = createBot({ slack, engine, directory, delivery, drafts, log });
   listenForDetails(bot.listeners, jobs.alarm.bind(jobs));
@@ -120,7 +140,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   void tools.warmUp();
   await engine.open();
   teardown.add(() => engine.close());
-  await delivery.start();
+  delivery.start();
   teardown.add(() => delivery.stop());
   await jobs.start();
   teardown.add(() => jobs.stop());

@@ -1,141 +1,147 @@
 import { LRUCache } from "lru-cache";
-import type { RunRecord } from "../../engine/store/records.js";
+import { Background } from "../../engine/async/background.js";
+import type { DirtyRun } from "../../engine/store/run-feed.js";
 import type { People } from "../../engine/workflow/types.js";
-import { survey } from "./channel/exposure.js";
+import { onlyRefusal } from "../errors.js";
 import { rosterOf } from "./channel/members.js";
-import type { Term } from "./context.js";
-import { Courier } from "./courier.js";
-import { Lanes } from "./lanes.js";
-import { FRONT, movedUp } from "./queue.js";
-import { AT_ONCE } from "./records.js";
+import { AT_ONCE, exposureOf, exposures } from "./channel/status.js";
+import { erase } from "./erase.js";
+import { loadRun, type SharedParts } from "./parts.js";
+import { FRONT, isWorthAnEdit } from "./queue.js";
+import { RunSync } from "./run-sync.js";
+import type { SlackGateway } from "./slack/gateway.js";
 
-/** How soon the commits, drafts and events of other processes are noticed. */
+/** How soon the commits, partial replies and events of other processes are noticed. */
 const POLL_MS = 250;
 /** How soon the first few queued runs show that they have moved up. */
 const QUEUE_MS = 3000;
 
-type Marked = Pick<RunRecord, "_id" | "position" | "isDeleted">;
-
-/** Finds the runs that need a courier, for as long as this process holds the lease. */
+/** Finds the runs that Slack is behind on, and gives each a `RunSync`. It lasts while this process holds the lease. */
 export class Sender {
-  readonly #busy = new Map<string, Courier>();
-  readonly #resting = new LRUCache<string, Courier>({ max: 500 });
-  readonly #lanes: Lanes;
+  readonly #busy = new Map<string, RunSync>();
+  readonly #resting = new LRUCache<string, RunSync>({ max: 500 });
+  readonly #background: Background;
+  readonly #gateway: SlackGateway;
+  #knowsExposures = false;
 
-  constructor(private readonly term: Term) {
-    this.#lanes = new Lanes(term.report);
-    term.engine.events.on("projected", this.#takeUp);
-    this.#repeat("poll", POLL_MS, () => this.#poll());
-    this.#repeat("queue", QUEUE_MS, () => this.#drawQueued(FRONT));
-    this.#repeat("survey", term.checkPeriod, async () => {
-      await survey(term, this.#lanes);
-      term.survey.isDone = true;
+  constructor(private readonly shared: SharedParts) {
+    this.#background = new Background(shared.clock, shared.report);
+    this.#gateway = shared.gatewayUntil(this.#background.signal);
+    shared.engine.events.on("projected", this.#takeUp);
+    this.#repeat("poll", POLL_MS, async () => {
+      this.#takeUp(await shared.feed.dirty());
+      await Promise.all([this.#readPartials(), this.#startChecks()]);
     });
-    this.#repeat("sweep", term.checkPeriod, () => this.#sweep());
+    this.#repeat("queue", QUEUE_MS, () => this.#syncQueued(FRONT));
+    this.#repeat("exposures", shared.checkPeriod, async () => {
+      await this.#findExposures().catch((error: unknown) => onlyRefusal(error) && shared.report(error));
+      this.#knowsExposures = true;
+    });
+    this.#repeat("sweep", shared.checkPeriod, () => {
+      // This check is for events that were missed, so it must not go by the groups as they were read before.
+      shared.directory.userGroups.changed();
+      this.checkPeople();
+      return this.#syncQueued(0);
+    });
   }
 
   async stop(): Promise<void> {
-    this.term.engine.events.off("projected", this.#takeUp);
-    await this.#lanes.stop();
-    await Promise.all([...this.#busy.values(), ...this.#resting.values()].map((courier) => courier.stop()));
+    this.shared.engine.events.off("projected", this.#takeUp);
+    await this.#background.stop();
+    await Promise.all([...this.#busy.values(), ...this.#resting.values()].map((run) => run.stop()));
   }
 
-  /** Marks the runs whose people are no longer who they were. Runs with the same people cost one look-up. */
+  /** Has the runs checked whose people are no longer who they were. Runs with the same people cost one look-up. */
   checkPeople(): void {
-    const { engine, records, report } = this.term;
-    this.#lanes.run("people", async () => {
-      const casts = await records.venues.aggregate<{ _id: string }>([
-        { $match: { people: { $exists: true } } },
-        { $group: { _id: "$people" } },
-      ]);
-      for (const { _id: people } of casts) {
-        this.#lanes.signal.throwIfAborted();
-        const roster = await rosterOf(engine.directory, JSON.parse(people) as People).catch(report);
-        if (roster)
-          await records.venues.updateMany(
-            { people, roster: { $ne: roster.hash } },
-            { $set: { checkAt: AT_ONCE } },
-          );
+    const { directory, channels, report } = this.shared;
+    this.#background.start("people", async () => {
+      for (const people of await channels.allPeople()) {
+        this.#background.signal.throwIfAborted();
+        const roster = await rosterOf(directory, JSON.parse(people) as People).catch(report);
+        if (roster) await channels.rosterChanged(people, roster.hash);
       }
     });
   }
 
-  #repeat(name: string, period: number, job: () => Promise<void>): void {
-    this.#lanes.run(name, async () => {
-      for (;;) {
-        const startedAt = performance.now();
-        await job();
-        // A long backlog makes a round slow, and must not make it the process's main work.
-        await this.#lanes.sleep(Math.max(period, Math.min(2000, 4 * (performance.now() - startedAt))));
-      }
+  #repeat(key: string, period: number, work: () => Promise<void>): void {
+    const { clock } = this.shared;
+    this.#background.start(key, async () => {
+      const startedAt = clock.elapsed();
+      await work();
+      // A long backlog makes a round slow, and the rounds must not become the process's main work.
+      await this.#background.sleep(Math.max(period, Math.min(2000, 4 * (clock.elapsed() - startedAt))));
+      this.#repeat(key, period, work);
     });
   }
 
-  #courierOf(run: string): Courier {
+  #syncOf(id: string): RunSync {
     const rest = (): void => {
-      this.#resting.set(run, courier);
-      this.#busy.delete(run);
+      if (this.#busy.delete(id)) this.#resting.set(id, run);
     };
-    const courier = this.#busy.get(run) ?? this.#resting.get(run) ?? new Courier(this.term, run, rest);
-    this.#resting.delete(run);
-    this.#busy.set(run, courier);
-    return courier;
+    const known = this.#busy.get(id) ?? this.#resting.get(id);
+    const run = known ?? new RunSync(this.shared, id, () => this.#knowsExposures, rest);
+    this.#resting.delete(id);
+    this.#busy.set(id, run);
+    return run;
   }
 
-  readonly #takeUp = (runs: Marked[]): void => {
+  readonly #takeUp = (runs: DirtyRun[]): void => {
     for (const { _id, position, isDeleted } of runs) {
-      const courier = this.#courierOf(_id);
-      if (isDeleted) courier.erase();
-      else if (!courier.covers(position)) courier.draw();
+      if (isDeleted) this.#erase(_id);
+      else if (!this.#busy.get(_id)?.covers(position)) this.#syncOf(_id).sync();
     }
   };
 
-  async #poll(): Promise<void> {
-    const { runs } = this.term.engine.database;
-    this.#takeUp(await runs.find({ isDirty: true }, { position: 1, isDeleted: 1 }).lean());
-    await Promise.all([this.#readDrafts(), this.#startChecks()]);
+  #erase(id: string): void {
+    if (this.#background.has(`erase ${id}`)) return;
+    const stopped = this.#syncOf(id).stop();
+    this.#background.start(`erase ${id}`, async () => {
+      await stopped;
+      await erase(this.shared, await loadRun(this.shared, id, this.#background, () => {}));
+      this.#busy.delete(id);
+    });
   }
 
-  async #readDrafts(): Promise<void> {
-    const ids = [...this.#busy.values()].flatMap(({ run, drafts }) =>
-      [...(drafts?.keys() ?? [])].map((step) => `${run}/${step}`),
+  async #readPartials(): Promise<void> {
+    const ids = [...this.#busy.values()].flatMap((run) =>
+      run.writingSteps.map((step) => `${run.id}/${step}`),
     );
-    if (ids.length === 0) return;
-    for (const { run, step, text } of await this.term.engine.database.drafts
-      .find({ _id: { $in: ids } })
-      .lean()) {
-      const courier = this.#busy.get(run);
-      if (!courier?.drafts?.has(step) || courier.drafts.get(step) === text) continue;
-      courier.drafts.set(step, text);
-      courier.draw();
-    }
+    for (const { run, step, text } of await this.shared.feed.partialReplies(ids))
+      this.#busy.get(run)?.showPartial(step, text);
   }
 
   async #startChecks(): Promise<void> {
-    const { records, line } = this.term;
-    const dueBy = line.budget.hasRoom("conversations.members", "streaming") ? Date.now() : AT_ONCE;
-    const due = await records.venues
-      .find({ checkAt: { $lte: dueBy } }, { checkAt: 1 })
-      .sort({ checkAt: 1 })
-      .limit(20)
-      .lean();
-    for (const { _id, checkAt } of due) {
-      // Drawing the run plans its next check, and the mark has that done even after a crash.
-      await this.term.engine.database.runs.updateOne({ _id }, { $set: { isDirty: true } });
-      await records.venues.updateOne({ _id, checkAt }, { $unset: { checkAt: "" } });
-      this.#courierOf(_id).check(checkAt === AT_ONCE);
+    const { channels, feed, clock } = this.shared;
+    // Routine checks wait until calls are to spare. Those that an event asked for do not.
+    const dueBy = this.#gateway.limiter.hasRoom("conversations.members", "streaming") ? clock.now() : AT_ONCE;
+    for (const { _id, checkAt } of await channels.dueChecks(dueBy)) {
+      // Syncing the run plans its next check, and the mark has that done even after a crash.
+      await feed.markDirty(_id);
+      await channels.clearCheck(_id, checkAt);
+      this.#syncOf(_id).check(checkAt === AT_ONCE);
     }
   }
 
-  async #sweep(): Promise<void> {
-    this.term.line.budget.forgetUnused();
-    // The check is for events that were missed, so it must not go by what was read before.
-    this.term.directory.userGroups.changed();
-    this.checkPeople();
-    await this.#drawQueued();
+  /** Of the first `limit` queued runs, or of all for 0, syncs those whose cards are due a new number. */
+  async #syncQueued(limit: number): Promise<void> {
+    const runs = await this.shared.feed.queued(limit);
+    if (runs.length === 0) return;
+    const shown = new Map(
+      (await this.shared.channels.queuePlaces(runs)).map(({ _id, queued }) => [_id, queued]),
+    );
+    for (const [index, id] of runs.entries())
+      if (isWorthAnEdit(shown.get(id), index + 1)) this.#syncOf(id).sync();
   }
 
-  async #drawQueued(first?: number): Promise<void> {
-    for (const run of await movedUp(this.term, first)) this.#courierOf(run).draw();
+  /** Finds the private channels that were opened to others without an event reaching us. One call covers hundreds. */
+  async #findExposures(): Promise<void> {
+    if (!(await this.shared.channels.hasPrivateChannels())) return;
+    const filter = { types: "public_channel,private_channel", exclude_archived: true };
+    for await (const { channels = [] } of this.#gateway.pages("users.conversations", "result", filter)) {
+      for (const exposure of exposures) {
+        const ids = channels.flatMap((channel) => (exposureOf(channel) === exposure && channel.id) || []);
+        if (ids.length > 0) await this.shared.channels.markExposed(ids, exposure);
+      }
+    }
   }
 }

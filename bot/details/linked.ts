@@ -68,7 +68,7 @@ export async function linkedRequest(
     source: "follow_up",
     environment: state.environment.name,
     isPrivate,
-    channel: isPrivate ? undefined : ((await delivery.channelOf(state.id)) ?? state.channel),
+    channel: isPrivate ? undefined : ((await delivery.channels.load(state.id)).channel ?? state.channel),
     context: kind === "retry" ? state.context : recapOf(state) + request,
     link: {
       kind,

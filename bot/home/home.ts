@@ -1,11 +1,11 @@
 import type { Model } from "mongoose";
+import { KeyedQueue } from "../../engine/async/keyed-queue.js";
 import { modelOf } from "../../engine/store/database.js";
 import { firstPlace, type Place } from "../../views/home/place.js";
 import { paragraph } from "../../views/text.js";
 import { DirectoryError } from "../directory/directory.js";
 import { explain } from "../errors.js";
 import type { Services } from "../interaction.js";
-import { Turns } from "../turns.js";
 import { drawHome } from "./draw.js";
 import type { HomeSlots } from "./slots.js";
 
@@ -14,7 +14,7 @@ export class Homes {
   readonly #services: Services;
   readonly #slots: HomeSlots;
   readonly #places: Model<Place & { _id: string }>;
-  readonly #publishing = new Turns();
+  readonly #publishing = new KeyedQueue();
 
   constructor(services: Services, slots: HomeSlots) {
     this.#services = services;
@@ -29,7 +29,7 @@ export class Homes {
 
   /** One at a time for each person, so that an older view never lands on a newer one. It never rejects. */
   refresh(user: string): Promise<void> {
-    return this.#publishing.take(user, () => this.#publish(user));
+    return this.#publishing.add(user, () => this.#publish(user));
   }
 
   async #placeOf(user: string): Promise<Place> {

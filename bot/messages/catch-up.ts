@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Model } from "mongoose";
+import { backoff } from "../../engine/async/backoff.js";
 import { modelOf } from "../../engine/store/database.js";
-import { refusalOf } from "../delivery/line.js";
-import { explain } from "../errors.js";
+import { explain, refusalOf } from "../errors.js";
 import type { Services } from "../interaction.js";
 import { MEMORY } from "./hearing.js";
 
@@ -63,8 +63,7 @@ export class CatchUp<Place> {
         if (failures++ === 0 && !this.#stopping.signal.aborted)
           this.#services.log.warn({ reason: explain(error) }, "Missed messages cannot be read yet");
       }
-      const pause =
-        this.#isBehind || failures > 0 ? Math.min(RETRY_AFTER * 2 ** failures, MARK_EVERY) : MARK_EVERY;
+      const pause = this.#isBehind || failures > 0 ? backoff(failures, RETRY_AFTER, MARK_EVERY) : MARK_EVERY;
       await sleep(pause, undefined, { signal: this.#alarm.signal }).catch(() => {});
     }
   }

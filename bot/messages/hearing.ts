@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Model } from "mongoose";
+import { KeyedQueue } from "../../engine/async/keyed-queue.js";
 import { modelOf } from "../../engine/store/database.js";
 import { link, section } from "../../views/text.js";
 import type { Services, Told } from "../interaction.js";
 import { startFromText } from "../start/typed.js";
-import { Turns } from "../turns.js";
 import { Incoming, isWrittenByPerson, type SlackMessage, type Written } from "./incoming.js";
 
 /** It leaves time to store the reply within the 3 s that Slack allows. */
@@ -23,7 +23,7 @@ export const MEMORY = 7 * 24 * 3600_000;
 export class Hearing {
   readonly #services: Services;
   readonly #heard: Model<HeardRecord>;
-  readonly #threads = new Turns();
+  readonly #threads = new KeyedQueue();
 
   constructor(services: Services) {
     this.#services = services;
@@ -36,7 +36,7 @@ export class Hearing {
   async hear(message: SlackMessage): Promise<void> {
     if (!isWrittenByPerson(message)) return;
     const thread = `${message.channel}/${message.thread_ts ?? message.ts}`;
-    await this.#threads.take(thread, () => this.#take(message));
+    await this.#threads.add(thread, () => this.#take(message));
   }
 
   async #take(written: Written): Promise<void> {
@@ -104,8 +104,10 @@ export class Hearing {
       // Asked first, or the thread could go on record between the two questions.
       const isInDoubt =
         mayReplyToBot &&
-        (await (isDirect ? delivery.hasUnsettledDirect(user) : delivery.hasUnsettledThread(channel)));
-      const thread = await delivery.threadOf(channel, threadTs);
+        (await (isDirect
+          ? delivery.posts.hasUnconfirmedDirect(user)
+          : delivery.posts.hasUnconfirmedThread(channel)));
+      const thread = await delivery.posts.threadOf(channel, threadTs);
       if (thread || !isInDoubt) return thread;
     }
     throw new Error("A reply came to a thread whose first message is not on record yet.");
@@ -120,8 +122,8 @@ export class Hearing {
     isInPrivateChannel,
   }: Incoming): Promise<string | undefined> {
     const { delivery } = this.#services;
-    if (isDirect && threadTs) return delivery.subjectOf(channel, threadTs);
-    const owner = isInPrivateChannel && !isAddressed ? await delivery.ownerOf(channel) : undefined;
+    if (isDirect && threadTs) return delivery.posts.subjectOf(channel, threadTs);
+    const owner = isInPrivateChannel && !isAddressed ? await delivery.channels.ownerOf(channel) : undefined;
     return owner?.isLive ? owner.run : undefined;
   }
 }

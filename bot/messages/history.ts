@@ -1,5 +1,4 @@
 // Where messages that no process heard can be read back from.
-import { Budget } from "../delivery/budget.js";
 import { pagesOf } from "../directory/reading.js";
 import { codeOf, explain } from "../errors.js";
 import type { Services } from "../interaction.js";
@@ -25,8 +24,6 @@ function unlessGone(error: unknown): void {
 
 /** Reads at a pace that leaves delivery some of each method's calls, for posts whose answer was lost. */
 export class History {
-  readonly #budget = new Budget();
-
   constructor(
     private readonly services: Services,
     private readonly hearing: Hearing,
@@ -37,7 +34,7 @@ export class History {
     mark: "listening",
     list: (beganAt) => new RunsByUrgency(this.services.engine.database, beganAt),
     read: async (run, since, signal) => {
-      for (const { channel, ts } of await this.services.delivery.threadsOf(run))
+      for (const { channel, ts } of await this.services.delivery.posts.threadsOf(run))
         await this.#readThread({ channel, channel_type: "channel" }, ts, since, signal).catch(unlessGone);
     },
   };
@@ -85,15 +82,14 @@ export class History {
   }
 
   async #readConversation(conversation: Conversation, since: number, signal: AbortSignal): Promise<void> {
+    const { slack, delivery } = this.services;
     const range = { channel: conversation.channel, oldest: tsOf(since - THREAD_AGE), limit: 999 };
     const isNew = (ts?: string): boolean => Number(ts) * 1000 > since;
-    const pages = pagesOf(async (cursor) => {
-      const done = await this.#budget.turn(
-        { method: "conversations.history", priority: () => "progress" },
-        signal,
-      );
-      return this.services.slack.client.conversations.history({ ...range, cursor }).finally(done);
-    });
+    const pages = pagesOf((cursor) =>
+      delivery.limiter.onTurn({ method: "conversations.history", priority: () => "progress" }, signal, () =>
+        slack.client.conversations.history({ ...range, cursor }),
+      ),
+    );
     const news = [];
     for await (const { messages = [] } of pages)
       news.push(...messages.filter(({ ts, latest_reply }) => isNew(latest_reply ?? ts)));
@@ -111,14 +107,13 @@ export class History {
     since: number,
     signal: AbortSignal,
   ): Promise<void> {
+    const { slack, delivery } = this.services;
     const range = { channel: conversation.channel, ts, oldest: tsOf(since), limit: 200 };
-    const pages = pagesOf(async (cursor) => {
-      const done = await this.#budget.turn(
-        { method: "conversations.replies", priority: () => "result" },
-        signal,
-      );
-      return this.services.slack.client.conversations.replies({ ...range, cursor }).finally(done);
-    });
+    const pages = pagesOf((cursor) =>
+      delivery.limiter.onTurn({ method: "conversations.replies", priority: () => "result" }, signal, () =>
+        slack.client.conversations.replies({ ...range, cursor }),
+      ),
+    );
     for await (const { messages = [] } of pages) {
       // The thread's first message comes along, however old it is.
       for (const message of messages)

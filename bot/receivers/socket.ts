@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SocketModeClient } from "@slack/socket-mode";
 import type { Logger } from "pino";
+import { backoff } from "../../engine/async/backoff.js";
 import { codeOf, explain, isTokenFault } from "../errors.js";
 import { type Slack, slackLogger } from "../slack.js";
 import type { Dispatcher } from "./dispatch.js";
@@ -69,7 +70,7 @@ export class SocketReceiver {
         this.problem = problem;
         this.#log.warn(problem);
       }
-      await sleep(Math.min(250 * 2 ** failures, LONGEST_PAUSE), undefined, { signal }).catch(() => {});
+      await sleep(backoff(failures, 250, LONGEST_PAUSE), undefined, { signal }).catch(() => {});
     }
   }
 

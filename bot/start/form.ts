@@ -72,7 +72,7 @@ export async function find(interaction: Interaction, name: string): Promise<Publ
  * keeps them out and will be archived. The run then gets a private channel.
  */
 export async function channelOf({ channel, isDirect, services }: Interaction): Promise<string | undefined> {
-  return !channel || isDirect || (await services.delivery.ownerOf(channel)) ? undefined : channel;
+  return !channel || isDirect || (await services.delivery.channels.ownerOf(channel)) ? undefined : channel;
 }
 
 export async function formFor(

@@ -2,11 +2,14 @@ import { locateDatabase } from "../database.js";
 import { addressFrom, slackSettingsFrom } from "../environment.js";
 import { logStrayErrors, stopRequested } from "../lifetime.js";
 import { createLog } from "../log.js";
-import { startProduct } from "../product.js";
+import { type ProductOptions, startProduct } from "../product.js";
 import { loadProject } from "../project/load.js";
 import { version } from "../version.js";
 
-export async function runServe({ dir }: { dir: string }): Promise<number> {
+export async function runServe(
+  { dir }: { dir: string },
+  slackLimits?: ProductOptions["slackLimits"],
+): Promise<number> {
   const project = await loadProject(dir, process.env);
   const { env, config, workflows } = project;
   const slack = slackSettingsFrom(env);
@@ -17,7 +20,15 @@ export async function runServe({ dir }: { dir: string }): Promise<number> {
   const { uri, release } = await locateDatabase(dir, env, "serve");
   try {
     const stopping = stopRequested();
-    const product = await startProduct({ use: "serve", project, databaseUri: uri, slack, address, log });
+    const product = await startProduct({
+      use: "serve",
+      project,
+      databaseUri: uri,
+      slack,
+      address,
+      log,
+      slackLimits,
+    });
     const mode = slack.appToken ? "socket" : "http";
     log.info({ version, url: product.url, slack: mode, workflows: workflows.length }, "Threadrun is serving");
     await stopping;

@@ -93,8 +93,7 @@ export class Fleet {
 
   async #keepFilled(seat: number) {
     const { build, project, scratch, env } = this.setup;
-    const preload = new URL("quick-slack.mjs", import.meta.url).href;
-    const args = ["--import", preload, join(build, "dist/src/bin.js"), "serve"];
+    const args = [join(import.meta.dirname, "quick-slack.mjs"), join(build, "dist")];
     for (;;) {
       const port = await getPort({ host: "127.0.0.1" });
       if (this.#isStopped) return;

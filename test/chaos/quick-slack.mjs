@@ -1,3 +1,9 @@
-// Loaded into each server first. At Slack's real rate limits, a thousand threads would take over an hour.
-const { perMinute } = await import(new URL("../bot/delivery/budget.js", `file://${process.argv[1]}`).href);
-for (const method of Object.keys(perMinute)) perMinute[method] *= 200;
+// `threadrun serve` from the build that is named, with higher limits. At Slack's own, a thousand threads would take over an hour.
+import { pathToFileURL } from "node:url";
+
+const load = (path) => import(pathToFileURL(`${process.argv[2]}/${path}`).href);
+const { slackLimits } = await load("bot/delivery/slack/rate-limiter.js");
+const { runServe } = await load("src/commands/serve.js");
+
+const limits = Object.entries(slackLimits).map(([method, calls]) => [method, calls * 200]);
+process.exit(await runServe({ dir: process.cwd() }, Object.fromEntries(limits)));

@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { perMinute } from "../../bot/delivery/budget.js";
 import { labelsOf, textOf } from "../../playground/index.js";
 import { finish, use } from "../support/model.js";
 import { people, startTestProduct, type TestProduct } from "../support/product.js";
@@ -20,9 +19,9 @@ const once =
 
 let product: TestProduct;
 beforeAll(async () => {
-  // These cases together make more edits than Slack grants in a minute.
-  perMinute["chat.update"] = 500;
   product = await startTestProduct({
+    // These cases together make more edits than Slack grants in a minute.
+    slackLimits: { "chat.update": 500 },
     workflows: {
       gated: gated(),
       talk: { tasks: { work: { agent: { prompt: "TALK" } } } },

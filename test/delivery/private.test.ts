@@ -1,17 +1,18 @@
-import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { perMinute } from "../../bot/delivery/budget.js";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { systemClock } from "../../engine/async/clock.js";
 import { labelsOf, textOf } from "../../playground/index.js";
 import { CHANNEL, people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
 import { call, gated, review, watch } from "./support.js";
 
-// Together the cases come near a minute's edits.
-perMinute["chat.update"] *= 2;
-
+let daysAhead = 0;
 let product: TestProduct;
 beforeAll(async () => {
   const payroll = { ...gated({ approvers: { groups: ["sre"] } }), audience: "participants" };
   product = await startTestProduct({
+    // Together the cases come near a minute's edits.
+    slackLimits: { "chat.update": 100 },
+    deliveryClock: { ...systemClock, now: () => Date.now() + daysAhead * 24 * 3_600_000 },
     workflows: {
       payroll,
       twice: {
@@ -23,7 +24,7 @@ beforeAll(async () => {
   });
 });
 afterEach(async () => {
-  vi.useRealTimers();
+  daysAhead = 0;
   product.slack.faults.clear();
   await product.slack.setGroup("sre", ["approver", "second-approver"]);
   expect(product.slack.messages(CHANNEL)).toEqual([]);
@@ -162,7 +163,7 @@ test("archiving, a week later, keeps the initiator and whoever decided", async (
   await caughtUp();
   expect(product.slack.channel(channel).is_archived).toBe(false);
 
-  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 7 * 24 * 3_600_000, shouldAdvanceTime: true });
+  daysAhead = 7;
   await until(() => product.slack.channel(channel).is_archived);
   await holds(people.initiator, people.approver);
 });

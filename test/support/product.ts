@@ -6,6 +6,7 @@ import { type PlaygroundOptions, startPlayground } from "../../playground/index.
 import { addressFrom, slackSettingsFrom } from "../../src/environment.js";
 import { createLog } from "../../src/log.js";
 import { installedApp } from "../../src/manifest.js";
+import type { ProductOptions } from "../../src/product.js";
 import { loadProject } from "../../src/project/load.js";
 import type { Env } from "../../src/project/variables.js";
 import { createDatabase } from "./database.js";
@@ -46,6 +47,9 @@ export interface TestProductOptions {
   env?: Env;
   /** Servers are real child processes, which can be sent signals. */
   spawn?: boolean;
+  /** These two reach only servers in this process. */
+  slackLimits?: ProductOptions["slackLimits"];
+  deliveryClock?: ProductOptions["deliveryClock"];
 }
 
 export interface TestServer {
@@ -80,7 +84,7 @@ export async function startTestProduct(options: TestProductOptions = {}) {
 
   /** Starts one more server. Slack's requests go to all in turn, and `api` to the newest. */
   async function serve({ spawn = options.spawn } = {}): Promise<TestServer> {
-    const started = await (spawn ? spawnServer(dir, env) : serveHere(dir, env));
+    const started = await (spawn ? spawnServer(dir, env) : serveHere(dir, env, options));
     const leave = () => {
       if (servers.includes(server)) servers.splice(servers.indexOf(server), 1);
       route();
@@ -202,7 +206,11 @@ function projectFiles(
   };
 }
 
-async function serveHere(dir: string, givenEnv: Env): Promise<TestServer> {
+async function serveHere(
+  dir: string,
+  givenEnv: Env,
+  { slackLimits, deliveryClock }: TestProductOptions,
+): Promise<TestServer> {
   const { startProduct } = await import("../../src/product.js");
   const project = await loadProject(dir, givenEnv);
   let logged = "";
@@ -212,6 +220,8 @@ async function serveHere(dir: string, givenEnv: Env): Promise<TestServer> {
   };
   const product = await startProduct({
     use: "serve",
+    slackLimits,
+    deliveryClock,
     project,
     databaseUri: project.env.MONGODB_URI!,
     slack: slackSettingsFrom(project.env),

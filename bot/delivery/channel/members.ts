@@ -1,5 +1,5 @@
-// Keeps a private run's channel to its participants and watching admins.
-import { chunk } from "es-toolkit/array";
+import { chunk, difference } from "es-toolkit/array";
+import type { Engine } from "../../../engine/engine.js";
 import type { Directory } from "../../../engine/ports.js";
 import { isParticipant } from "../../../engine/rules/access.js";
 import { type Actor, isAdmin, together } from "../../../engine/rules/people.js";
@@ -7,16 +7,12 @@ import { participantsOf } from "../../../engine/rules/requests/rights.js";
 import type { RunState } from "../../../engine/rules/state.js";
 import type { People } from "../../../engine/workflow/types.js";
 import type { Priority } from "../../../views/thread/message.js";
-import { pagesOf } from "../../directory/reading.js";
-import { callSlack } from "../call.js";
-import type { Context } from "../context.js";
-import { hashOf } from "../ledger.js";
-import { refusalIn, refusalOf } from "../line.js";
+import { onlyRefusal, refusalIn } from "../../errors.js";
+import { hashOf } from "../posts/post.js";
+import type { SlackGateway } from "../slack/gateway.js";
+import type { RunChannel } from "./run-channel.js";
 
-export const peopleOf = (state: RunState): People =>
-  together(participantsOf(state), { users: [...state.watchers], groups: [] });
-
-/** `hash` changes whenever these people, or their rights, do. */
+/** Whom `people` names at present. `hash` changes whenever they, or their rights, do. */
 export async function rosterOf(
   directory: Directory,
   people: People,
@@ -28,105 +24,134 @@ export async function rosterOf(
   return { actors, hash: hashOf(facts.toSorted()) };
 }
 
-export function entitled(state: RunState, actors: Actor[]): string[] {
-  const allowed = actors.filter(
-    (actor) => isParticipant(state, actor) || (state.watchers.has(actor.id) && isAdmin(actor)),
-  );
-  return [...new Set([state.initiator.id, ...allowed.map(({ id }) => id)])];
-}
+/** Follows who takes part in a run, and keeps its private channel to them and to the admins who watch it. */
+export class ChannelMembers {
+  /** Set while Slack's own list of members is to be read. Otherwise those whom we invited are taken to be there. */
+  #listPriority: Priority | undefined;
 
-/** Everyone but the bot; undefined if Slack will not say. */
-export async function membersOf(
-  context: Context,
-  channel: string,
-  priority: Priority,
-): Promise<string[] | undefined> {
-  const { slack } = context;
-  const { userId } = await slack.identity();
-  const members: string[] = [];
-  const pages = pagesOf((cursor) =>
-    callSlack(context, "conversations.members", priority, { channel, limit: 999, cursor }),
-  );
-  try {
-    for await (const page of pages) members.push(...(page.members ?? []));
-  } catch (error) {
-    if (refusalOf(error) === undefined) throw error;
-    return undefined;
+  constructor(
+    private readonly engine: Engine,
+    private readonly gateway: SlackGateway,
+    private readonly channel: RunChannel,
+    private readonly onRefused: () => void,
+  ) {}
+
+  /** `isUrgent`: an event says that something has changed. */
+  compareWithSlack(isUrgent: boolean): void {
+    this.#listPriority = isUrgent ? "notice" : (this.#listPriority ?? "streaming");
   }
-  return members.filter((member) => member !== userId);
-}
 
-/** Resolves to Slack's code if they are still in the channel. */
-export async function kick(context: Context, channel: string, user: string): Promise<string | undefined> {
-  const refusal = await refusalIn(callSlack(context, "conversations.kick", "request", { channel, user }));
-  return refusal === "not_in_channel" ? undefined : refusal;
-}
+  /**
+   * `countApprovers` is given while an approval is open. It is called after the roster is read and before that is
+   * stored, so that a change of people which the count has missed always shows as a change of the roster.
+   */
+  async follow(state: RunState, countApprovers: (() => Promise<unknown>) | undefined): Promise<void> {
+    const { channel, closed, isArchived, invited } = this.channel.record;
+    if (!state.channel || !channel || isArchived) return;
+    // Removing people still keeps them from a shared channel; a public one they read from outside.
+    const isPrivate = state.audience === "participants" && (!closed || closed === "shared");
+    if (!isPrivate && !countApprovers) return this.channel.update({ people: undefined, roster: undefined });
 
-/** `present` is who Slack says is in the channel; without it, those whom we invited are taken to be. */
-export async function admitOnly(
-  context: Context,
-  channel: string,
-  wanted: string[],
-  present?: string[],
-): Promise<void> {
-  const { ledger } = context;
-  const invited = ledger.venue.invited ?? [];
-  for (const user of (present ?? invited).filter((member) => !wanted.includes(member))) {
-    await remove(context, channel, user, !invited.includes(user));
+    const people = together(participantsOf(state), { users: [...state.watchers], groups: [] });
+    const roster = await rosterOf(this.engine.directory, people).catch(async (error: unknown) => {
+      // The initiator belongs there whatever the groups turn out to hold.
+      if (isPrivate && !invited) await this.#admitOnly(channel, [state.initiator.id]);
+      throw error;
+    });
+    await countApprovers?.();
+    if (isPrivate) await this.#admit(channel, state, roster.actors);
+    await this.channel.update({ people: JSON.stringify(people), roster: roster.hash });
   }
-  // Whoever leaves a finished run's channel is left in peace.
-  const known = ledger.venue.isLive ? (present ?? invited) : [...invited, ...(present ?? [])];
-  await invite(
-    context,
-    channel,
-    wanted.filter((user) => !known.includes(user)),
-  );
-  await ledger.updateVenue({ invited: wanted });
-}
 
-async function remove(
-  context: Context,
-  channel: string,
-  user: string,
-  wasAddedByHand: boolean,
-): Promise<void> {
-  const refusal = await kick(context, channel, user);
-  if (!refusal && !wasAddedByHand) return;
-  const name = await nameOf(context, user);
-  if (!refusal)
-    return announce(
-      context,
-      `${name} was added to this channel but is not a participant of the run, and was removed.`,
-    );
-  const text = `${name} is not a participant but can read this channel: Slack refused to remove them (${refusal}). A Slack admin can remove them, or let apps remove people from private channels.`;
-  await announce(context, text, `unremoved/${user}`);
-}
+  /** An archived channel stays readable to its members and follows no group any more, so only the keepers stay. */
+  async archive(): Promise<void> {
+    const { _id: run, channel, name, keepers = [], isArchived } = this.channel.record;
+    if (!channel || !name || isArchived) return;
+    const present = (await this.#list(channel, "progress")) ?? [];
+    for (const user of difference(present, keepers)) await this.#kick(channel, user);
+    const refusal = await refusalIn(this.gateway.call("conversations.archive", "progress", { channel }));
+    if (refusal && refusal !== "already_archived")
+      this.engine.log.warn({ run, channel, refusal }, "Slack refused to archive a finished run's channel.");
+    await this.channel.update({ isArchived: true, people: undefined, roster: undefined, checkAt: undefined });
+  }
 
-async function invite(context: Context, channel: string, users: string[]): Promise<void> {
-  for (const batch of chunk(users, 100)) {
-    const refusal = await refusalIn(
-      callSlack(context, "conversations.invite", "request", { channel, users: batch.join() }),
+  async #admit(channel: string, state: RunState, actors: Actor[]): Promise<void> {
+    const allowed = actors.filter(
+      (actor) => isParticipant(state, actor) || (state.watchers.has(actor.id) && isAdmin(actor)),
     );
-    if (!refusal) continue;
+    const wanted = [...new Set([state.initiator.id, ...allowed.map(({ id }) => id)])];
+    const priority = this.#listPriority;
+    this.#listPriority = undefined;
+    try {
+      await this.#admitOnly(channel, wanted, priority && (await this.#list(channel, priority)));
+    } catch (error) {
+      this.#listPriority ??= priority;
+      throw error;
+    }
+    if (this.channel.record.refused) this.onRefused();
+  }
+
+  async #admitOnly(channel: string, wanted: string[], listed?: string[]): Promise<void> {
+    const { invited = [], isLive } = this.channel.record;
+    const present = listed ?? invited;
+    for (const user of difference(present, wanted))
+      await this.#remove(channel, user, !invited.includes(user));
+    // Whoever leaves a finished run's channel is not invited again.
+    const missing = difference(wanted, isLive ? present : [...invited, ...present]);
+    for (const users of chunk(missing, 100)) await this.#invite(channel, users);
+    await this.channel.update({ invited: wanted });
+  }
+
+  /** Everyone in the channel but the bot; undefined if Slack will not say. */
+  async #list(channel: string, priority: Priority): Promise<string[] | undefined> {
+    const { userId } = await this.gateway.slack.identity();
+    const members: string[] = [];
+    try {
+      for await (const page of this.gateway.pages("conversations.members", priority, { channel }))
+        members.push(...(page.members ?? []));
+    } catch (error) {
+      return void onlyRefusal(error);
+    }
+    return difference(members, [userId]);
+  }
+
+  /** Resolves to Slack's code if they are still in the channel. */
+  async #kick(channel: string, user: string): Promise<string | undefined> {
+    const refusal = await refusalIn(this.gateway.call("conversations.kick", "request", { channel, user }));
+    return refusal === "not_in_channel" ? undefined : refusal;
+  }
+
+  async #remove(channel: string, user: string, wasAddedByHand: boolean): Promise<void> {
+    const refusal = await this.#kick(channel, user);
+    if (refusal) {
+      const text = `${await this.#nameOf(user)} is not a participant but can read this channel: Slack refused to remove them (${refusal}). A Slack admin can remove them, or let apps remove people from private channels.`;
+      await this.#announce(text, `unremoved/${user}`);
+    } else if (wasAddedByHand) {
+      const text = `${await this.#nameOf(user)} was added to this channel but is not a participant of the run, and was removed.`;
+      await this.#announce(text);
+    }
+  }
+
+  async #invite(channel: string, users: string[]): Promise<void> {
+    const call = this.gateway.call("conversations.invite", "request", { channel, users: users.join() });
+    const refusal = await refusalIn(call);
+    if (!refusal) return;
     // One person can make Slack refuse them all.
-    if (batch.length > 1) for (const user of batch) await invite(context, channel, [user]);
-    else if (!["already_in_channel", "cant_invite_self", "is_archived"].includes(refusal))
-      await reportUninvited(context, batch[0]!, refusal);
+    if (users.length > 1) for (const user of users) await this.#invite(channel, [user]);
+    else if (!["already_in_channel", "cant_invite_self", "is_archived"].includes(refusal)) {
+      const user = users[0]!;
+      await this.channel.update({ refused: { ...this.channel.record.refused, [user]: refusal } });
+      const text = `Slack refused to add ${await this.#nameOf(user)} to this channel (${refusal}). They can still act from their direct messages and the app's Home tab.`;
+      await this.#announce(text, `uninvited/${user}`);
+    }
   }
-}
 
-async function reportUninvited(context: Context, user: string, refusal: string): Promise<void> {
-  const { ledger } = context;
-  await ledger.updateVenue({ refused: { ...ledger.venue.refused, [user]: refusal } });
-  const text = `Slack refused to add ${await nameOf(context, user)} to this channel (${refusal}). They can still act from their direct messages and the app's Home tab.`;
-  await announce(context, text, `uninvited/${user}`);
-}
+  async #nameOf(user: string): Promise<string> {
+    return (await this.engine.directory.actor(user).catch(() => undefined))?.name ?? user;
+  }
 
-async function nameOf({ engine }: Context, user: string): Promise<string> {
-  return (await engine.directory.actor(user).catch(() => undefined))?.name ?? user;
-}
-
-/** With `once`, it is said only the first time. */
-async function announce({ engine, ledger }: Context, text: string, once?: string): Promise<void> {
-  await engine.tell(ledger.run, { type: "announce", text }, once);
+  /** With an `id`, it is said only the first time. */
+  #announce(text: string, id?: string): Promise<unknown> {
+    return this.engine.tell(this.channel.record._id, { type: "announce", text }, id);
+  }
 }

@@ -1,5 +1,6 @@
 import type { KnownBlock } from "@slack/types";
-import type { Message } from "../../../views/thread/message.js";
+import type { NewPost } from "./plan.js";
+import type { Wanted } from "./post.js";
 
 const MAX_BYTES = 10_000;
 /** Of Slack's 50, since it expands Markdown into several. */
@@ -8,51 +9,39 @@ const MAX_BLOCKS = 24;
 const ROOM_TO_GROW = 2500;
 
 /** One post: a message, below any that share it. */
-export interface Bundle {
-  message: Message;
+interface Bundle {
+  message: Wanted;
   prefix: KnownBlock[];
   covers: string[];
   tasks: string[];
 }
 
-const sizeOf = (blocks: KnownBlock[]): number => Buffer.byteLength(JSON.stringify(blocks));
+const tasksOf = ({ place }: Wanted): string[] => (place.kind === "reply" && place.task ? [place.task] : []);
 
 /**
  * The first of the waiting messages, with as many of the next as may share its post: a channel takes only
  * one post a second. A card shares even in a quiet channel, where the next run may need the turn a moment later.
  */
-export function bundleOf(waiting: Iterable<Message>, lastTask: string | undefined): Bundle | undefined {
-  let bundle: Bundle | undefined;
-  for (const message of waiting) {
-    const { place } = message;
-    if (bundle && !mayFollow(bundle.message, message)) break;
-    const task = place.kind === "reply" ? place.task : undefined;
-    const heading = message.heading && task !== (bundle?.tasks.at(-1) ?? lastTask) ? [message.heading] : [];
-    const divider: KnownBlock[] = message.isFinal || heading.length > 0 ? [] : [{ type: "divider" }];
-    const prefix = bundle ? [...bundle.prefix, ...bundle.message.blocks, ...divider, ...heading] : heading;
-    const blocks = [...prefix, ...message.blocks];
-    if (
-      bundle &&
-      (blocks.length > MAX_BLOCKS || sizeOf(blocks) > MAX_BYTES - (message.isFinal ? 0 : ROOM_TO_GROW))
-    )
-      break;
-    bundle = {
-      message,
-      prefix,
-      covers: bundle ? [...bundle.covers, bundle.message.key] : [],
-      tasks: [...(bundle?.tasks ?? []), ...(task ? [task] : [])],
-    };
+export function bundleOf({ message, behind }: NewPost, lastTask: string | undefined): Bundle {
+  const headingOf = (one: Wanted, taskAbove: string | undefined): KnownBlock[] =>
+    one.heading && tasksOf(one)[0] !== taskAbove ? [one.heading] : [];
+  let bundle: Bundle = { message, prefix: headingOf(message, lastTask), covers: [], tasks: tasksOf(message) };
+  for (const next of behind) {
+    const { message: above, covers, tasks } = bundle;
+    if (!mayFollow(above, next)) break;
+    const heading = headingOf(next, tasks.at(-1) ?? lastTask);
+    const divider: KnownBlock[] = next.isFinal || heading.length > 0 ? [] : [{ type: "divider" }];
+    const prefix = [...bundle.prefix, ...above.blocks, ...divider, ...heading];
+    const blocks = [...prefix, ...next.blocks];
+    const bytes = Buffer.byteLength(JSON.stringify(blocks)) + (next.isFinal ? 0 : ROOM_TO_GROW);
+    if (blocks.length > MAX_BLOCKS || bytes > MAX_BYTES) break;
+    bundle = { message: next, prefix, covers: [...covers, above.key], tasks: [...tasks, ...tasksOf(next)] };
   }
   return bundle;
 }
 
-function mayFollow(earlier: Message, later: Message): boolean {
-  if (
-    earlier.place.kind !== "reply" ||
-    later.place.kind !== "reply" ||
-    earlier.place.session !== later.place.session
-  )
+function mayFollow({ place, isFinal }: Wanted, next: Wanted): boolean {
+  if (place.kind !== "reply" || next.place.kind !== "reply" || place.session !== next.place.session)
     return false;
-  if (!earlier.isFinal || later.file) return false;
-  return later.isFinal === true || later.priority === "request";
+  return Boolean(isFinal && !next.file && (next.isFinal || next.priority === "request"));
 }

@@ -1,6 +1,6 @@
 import type { KnownBlock } from "@slack/types";
 import { literal } from "../../../views/text.js";
-import { refusalOf } from "../line.js";
+import { refusalOf } from "../../errors.js";
 
 const contentFaults = new Set([
   "invalid_blocks",

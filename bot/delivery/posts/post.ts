@@ -1,126 +1,60 @@
-// Making a post once: the intent is stored first, and a post of unknown fate is looked for before it is made again.
-import { randomUUID } from "node:crypto";
-import type { KnownBlock, MessageMetadata } from "@slack/types";
+import { createHash } from "node:crypto";
 import type { Message } from "../../../views/thread/message.js";
-import type { Context } from "../context.js";
-import { hashOf } from "../ledger.js";
-import { refusalIn, wasNotDone } from "../line.js";
-import type { PostRecord } from "../records.js";
-import type { Bundle } from "./bundle.js";
-import { sendReadably } from "./fallback.js";
-import { search } from "./search.js";
 
-export const contentHash = ({ text, blocks }: Message): string => hashOf([text, blocks]);
-
-/** What every write carries. Slack would fetch the links that a model wrote, and so hand out what is in them. */
-export function markings(token: string): {
-  metadata: MessageMetadata;
-  unfurl_links: false;
-  unfurl_media: false;
-} {
-  return {
-    metadata: { event_type: "threadrun_message", event_payload: { token } },
-    unfurl_links: false,
-    unfurl_media: false,
-  };
-}
-
-export async function settleDoubt(context: Context, post: PostRecord): Promise<void> {
-  const found = await search(context, post);
-  await (found ? context.ledger.update(post, found) : context.ledger.forget(post));
-}
-
-/** To be called on a turn of `chat.postMessage`, or of `chat.startStream` when `asStream`. */
-export async function post(
-  context: Context,
-  bundle: Bundle,
-  channel: string,
-  asStream = false,
-): Promise<PostRecord> {
-  const { ledger, line } = context;
-  const { message, prefix, covers, tasks } = bundle;
-  const { place } = message;
-  const thread = place.kind === "reply" ? ledger.rootOf(place.session)?.ts : undefined;
-  const record = await ledger.intend({
-    key: message.key,
-    token: randomUUID(),
-    intendedAt: Date.now(),
-    channel,
-    hash: contentHash(message),
-    ...(place.kind === "root" && { rootOf: place.session }),
-    ...(place.kind === "reply" && {
-      session: place.session,
-      thread,
-      tasks,
-      covers,
-      prefix: JSON.stringify(prefix),
-    }),
-    ...(place.kind === "direct" && { user: place.user, request: place.request }),
-    ...(asStream && { isStreaming: true }),
-  });
-  const blocks = [...prefix, ...message.blocks];
-  const answer = await (
-    asStream
-      ? startStream(context, record, blocks, message.stream)
-      : postMessage(context, record, blocks, message.text)
-  ).catch(async (error: unknown) => {
-    if (wasNotDone(error)) await ledger.forget(record);
-    throw error;
-  });
-  const posted = { channel: answer.channel ?? channel, ts: answer.ts ?? "" };
-  const isWanted = await ledger.update(record, {
-    ...posted,
-    isSealed: place.kind === "direct" && message.isFinal,
-  });
-  // This process was paused just as it sent, and its successor has posted the message since.
-  if (!isWanted) await refusalIn(context.slack.client.chat.delete(posted));
-
-  // Slack puts a reply to a deleted message in the channel itself.
-  if (place.kind === "reply" && answer.message && !answer.message.thread_ts) {
-    await ledger.update(ledger.rootOf(place.session)!, { isGone: true });
-    await refusalIn(line.client.chat.delete(posted));
-    await ledger.update(record, { isGone: true });
-  }
-  return record;
-}
-
-interface Receipt {
-  channel?: string;
+/** A message of ours. It is stored before it is posted: without `ts`, it may or may not be in Slack. */
+export interface Post {
+  /** `run/key`. */
+  _id: string;
+  run: string;
+  key: string;
+  /** Goes into the message's metadata, so that a post whose answer was lost can be found. */
+  token: string;
+  intendedAt: number;
+  /** For a direct message, the person's id until Slack has named the conversation. */
+  channel: string;
+  thread?: string;
   ts?: string;
-  message?: { thread_ts?: string };
+  /** Of the content that Slack shows. */
+  hash?: string;
+  /** The session whose thread it opens. */
+  rootOf?: string;
+  /** The session in whose thread it is, and the tasks that it speaks of. */
+  session?: string;
+  tasks?: string[];
+  user?: string;
+  request?: string;
+  /** JSON of the blocks above its own: a heading, and the messages (`covers`) that share the post. */
+  prefix?: string;
+  covers?: string[];
+  isStreaming?: boolean;
+  /** From the last click on it. For half an hour it can replace the message. */
+  responseUrl?: string;
+  /** Slack's id of the file that it shares. */
+  file?: string;
+  /** It is never edited again. */
+  isSealed?: boolean;
+  /** Somebody deleted it. */
+  isGone?: boolean;
+  /** In memory only: when this process last wrote it or loaded it, by `Clock.elapsed`. */
+  writtenAt?: number;
+  /** In memory only: the text in its open stream. After a failure or a handover that is unknown, and the stream is closed. */
+  streamed?: { text: string; since: number };
 }
 
-function postMessage(
-  { line }: Context,
-  { channel, thread, token }: PostRecord,
-  blocks: KnownBlock[],
-  text: string,
-): Promise<Receipt> {
-  const fields = {
-    channel,
-    thread_ts: thread,
-    text,
-    ...markings(token),
-  };
-  return sendReadably(blocks, (readable) => line.client.chat.postMessage({ ...fields, blocks: readable }));
+/** A message as Slack should show it. */
+export interface Wanted extends Message {
+  /** Of its content, to compare with a post's. */
+  hash: string;
+  /** Since when Slack has been behind on it, by `Clock.elapsed`. */
+  since: number;
 }
 
-async function startStream(
-  { line, slack, engine }: Context,
-  post: PostRecord,
-  blocks: KnownBlock[],
-  text = "",
-): Promise<Receipt> {
-  const [{ teamId }, state] = await Promise.all([slack.identity(), engine.read(post.run)]);
-  const above = blocks.slice(0, -1);
-  return line.client.chat.startStream({
-    channel: post.channel,
-    thread_ts: post.thread ?? "",
-    recipient_team_id: teamId,
-    recipient_user_id: state?.initiator.id,
-    chunks: [
-      ...(above.length > 0 ? [{ type: "blocks" as const, blocks: above }] : []),
-      { type: "markdown_text", text },
-    ],
-  });
+export const hashOf = (value: unknown): string =>
+  createHash("sha256").update(JSON.stringify(value)).digest("base64url").slice(0, 22);
+
+/** Built here, since asking Slack would cost a call for each link. */
+export function permalinkOf(workspace: string, post: Post | undefined): string | undefined {
+  if (!post?.ts || post.isGone) return undefined;
+  const thread = post.thread ? `?thread_ts=${post.thread}&cid=${post.channel}` : "";
+  return `${workspace}archives/${post.channel}/p${post.ts.replace(".", "")}${thread}`;
 }

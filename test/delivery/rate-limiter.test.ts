@@ -1,25 +1,23 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Budget } from "../../bot/delivery/budget.js";
+import { RateLimiter, slackLimits } from "../../bot/delivery/slack/rate-limiter.js";
+import { systemClock } from "../../engine/async/clock.js";
 
 const { signal } = new AbortController();
-let budget: Budget;
+let limiter: RateLimiter;
 let sent: string[];
 
 beforeEach(() => {
   vi.useFakeTimers();
-  budget = new Budget();
+  limiter = new RateLimiter(slackLimits, systemClock);
   sent = [];
 });
 afterEach(() => vi.useRealTimers());
 
 function ask(method, priority, times = 1, channel?: string) {
   for (let turn = 0; turn < times; turn++) {
-    void budget
-      .turn({ method, channel, priority: () => priority }, AbortSignal.any([signal]))
-      .then((done) => {
-        sent.push(channel ? `${priority} in ${channel}` : priority);
-        done();
-      });
+    void limiter.onTurn({ method, channel, priority: () => priority }, AbortSignal.any([signal]), async () =>
+      sent.push(channel ? `${priority} in ${channel}` : priority),
+    );
   }
 }
 
@@ -48,7 +46,7 @@ test("a turn that is no longer needed ends its wait, though the method has no ro
   ask("chat.startStream", "request", 20);
   let isNeeded = true;
   const need = { method: "chat.startStream", priority: () => (isNeeded ? "progress" : undefined) } as const;
-  void budget.turn(need, signal).then(() => sent.push("released"));
+  void limiter.onTurn(need, signal, async () => sent.push("released"));
   await vi.advanceTimersByTimeAsync(1000);
   expect(sent).not.toContain("released");
 
@@ -60,12 +58,11 @@ test("a turn that is no longer needed ends its wait, though the method has no ro
 test("notices to a large group go ten at a time, and a card does not wait for them", async () => {
   const unanswered: (() => void)[] = [];
   for (let member = 0; member < 50; member++) {
-    void budget
-      .turn(
-        { method: "chat.postMessage", channel: `U${member}`, priority: () => "notice" },
-        AbortSignal.any([signal]),
-      )
-      .then((done) => unanswered.push(done));
+    void limiter.onTurn(
+      { method: "chat.postMessage", channel: `U${member}`, priority: () => "notice" },
+      AbortSignal.any([signal]),
+      () => new Promise<void>((answer) => unanswered.push(answer)),
+    );
   }
   await vi.advanceTimersByTimeAsync(1);
   ask("chat.postMessage", "request", 1, "C1");
@@ -75,4 +72,16 @@ test("notices to a large group go ten at a time, and a card does not wait for th
   unanswered[0]!();
   await vi.advanceTimersByTimeAsync(5);
   expect(unanswered).toHaveLength(11);
+});
+
+test("a wait that is aborted sends nothing", async () => {
+  ask("chat.startStream", "request", 20);
+  const aborter = new AbortController();
+  const need = { method: "chat.startStream", priority: () => "progress" } as const;
+  const outcome = limiter.onTurn(need, aborter.signal, async () => "sent").catch((reason: unknown) => reason);
+  await vi.advanceTimersByTimeAsync(1000);
+
+  aborter.abort("stopped");
+  await vi.advanceTimersByTimeAsync(300);
+  expect(await outcome).toBe("stopped");
 });

@@ -1,0 +1,73 @@
+// Puts together what works on one run. The parts below this file take only what they use.
+import type { Logger } from "pino";
+import type { Background } from "../../engine/async/background.js";
+import type { Clock } from "../../engine/async/clock.js";
+import type { Engine } from "../../engine/engine.js";
+import type { Blobs } from "../../engine/ports.js";
+import type { Owed } from "../../engine/rules/owed.js";
+import type { RunFeed } from "../../engine/store/run-feed.js";
+import type { SlackDirectory } from "../directory/directory.js";
+import type { Slack } from "../slack.js";
+import { ChannelMembers } from "./channel/members.js";
+import { RunChannel } from "./channel/run-channel.js";
+import type { ChannelStore } from "./channel/store.js";
+import { MessageSync } from "./posts/message-sync.js";
+import { Posting } from "./posts/posting.js";
+import type { PostStore, RunPosts } from "./posts/store.js";
+import type { SlackGateway } from "./slack/gateway.js";
+import type { RateLimits } from "./slack/rate-limiter.js";
+
+/** A handler does one kind of the work that `owed` lists. It may be called again for work that it has done. */
+type OwedHandlers = {
+  [Kind in Owed["kind"]]: (run: RunParts, work: Extract<Owed, { kind: Kind }>) => Promise<unknown>;
+};
+
+export interface DeliveryOptions {
+  engine: Engine;
+  slack: Slack;
+  directory: SlackDirectory;
+  blobs: Blobs;
+  logger: Logger;
+  clock: Clock;
+  limits: RateLimits;
+  owedHandlers: OwedHandlers;
+}
+
+/** What all runs share. */
+export interface SharedParts extends DeliveryOptions {
+  feed: RunFeed;
+  posts: PostStore;
+  channels: ChannelStore;
+  /** How often people and channels are compared with Slack, in case an event was missed. */
+  checkPeriod: number;
+  report: (error: unknown) => void;
+  gatewayUntil(signal: AbortSignal): SlackGateway;
+}
+
+export interface RunParts {
+  id: string;
+  background: Background;
+  gateway: SlackGateway;
+  posts: RunPosts;
+  posting: Posting;
+  channel: RunChannel;
+  members: ChannelMembers;
+  messages: MessageSync;
+}
+
+/** `redraw` is called when Slack has changed in a way that the run's messages may show. */
+export async function loadRun(
+  shared: SharedParts,
+  id: string,
+  background: Background,
+  redraw: () => void,
+): Promise<RunParts> {
+  const { engine, blobs, channels, logger } = shared;
+  const [record, posts] = await Promise.all([channels.load(id), shared.posts.load(id)]);
+  const gateway = shared.gatewayUntil(background.signal);
+  const posting = new Posting(engine, blobs, gateway, background, posts);
+  const channel = new RunChannel(channels, gateway, posts, background.clock, record);
+  const members = new ChannelMembers(engine, gateway, channel, redraw);
+  const messages = new MessageSync(gateway, background, posts, posting, channel, logger, redraw);
+  return { id, background, gateway, posts, posting, channel, members, messages };
+}

@@ -1,0 +1,33 @@
+// Turns a run's state into the messages of its threads. Pure.
+import type { Entry, RunState } from "../../engine/rules/state.js";
+import { discardedPart, entryMessages, partKey } from "../../views/thread/entries.js";
+import type { Links, Message } from "../../views/thread/message.js";
+
+/** The entries that may look different than they did at the position `since`. */
+export function changedEntries(state: RunState, since: number): Entry[] {
+  return [...state.entries.values()].filter((entry) => entry.changed > since || dependsOnMore(state, entry));
+}
+
+/** Whether it shows what changes apart from it: a partial reply, a link to another thread, or a call settled after the end. */
+function dependsOnMore(state: RunState, entry: Entry): boolean {
+  if (entry.kind === "reply") return entry.state === "writing";
+  if (entry.kind === "result") return true;
+  const request = entry.kind === "request" ? state.requests.get(entry.request) : undefined;
+  return request?.kind === "approval" && request.consultation !== undefined && !request.outcome;
+}
+
+/** `partials` has what the models have written so far, by step. `exists` tells whether a message was drawn before. */
+export function renderEntry(
+  state: RunState,
+  entry: Entry,
+  links: Links,
+  partials: ReadonlyMap<string, string>,
+  exists: (key: string) => boolean,
+): Message[] {
+  if (entry.kind !== "reply") return entryMessages(state, entry, links);
+  const messages = entryMessages(state, entry, links, partials.get(entry.step));
+  // The finished reply may have fewer parts than were shown while it was written.
+  while (entry.state !== "writing" && exists(partKey(entry.key, messages.length)))
+    messages.push(discardedPart(entry, messages.length));
+  return messages;
+}
