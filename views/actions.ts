@@ -3,7 +3,7 @@ import type { Button } from "@slack/types";
 import { z } from "zod";
 import type { RunState } from "../engine/rules/state.js";
 import { parseJson, stringifyJson } from "../engine/workflow/json-text.js";
-import { button } from "./text.js";
+import { button, confirmation, truncate } from "./text.js";
 
 /** Named after the answer that they give, except the last four. */
 const requestLabels = {
@@ -92,4 +92,18 @@ export function decodeTarget(value: string | undefined): Target | undefined {
   } catch {
     return undefined;
   }
+}
+
+export function cancelButton({ id: run, tasks }: RunState): Button {
+  const cleanUps = [...tasks.values()].flatMap(({ isFinally, definition }) =>
+    isFinally ? definition.title : [],
+  );
+  const confirm = confirmation(
+    "Cancel this run?",
+    cleanUps.length > 0
+      ? `Its work stops. Then its clean-up runs, where that applies: ${truncate(cleanUps.join(", "), 150)}. Nothing else is undone.`
+      : "Its work stops. What it has already done is not undone.",
+    "Cancel run",
+  );
+  return runButton("cancel", { run }, { confirm: { ...confirm, style: "danger" } });
 }

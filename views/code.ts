@@ -1,6 +1,6 @@
 // Finding the code in Markdown. Slack may see it otherwise, so nothing's safety rests on this.
 
-export interface Fence {
+interface Fence {
   /** Its opening line, and a line that closes it. */
   opening: string;
   closing: string;

@@ -3,7 +3,7 @@ import type { KnownBlock, RichTextBlock, RichTextBlockElement, RichTextElement }
 import { stringifyJson } from "../engine/workflow/json-text.js";
 import { codeIn, codeSpan, isIndentedCode, type Passage, passagesOf } from "./code.js";
 import { inert } from "./markdown.js";
-import { literal } from "./text.js";
+import { literal, truncate } from "./text.js";
 
 /** A message holds 50 blocks, and Slack expands Markdown into several. */
 const MOST_BLOCKS = 9;
@@ -62,6 +62,10 @@ function richText(passages: Passage[], look: "section" | "quote"): RichTextBlock
 
 /** For where Slack takes no Markdown, such as a dialog. */
 export const styled = (text: string): RichTextBlock => richText(passagesOf(text), "quote");
+
+/** The start of what an agent wrote, marked as the agent's. */
+export const agentsWords = (text: string | false | undefined): RichTextBlock[] =>
+  text && text.trim() ? [styled(truncate(`🤖 ${text.trim()}`, 400))] : [];
 
 /**
  * For messages only, and 12,000 characters in all; see `splitMarkdown`. A passage whose code would have to be

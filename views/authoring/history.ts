@@ -1,14 +1,14 @@
-import type { KnownBlock, ModalView } from "@slack/types";
+import type { ConfirmationDialog, KnownBlock, ModalView } from "@slack/types";
 import { compact } from "es-toolkit/array";
 import type { Difference } from "../../engine/library/difference.js";
 import type { VersionRecord, WorkflowRecord } from "../../engine/library/records.js";
 import type { Actor } from "../../engine/rules/people.js";
 import { divider } from "../layout.js";
 import { modal } from "../modals/modal.js";
-import { actions, context, date, header, inline, mention, plain, section } from "../text.js";
+import { actions, confirmation, context, date, header, inline, mention, plain, section } from "../text.js";
 import { authoringButton } from "./actions.js";
 import { sizeOf, startOfSource } from "./source.js";
-import { confirmLoss, standingBlock } from "./workflows.js";
+import { standingBlock } from "./workflows.js";
 
 const MOST_SOURCE_BLOCKS = 20;
 
@@ -84,3 +84,9 @@ export function versionModal(
     ],
   });
 }
+
+const confirmLoss = (title: string, text: string, label: string): ConfirmationDialog => ({
+  ...confirmation(title, text, label),
+  deny: plain("Keep it"),
+  style: "danger",
+});

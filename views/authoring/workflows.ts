@@ -1,29 +1,10 @@
 // The authors' part of App Home's Workflows tab.
-import type { Button, ConfirmationDialog, KnownBlock } from "@slack/types";
+import type { Button, KnownBlock } from "@slack/types";
 import type { WorkflowRecord } from "../../engine/library/records.js";
 import type { Actor } from "../../engine/rules/people.js";
 import type { WorkflowTest } from "../../engine/testing/parse.js";
-import {
-  actions,
-  code,
-  confirmation,
-  context,
-  count,
-  date,
-  header,
-  inline,
-  mention,
-  plain,
-  section,
-  spaced,
-} from "../text.js";
+import { actions, code, context, count, date, header, inline, mention, section, spaced } from "../text.js";
 import { authoringButton } from "./actions.js";
-
-export const confirmLoss = (title: string, text: string, label: string): ConfirmationDialog => ({
-  ...confirmation(title, text, label),
-  deny: plain("Keep it"),
-  style: "danger",
-});
 
 export function standingBlock({ name, latest, draft, isActive, file }: WorkflowRecord): KnownBlock {
   const state = !latest ? "Draft" : !isActive ? "Deactivated" : draft ? "Modified" : "Published";

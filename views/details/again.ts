@@ -8,9 +8,9 @@ import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { formBlocks } from "../forms/render.js";
 import { lines } from "../layout.js";
 import { modal } from "../modals/modal.js";
-import { code, context, count, inline, listOf, quote, section, truncate } from "../text.js";
+import { code, context, count, inline, listOf, section } from "../text.js";
 import { callLine } from "../thread/calls.js";
-import { followUpMessage } from "../thread/follow-up.js";
+import { followUpInBrief } from "../thread/follow-up.js";
 import { argumentsInBrief } from "../thread/values.js";
 
 /** What a linked run would run. A test run's is a draft, and has no version. */
@@ -88,7 +88,7 @@ function carriedBlocks(state: RunState): KnownBlock[] {
   const files = firstFilesOf(state).map(({ name }) => code(name, 80));
   return [
     ...(files.length > 0 ? [section(`*The same files*\n${listOf(files, 10)}`)] : []),
-    ...followUpMessage(state, (text) => [quote(truncate(text, 500))]),
+    ...followUpInBrief(state, 500),
     ...(state.context ? [context("Its agents are given the same context as the earlier run's.")] : []),
   ];
 }

@@ -4,13 +4,12 @@ import { type Actor, isAdmin } from "../../engine/rules/people.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
-import { runButton } from "../actions.js";
+import { cancelButton, runButton } from "../actions.js";
 import { divider, dotted, pageButtons, pagesOf } from "../layout.js";
 import { modal } from "../modals/modal.js";
 import { badge, runBadges } from "../status.js";
 import { actions, button, confirmation, context, date, link, mention, section } from "../text.js";
 import { marksOf, runTitle } from "../thread/marks.js";
-import { cancelButton } from "../thread/run-card.js";
 import { graphPages } from "./graph.js";
 
 const tabLabels = {

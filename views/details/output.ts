@@ -4,35 +4,18 @@ import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { waitingFor } from "../../engine/rules/status.js";
 import type { RunRecord } from "../../engine/store/records.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
-import type { Json } from "../../engine/workflow/types.js";
 import { dotted, lines } from "../layout.js";
 import { runBadges, taskBadges } from "../status.js";
 import { splitMarkdown } from "../markdown.js";
 import { styled } from "../prose.js";
 import { taskTitle } from "../tasks.js";
-import {
-  code,
-  context,
-  count,
-  date,
-  listOf,
-  mention,
-  paragraph,
-  piecesOf,
-  preformatted,
-  section,
-  truncate,
-} from "../text.js";
+import { code, count, date, listOf, mention, paragraph, section, truncate } from "../text.js";
 import { decidersOf } from "../thread/request.js";
-import { exactly } from "../thread/values.js";
+import { LONGEST_VALUE, valueBlocks } from "../thread/values.js";
 
-const LONGEST_VALUE = 100_000;
 /** Leaves room in a block for a fence that is opened again. */
 const PIECE_BYTES = 2800;
 const MOST_LINKED = 15;
-
-export const asText = (value: Json): string =>
-  typeof value === "string" ? value : stringifyJson(value, null, 2);
 
 export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[] {
   const results = [...state.tasks.values()].flatMap((task) => resultBlocks(state, task));
@@ -67,14 +50,6 @@ function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
     ...splitMarkdown(truncate(said, LONGEST_VALUE), PIECE_BYTES).map(styled),
     ...(hasOutput ? valueBlocks(output) : []),
   ];
-}
-
-function valueBlocks(value: Json): KnownBlock[] {
-  const text = exactly(value);
-  const blocks = piecesOf(truncate(text, LONGEST_VALUE)).map(preformatted);
-  return text.length > LONGEST_VALUE
-    ? [...blocks, context("Shortened here. The transcript has all of it.")]
-    : blocks;
 }
 
 function conversationBlock(state: RunState, linked: RunRecord[]): KnownBlock {

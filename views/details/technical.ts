@@ -7,7 +7,7 @@ import { sourceLabels } from "../home/run-row.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { taskTitle } from "../tasks.js";
 import { code, codes, count, date, inline, mention, preformatted, section, truncate } from "../text.js";
-import { asText } from "./output.js";
+import { asText } from "../thread/values.js";
 
 export function technicalBlocks(state: RunState, healths: Map<string, Health>): KnownBlock[] {
   const sessions = listedSessions(state).map((session): Row => [

@@ -9,7 +9,7 @@ import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { lines } from "../layout.js";
 import { viewOf } from "../requests/index.js";
 import { truncate } from "../text.js";
-import { asText } from "./output.js";
+import { asText } from "../thread/values.js";
 
 const LONGEST_RECAP = 20_000;
 const LONGEST_PART = 2000;

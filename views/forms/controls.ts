@@ -11,19 +11,11 @@ export interface Choice {
   value: Json;
 }
 
-export type Kind =
-  | "text"
-  | "number"
-  | "checkbox"
-  | "choice"
-  | "choices"
-  | "date"
-  | "date-time"
-  | "email"
-  | "uri"
-  | "user"
-  | "users"
-  | "json";
+/** The formats of a string that have a control of their own. */
+const formats = ["date", "date-time", "email", "uri", "user"] as const;
+
+type Kind =
+  (typeof formats)[number] | "text" | "number" | "checkbox" | "choice" | "choices" | "users" | "json";
 
 export interface Control {
   /** Undefined for the one that takes, as JSON, the fields that a modal has no room for. */
@@ -61,15 +53,8 @@ export function controlsOf(schema: JsonObject): Control[] {
     const choices = size <= room ? offered : [];
     if (choices.length > 0) room -= size;
     const label = typeof field.title === "string" && field.title.trim() ? field.title : name;
-    return {
-      name,
-      blockId: blockIdOf(name),
-      label,
-      kind: kindOf(field, choices),
-      field,
-      isRequired,
-      choices,
-    };
+    const kind = kindOf(field, choices);
+    return { name, blockId: blockIdOf(name), label, kind, field, isRequired, choices };
   });
   const rest = fields.slice(MOST_CONTROLS).map(([name]) => name);
   if (rest.length === 0) return controls;
@@ -135,10 +120,7 @@ function kindOf(field: JsonObject, choices: Choice[]): Kind {
     case "array":
       return itemsOf(field).format === "user" ? "users" : "json";
     case "string":
-      return (
-        (["date", "date-time", "email", "uri", "user"] as const).find((kind) => kind === field.format) ??
-        "text"
-      );
+      return formats.find((format) => format === field.format) ?? "text";
     default:
       return "json";
   }

@@ -1,3 +1,4 @@
+import type { ViewStateValue } from "@slack/bolt";
 import type { Block } from "@slack/types";
 import type { Refusal } from "../../engine/rules/commands.js";
 import { describeErrors } from "../../engine/workflow/fields/fields.js";
@@ -11,17 +12,9 @@ import { truncate } from "../text.js";
 import { ACTION_ID, blockIdOf, type Control, controlsOf, INPUT_LIMIT, textOf } from "./controls.js";
 
 /** What Slack sends for one control. */
-interface Entered {
-  value?: string | null;
-  selected_option?: { value?: string } | null;
-  selected_options?: { value?: string }[];
-  selected_date?: string | null;
-  selected_date_time?: number | null;
-  selected_user?: string | null;
-  selected_users?: string[];
-}
+type Entered = Partial<ViewStateValue>;
 
-export type FormState = Record<string, Record<string, Entered>>;
+type FormState = Record<string, Record<string, Entered>>;
 
 class Unreadable extends Error {}
 

@@ -1,4 +1,4 @@
-import type { InputBlock, KnownBlock, PlainTextOption } from "@slack/types";
+import type { InputBlock, KnownBlock, PlainTextOption, StaticSelect } from "@slack/types";
 import { chunk } from "es-toolkit/array";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { isLong } from "../../engine/workflow/numbers.js";
@@ -121,10 +121,7 @@ function optionOf({ key, label }: Choice): PlainTextOption {
   return { text: plain(text), value: key };
 }
 
-function menuOf(choices: Choice[]): {
-  options?: PlainTextOption[];
-  option_groups?: { label: PlainTextOption["text"]; options: PlainTextOption[] }[];
-} {
+function menuOf(choices: Choice[]): Pick<StaticSelect, "options" | "option_groups"> {
   if (choices.length <= OPTIONS_PER_GROUP) return { options: choices.map(optionOf) };
   const option_groups = chunk(choices.map(optionOf), OPTIONS_PER_GROUP).map((options, group) => {
     const before = group * OPTIONS_PER_GROUP;

@@ -1,20 +1,14 @@
 import type { ActionsBlock, HomeView, KnownBlock } from "@slack/types";
 import type { RunFilters } from "../../engine/queries/filters.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
-import { divider, pageButtons } from "../layout.js";
+import { divider, inWords, pageButtons } from "../layout.js";
 import { actions, button } from "../text.js";
 import type { InboxLayout } from "./inbox.js";
 
-const tabLabels = {
-  inbox: "Inbox",
-  queue: "Work queue",
-  runs: "Runs",
-  workflows: "Workflows",
-  operations: "Operations",
-} as const;
+export const homeTabs = ["inbox", "queue", "runs", "workflows", "operations"] as const;
+export type HomeTab = (typeof homeTabs)[number];
 
-export type HomeTab = keyof typeof tabLabels;
-export const homeTabs = Object.keys(tabLabels) as HomeTab[];
+const labelOf = (tab: HomeTab): string => (tab === "queue" ? "Work queue" : inWords(tab));
 
 /** Where someone is in App Home. */
 export interface Place {
@@ -40,7 +34,7 @@ export function homeView(viewer: Actor, current: HomeTab, blocks: KnownBlock[]):
   const tabs = homeTabs
     .filter((tab) => tab !== "operations" || isAdmin(viewer))
     .map((tab) =>
-      button(tabLabels[tab], `${homeActions.tab}.${tab}`, tab, tab === current ? { style: "primary" } : {}),
+      button(labelOf(tab), `${homeActions.tab}.${tab}`, tab, tab === current ? { style: "primary" } : {}),
     );
   return { type: "home", blocks: [actions(tabs), divider, ...blocks] };
 }

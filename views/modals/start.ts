@@ -5,18 +5,7 @@ import { isRequired } from "../../engine/workflow/fields/fields.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Fields, JsonObject, Workflow } from "../../engine/workflow/types.js";
 import { formBlocks } from "../forms/render.js";
-import {
-  actions,
-  button,
-  code,
-  codes,
-  context,
-  inline,
-  listOf,
-  paragraph,
-  section,
-  truncate,
-} from "../text.js";
+import { actions, button, code, context, inline, listOf, paragraph, section, truncate } from "../text.js";
 import { modal } from "./modal.js";
 
 export const startIds = { open: "start.open", picker: "start.picker", form: "start.form" } as const;
@@ -75,6 +64,7 @@ interface StartForm extends Published {
 
 export function startModal(form: StartForm, ticket: StartTicket): ModalView {
   const { workflow, version, environments } = form;
+  const files = form.files.map((name) => code(name, 80));
   const readers =
     workflow.audience === "channel" && form.channel
       ? `:eyes: Anyone who can read <#${form.channel}> will be able to read this run.`
@@ -96,7 +86,7 @@ export function startModal(form: StartForm, ticket: StartTicket): ModalView {
       ...(form.context
         ? [context("The run is given this message"), paragraph(truncate(form.context, 500))]
         : []),
-      ...(form.files.length > 0 ? [context(`The run is given ${codes(form.files, 10, 80)}`)] : []),
+      ...(files.length > 0 ? [context(`The run is given ${listOf(files, 10)}`)] : []),
       ...formBlocks(form.schema, form.initial),
     ],
   });

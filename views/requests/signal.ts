@@ -14,5 +14,4 @@ export const signal: RequestView<RequestOf<"signal">> = {
   headline: (task) => `Waiting: ${task}`,
   fullTerms: () => [],
   outcomes: { answered: "✅ *Received*" },
-  priority: "progress",
 };

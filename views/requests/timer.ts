@@ -23,5 +23,4 @@ export const timer: RequestView<RequestOf<"timer">> = {
   fullTerms: () => [],
   outcomes: { resumed: "⏩ *Ended early*", answered: "⏩ *Ended early*", withdrawn: "➖ *Cut short*" },
   buttons: ({ wakeLabel = "Resume now" }) => ({ resume: [{ style: "primary", label: wakeLabel }] }),
-  priority: "progress",
 };

@@ -7,7 +7,7 @@ import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import type { Look, RequestAction } from "../actions.js";
 import type { AnswerDialog } from "../modals/answers.js";
 import type { Excerpt } from "../thread/excerpt.js";
-import type { Links, Priority } from "../thread/message.js";
+import type { Links } from "../thread/message.js";
 
 /** `direct` and `shownAnswer` decide who learns what, so they have no default. */
 export interface RequestView<R extends Request> {
@@ -44,8 +44,6 @@ export interface RequestView<R extends Request> {
   choice?(request: R, index: number): string | undefined;
   /** While the run has this status, its card names the people whom this request asks. */
   namesPeopleIn?: RunStatus;
-  /** Of the open card, if it may wait behind the cards that people have to answer. */
-  priority?: Priority;
 }
 
 export interface CardOptions {
@@ -101,7 +99,7 @@ export interface Mailing extends Recipients {
   headline: string;
   /** Once it is closed: what came of it, with nothing of the run in it. */
   verdict?: string;
-  card(note?: string): KnownBlock[];
+  card: (note?: string) => KnownBlock[];
 }
 
 /** A person gets one message for each `topic` of a request. */

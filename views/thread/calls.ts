@@ -1,10 +1,12 @@
+import type { KnownBlock } from "@slack/types";
+import { countBy, sortBy, union } from "es-toolkit/array";
 import { type CallPeople, callPeopleOf } from "../../engine/queries/call-people.js";
 import type { Call, CallStatus } from "../../engine/rules/state.js";
 import type { Badge } from "../status.js";
-import { code, inline, listOf, mention, spaced } from "../text.js";
+import { code, inline, listOf, mention, section, spaced } from "../text.js";
 import { argumentsInBrief } from "./values.js";
 
-export const callBadges: Record<CallStatus, Badge> = {
+const callBadges: Record<CallStatus, Badge> = {
   denied: { emoji: "⛔", label: "denied" },
   awaiting_approval: { emoji: "✋", label: "waiting for approval" },
   cleared: { emoji: "🔵", label: "running" },
@@ -43,4 +45,26 @@ export function callLine(call: Call): string {
     call.isInFreshSession && "in a fresh session",
     call.isMocked && "mocked",
   );
+}
+
+/** Taken from the log, whatever the model may have claimed. */
+export function callReport(calls: Call[]): KnownBlock[] {
+  if (calls.length === 0) return [];
+  const isListed = (call: Call): boolean => call.risk !== "read" || call.status !== "succeeded";
+  const listed = sortBy(calls.filter(isListed), [({ status }) => status !== "unknown"]);
+  const tally = countBy(calls, ({ status }) => status);
+  const totals = union<CallStatus>(["succeeded"], Object.keys(callBadges) as CallStatus[])
+    .filter((status) => tally[status])
+    .map((status) => `${tally[status]} ${status === "succeeded" ? "made" : callBadges[status].label}`);
+
+  const reads = new Map<string, number>();
+  for (const call of calls) if (!isListed(call)) reads.set(call.tool, (reads.get(call.tool) ?? 0) + 1);
+  const readTools = [...reads].map(([tool, times]) => `${code(tool, 60)}${times > 1 ? ` ×${times}` : ""}`);
+
+  const lines: string[] = [];
+  let room = 2000;
+  for (const line of listed.slice(0, 15).map(callLine)) if ((room -= line.length) > 0) lines.push(line);
+  if (listed.length > lines.length) lines.push(`…and ${listed.length - lines.length} more, in Details.`);
+  if (readTools.length > 0) lines.push(`👁️ Read with ${listOf(readTools, 8)}`);
+  return [section([`*Tool calls:* ${totals.join(", ")}`, ...lines].join("\n"))];
 }

@@ -8,9 +8,9 @@ import { adminButtons, runButton } from "../actions.js";
 import { viewOf } from "../requests/index.js";
 import type { DirectNotice, Group, Mailing, Recipients } from "../requests/view.js";
 import { badge, runBadges } from "../status.js";
-import { styled } from "../prose.js";
+import { agentsWords } from "../prose.js";
 import { taskViewOf } from "../tasks.js";
-import { actions, code, context, inline, link, listOf, mention, section, truncate } from "../text.js";
+import { actions, code, context, inline, link, listOf, mention, section } from "../text.js";
 import { callLine } from "./calls.js";
 import { marksOf, runTitle } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
@@ -64,10 +64,8 @@ export function requestNotices(
   }));
 }
 
-function usualCopies(
-  request: Request,
-  { state, due, told, admins, headline, card }: Mailing,
-): DirectNotice[] {
+function usualCopies(request: Request, mailing: Mailing): DirectNotice[] {
+  const { state, due, told, admins, headline, card } = mailing;
   const { copies, noteForNonAdmins } = viewOf(request).direct;
   const by = request.outcome?.by;
   const blocksFor = (user: string): KnownBlock[] => {
@@ -90,16 +88,13 @@ function usualCopies(
 /** How the last agent or worker summed up a run that completed, and from the log, the writes that did not succeed. */
 function lastWords({ outcome, tasks, calls }: RunState): KnownBlock[] {
   if (outcome !== "completed") return [];
-  const summary = [...tasks.values()]
-    .findLast((task) => task.status === "completed" && taskViewOf(task).gives === "report")
-    ?.summary?.trim();
+  const last = [...tasks.values()].findLast(
+    (task) => task.status === "completed" && taskViewOf(task).gives === "report",
+  );
   const unmade = [...calls.values()]
     .filter(({ risk, status }) => risk !== "read" && status !== "succeeded")
     .map(callLine);
-  return [
-    ...(summary ? [styled(truncate(`🤖 ${summary}`, 400))] : []),
-    ...(unmade.length > 0 ? [section(listOf(unmade, 3, "\n"))] : []),
-  ];
+  return [...agentsWords(last?.summary), ...(unmade.length > 0 ? [section(listOf(unmade, 3, "\n"))] : [])];
 }
 
 export function hasFailedCleanUp(state: RunState): boolean {
@@ -120,7 +115,7 @@ export function endNotices(state: RunState, admins: string[], links: Links): Mes
     ...causes(state),
     origin(state, links.thread(MAIN)),
   ];
-  return [...new Set([state.initiator.id, ...admins])].map((user) => ({
+  return union([state.initiator.id], admins).map((user) => ({
     key: `direct/end/${user}`,
     place: { kind: "direct", user },
     priority: "result",

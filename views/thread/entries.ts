@@ -1,10 +1,10 @@
 import type { KnownBlock } from "@slack/types";
 import { chunk } from "es-toolkit/array";
+import { ruleOf } from "../../engine/rules/requests/kinds/index.js";
 import type { Entry, Request, RunState } from "../../engine/rules/state.js";
 import { changeMessage } from "../authoring/change.js";
 import { settledPart, splitMarkdown } from "../markdown.js";
 import { proseBlocks } from "../prose.js";
-import { viewOf } from "../requests/index.js";
 import { taskBadges } from "../status.js";
 import { code, context, header, inline, literal, mention } from "../text.js";
 import { callLine, isSettled } from "./calls.js";
@@ -129,7 +129,7 @@ function calls(state: RunState, entry: EntryOf<"calls">): Content[] {
 
 function card(state: RunState, request: Request, links: Links): Content {
   return {
-    priority: request.outcome ? "closing" : (viewOf(request).priority ?? "request"),
+    priority: request.outcome ? "closing" : ruleOf(request).audience === "person" ? "request" : "progress",
     text: notification(requestHeadline(state, request)),
     blocks: requestCard(state, request, { isInThread: true, links }),
     isFinal: request.outcome !== undefined,

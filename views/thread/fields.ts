@@ -1,12 +1,12 @@
 // What people entered in a form, in the words that the form used.
-import type { RichTextBlock, RichTextElement } from "@slack/types";
+import type { KnownBlock, RichTextBlock, RichTextElement } from "@slack/types";
 import type { RunState } from "../../engine/rules/state.js";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
 import { isObject } from "../../engine/workflow/json.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { type Control, controlsOf, textOf } from "../forms/controls.js";
 import { viewOf } from "../requests/index.js";
-import { listOf, oneLine, truncate } from "../text.js";
+import { context, count, listOf, oneLine, truncate } from "../text.js";
 
 const words = (text: string): RichTextElement => ({ type: "text", text: text || "—" });
 
@@ -75,4 +75,19 @@ function shown(
   return kind === "date-time" && timestamp > 0
     ? [{ type: "date", timestamp, format: "{date_short_pretty} at {time}", fallback: text }]
     : [words(text)];
+}
+
+const MAX_INPUTS = 12;
+
+export function inputLines({ inputs: values, workflow }: RunState, names?: Names): KnownBlock[] {
+  const entries = Object.entries(values);
+  const shown = entries.slice(0, MAX_INPUTS);
+  const room = Math.min(400, Math.floor(1200 / shown.length));
+  const more = entries.length - shown.length;
+  return [
+    ...fieldLines(schemaOf(workflow.inputs), Object.fromEntries(shown), names, (text) =>
+      truncate(oneLine(text), room),
+    ),
+    ...(more > 0 ? [context(`and ${count(more, "more input")}`)] : []),
+  ];
 }

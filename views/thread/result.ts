@@ -1,8 +1,7 @@
 import type { KnownBlock } from "@slack/types";
-import { countBy, union } from "es-toolkit/array";
 import { isDesignSession } from "../../engine/design/workflow.js";
 import { tokensOf, totalUsage } from "../../engine/rules/lookup.js";
-import type { Call, CallStatus, RunState } from "../../engine/rules/state.js";
+import type { RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { formatDuration } from "../../engine/workflow/time.js";
@@ -11,7 +10,6 @@ import { badge, runBadges } from "../status.js";
 import { taskTitle, taskViewOf } from "../tasks.js";
 import {
   actions,
-  code,
   codes,
   context,
   count,
@@ -22,7 +20,7 @@ import {
   mention,
   section,
 } from "../text.js";
-import { callBadges, callLine } from "./calls.js";
+import { callReport } from "./calls.js";
 import { Excerpt } from "./excerpt.js";
 import { marksOf } from "./marks.js";
 import { type Message, notification } from "./message.js";
@@ -91,29 +89,6 @@ function product(state: RunState): KnownBlock[] {
   if (blocks.length === 0) return [];
   const source = `Result of *${taskTitle(task, 80)}*`;
   return [context(source, excerpt.isCut && "shortened; Details has all of it"), ...blocks];
-}
-
-/** Taken from the log, whatever the model may have claimed. */
-function callReport(calls: Call[]): KnownBlock[] {
-  if (calls.length === 0) return [];
-  const isListed = (call: Call): boolean => call.risk !== "read" || call.status !== "succeeded";
-  const unknownFirst = (call: Call): number => Number(call.status !== "unknown");
-  const listed = calls.filter(isListed).toSorted((one, other) => unknownFirst(one) - unknownFirst(other));
-  const tally = countBy(calls, ({ status }) => status);
-  const totals = union<CallStatus>(["succeeded"], Object.keys(callBadges) as CallStatus[])
-    .filter((status) => tally[status])
-    .map((status) => `${tally[status]} ${status === "succeeded" ? "made" : callBadges[status].label}`);
-
-  const reads = new Map<string, number>();
-  for (const call of calls) if (!isListed(call)) reads.set(call.tool, (reads.get(call.tool) ?? 0) + 1);
-  const readTools = [...reads].map(([tool, times]) => `${code(tool, 60)}${times > 1 ? ` ×${times}` : ""}`);
-
-  const lines: string[] = [];
-  let room = 2000;
-  for (const line of listed.slice(0, 15).map(callLine)) if ((room -= line.length) > 0) lines.push(line);
-  if (listed.length > lines.length) lines.push(`…and ${listed.length - lines.length} more, in Details.`);
-  if (readTools.length > 0) lines.push(`👁️ Read with ${listOf(readTools, 8)}`);
-  return [section([`*Tool calls:* ${totals.join(", ")}`, ...lines].join("\n"))];
 }
 
 function usage({ usage: used, startedAt, finishedAt = startedAt }: RunState): (string | false)[] {

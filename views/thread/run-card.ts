@@ -4,36 +4,18 @@ import { MAIN } from "../../engine/rules/lookup.js";
 import { together } from "../../engine/rules/people.js";
 import type { RunState, Session, TaskState } from "../../engine/rules/state.js";
 import { listedSessions, sessionStatusOf, statusOf, waitingFor } from "../../engine/rules/status.js";
-import { schemaOf } from "../../engine/workflow/fields/fields.js";
-import { runButton } from "../actions.js";
+import { cancelButton, runButton } from "../actions.js";
 import { inWords, lines, paginate } from "../layout.js";
 import { viewOf } from "../requests/index.js";
 import { badge, badgeOfTask, runBadges } from "../status.js";
-import {
-  actions,
-  code,
-  confirmation,
-  context,
-  date,
-  header,
-  inline,
-  link,
-  listOf,
-  mention,
-  section,
-  count,
-  oneLine,
-  quote,
-  truncate,
-} from "../text.js";
-import { fieldLines } from "./fields.js";
-import { followUpMessage } from "./follow-up.js";
+import { actions, code, context, date, header, inline, link, listOf, mention, section } from "../text.js";
+import { inputLines } from "./fields.js";
+import { followUpInBrief } from "./follow-up.js";
 import { marksOf, runTitle, versionOf } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
 import { timeline } from "./timeline.js";
 import { peopleIn } from "./values.js";
 
-const MAX_INPUTS = 12;
 const MAX_MESSAGE = 800;
 
 export const rootKey = (session: string): string => `root/${session}`;
@@ -58,11 +40,8 @@ export function runCard(state: RunState, links: Links, queued?: QueuePlace): Mes
     ...((state.link?.firstSource ?? state.source) === "shortcut" && state.context
       ? [context(`From the message: “${inline(state.context, 400)}”`)]
       : []),
-    ...followUpMessage(state, (text) => [
-      quote(truncate(text, MAX_MESSAGE)),
-      ...(text.length > MAX_MESSAGE ? [context("The transcript, in Details, has all of it.")] : []),
-    ]),
-    ...inputs(state, links),
+    ...followUpInBrief(state, MAX_MESSAGE, "The transcript, in Details, has all of it."),
+    ...inputLines(state, links.names),
     section(statusLines(state, queued)),
     ...packed(timeline(state, links)),
     ...sessions(state, links),
@@ -113,19 +92,6 @@ const packed = (all: string[]): KnownBlock[] =>
     section(lines(...some)),
   );
 
-function inputs({ inputs: values, workflow }: RunState, { names }: Links): KnownBlock[] {
-  const entries = Object.entries(values);
-  const shown = entries.slice(0, MAX_INPUTS);
-  const room = Math.min(400, Math.floor(1200 / shown.length));
-  const more = entries.length - shown.length;
-  return [
-    ...fieldLines(schemaOf(workflow.inputs), Object.fromEntries(shown), names, (text) =>
-      truncate(oneLine(text), room),
-    ),
-    ...(more > 0 ? [context(`and ${count(more, "more input")}`)] : []),
-  ];
-}
-
 function sessions(state: RunState, links: Links): KnownBlock[] {
   const all = listedSessions(state);
   if (all.length < 2) return [];
@@ -142,20 +108,6 @@ function sessions(state: RunState, links: Links): KnownBlock[] {
 
 const isAtWork = (state: RunState, session: Session): boolean =>
   session.assignment !== undefined && sessionStatusOf(state, session).status === "running";
-
-export function cancelButton({ id: run, tasks }: RunState): Button {
-  const cleanUps = [...tasks.values()].flatMap(({ isFinally, definition }) =>
-    isFinally ? definition.title : [],
-  );
-  const confirm = confirmation(
-    "Cancel this run?",
-    cleanUps.length > 0
-      ? `Its work stops. Then its clean-up runs, where that applies: ${truncate(cleanUps.join(", "), 150)}. Nothing else is undone.`
-      : "Its work stops. What it has already done is not undone.",
-    "Cancel run",
-  );
-  return runButton("cancel", { run }, { confirm: { ...confirm, style: "danger" } });
-}
 
 function buttons(state: RunState): Button[] {
   const target = { run: state.id };

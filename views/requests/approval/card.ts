@@ -6,21 +6,9 @@ import type { Approval, RunState } from "../../../engine/rules/state.js";
 import { isUnderstaffed } from "../../../engine/rules/requests/kinds/approval.js";
 import type { JsonObject } from "../../../engine/workflow/types.js";
 import { lines } from "../../layout.js";
-import { styled } from "../../prose.js";
+import { agentsWords } from "../../prose.js";
 import { taskTitle } from "../../tasks.js";
-import {
-  context,
-  count,
-  date,
-  inline,
-  link,
-  listOf,
-  mention,
-  section,
-  spaced,
-  truncate,
-  visible,
-} from "../../text.js";
+import { context, count, date, inline, link, listOf, mention, section, spaced, visible } from "../../text.js";
 import type { Excerpt } from "../../thread/excerpt.js";
 import { followUpMessage } from "../../thread/follow-up.js";
 import { permitLine, permitTerms } from "../../thread/permit.js";
@@ -40,11 +28,7 @@ export function wording(
 ): Wording {
   const title = inline(visible(approval.title), 300).replaceAll("*", "∗");
   excerpt.isCut ||= title.endsWith("…");
-  const smallPrint = standing(
-    state,
-    approval,
-    approval.consultation && options.links?.thread(approval.consultation),
-  );
+  const smallPrint = standing(state, approval, options);
   const body = [
     // A closed card opens with its verdict, and the summary must not read as the decider's comment.
     ...(approval.outcome ? [context(askerOf(state, approval))] : []),
@@ -64,8 +48,7 @@ export function wording(
 function agentsReason(state: RunState, { holder }: Approval): KnownBlock[] {
   if (holder.of !== "call") return [];
   const turn = state.sessions.get(state.calls.get(holder.call)?.session ?? "")?.turn;
-  const reason = turn?.uses.some(({ call }) => call === holder.call) && textIn(turn.parts).trim();
-  return reason ? [styled(truncate(`🤖 ${reason}`, 400))] : [];
+  return agentsWords(turn?.uses.some(({ call }) => call === holder.call) && textIn(turn.parts));
 }
 
 function permitBlocks(state: RunState, approval: Approval, excerpt: Excerpt, max: number): KnownBlock[] {
@@ -100,13 +83,14 @@ function askerOf({ tasks, initiator }: RunState, { subject, task = "" }: Approva
 }
 
 /** Who asks, who may decide, and how far they have got. */
-function standing(state: RunState, approval: Approval, consultation: string | undefined): string {
+function standing(state: RunState, approval: Approval, { links }: CardOptions): string {
   const { votes, quorum, outcome, deadline, lapses = [], reassignments = [], escalatedAt } = approval;
   const deciders = `${quorum > 1 ? `${quorum} of ` : ""}${peopleIn(approval.who)}`;
   const expiry = deadline !== undefined && `Expires ${date(deadline)}`;
   const voters = votes.map(
     ({ by, at, comment }) => `${mention(by)} ${date(at)}${comment ? `: “${inline(comment, 120)}”` : ""}`,
   );
+  const thread = approval.consultation && link(links?.thread(approval.consultation), "its consultation");
   return lines(
     !outcome && spaced(askerOf(state, approval), `To be decided by ${deciders}`, expiry),
     quorum > 1 &&
@@ -126,10 +110,10 @@ function standing(state: RunState, approval: Approval, consultation: string | un
     !outcome &&
       isUnderstaffed(approval) &&
       `🚧 *Stalled:* too few people are eligible to decide, ${approval.eligible?.length} of the ${quorum} needed. An admin can add approvers to the group, or reassign it.`,
-    approval.consultation &&
+    thread &&
       (outcome
-        ? `💬 Discussed in ${link(consultation, "its consultation")}`
-        : `💬 Questions about this go to ${link(consultation, "its consultation")}, which can change nothing.`),
+        ? `💬 Discussed in ${thread}`
+        : `💬 Questions about this go to ${thread}, which can change nothing.`),
   );
 }
 

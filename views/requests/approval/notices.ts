@@ -24,53 +24,39 @@ export function copies(approval: Approval, mailing: Mailing): DirectNotice[] {
       deciders.includes(user) || hasVoted(user) || outcome?.by?.id === user || readers.includes(user);
     return maySee ? copy : { ...copy, text: "No longer yours to decide", blocks: withdrawn };
   });
-  return [
-    ...cards,
-    ...reminders(approval, undecided, headline),
-    ...alerts(approval, mailing),
-    ...lapses(approval),
-  ];
+  const reminded = reminders(approval, undecided, headline);
+  return [...cards, ...reminded, ...alerts(approval, mailing), ...lapses(approval)];
+}
+
+/** A message that is sent once and never edited. */
+function once(user: string, topic: string, text: string, words: string): DirectNotice {
+  return { user, topic, text, blocks: [section(words)], isDue: true, isFinal: true };
 }
 
 function reminders(approval: Approval, users: string[], headline: string): DirectNotice[] {
   const { reminders: sent, title, openedAt, deadline } = approval;
-  if (!sent) return [];
   const expiry = deadline === undefined ? "" : ` It expires ${date(deadline)}.`;
   const words = `🔔 *Reminder: ${inline(title, 300)}*\nThis approval has waited for you since ${date(openedAt)}.${expiry}`;
-  const reminder = {
-    topic: `reminder-${sent.count}`,
-    text: `Reminder. ${headline}`,
-    blocks: [section(words)],
-  };
-  return users.map((user) => ({ ...reminder, user, isDue: true, isFinal: true }));
+  return sent
+    ? users.map((user) => once(user, `reminder-${sent.count}`, `Reminder. ${headline}`, words))
+    : [];
 }
 
 /** That too few people are eligible to decide, or that this is over. */
 function alerts({ id }: Approval, { state, due, told, admins }: Mailing): DirectNotice[] {
+  const over = section("✅ This run's approval is no longer stalled.");
+  const buttons = [requestButton("reassign", { run: state.id, request: id }), ...adminButtons(state)];
   return union(due, told).map((user) => {
     const alert = { user, topic: "stalled", isDue: due.includes(user) };
-    if (!alert.isDue)
-      return {
-        ...alert,
-        text: "No longer stalled",
-        blocks: [section("✅ This run's approval is no longer stalled.")],
-      };
-    const stall = section(`🚧 *Stalled: too few approvers*\n${inline(waitingFor(state), 500)}`);
-    const buttons = actions([
-      requestButton("reassign", { run: state.id, request: id }),
-      ...adminButtons(state),
-    ]);
-    return {
-      ...alert,
-      text: "Stalled: too few approvers",
-      blocks: admins.includes(user) ? [stall, buttons] : [stall],
-    };
+    if (!alert.isDue) return { ...alert, text: "No longer stalled", blocks: [over] };
+    const text = "Stalled: too few approvers";
+    const stall = section(`🚧 *${text}*\n${inline(waitingFor(state), 500)}`);
+    return { ...alert, text, blocks: admins.includes(user) ? [stall, actions(buttons)] : [stall] };
   });
 }
 
 function lapses({ title, lapses: lapsed = [] }: Approval): DirectNotice[] {
   const text = "Your approval no longer counts";
   const words = `⚠️ *${text}: ${inline(title, 300)}*\nWhen the next vote came, you were no longer among those who may decide. If that is a mistake, ask an admin to put it right, and approve again.`;
-  const notice = { text, blocks: [section(words)], isDue: true, isFinal: true };
-  return lapsed.map(({ vote }, index) => ({ ...notice, user: vote.by.id, topic: `lapsed-${index}` }));
+  return lapsed.map(({ vote }, index) => once(vote.by.id, `lapsed-${index}`, text, words));
 }
