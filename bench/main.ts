@@ -15,6 +15,7 @@ import { modelStep } from "./workloads/model-step.js";
 import { rateLimits, writes } from "./workloads/slack.js";
 import { views } from "./workloads/views.js";
 import { due, waiting } from "./workloads/waiting.js";
+import { oneByOne } from "./workloads/one-by-one.js";
 import { wide } from "./workloads/wide.js";
 
 const compared = { chain, gate, "gate-one": gateOne, fan, long };
@@ -30,6 +31,7 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   "model-step": modelStep,
   attachment,
   wide,
+  "one-by-one": oneByOne,
 };
 
 function wholeNumber(text: string): number {

@@ -62,24 +62,24 @@ export class Engine {
   }
 
   get isHealthy(): boolean {
-    return this.runtime.presence.isFresh;
+    return this.runtime.heartbeat.isFresh;
   }
 
   get isPaused(): boolean {
-    return this.runtime.presence.isPaused;
+    return this.runtime.heartbeat.isPaused;
   }
 
   async open(): Promise<void> {
     const { runtime } = this;
     if (!runtime.effects) return runtime.projector.recover(Date.now() - 1000);
     await runtime.sweeper.start();
-    runtime.isServing = true;
+    runtime.heartbeat.isServing = true;
   }
 
   /** Hears out the calls in flight, and hands the rest of the work to the other processes. */
   async close(): Promise<void> {
-    const { effects, writer, projector, sweeper, presence, log } = this.runtime;
-    this.runtime.isServing = false;
+    const { effects, writer, projector, sweeper, heartbeat, log } = this.runtime;
+    heartbeat.isServing = false;
     await within(DRAIN_MS, effects?.drain());
     effects?.abandon();
     await within(
@@ -90,7 +90,7 @@ export class Engine {
     log.close();
     await within(
       FLUSH_MS,
-      sweeper.stop().then(() => presence.leave()),
+      sweeper.stop().then(() => heartbeat.leave()),
     );
   }
 
@@ -157,7 +157,7 @@ export class Engine {
 
   /** Resolves once this process's commits so far are in the projections. */
   projected(): Promise<void> {
-    return this.runtime.backlog.flush();
+    return this.runtime.projections.flush();
   }
 
   /** From 1, among the runs that wait for capacity. */
@@ -174,12 +174,6 @@ export class Engine {
     return this.runtime.sweeper.wakeDue();
   }
 
-  /** Builds a run's missing projections again from its log. */
-  async reproject(run: string): Promise<void> {
-    await this.runtime.projector.reproject(run);
-    await this.projected();
-  }
-
   pause(by: string, reason?: string): Promise<void> {
     return setPause(this.database, { by, reason, at: Date.now() }, this.config.limits.processTimeout);
   }
@@ -190,12 +184,12 @@ export class Engine {
 
   /** `wake` is given the earliest due time of each projected batch, and must make it durable. */
   onWake(wake: (at: number) => Promise<void>): void {
-    this.runtime.wakers.push(wake);
+    this.runtime.projector.wakers.push(wake);
   }
 
   /** `erase` removes its owner's data of a deleted run, and may be called again after a crash. */
   onDelete(erase: (run: string) => Promise<void>): void {
-    this.runtime.erasers.push(erase);
+    this.runtime.projector.erasers.push(erase);
   }
 }
 

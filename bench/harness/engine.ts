@@ -41,7 +41,7 @@ export const limits = { startsPerMinute: 1_000_000 };
 /** Without `step`, the MCP server is a process of its own, reached over stdio. */
 export async function openEngine(
   uri: string,
-  step?: (mark?: string) => string,
+  step?: (mark?: string) => string | Promise<string>,
   session = stdioServer.session,
 ) {
   const mcpServers = { bench: { ...stdioServer, session } };

@@ -8,10 +8,14 @@ export const MESSAGE_LENGTH = 1024;
 /** Random, so that no database gains by compressing it. */
 export const newMessage = (): string => randomBytes((MESSAGE_LENGTH * 3) / 4).toString("base64");
 
-export function stepServer(step: (mark?: string) => string = newMessage): McpServer {
+export function stepServer(step: (mark?: string) => string | Promise<string> = newMessage): McpServer {
   const server = new McpServer({ name: "bench", version: "1" });
-  server.registerTool("step", { inputSchema: z.object({ mark: z.string().optional() }) }, ({ mark }) => ({
-    content: [{ type: "text", text: step(mark) }],
-  }));
+  server.registerTool(
+    "step",
+    { inputSchema: z.object({ mark: z.string().optional() }) },
+    async ({ mark }) => ({
+      content: [{ type: "text", text: await step(mark) }],
+    }),
+  );
   return server;
 }

@@ -1,4 +1,4 @@
-import { facet, liveRun } from "../../engine/queries/listing.js";
+import { facet, liveRun } from "../../engine/store/listing.js";
 import type { Request } from "../../engine/rules/state.js";
 import type { Database } from "../../engine/store/database.js";
 

@@ -4,7 +4,7 @@ import type { Engine } from "../engine.js";
 import type { ChangeRecord } from "../library/records.js";
 import { type Database, ofRun } from "../store/database.js";
 import type { AuditRecord, InvocationRecord } from "../store/records.js";
-import { callPeopleSchema } from "./call-people.js";
+import { callPeopleSchema } from "../store/call-people.js";
 import { iso } from "./shapes.js";
 
 export const invocationSchema = z.object({

@@ -2,7 +2,7 @@ import { DESIGN_WORKFLOW } from "../design/workflow.js";
 import type { RunStatus } from "../rules/state.js";
 import type { Database } from "../store/database.js";
 import type { ProcessRecord, RunRecord, SettingsRecord } from "../store/records.js";
-import { liveRun } from "./listing.js";
+import { liveRun } from "../store/listing.js";
 import { readTotals, type WorkflowTotals } from "./totals.js";
 
 export interface WorkflowMetrics extends WorkflowTotals {

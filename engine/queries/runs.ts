@@ -7,7 +7,7 @@ import type { RunState } from "../rules/state.js";
 import type { Database } from "../store/database.js";
 import type { RunRecord } from "../store/records.js";
 import type { RunFilters } from "./filters.js";
-import { archived, everyRun, facet, liveRun } from "./listing.js";
+import { archived, everyRun, facet, liveRun } from "../store/listing.js";
 
 export interface RunQuery extends RunFilters {
   cursor?: string;

@@ -3,7 +3,7 @@ import { totalUsage } from "../rules/lookup.js";
 import type { Ending, FailureKind, RunState } from "../rules/state.js";
 import type { Database } from "../store/database.js";
 import type { DecisionRecord, RunRecord } from "../store/records.js";
-import type { Tally } from "./listing.js";
+import type { Tally } from "../store/listing.js";
 
 export interface WorkflowTotals {
   workflow: string;

@@ -1,7 +1,7 @@
 import { type Actor, isAdmin, keysHeldBy } from "../rules/people.js";
 import type { Database } from "../store/database.js";
 import type { RunRecord } from "../store/records.js";
-import { liveRun } from "./listing.js";
+import { liveRun } from "../store/listing.js";
 import { newestFirst } from "./runs.js";
 
 export interface WorkQueue {

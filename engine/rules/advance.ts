@@ -3,7 +3,7 @@ import { formatDuration } from "../workflow/time.js";
 import { progressSession } from "./agents/session.js";
 import { takeLostStep } from "./agents/step.js";
 import { hasWriteInDoubt, withdrawCalls } from "./calls/ending.js";
-import { takeSilence } from "./calls/outcomes.js";
+import { takeCallOutcome, takeSilence } from "./calls/outcomes.js";
 import { progressCall } from "./calls/progress.js";
 import { noticeClosedSessions } from "./calls/server-sessions.js";
 import { spentBy } from "./clock.js";
@@ -26,8 +26,10 @@ export function noticeLosses(decision: Decision, isTick: boolean): void {
   noticeClosedSessions(decision);
   if (!isTick && [...state.inFlight.keys()].every((process) => process === facts.process)) return;
   for (const call of state.unsettledCalls) {
-    if (call.process !== undefined && facts.isLost(call.id, call.process))
-      takeSilence(decision, call, "The process that sent it stopped before the answer came.", true);
+    if (call.process === undefined || !facts.isLost(call.id, call.process)) continue;
+    // A mocked call was never going to leave, so there is nothing to ask a person.
+    if (call.isMocked) takeCallOutcome(decision, call.id, call.attempt, { kind: "withheld" });
+    else takeSilence(decision, call, "The process that sent it stopped before the answer came.", true);
   }
   for (const session of state.sessions.values()) {
     const { step } = session;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Json, JsonObject, People } from "../workflow/types.js";
 import type { Actor } from "./people.js";
-import type { Blob, CallOutcome, Origin, Part, Question, SessionOutcome, Usage } from "./state.js";
+import type { Blob, CallOutcome, Failure, Origin, Part, Question, SessionOutcome, Usage } from "./state.js";
 
 /** What a person does with a request. Each kind of request takes only some of these. */
 export type Answer =
@@ -100,6 +100,8 @@ export type Notice =
   /** A file that the product itself made for the thread. */
   | { type: "attach"; name: string; blob: Blob }
   | { type: "worker_silent"; request: string; claim: string }
+  /** A mock's answer to that try of a signal or worker task. */
+  | { type: "task_mocked"; task: string; tries: number; output?: Json; failure?: Failure }
   | { type: "step_ended"; step: string; outcome: StepOutcome }
   | { type: "call_ended"; call: string; attempt: number; outcome: CallOutcome }
   | { type: "server_session"; server: string; session: string; outcome: SessionOutcome }

@@ -10,12 +10,14 @@ import { Decision } from "./decision.js";
 import type { Event } from "./events.js";
 import type { Facts } from "./facts.js";
 import { addFile, takeFetched } from "./files.js";
+import { taskOf } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
 import { markWorkerSilent, takeReport } from "./requests/kinds/worker.js";
 import { withdrawRequests } from "./requests/requests.js";
 import { staff } from "./requests/votes.js";
 import type { RunState } from "./state.js";
+import { completeTask, failTask, onBehalfOf } from "./tasks/ending.js";
 
 export interface Decided {
   events: Event[];
@@ -69,6 +71,15 @@ function take(decision: Decision, command: Command): Result {
       return accepted;
     case "call_asked":
       return takeQuestion(decision, command.call, command.attempt, command.question);
+    case "task_mocked": {
+      const { tries, output, failure } = command;
+      const task = taskOf(decision.state, command);
+      if (task.status !== "in_progress" || task.tries !== tries) return refuse("closed", "That try is over.");
+      onBehalfOf(decision, task, () =>
+        failure ? failTask(decision, task, failure) : completeTask(decision, task, { output }),
+      );
+      return accepted;
+    }
     case "step_ended":
       return takeStepOutcome(decision, command.step, command.outcome);
     case "answer":

@@ -6,22 +6,12 @@ import { outputFile } from "./agents/outputs.js";
 import type { SessionRequested } from "./events.js";
 import type { Facts } from "./facts.js";
 import { known } from "./lookup.js";
-import { nextOf } from "./mocks.js";
 import { answersFor } from "./requests/kinds/elicitation.js";
-import type { Call, Part, RunState, Session } from "./state.js";
+import type { Call, RunState, Session } from "./state.js";
 
 const DEFAULT_CALL_TIMEOUT = 5 * 60_000;
 
 const timeoutOf = (call: Call): number => call.timeout ?? DEFAULT_CALL_TIMEOUT;
-
-function scriptedReply(state: RunState, task: string | undefined): Part[] | undefined {
-  const replies = task === undefined ? undefined : state.test?.replies?.[task];
-  if (!replies) return undefined;
-  const played = [...state.steps.values()].filter(
-    (step) => step.task === task && step.finishReason !== undefined,
-  ).length;
-  return nextOf(replies, played);
-}
 
 export function stepOrderOf(
   state: RunState,
@@ -41,7 +31,6 @@ export function stepOrderOf(
     files: [...state.files.values()].map((file) => ({ ...file })),
     outputFile: (name) => outputFile(state, name),
     knowledge: state.workflow.knowledge,
-    scripted: scriptedReply(state, session.assignment?.task),
   };
 }
 

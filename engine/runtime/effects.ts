@@ -4,15 +4,18 @@ import type { Config } from "../config.js";
 import type { Agent, Blobs, Tools } from "../ports.js";
 import type { Notice } from "../rules/commands.js";
 import type { Commit, SessionRequested } from "../rules/events.js";
+import { subjectsOf } from "../rules/evolve/indexes.js";
 import type { Facts } from "../rules/facts.js";
 import { isWorking, known } from "../rules/lookup.js";
 import { callOrderOf, sessionOrderOf, stepOrderOf } from "../rules/orders.js";
 import { answerForServer } from "../rules/requests/kinds/elicitation.js";
 import type { Call, Question, QuestionAnswer, RunState, Session, SessionOutcome } from "../rules/state.js";
 import type { Database } from "../store/database.js";
-import { Draft } from "./drafts.js";
+import { playReply, playTestRun } from "./mocks.js";
+import { PartialReply } from "./partial-reply.js";
+import type { Tick } from "./tick.js";
 import { MAX_OUTPUT, resultLimitOf, withinLimit } from "./overflow.js";
-import type { Presence } from "./presence.js";
+import type { Heartbeat } from "./heartbeat.js";
 import type { Writer } from "./writer.js";
 
 export interface Executors {
@@ -21,48 +24,66 @@ export interface Executors {
   blobs: Blobs;
 }
 
-interface Needs extends Executors {
+interface Parts extends Executors {
   config: Config;
   database: Database;
   writer: Writer;
-  presence: Presence;
-  log: Logger;
-  onDraft(draft: { run: string; step: string; text: string }): void;
+  heartbeat: Heartbeat;
+  logger: Logger;
+  tick: Tick;
 }
 
 interface Effect {
-  kind: "call" | "step" | "opening";
-  abort: AbortController;
-  startedAt: number;
-  /** Looks at each newer state of the run, for a reason to stop or an answer to pass on. */
-  follow(state: RunState): void;
-  done?: Promise<void>;
+  /** Set where it is cheap to do again, as a model step is. A process that stops waits for the others. */
+  cutShort?: AbortController;
+  /** Looks at a newer state of the run, for a reason to stop or an answer to pass on. */
+  follow?(state: RunState): void;
+  /** The call, agent's session or server whose events it follows. */
+  subject?: string;
+}
+
+type Running = Effect & { startedAt: number; done: Promise<void> };
+
+/** One run's effects in this process. */
+interface RunEffects {
+  byId: Map<string, Running>;
+  bySubject: Map<string | undefined, Running>;
+  /** Of the last state that they followed. */
+  position: number;
 }
 
 export class Effects {
-  private readonly running = new Map<string, Map<string, Effect>>();
+  private readonly running = new Map<string, RunEffects>();
+  private readonly discovering = new Set<string>();
   private isAbandoned = false;
 
-  constructor(private readonly needs: Needs) {}
+  constructor(private readonly parts: Parts) {}
 
   has(run: string, effect?: string): boolean {
     const effects = this.running.get(run);
-    return effect === undefined ? effects !== undefined : effects?.has(effect) === true;
+    return effects !== undefined && (effect === undefined || effects.byId.has(effect));
   }
 
   runsBusySince(time: number): string[] {
-    return [...this.running].flatMap(([run, effects]) =>
-      [...effects.values()].some(({ startedAt }) => startedAt <= time) ? run : [],
+    return [...this.running].flatMap(([run, { byId }]) =>
+      [...byId.values()].some(({ startedAt }) => startedAt <= time) ? run : [],
     );
   }
 
+  /** Shows the state to the effects that it concerns, and starts those that `commit` logs as started. */
   follow(state: RunState, commit: Commit | undefined, facts: () => Facts): void {
-    for (const effect of this.running.get(state.id)?.values() ?? []) effect.follow(state);
+    const effects = this.running.get(state.id);
+    if (effects) {
+      for (const effect of concerned(effects, state, commit)) effect?.follow?.(state);
+      effects.position = state.position;
+    }
+    for (const [id, notice] of playTestRun(state, commit?.events ?? []))
+      void this.launch(state, id, {}, Promise.resolve(notice));
     if (state.serverSessions.size) this.keepSessions(state);
     for (const event of commit?.events ?? []) {
       if (event.type === "call_started") {
         const call = known(state.calls, event.call);
-        if (call.status === "started") this.call(state, call, event.process);
+        if (call.status === "started" && !call.isMocked) this.call(state, call, event.process);
       } else if (event.type === "session_step_started") {
         const session = known(state.sessions, event.session);
         if (session.step?.id === event.step) this.step(state, session, event.step, facts());
@@ -70,51 +91,66 @@ export class Effects {
     }
   }
 
-  /** A model step or an opening is cheap to do again; a call is heard out. */
+  /** Each tool for itself, so that a dead server does not hold up the work that needs another. */
+  discover({ id: run, environment }: RunState, wanted: Set<string>): void {
+    const { tools, heartbeat, tick } = this.parts;
+    for (const tool of wanted) {
+      const key = `${run}/${tool}`;
+      if (!heartbeat.isServing || this.discovering.has(key)) continue;
+      this.discovering.add(key);
+      void tools.discover(environment.name, tool).then(() => {
+        this.discovering.delete(key);
+        return tick(run);
+      });
+    }
+  }
+
   async drain(): Promise<void> {
     while (this.running.size) {
-      const effects = this.all();
-      for (const effect of effects) if (effect.kind !== "call") effect.abort.abort();
-      await Promise.all(effects.map(({ done }) => done ?? Promise.resolve()));
+      const effects = [...this.running.values()].flatMap(({ byId }) => [...byId.values()]);
+      for (const { cutShort } of effects) cutShort?.abort();
+      await Promise.all(effects.map(({ done }) => done));
     }
   }
 
   abandon(): void {
     this.isAbandoned = true;
-    for (const [run, effects] of this.running) {
+    for (const [run, { byId }] of this.running) {
       const message =
         "Stopping with calls under way. Another process, or the next start, sends a read again and asks a person about a write";
-      this.needs.log.warn({ run, calls: [...effects.keys()] }, message);
+      this.parts.logger.warn({ run, calls: [...byId.keys()] }, message);
     }
   }
 
-  private all(): Effect[] {
-    return [...this.running.values()].flatMap((effects) => [...effects.values()]);
-  }
-
-  private launch(run: string, id: string, effect: Effect, work: () => Promise<Notice>): void {
-    const { writer, log } = this.needs;
-    const effects = this.running.get(run) ?? new Map<string, Effect>();
-    this.running.set(run, effects.set(id, effect));
+  private launch(state: RunState, id: string, effect: Effect, work: Promise<Notice>): Promise<void> {
+    const { writer, logger } = this.parts;
+    const { id: run, position } = state;
+    const effects: RunEffects = this.running.get(run) ?? { byId: new Map(), bySubject: new Map(), position };
+    const release = writer.retain(run);
     // An effect that ends without a report is found by the next sweep, and counts as lost.
-    effect.done = work()
+    const done = work
       .then((notice) => (this.isAbandoned ? undefined : writer.report(run, notice)))
       .catch((error: unknown) =>
-        log.error({ err: error, run, effect: id }, "An effect ended without its result being stored"),
+        logger.error({ err: error, run, effect: id }, "An effect ended without its result being stored"),
       )
       .then(() => {
-        if (effects.get(id) === effect) effects.delete(id);
-        if (effects.size || this.running.get(run) !== effects) return;
-        this.running.delete(run);
-        writer.release(run);
+        if (effects.byId.get(id) === running) effects.byId.delete(id);
+        if (effects.bySubject.get(effect.subject) === running) effects.bySubject.delete(effect.subject);
+        if (!effects.byId.size && this.running.get(run) === effects) this.running.delete(run);
+        release();
       });
+    const running: Running = { ...effect, startedAt: Date.now(), done };
+    effects.byId.set(id, running);
+    effects.bySubject.set(effect.subject, running);
+    this.running.set(run, effects);
+    return done;
   }
 
   private call(state: RunState, call: Call, process: string): void {
-    const { tools, blobs, writer, presence, log } = this.needs;
+    const { tools, blobs, writer, heartbeat, logger } = this.parts;
     const [run, { id, attempt, risk, elicits }] = [state.id, call];
     const order = callOrderOf(state, call);
-    const limit = call.session ? resultLimitOf(this.needs.config, order.environment) : MAX_OUTPUT;
+    const limit = call.session ? resultLimitOf(this.parts.config, order.environment) : MAX_OUTPUT;
     const abort = new AbortController();
     let asked: { index: number; answer: (answer: QuestionAnswer) => void }[] = [];
     let questions = call.questions.length;
@@ -139,32 +175,24 @@ export class Effects {
           .then((result) => result?.ok || refused(), refused);
       });
 
-    this.launch(run, id, { kind: "call", abort, startedAt: Date.now(), follow }, async () => {
-      const outcome = await tools.call({
-        ...order,
-        signal: abort.signal,
-        maySend: () => presence.isStill(process),
-        ask: elicits ? ask : undefined,
-      });
-      return {
-        type: "call_ended",
-        call: id,
-        attempt,
-        outcome: await withinLimit(blobs, run, outcome, limit, log),
-      };
-    });
+    const maySend = (): Promise<boolean> => heartbeat.isStill(process);
+    const work = tools
+      .call({ ...order, signal: abort.signal, maySend, ask: elicits ? ask : undefined })
+      .then((outcome) => withinLimit(blobs, run, outcome, limit, logger))
+      .then((outcome): Notice => ({ type: "call_ended", call: id, attempt, outcome }));
+    void this.launch(state, id, { subject: `call ${id}`, follow }, work);
   }
 
   private keepSessions(state: RunState): void {
-    const { tools, presence } = this.needs;
+    const { tools, heartbeat } = this.parts;
     const here = [...state.serverSessions.values()].flatMap(({ live }) =>
-      live?.process === presence.id ? live.id : [],
+      live?.process === heartbeat.process ? live.id : [],
     );
-    tools.sessions.keep(state.id, here, !isWorking(state, presence.id));
+    tools.sessions.keep(state.id, here, !isWorking(state, heartbeat.process));
   }
 
   private openSession(state: RunState, request: SessionRequested): void {
-    const { tools, writer, presence, log } = this.needs;
+    const { tools, writer, heartbeat, logger } = this.parts;
     const [run, { server, id, process }] = [state.id, request];
     const order = sessionOrderOf(state, request);
     const abort = new AbortController();
@@ -180,35 +208,38 @@ export class Effects {
     const onWait = (): void =>
       void writer
         .report(run, notice({ kind: "waiting" }))
-        .catch((error: unknown) => log.warn({ err: error, run }, "Could not record a wait for a session"));
-    const maySend = (): Promise<boolean> => presence.isStill(process);
-    this.launch(run, id, { kind: "opening", abort, startedAt: Date.now(), follow }, async () =>
-      notice(await tools.sessions.open({ ...order, signal: abort.signal, maySend, onWait })),
-    );
+        .catch((error: unknown) => logger.warn({ err: error, run }, "Could not record a wait for a session"));
+    const maySend = (): Promise<boolean> => heartbeat.isStill(process);
+    const work = tools.sessions.open({ ...order, signal: abort.signal, maySend, onWait }).then(notice);
+    void this.launch(state, id, { subject: `server ${server}`, cutShort: abort, follow }, work);
     follow(state);
   }
 
   private step(state: RunState, session: Session, step: string, facts: Facts): void {
-    const { agent, database, log } = this.needs;
-    const run = state.id;
+    const { agent, database, logger } = this.parts;
     const order = stepOrderOf(state, session, facts);
+    const scripted = playReply(state.test?.replies ?? {}, state, session.assignment?.task);
     const abort = new AbortController();
-    const draft = new Draft(database, run, step, log);
+    const reply = new PartialReply(database, state.id, step, logger);
     const follow = (newer: RunState): void => {
       if (newer.sessions.get(session.id)?.step?.id !== step) abort.abort();
     };
-    const onText = (text: string): void => {
-      draft.write(text);
-      this.needs.onDraft({ run, step, text });
-    };
-    const effect: Effect = { kind: "step", abort, startedAt: Date.now(), follow };
-    this.launch(run, step, effect, async () => {
-      return {
-        type: "step_ended",
-        step,
-        outcome: await agent.step({ ...order, signal: abort.signal, onText }),
-      };
-    });
-    void effect.done?.then(() => draft.discard());
+    const work = agent
+      .step({ ...order, scripted, signal: abort.signal, onText: (text) => reply.write(text) })
+      .then((outcome): Notice => ({ type: "step_ended", step, outcome }));
+    const effect = { subject: `session ${session.id}`, cutShort: abort, follow };
+    void this.launch(state, step, effect, work).then(() => reply.discard());
   }
+}
+
+/** Those that the commit is about; or all, if other processes have added commits that were not seen here. */
+function concerned(effects: RunEffects, state: RunState, commit: Commit | undefined): (Effect | undefined)[] {
+  if (state.position !== effects.position + (commit ? 1 : 0)) return [...effects.byId.values()];
+  const subjects = [...state.serverSessions.keys()].map((server) => `server ${server}`);
+  for (const event of commit?.events ?? []) {
+    const { call, session } = subjectsOf(state, event);
+    if (call) subjects.push(`call ${call.id}`);
+    if (session) subjects.push(`session ${session.id}`);
+  }
+  return subjects.map((subject) => effects.bySubject.get(subject));
 }

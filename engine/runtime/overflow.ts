@@ -1,6 +1,7 @@
 import { retry } from "es-toolkit/function";
 import type { Logger } from "pino";
 import { contextTokensOf } from "../agent/models.js";
+import { backoff } from "../async/backoff.js";
 import { type Config, environmentNamed } from "../config.js";
 import type { Blobs } from "../ports.js";
 import { resultText } from "../rules/agents/wording.js";
@@ -14,7 +15,7 @@ const MAX_ERROR = 8000;
 const PREVIEW = 2000;
 
 /** With the ten seconds that each try may wait for a primary, this outlasts an election. */
-const RETRIES = { retries: 6, delay: (failures: number): number => 100 * 2 ** failures };
+const RETRIES = { retries: 6, delay: (failures: number): number => backoff(failures, 100, Infinity) };
 
 /** The most that one result may take of a model's context: about a quarter, at four characters a token. */
 export function resultLimitOf(config: Config, environment: string): number {
@@ -28,14 +29,14 @@ export async function withinLimit(
   run: string,
   outcome: CallOutcome,
   limit: number,
-  log: Logger,
+  logger: Logger,
 ): Promise<CallOutcome> {
   const store = async (whole: string): Promise<{ overflow: Blob } | { isCut: true }> => {
     try {
       return { overflow: await retry(() => blobs.put(run, Buffer.from(whole), "text/plain"), RETRIES) };
     } catch (error) {
       // How the call ended is known, and must not be lost with the bulk of its result.
-      log.error({ err: error, run }, "Could not store a large result");
+      logger.error({ err: error, run }, "Could not store a large result");
       return { isCut: true };
     }
   };

@@ -3,7 +3,21 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { chunk } from "es-toolkit/array";
 import type { QueryFilter } from "mongoose";
 import type { RunRecord } from "../store/records.js";
-import type { Runtime } from "./runtime.js";
+import type { Projector } from "../store/projector.js";
+import type { Capacity, CapacityParts } from "./capacity.js";
+import type { Effects } from "./effects.js";
+import type { SessionWatch } from "./session-watch.js";
+import type { Spending } from "./spending.js";
+import type { Writer } from "./writer.js";
+
+interface SweeperParts extends CapacityParts {
+  writer: Writer;
+  projector: Projector;
+  capacity: Capacity;
+  spending: Spending;
+  effects?: Effects;
+  sessionWatch?: SessionWatch;
+}
 
 /** Enough at once to fill a group commit, and few enough to leave room for clicks. */
 const TICKS_AT_ONCE = 200;
@@ -13,15 +27,13 @@ const GRACE_MS = 1000;
 export class Sweeper {
   private readonly stopping = new AbortController();
   private loops: Promise<void>[] = [];
-  private isAdmitting = false;
-  private hasAdmissionWaiting = false;
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(private readonly parts: SweeperParts) {}
 
   async start(): Promise<void> {
-    const { presence, capacity, config } = this.runtime;
+    const { heartbeat, capacity, config } = this.parts;
     const interval = Math.min(1000, config.limits.processTimeout / 6);
-    const beat = (): Promise<void> => presence.beat(capacity.workingRuns);
+    const beat = (): Promise<void> => heartbeat.beat(capacity.working.size);
     await beat();
     // Known before any tick, so that the time of an outage is not taken for work.
     await this.lostProcesses();
@@ -35,8 +47,8 @@ export class Sweeper {
 
   async stop(): Promise<void> {
     this.stopping.abort();
-    await Promise.all(this.loops);
-    await this.runtime.sessionWatch?.stop();
+    await Promise.all([...this.loops, this.parts.capacity.admissions.stop()]);
+    await this.parts.sessionWatch?.stop();
   }
 
   private async repeat(work: () => Promise<void>, interval: number, what: string): Promise<void> {
@@ -47,22 +59,23 @@ export class Sweeper {
         isFailing = false;
       } catch (error) {
         if (!isFailing)
-          this.runtime.logger.warn({ err: error }, `This process could not ${what}; it keeps trying`);
+          this.parts.logger.warn({ err: error }, `This process could not ${what}; it keeps trying`);
         isFailing = true;
       }
     }
   }
 
   async sweep(): Promise<void> {
-    const { projector, backlog, presence, effects, writer, database } = this.runtime;
+    const { projector, projections, heartbeat, effects, writer, database } = this.parts;
     const settledAt = Date.now() - GRACE_MS;
-    await projector.recover(settledAt, () => backlog.flush());
+    await projector.recover(settledAt, () => projections.flush());
     const lost = await this.lostProcesses();
     if (lost.length) await this.tickAll({ processes: { $exists: true, $in: lost } });
 
-    // Of this process's own: effects without an executor, and runs that another process has moved on.
+    // Among this process's own runs: those with an effect that ended without a report, and those that
+    // another process has moved on, which may have canceled an effect or answered its question.
     const own = await this.find({
-      processes: { $exists: true, $in: [presence.id] },
+      processes: { $exists: true, $in: [heartbeat.process] },
       updatedAt: { $lt: settledAt },
     });
     const busy = await database.runs
@@ -73,19 +86,19 @@ export class Sweeper {
       .map(({ _id }) => _id);
     await this.tick([...own.filter((run) => !effects?.has(run)), ...overtaken]);
 
-    await this.runtime.sessionWatch?.sweep(presence.hasOthers);
+    await this.parts.sessionWatch?.sweep(heartbeat.hasOthers);
     await this.tickAll({ hold: "server", heldSince: { $lt: settledAt } });
-    await this.tickAll(presence.isPaused ? await this.queuedForWorkers() : { hold: "pause" });
+    await this.tickAll(heartbeat.isPaused ? await this.queuedForWorkers() : { hold: "pause" });
     await this.countSpending();
-    this.admit();
+    this.parts.capacity.admit();
   }
 
   /** Ticks every run that is due, and returns when the next one is. */
   async wakeDue(): Promise<number | undefined> {
-    const { backlog, database } = this.runtime;
+    const { projections, database } = this.parts;
     const now = Date.now();
     await this.tickAll({ wakeAt: { $lte: now } });
-    await backlog.flush();
+    await projections.flush();
     const next = await database.runs
       .findOne({ wakeAt: { $gt: now } }, { wakeAt: 1 })
       .sort({ wakeAt: 1 })
@@ -93,52 +106,25 @@ export class Sweeper {
     return next?.wakeAt;
   }
 
-  /** Lets queued runs in, oldest first, while there is room. */
-  admit(): void {
-    this.hasAdmissionWaiting = true;
-    if (this.isAdmitting) return;
-    this.isAdmitting = true;
-    void this.admitQueued()
-      .catch((error: unknown) => this.runtime.logger.warn({ err: error }, "Could not let queued runs in"))
-      .finally(() => (this.isAdmitting = false));
-  }
-
-  private async admitQueued(): Promise<void> {
-    const { runtime } = this;
-    const { capacity, backlog, database } = runtime;
-    while (this.hasAdmissionWaiting && runtime.isServing) {
-      this.hasAdmissionWaiting = false;
-      if (capacity.hasQueue) await backlog.flush();
-      const room = Math.max(capacity.room, 0);
-      const queued = await database.runs
-        .find({ hold: "capacity" }, { _id: 1 })
-        .sort({ heldSince: 1 })
-        .limit(room + 1)
-        .lean();
-      capacity.hasQueue = queued.length > room;
-      await Promise.all(queued.slice(0, room).map(({ _id }) => runtime.tick(_id, true)));
-    }
-  }
-
   /** Nothing else would tell these runs of a pause. */
   private async queuedForWorkers(): Promise<QueryFilter<RunRecord>> {
-    const { requests } = this.runtime.database;
+    const { requests } = this.parts.database;
     const runs = await requests.distinct("run", { kind: "worker", "worker.state": "queued" });
     return { _id: { $in: runs }, hold: null };
   }
 
   private async lostProcesses(): Promise<string[]> {
-    const { database, presence } = this.runtime;
-    return presence.findLost(await database.runs.distinct("processes", { processes: { $exists: true } }));
+    const { database, heartbeat } = this.parts;
+    return heartbeat.findLost(await database.runs.distinct("processes", { processes: { $exists: true } }));
   }
 
   private async countSpending(): Promise<void> {
-    const { config, spending, backlog } = this.runtime;
-    if (config.limits.dailyCost !== undefined) await spending.count(() => backlog.flush());
+    const { config, spending, projections } = this.parts;
+    if (config.limits.dailyCost !== undefined) await spending.count(() => projections.flush());
   }
 
   private async find(filter: QueryFilter<RunRecord>): Promise<string[]> {
-    const runs = await this.runtime.database.runs.find(filter, { _id: 1 }).batchSize(10_000).lean();
+    const runs = await this.parts.database.runs.find(filter, { _id: 1 }).batchSize(10_000).lean();
     return runs.map(({ _id }) => _id);
   }
 
@@ -147,7 +133,6 @@ export class Sweeper {
   }
 
   private async tick(runs: string[]): Promise<void> {
-    for (const some of chunk(runs, TICKS_AT_ONCE))
-      await Promise.all(some.map((run) => this.runtime.tick(run)));
+    for (const some of chunk(runs, TICKS_AT_ONCE)) await Promise.all(some.map((run) => this.parts.tick(run)));
   }
 }

@@ -1,5 +1,6 @@
 // Takes one run's commands in turn: decide, append at the expected position, and on losing that race
 // reload and decide again.
+import { EventEmitter } from "node:events";
 import { noSuchRun } from "../rules/access.js";
 import type { Command, Notice, Result } from "../rules/commands.js";
 import { decide, type Decided, decideTogether } from "../rules/decide.js";
@@ -9,14 +10,11 @@ import type { RunState } from "../rules/state.js";
 import type { Appended, Log } from "../store/log.js";
 import { caughtUp, stateCache } from "./reader.js";
 
-export interface Surroundings {
-  facts(run: string, isAdmission: boolean): Facts;
+interface WriterEvents {
   /** The run's state has run ahead of the log; undefined when that state had to be dropped. */
-  decided(run: string, state: RunState | undefined): void;
-  /** The state matches the log, and `commit` is this process's own if there is one. */
-  settled(state: RunState, commit: Commit | undefined, wanted: Set<string>): void;
-  /** Whether the run's state must stay at hand. */
-  isBusy(run: string): boolean;
+  decided: [run: string, state: RunState | undefined];
+  /** The state matches the log. `commit` is what the command added, and `wanted` the tools to look up. */
+  stored: [state: RunState, commit: Commit | undefined, wanted: Set<string>];
 }
 
 /** Reports that wait for their turn together. */
@@ -25,47 +23,46 @@ interface Reports {
   done: Promise<unknown>;
 }
 
-interface Seat {
+/** One run's commands, and the state that they are decided on. */
+interface RunQueue {
   state: RunState | undefined;
   tail: Promise<unknown>;
-  jobs: number;
+  /** The commands and effects that need the state to stay in memory. */
+  users: number;
   reports?: Reports;
 }
 
-export interface Submission {
-  /** The run is let in ahead of the queue for capacity, being at its head. */
-  isAdmission?: boolean;
-}
-
-export class Writer {
-  private readonly seats = new Map<string, Seat>();
+export class Writer extends EventEmitter<WriterEvents> {
+  private readonly queues = new Map<string, RunQueue>();
   private readonly idle = stateCache();
 
   constructor(
     private readonly log: Log,
-    private readonly surroundings: Surroundings,
-  ) {}
+    private readonly facts: (run: string, isAdmission: boolean) => Facts,
+  ) {
+    super();
+  }
 
   /** Stores a run's first commit. */
   open(run: string, begun: Decided & { state: RunState }): Promise<Appended> {
-    this.surroundings.decided(run, begun.state);
-    return this.inTurn(run, async (seat) => {
-      const { state } = seat;
-      const appended = await this.commit(seat, begun.state, begun, undefined, begun.state.lock);
-      seat.state ??= state;
+    this.emit("decided", run, begun.state);
+    return this.inTurn(run, async (queue) => {
+      const { state } = queue;
+      const appended = await this.commit(queue, begun.state, begun, undefined, begun.state.lock);
+      queue.state ??= state;
       return appended;
     });
   }
 
-  submit(run: string, command: Command, { isAdmission = false }: Submission = {}): Promise<Result> {
-    const decideOn = (state: RunState): Decided =>
-      decide(state, command, this.surroundings.facts(run, isAdmission));
-    return this.inTurn(run, (seat) => this.decideUntilStored(run, seat, decideOn, command.id));
+  /** With `isAdmission` the run may take a free place although others are queued, being first among them. */
+  submit(run: string, command: Command, isAdmission = false): Promise<Result> {
+    const decideOn = (state: RunState): Decided => decide(state, command, this.facts(run, isAdmission));
+    return this.inTurn(run, (queue) => this.decideUntilStored(run, queue, decideOn, command.id));
   }
 
   /** For what needs no answer of its own: reports that pile up behind a commit share the next one. */
   async report(run: string, notice: Notice): Promise<void> {
-    const reports = this.seats.get(run)?.reports ?? this.gatherReports(run);
+    const reports = this.queues.get(run)?.reports ?? this.gatherReports(run);
     reports.notices.push(notice);
     try {
       await reports.done;
@@ -78,100 +75,98 @@ export class Writer {
 
   private gatherReports(run: string): Reports {
     const notices: Notice[] = [];
-    const decideOn = (state: RunState): Decided =>
-      decideTogether(state, notices, this.surroundings.facts(run, false));
-    const done = this.inTurn(run, (seat) => {
-      seat.reports = undefined;
-      return this.decideUntilStored(run, seat, decideOn);
+    const decideOn = (state: RunState): Decided => decideTogether(state, notices, this.facts(run, false));
+    const done = this.inTurn(run, (queue) => {
+      queue.reports = undefined;
+      return this.decideUntilStored(run, queue, decideOn);
     });
-    return (this.seatOf(run).reports = { notices, done });
+    return (this.queueOf(run).reports = { notices, done });
   }
 
   /** Reads from the state at hand, which may be behind the log. */
   peek<Value>(run: string, read: (state: RunState) => Value): Promise<Value | undefined> {
-    return this.inTurn(run, async (seat) => {
-      if (!seat.state) await this.catchUp(run, seat);
-      return seat.state && read(seat.state);
+    return this.inTurn(run, async (queue) => {
+      if (!queue.state) await this.catchUp(run, queue);
+      return queue.state && read(queue.state);
     });
   }
 
   positionOf(run: string): number {
-    return this.seats.get(run)?.state?.position ?? 0;
+    return this.queues.get(run)?.state?.position ?? 0;
   }
 
   async drained(): Promise<void> {
-    await Promise.all([...this.seats.values()].map(({ tail }) => tail));
+    await Promise.all([...this.queues.values()].map(({ tail }) => tail));
   }
 
-  /** Lets go of a run whose last effect has ended. */
-  release(run: string): void {
-    const seat = this.seats.get(run);
-    if (!seat || seat.jobs > 0 || this.surroundings.isBusy(run)) return;
-    this.seats.delete(run);
-    if (seat.state && seat.state.finishedAt === undefined) this.idle.set(run, seat.state);
+  /** Keeps the run's state in memory until the returned function is called. */
+  retain(run: string): () => void {
+    const queue = this.queueOf(run);
+    queue.users++;
+    return () => {
+      if (--queue.users > 0) return;
+      this.queues.delete(run);
+      if (queue.state && queue.state.finishedAt === undefined) this.idle.set(run, queue.state);
+    };
   }
 
-  private seatOf(run: string): Seat {
-    let seat = this.seats.get(run);
-    if (!seat) {
-      this.seats.set(run, (seat = { state: this.idle.get(run), tail: Promise.resolve(), jobs: 0 }));
+  private queueOf(run: string): RunQueue {
+    let queue = this.queues.get(run);
+    if (!queue) {
+      this.queues.set(run, (queue = { state: this.idle.get(run), tail: Promise.resolve(), users: 0 }));
       this.idle.delete(run);
     }
-    return seat;
+    return queue;
   }
 
-  private inTurn<Value>(run: string, job: (seat: Seat) => Promise<Value>): Promise<Value> {
-    const seat = this.seatOf(run);
-    seat.jobs++;
-    const done = seat.tail.then(() => job(seat));
-    const leave = (): void => {
-      seat.jobs--;
-      this.release(run);
-    };
-    seat.tail = done.then(leave, leave);
+  private inTurn<Value>(run: string, job: (queue: RunQueue) => Promise<Value>): Promise<Value> {
+    const queue = this.queueOf(run);
+    const release = this.retain(run);
+    const done = queue.tail.then(() => job(queue));
+    queue.tail = done.then(release, release);
     return done;
   }
 
-  private async catchUp(run: string, seat: Seat): Promise<void> {
-    seat.state = caughtUp(run, seat.state, await this.log.read(run, seat.state?.position));
+  private async catchUp(run: string, queue: RunQueue): Promise<void> {
+    queue.state = caughtUp(run, queue.state, await this.log.read(run, queue.state?.position));
   }
 
   private async decideUntilStored(
     run: string,
-    seat: Seat,
+    queue: RunQueue,
     decideOn: (state: RunState) => Decided,
     id?: string,
   ): Promise<Result> {
     for (let isCurrent = false; ;) {
-      if (!seat.state) {
-        await this.catchUp(run, seat);
+      if (!queue.state) {
+        await this.catchUp(run, queue);
         isCurrent = true;
       }
-      const { state } = seat;
+      const { state } = queue;
       if (!state) return noSuchRun;
       // Deciding changes the state, so it is not to be trusted again until its events are stored.
-      seat.state = undefined;
+      queue.state = undefined;
       const decided = decideOn(state);
       if (decided.events.length) {
-        this.surroundings.decided(run, state);
-        if ((await this.commit(seat, state, decided, id)) === "stored") return decided.result;
+        this.emit("decided", run, state);
+        if ((await this.commit(queue, state, decided, id)) === "stored") return decided.result;
         continue;
       }
-      seat.state = state;
+      queue.state = state;
       // The command will come again and be judged again, so a stale state does no harm here.
       if (!decided.result.ok && decided.result.needs) return decided.result;
       // With nothing to append, no conflict would show that another process has moved the run on.
       const { position } = state;
-      if (!isCurrent) await this.catchUp(run, seat);
+      if (!isCurrent) await this.catchUp(run, queue);
       isCurrent = true;
-      if (seat.state?.position !== position) continue;
-      this.surroundings.settled(state, undefined, decided.wanted);
+      if (queue.state?.position !== position) continue;
+      this.emit("stored", state, undefined, decided.wanted);
       return decided.result;
     }
   }
 
   private async commit(
-    seat: Seat,
+    queue: RunQueue,
     state: RunState,
     { events, result, wanted }: Decided,
     id?: string,
@@ -189,11 +184,11 @@ export class Writer {
     try {
       appended = await this.log.append(state.id, commit, lock);
     } finally {
-      if (appended !== "stored") this.surroundings.decided(state.id, undefined);
+      if (appended !== "stored") this.emit("decided", state.id, undefined);
     }
     if (appended !== "stored") return appended;
-    seat.state = state;
-    this.surroundings.settled(state, commit, wanted);
+    queue.state = state;
+    this.emit("stored", state, commit, wanted);
     return appended;
   }
 }

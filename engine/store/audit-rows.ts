@@ -1,14 +1,15 @@
 // The audit record holds digests of arguments, never their values, because it outlives the run.
 import { createHmac } from "node:crypto";
-import { callPeopleOf } from "../queries/call-people.js";
-import { isDecision } from "../queries/decisions.js";
+import { callPeopleOf } from "./call-people.js";
 import type { Commit, Event } from "../rules/events.js";
 import { known } from "../rules/lookup.js";
+import { ruleOf } from "../rules/requests/kinds/index.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import { splitTool } from "../workflow/tool-names.js";
-import type { Call, Request, RunState } from "../rules/state.js";
+import type { Call, RunState } from "../rules/state.js";
 import { isObject } from "../workflow/json.js";
 import type { JsonObject } from "../workflow/types.js";
+import { commitId } from "./commit-ids.js";
 import type { DecisionRecord, InvocationRecord } from "./records.js";
 
 const inKeyOrder = (_key: string, value: unknown): unknown =>
@@ -106,14 +107,6 @@ function decidedIn(event: Event): Decided | undefined {
   }
 }
 
-function callsShownBy(
-  state: RunState,
-  request: Request | undefined,
-): Pick<Call, "tool" | "args">[] | undefined {
-  if (request?.kind === "recovery") return [known(state.calls, request.call)];
-  return request?.kind === "approval" ? request.permits : undefined;
-}
-
 export function decisionRows(
   state: RunState,
   { position, at, events }: Commit,
@@ -123,12 +116,12 @@ export function decisionRows(
     const decided = decidedIn(event);
     const request = decided?.request === undefined ? undefined : known(state.requests, decided.request);
     const kind = request?.kind ?? "run";
-    if (!decided || (request && !isDecision(request))) return [];
-    const permits = callsShownBy(state, request)?.map(({ tool, args }) => ({
+    if (!decided || (request && !ruleOf(request).isAudited)) return [];
+    const permits = (request && ruleOf(request).shownCalls?.(state, request))?.map(({ tool, args }) => ({
       tool,
       argumentsDigest: digest(args),
     }));
-    const _id = `${state.id}/${String(position).padStart(9, "0")}/${index}`;
+    const _id = `${commitId(state.id, position)}/${index}`;
     const row: DecisionRecord = {
       _id,
       ...contextOf(state),

@@ -6,12 +6,12 @@ import mongoose, {
   type Model,
   type mongo,
 } from "mongoose";
-import { listingIndexes } from "../queries/listing.js";
+import { listingIndexes } from "./listing.js";
 import "./driver-fix.js";
 import type * as Records from "./records.js";
 
 /** Raise it, with a migration, whenever stored data changes its meaning. */
-export const STORAGE_FORMAT = 1;
+export const STORAGE_FORMAT = 2;
 
 export type Index = [IndexDefinition, IndexOptions?];
 
@@ -45,7 +45,6 @@ export const collectionOf = <Record extends mongo.Document>(model: Model<Record>
 interface Models {
   commits: Model<Records.CommitRecord>;
   runs: Model<Records.RunRecord>;
-  tasks: Model<Records.TaskPageRecord>;
   requests: Model<Records.RequestRecord>;
   audit: Model<Records.AuditRecord>;
   spend: Model<Records.SpendRecord>;
@@ -67,7 +66,6 @@ function modelsOf(connection: Connection): Models {
       [{ isDirty: 1 }, ifPresent("isDirty")],
       ...listingIndexes,
     ]),
-    tasks: modelOf(connection, "tasks"),
     requests: modelOf(connection, "requests", [
       [{ awaited: 1, openedAt: 1 }],
       [{ kind: 1, openedAt: 1 }],
@@ -87,6 +85,15 @@ export type Database = Models & { connection: Connection; digestKey: string };
 
 /** Matches the ids that begin with `run/`, by the index that every collection has. */
 export const ofRun = (run: string): { $gt: string; $lt: string } => ({ $gt: `${run}/`, $lt: `${run}0` });
+
+/**
+ * Format 2 has events that a reader of format 1 does not know, and no `tasks` projection. Both steps can be
+ * repeated and the mark comes last, so neither a crash nor a second process that starts meanwhile does harm.
+ */
+async function upgradeToFormat2(connection: Connection): Promise<void> {
+  await connection.dropCollection("tasks");
+  await connection.collection("settings").updateOne({ format: 1 }, { $set: { format: 2 } });
+}
 
 export async function openDatabase(uri: string): Promise<Database> {
   const connection = await mongoose
@@ -110,6 +117,7 @@ export async function openDatabase(uri: string): Promise<Database> {
       );
     const { format, digestKey } = settings as Records.SettingsRecord;
     if (format > STORAGE_FORMAT) throw new NewerFormatError(format);
+    if (format === 1) await upgradeToFormat2(connection);
     const models = modelsOf(connection);
     await Promise.all(Object.values(models).map((model) => model.init()));
     return { ...models, connection, digestKey };

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { mongo } from "mongoose";
 import type { Logger } from "pino";
+import { backoff } from "../async/backoff.js";
 import type { Refusal } from "../rules/commands.js";
 import type { Commit } from "../rules/events.js";
 import { parseJson, stringifyJson } from "../workflow/json-text.js";
@@ -107,7 +108,7 @@ export class Log {
     for (let tries = 0; !this.isClosed; tries++) {
       const appended = await this.offerAgain(record).catch(() => undefined);
       if (appended) return appended;
-      await sleep(Math.min(2 ** tries, 1000));
+      await sleep(backoff(tries, 1, 1000));
     }
     throw new Error(
       "This process is shutting down, and could not confirm the change. Another process, or the next start, takes the run up from its log.",

@@ -1,5 +1,4 @@
 // What commits change in the collections that lists, inboxes and the audit record are read from.
-import { facetsOf, tallyOf } from "../queries/listing.js";
 import type { Commit } from "../rules/events.js";
 import { briefOf, firstRunOf, hasMocks, known } from "../rules/lookup.js";
 import { holdersOf, keysFor } from "../rules/people.js";
@@ -9,9 +8,8 @@ import { keepsLock, statusOf } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
 import { decisionRows, type Digest, invocationRow } from "./audit-rows.js";
 import { commitId } from "./commit-ids.js";
-import type { AuditRecord, RequestRecord, RunRecord, SpendRecord, TaskPageRecord } from "./records.js";
-
-const TASKS_PER_PAGE = 50;
+import { facetsOf, tallyOf } from "./listing.js";
+import type { AuditRecord, RequestRecord, RunRecord, SpendRecord } from "./records.js";
 
 export interface Positioned {
   _id: string;
@@ -21,7 +19,6 @@ export interface Positioned {
 /** Documents by id, so that a run which takes ten steps between two flushes is written once. */
 export class Changes {
   readonly runs = new Map<string, RunRecord>();
-  readonly tasks = new Map<string, TaskPageRecord>();
   readonly requests = new Map<string, RequestRecord | (Positioned & { closedAt: Date })>();
   readonly audit = new Map<string, AuditRecord>();
   readonly spend: SpendRecord[] = [];
@@ -33,9 +30,7 @@ export class Changes {
 
   /** `state` must have these commits folded in, and none that is not yet stored. */
   add(state: RunState, commits: Commit[], digest: Digest): void {
-    const [pages, requests, calls] = [new Set<number>(), new Set<string>(), new Set<string>()];
-    const touchTask = (id: string): void =>
-      void pages.add(Math.floor((known(state.tasks, id).number - 1) / TASKS_PER_PAGE));
+    const [requests, calls] = [new Set<string>(), new Set<string>()];
     for (const commit of commits) {
       const id = commitId(state.id, commit.position);
       this.commits.push(id);
@@ -47,10 +42,7 @@ export class Changes {
       for (const event of commit.events) {
         if (event.type === "call_cleared") this.fresh.add(`${state.id}/${event.call}`);
         if (event.type === "request_opened") this.fresh.add(`${state.id}/${event.request.id}`);
-        if (event.type === "run_started") for (const task of state.tasks.keys()) touchTask(task);
-        else if (event.type === "task_started" || event.type === "task_ended") touchTask(event.task);
-        else if (event.type === "task_sent_back") event.tasks.forEach(touchTask);
-        else if (event.type === "session_step_ended") cost += event.usage?.cost ?? 0;
+        if (event.type === "session_step_ended") cost += event.usage?.cost ?? 0;
         else if ("call" in event && typeof event.call === "string") calls.add(event.call);
         else if ("request" in event)
           requests.add(typeof event.request === "string" ? event.request : event.request.id);
@@ -61,9 +53,7 @@ export class Changes {
     keepNewest(this.runs, state.isDeleted ? tombstoneOf(state) : runRecord(state));
     if (state.lock !== undefined && !keepsLock(state)) this.unlocked.push(state.id);
     if (state.isDeleted) this.deleted.push(state.id);
-    if (commits[0]?.position === 1)
-      for (const id of [state.id, ...[...pages].map((page) => `${state.id}/${page}`)]) this.fresh.add(id);
-    for (const page of pages) keepNewest(this.tasks, taskPage(state, page));
+    if (commits[0]?.position === 1) this.fresh.add(state.id);
     for (const id of requests) keepNewest(this.requests, requestRecord(state, known(state.requests, id)));
     for (const id of calls) keepNewest(this.audit, invocationRow(state, known(state.calls, id), digest));
   }
@@ -125,26 +115,6 @@ function tombstoneOf(state: RunState): RunRecord {
   return { _id, position, isDeleted: true, isDirty: true, finishedAt, tally: tallyOf(state) } as RunRecord;
 }
 
-function taskPage(state: RunState, page: number): TaskPageRecord {
-  const { workflow } = state;
-  const tasks: TaskPageRecord["tasks"] = [];
-  for (let index = page * TASKS_PER_PAGE; tasks.length < TASKS_PER_PAGE; index++) {
-    const definition = workflow.tasks[index] ?? workflow.finally[index - workflow.tasks.length];
-    if (!definition) break;
-    const { id, status, failure } = known(state.tasks, definition.id);
-    tasks.push({ id, status, failure: failure?.kind });
-  }
-  const isTest = state.test !== undefined;
-  return {
-    _id: `${state.id}/${page}`,
-    run: state.id,
-    position: state.position,
-    workflow: workflow.name,
-    isTest,
-    tasks,
-  };
-}
-
 function requestRecord(state: RunState, request: Request): RequestRecord | (Positioned & { closedAt: Date }) {
   const { id: run, position } = state;
   const _id = `${run}/${request.id}`;
@@ -162,15 +132,6 @@ function requestRecord(state: RunState, request: Request): RequestRecord | (Posi
     workflow: state.workflow.name,
     isTest: state.test !== undefined,
     awaited: isForPeople ? [...keysFor(who, role), ...(admins ? keysFor(admins) : [])] : [],
-    signal: kind === "signal" ? { name: request.name, key: request.key } : undefined,
-    worker:
-      kind === "worker"
-        ? {
-            pool: request.pool,
-            state: request.state,
-            worker: request.claim?.worker,
-            claim: request.claim?.id,
-          }
-        : undefined,
+    ...ruleOf(request).matchedBy?.(request),
   };
 }

@@ -1,15 +1,17 @@
 // Writes the projections in batches. The mark comes off a commit last, so after a crash the
 // marked commits are exactly the work that is left.
 import { setTimeout as sleep } from "node:timers/promises";
+import { partition } from "es-toolkit/array";
 import type { Model, mongo } from "mongoose";
 import type { Logger } from "pino";
+import { backoff } from "../async/backoff.js";
 import type { Commit } from "../rules/events.js";
 import { fold } from "../rules/evolve.js";
 import type { RunState } from "../rules/state.js";
 import { type Digest, digestWith } from "./audit-rows.js";
 import { ignoringDuplicates } from "./bulk.js";
 import { commitId, runOfCommit } from "./commit-ids.js";
-import { type Database, ofRun } from "./database.js";
+import { collectionOf, type Database, ofRun } from "./database.js";
 import type { Log } from "./log.js";
 import { Changes, type Positioned } from "./projections.js";
 import type { RunRecord } from "./records.js";
@@ -18,13 +20,11 @@ import type { RunRecord } from "./records.js";
 const GATHER_MS = 40;
 const RECOVERY_BATCH = 2000;
 
-export interface Followers {
-  wake(at: number): Promise<unknown>;
-  delete(run: string): Promise<unknown>;
-  projected(runs: RunRecord[]): void;
-}
-
 export class Projector {
+  /** Each is given the earliest due time of a batch, and makes it durable before the marks come off. */
+  readonly wakers: ((at: number) => Promise<void>)[] = [];
+  /** Each removes its owner's data of a deleted run, and may be called again after a crash. */
+  readonly erasers: ((run: string) => Promise<void>)[] = [];
   private changes = new Changes();
   private readonly digest: Digest;
   private timer: NodeJS.Timeout | undefined;
@@ -35,8 +35,8 @@ export class Projector {
   constructor(
     private readonly database: Database,
     private readonly log: Log,
-    private readonly followers: Followers,
     private readonly logger: Logger,
+    private readonly onProjected: (runs: RunRecord[]) => void,
   ) {
     this.digest = digestWith(database.digestKey);
   }
@@ -64,35 +64,33 @@ export class Projector {
         return await this.write(changes);
       } catch (error) {
         this.logger.warn({ err: error }, "Could not write the projections; trying again");
-        await sleep(Math.min(100 * 2 ** tries, 2000));
+        await sleep(backoff(tries, 100, 2000));
       }
     }
   }
 
   private async write(changes: Changes): Promise<void> {
-    const { database, log, followers } = this;
+    const { database, log } = this;
     const runs = [...changes.runs.values()];
     await Promise.all([
       put(database.runs, runs, changes.fresh),
-      put(database.tasks, [...changes.tasks.values()], changes.fresh),
       put(database.requests, [...changes.requests.values()], changes.fresh),
       put(database.audit, [...changes.audit.values()], changes.fresh),
       changes.spend.length &&
         ignoringDuplicates(collectionOf(database.spend).insertMany(changes.spend, { ordered: false })),
       changes.unlocked.length && log.unlock(changes.unlocked),
     ]);
-    followers.projected(runs);
+    this.onProjected(runs);
     const wakeAt = runs.reduce((first, run) => Math.min(first, run.wakeAt ?? Infinity), Infinity);
-    if (wakeAt < Infinity) await followers.wake(wakeAt);
+    if (wakeAt < Infinity) await Promise.all(this.wakers.map((wake) => wake(wakeAt)));
     for (const run of changes.deleted) await this.erase(run);
     await log.markProjected(changes.commits);
   }
 
   /** The log goes last, so that a blank log proves the rest is gone. */
   private async erase(run: string): Promise<void> {
-    const { tasks, drafts } = this.database;
-    await Promise.all([tasks, drafts].map((model) => collectionOf(model).deleteMany({ _id: ofRun(run) })));
-    await this.followers.delete(run);
+    await collectionOf(this.database.drafts).deleteMany({ _id: ofRun(run) });
+    await Promise.all(this.erasers.map((erase) => erase(run)));
     await this.log.blank(run);
   }
 
@@ -111,8 +109,7 @@ export class Projector {
     }
   }
 
-  /** Without `marked`, all of the run's projections are built again. */
-  async reproject(run: string, marked?: Set<string>): Promise<void> {
+  private async reproject(run: string, marked: Set<string>): Promise<void> {
     const commits = await this.log.read(run);
     const state = commits?.reduce<RunState | undefined>(
       (before, commit) => fold(run, before, commit),
@@ -121,10 +118,10 @@ export class Projector {
     if (commits && state)
       return this.add(
         state,
-        commits.filter(({ position }) => marked?.has(commitId(run, position)) ?? true),
+        commits.filter(({ position }) => marked.has(commitId(run, position))),
       );
     await this.log.blank(run);
-    await this.log.markProjected([...(marked ?? [])].filter((id) => runOfCommit(id) === run));
+    await this.log.markProjected([...marked].filter((id) => runOfCommit(id) === run));
   }
 
   close(): void {
@@ -133,28 +130,19 @@ export class Projector {
   }
 }
 
-const collectionOf = (model: Pick<Model<unknown>, "collection">): mongo.Collection<{ _id: string }> =>
-  model.collection as unknown as mongo.Collection<{ _id: string }>;
-
 /** An insert costs the database an eighth of an upsert, so what is probably new is tried as one. */
-async function put(
-  model: Pick<Model<unknown>, "collection">,
-  records: Positioned[],
-  fresh: Set<string>,
-): Promise<void> {
-  const added = records.filter(({ _id }) => fresh.has(_id));
-  const insert = (): Promise<unknown> => collectionOf(model).insertMany(added, { ordered: false });
+async function put<Record>(model: Model<Record>, records: Positioned[], fresh: Set<string>): Promise<void> {
+  const collection = collectionOf(model as unknown as Model<Positioned>);
+  const [added, changed] = partition(records, ({ _id }) => fresh.has(_id));
   await Promise.all([
-    added.length && insert().catch(() => replaceOlder(model, added)),
-    replaceOlder(
-      model,
-      records.filter(({ _id }) => !fresh.has(_id)),
-    ),
+    added.length &&
+      collection.insertMany(added, { ordered: false }).catch(() => replaceOlder(collection, added)),
+    replaceOlder(collection, changed),
   ]);
 }
 
 /** A document that is already as new makes its upsert meet its own id, which is the guard. */
-async function replaceOlder(model: Pick<Model<unknown>, "collection">, records: Positioned[]): Promise<void> {
+async function replaceOlder(collection: mongo.Collection<Positioned>, records: Positioned[]): Promise<void> {
   if (!records.length) return;
   const writes = records.map((replacement) => ({
     replaceOne: {
@@ -163,7 +151,7 @@ async function replaceOlder(model: Pick<Model<unknown>, "collection">, records: 
       upsert: true,
     },
   }));
-  const write = (): Promise<unknown> => collectionOf(model).bulkWrite(writes, { ordered: false });
+  const write = (): Promise<unknown> => collection.bulkWrite(writes, { ordered: false });
   // Two processes that both insert a document race, and the loser may hold the newer one: so once more.
   await write().catch(() => ignoringDuplicates(write()));
 }

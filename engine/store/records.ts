@@ -1,7 +1,8 @@
 // The documents that the log and its projections are made of.
 import type { Risk } from "../config.js";
-import type { Tally } from "../queries/listing.js";
-import type { CallPeople } from "../queries/call-people.js";
+import type { Tally } from "./listing.js";
+import type { CallPeople } from "./call-people.js";
+import type { RequestKeys } from "../rules/requests/rule.js";
 import type * as State from "../rules/state.js";
 
 export interface CommitRecord {
@@ -62,18 +63,8 @@ export interface RunRecord {
   isDirty?: true;
 }
 
-/** A run's tasks, in pages: one write then serves many quick steps, and no document grows with the run. */
-export interface TaskPageRecord {
-  _id: string;
-  run: string;
-  position: number;
-  workflow: string;
-  isTest: boolean;
-  tasks: { id: string; status: State.TaskStatus; failure?: State.FailureKind }[];
-}
-
 /** An open request. A closed one keeps `_id` and `position` for a day, so that a slow writer cannot reopen it. */
-export interface RequestRecord {
+export interface RequestRecord extends RequestKeys {
   /** `run/request`. */
   _id: string;
   run: string;
@@ -85,9 +76,6 @@ export interface RequestRecord {
   /** Keys of those in whose inbox it may belong; `awaits` has the last word. */
   awaited: string[];
   openedAt: number;
-  /** What the runs of other starts match on: a signal's name and key, a worker's pool and state. */
-  signal?: { name: string; key: string; hasLooked?: true };
-  worker?: { pool: string; state: State.WorkerState; worker?: string; claim?: string };
 }
 
 interface AuditBase {

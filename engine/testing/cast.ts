@@ -1,5 +1,6 @@
 // The people of a workflow test. Slack is not asked, so its groups are whatever the test says they are.
 import { type Config, isOpenRole } from "../config.js";
+import { stepsOf } from "../queries/decisions.js";
 import type { Answer } from "../rules/commands.js";
 import { type Actor, isAmong } from "../rules/people.js";
 import { mayAnswer } from "../rules/requests/rights.js";
@@ -37,7 +38,7 @@ export class Cast {
 
   /** Someone who may give this answer and has not yet; the initiator only if nobody else may. */
   someoneFor(state: RunState, request: Request, answer: Answer["type"]): Actor | undefined {
-    const voters = request.kind === "approval" ? request.votes.map(({ by }) => by.id) : [];
+    const voters = stepsOf(request).flatMap(({ decision, by }) => (decision === "voted" ? [by?.id] : []));
     const { users, groups } = request.who;
     const asked = { groups: [], roles: request.role ? [request.role] : [] };
     const membersOf = (group: string): Actor[] => {

@@ -3,9 +3,10 @@ import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "es-toolkit/array";
 import type { Event } from "../rules/events.js";
 import { known, textIn } from "../rules/lookup.js";
-import { mockKeyOf } from "../rules/mocks.js";
-import type { Call, Part, Request, RunState } from "../rules/state.js";
+import { mockKeyOf } from "../runtime/mocks.js";
+import type { Approval, Call, Part, Request, RequestOf, RunState } from "../rules/state.js";
 import { statusOf } from "../rules/status.js";
+import { taskRuleOf } from "../rules/tasks/kinds/index.js";
 import { isObject } from "../workflow/json.js";
 import { formatDuration } from "../workflow/time.js";
 import type { JsonObject } from "../workflow/types.js";
@@ -68,14 +69,11 @@ function mocksIn(state: RunState, calls: Call[]): Record<string, object[]> {
       tool,
       status === "succeeded" ? { task, result: output } : { task, error: reason || "No answer came." },
     ]);
-  const worked = [...state.requests.values()].flatMap(({ kind, task = "", outcome }): [string, object][] => {
-    if (kind !== "worker" || (outcome?.kind !== "answered" && outcome?.kind !== "failed")) return [];
-    return [
-      [
-        mockKeyOf(task),
-        outcome.kind === "answered" ? { result: outcome.values ?? {} } : { error: outcome.text },
-      ],
-    ];
+  const worked = [...state.requests.values()].flatMap(({ task = "", outcome }): [string, object][] => {
+    const { definition } = state.tasks.get(task) ?? {};
+    if (!definition || taskRuleOf(definition).doneBy !== "worker") return [];
+    if (outcome?.kind === "answered") return [[mockKeyOf(task), { result: outcome.values ?? {} }]];
+    return outcome?.kind === "failed" ? [[mockKeyOf(task), { error: outcome.text }]] : [];
   });
   const ofTestRun = Object.entries(state.test?.mocks ?? {}).filter(([key]) => key.startsWith(mockKeyOf("")));
   return { ...Object.fromEntries(ofTestRun), ...grouped([...answered, ...worked]) };
@@ -114,49 +112,68 @@ function stepIn(state: RunState, event: Event, before: Event[]): WrittenStep | u
     return { wait: formatDuration(state.deadline - state.startedAt) };
   if (event.type !== "request_voted" && event.type !== "request_closed") return undefined;
   const request = known(state.requests, event.request);
-  const { task, kind } = request;
-  const tool = kind === "approval" && request.subject === "call" ? request.permits[0]?.tool : undefined;
+  return (stepsByKind[request.kind] as StepOf<Request>)(request, { state, event, before });
+}
+
+interface Answered {
+  state: RunState;
+  event: Extract<Event, { type: "request_voted" | "request_closed" }>;
+  before: Event[];
+}
+
+type StepOf<Kind extends Request> = (request: Kind, answered: Answered) => WrittenStep | undefined;
+
+const stepsByKind: { [Kind in Request["kind"]]: StepOf<RequestOf<Kind>> } = {
+  approval: approvalStep,
+  budget: commonStep,
+  form: commonStep,
+  presence: commonStep,
+  question: commonStep,
+  recovery: commonStep,
+  timer: commonStep,
+  elicitation: (request, answered) =>
+    request.outcome?.kind === "answered" ? undefined : commonStep(request, answered),
+  signal: (request, answered) =>
+    request.outcome?.kind === "answered"
+      ? { signal: request.task, payload: request.outcome.values }
+      : commonStep(request, answered),
+  // The scripted model does not fail, and a worker's answer is among the mocks.
+  stall: (request, answered) => (request.cause === "model" ? undefined : commonStep(request, answered)),
+  worker: () => undefined,
+};
+
+function commonStep({ task, outcome }: Request, { before }: Answered): WrittenStep | undefined {
+  if (outcome?.kind === "expired") return { expire: task };
+  if (outcome?.kind === "resumed") return { resume: task };
+  if (outcome?.kind === "finished") return { finish: task };
+  if (outcome?.kind !== "answered") return undefined;
+  if (isObject(outcome.values)) return { answer: task, values: outcome.values };
+  const told = before.findLast((earlier) => earlier.type === "session_told");
+  return { answer: task, text: outcome.text || told?.input.text || "(a file)" };
+}
+
+function approvalStep(request: Approval, { state, event, before }: Answered): WrittenStep | undefined {
+  const { task } = request;
+  const tool = request.subject === "call" ? request.permits[0]?.tool : undefined;
   if (event.type === "request_voted") {
-    const isEditors = kind === "approval" && request.replaces && before.at(-1)?.type === "request_opened";
+    const isEditors = request.replaces && before.at(-1)?.type === "request_opened";
     // A test run's reviewer is not asked in a workflow test.
     return isEditors || request.role === "reviewer"
       ? undefined
       : { approve: task, tool, comment: event.comment };
   }
-  const { text, values } = event.outcome;
-  if (kind === "worker" || (kind === "stall" && request.cause === "model")) return undefined;
-  switch (event.outcome.kind) {
-    case "rejected":
-      return { reject: task, tool, comment: text };
-    case "changes":
-      return { changes: task, tool, comment: text };
-    case "edited":
-      return { edit: task, ...editOf(state, request), comment: text };
-    case "expired":
-      return { expire: task, tool };
-    case "resumed":
-      return { resume: task };
-    case "finished":
-      return { finish: task };
-    case "answered": {
-      if (kind === "signal") return { signal: task, payload: values };
-      if (kind === "elicitation") return undefined;
-      const told = before.findLast((earlier) => earlier.type === "session_told");
-      return isObject(values)
-        ? { answer: task, values }
-        : { answer: task, text: text || told?.input.text || "(a file)" };
-    }
-    default:
-      return undefined;
-  }
+  const { kind, text: comment } = event.outcome;
+  if (kind === "rejected") return { reject: task, tool, comment };
+  if (kind === "changes") return { changes: task, tool, comment };
+  if (kind === "edited") return { edit: task, ...editOf(state, request), comment };
+  return kind === "expired" ? { expire: task, tool } : undefined;
 }
 
-function editOf(state: RunState, old: Request): WrittenStep {
+function editOf(state: RunState, old: Approval): WrittenStep {
   const edited = [...state.requests.values()].find(
-    (request) => request.kind === "approval" && request.replaces === old.id,
+    (request): request is Approval => request.kind === "approval" && request.replaces === old.id,
   );
-  if (old.kind !== "approval" || edited?.kind !== "approval") return {};
-  const changes = edited.permits.map(({ tool, args }, index) => {
+  const changes = (edited?.permits ?? []).map(({ tool, args }, index) => {
     const changed = Object.entries(args).filter(
       ([name, value]) => !isDeepStrictEqual(value, old.permits[index]?.args[name]),
     );

@@ -1,5 +1,6 @@
 import { type Config, environmentsFor } from "../config.js";
-import { mockKeyOf } from "../rules/mocks.js";
+import { taskRuleOf } from "../rules/tasks/kinds/index.js";
+import { mockKeyOf } from "../runtime/mocks.js";
 import { toolsOf } from "../workflow/kinds/index.js";
 import { type Fault, parseDocument, type Problem, sorted } from "../workflow/document.js";
 import { takesNumber } from "../workflow/fields/number-places.js";
@@ -27,7 +28,7 @@ export interface WorkflowTest extends Omit<TestFile, "workflow"> {
 /** Every tool that the workflow can call, and the keys of its signal and worker tasks. */
 export function mockKeysOf(workflow: Workflow): string[] {
   const keysOf = (task: Task): string[] =>
-    task.kind === "signal" || task.kind === "worker" ? [mockKeyOf(task.id)] : toolsOf(workflow, task);
+    taskRuleOf(task).isMockable ? [mockKeyOf(task.id)] : toolsOf(workflow, task);
   return [...new Set([...workflow.tasks, ...workflow.finally].flatMap(keysOf))];
 }
 
@@ -99,7 +100,7 @@ function tasksInMocks(mocks: Mocks, path: Path): Mention[] {
 
 function faultsIn(test: TestFile, workflow: Workflow, config: Config): Fault[] {
   const tasks = [...workflow.tasks, ...workflow.finally];
-  const agents = tasks.filter(({ kind }) => kind === "agent" || kind === "review");
+  const agents = tasks.filter((task) => taskRuleOf(task).doneBy === "model");
   const expected = (expect: Expectation | undefined, path: Path): Mention[] =>
     keysIn(expect?.tasks ?? {}, [...path, "expect", "tasks"]);
   const inSteps = test.steps.flatMap((step, index) => [

@@ -4,19 +4,20 @@ import type { Command, Result } from "../rules/commands.js";
 import { decide } from "../rules/decide.js";
 import { noUsage } from "../rules/evolve/run.js";
 import type { Facts } from "../rules/facts.js";
-import { mockKeyOf, nextOf, outcomeOf } from "../rules/mocks.js";
+import { taskOf } from "../rules/lookup.js";
+import { ruleOf } from "../rules/requests/kinds/index.js";
 import { begin } from "../rules/start.js";
-import { stringifyJson } from "../workflow/json-text.js";
 import { splitTool } from "../workflow/tool-names.js";
-import type { Call, Mock, Request, RunState, Session } from "../rules/state.js";
+import type { Call, RunState, Session, TestSetup } from "../rules/state.js";
 import { isBackingOff } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
 import type { Path } from "../workflow/json.js";
+import { missingMock, mockKeyOf, playCall, playReply, playTask } from "../runtime/mocks.js";
 import { resultLimitOf } from "../runtime/overflow.js";
 import { Cast } from "./cast.js";
 import type { WorkflowTest } from "./parse.js";
-import { DEFAULT_START, mockOf } from "./schema.js";
-import { partsOf } from "./setup.js";
+import { DEFAULT_START } from "./schema.js";
+import { mocksOf, partsOf } from "./setup.js";
 
 /** The test cannot go on. `path` is the place in its file to look at. */
 export class Stuck extends Error {
@@ -38,7 +39,7 @@ export class Rehearsal {
   readonly cast: Cast;
   now: number;
   readonly #environment: Environment;
-  readonly #played = new Map<string, number>();
+  readonly #mocks: TestSetup["mocks"];
   readonly #lostSessions = new Set<string>();
   #commands = 0;
 
@@ -48,6 +49,7 @@ export class Rehearsal {
   ) {
     const { workflow, inputs, runId, environment } = test;
     this.now = test.startsAt ?? DEFAULT_START;
+    this.#mocks = mocksOf(test.mocks);
     this.cast = new Cast(test, config);
     this.#environment =
       environmentsFor(config, workflow).find(({ name }) => name === (environment ?? name)) ??
@@ -101,7 +103,8 @@ export class Rehearsal {
     for (;;) {
       const found = find();
       const isWaiting =
-        isBackingOff(this.state) || [...this.state.openRequests].some(({ kind }) => kind === "timer");
+        isBackingOff(this.state) ||
+        [...this.state.openRequests].some((open) => ruleOf(open).status(open)[0] === "scheduled");
       const due = wakeAt(this.state);
       if (found !== undefined || !isWaiting || due === undefined) return found;
       this.passUntil(due);
@@ -154,45 +157,25 @@ export class Rehearsal {
     for (const call of this.state.unsettledCalls) if (call.status === "started") return this.#outcomeOf(call);
     for (const session of this.state.sessions.values())
       if (session.step) return this.#replyIn(session, session.step.id);
+    // Without a mock, a signal or a worker is simply waited for.
     for (const request of this.state.openRequests) {
-      const report = this.#reportOn(request);
+      const key = mockKeyOf(request.task ?? "");
+      const report = this.#mocks[key] && playTask(this.#mocks, taskOf(this.state, request));
+      if (report?.failure?.kind === "denied") throw new Stuck(["mocks", key], report.failure.message);
       if (report) return report;
     }
     return undefined;
   }
 
-  #take<Item>(key: string, list: Item[]): Item | undefined {
-    const played = this.#played.get(key) ?? 0;
-    this.#played.set(key, played + 1);
-    return nextOf(list, played);
-  }
-
-  #mock(key: string, task: string): Mock | undefined {
-    const all = this.test.mocks[key] ?? [];
-    const own = all.filter((mock) => mock.task === task);
-    const mock =
-      own.length > 0
-        ? this.#take(`mock ${key} ${task}`, own)
-        : this.#take(
-            `mock ${key}`,
-            all.filter((any) => !any.task),
-          );
-    return mock && mockOf(mock);
-  }
-
-  #outcomeOf({ id: call, attempt, tool, task, args }: Call): Command {
-    const mock = this.#mock(tool, task);
-    if (!mock)
-      throw new Stuck(
-        ["mocks"],
-        `The task "${task}" called ${tool} with ${stringifyJson(args)}, which has no mock. Add one under mocks.`,
-      );
-    return { type: "call_ended", call, attempt, outcome: outcomeOf(mock) };
+  #outcomeOf(call: Call): Command {
+    const outcome = playCall(this.#mocks, this.state, call, ({ status }) => status === "started");
+    if (!outcome) throw new Stuck(["mocks"], missingMock(call));
+    return { type: "call_ended", call: call.id, attempt: call.attempt, outcome };
   }
 
   #replyIn({ assignment }: Session, step: string): Command {
     const task = assignment?.task ?? "";
-    const reply = this.#take(`reply ${task}`, this.test.replies[task] ?? []);
+    const reply = playReply(this.test.replies, this.state, task);
     if (!reply)
       throw new Stuck(["replies"], `The task "${task}" needs the model. Script what it says under replies.`);
     return {
@@ -205,37 +188,6 @@ export class Rehearsal {
         errands: {},
         usage: { ...noUsage(), outputTokens: reply.tokens ?? 0, cost: reply.cost ?? 0 },
       },
-    };
-  }
-
-  /** Without a mock, a signal or a worker is simply waited for. */
-  #reportOn(request: Request): Command | undefined {
-    const { id, kind, task = "" } = request;
-    if ((kind !== "signal" && kind !== "worker") || !this.test.mocks[mockKeyOf(task)]) return undefined;
-    const work = { type: "work", request: id, actor: this.cast.named("worker") } as const;
-    if (kind === "worker" && !request.claim)
-      return { ...work, report: { type: "claim", claim: id, worker: "test", capabilities: [] } };
-    const mock = this.#mock(mockKeyOf(task), task) ?? { result: {} };
-    if ("unknown" in mock || "asks" in mock)
-      throw new Stuck(["mocks", mockKeyOf(task)], `A ${kind} is no tool. Give it a result or an error.`);
-    if (kind === "worker") {
-      const report =
-        "error" in mock
-          ? ({ type: "fail", error: mock.error } as const)
-          : ({ type: "complete", output: mock.result } as const);
-      return { ...work, report: { ...report, claim: id } };
-    }
-    const actor = this.cast.someoneFor(this.state, request, "signal");
-    if ("error" in mock || !actor)
-      throw new Stuck(
-        ["mocks", mockKeyOf(task)],
-        "This signal cannot be sent. Give it a result, and a sender under from.",
-      );
-    return {
-      type: "answer",
-      request: id,
-      actor,
-      answer: { type: "signal", signal: id, payload: mock.result },
     };
   }
 }

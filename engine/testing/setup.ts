@@ -1,4 +1,4 @@
-import { mockKeyOf } from "../rules/mocks.js";
+import { mockKeyOf } from "../runtime/mocks.js";
 import type { Part, TestSetup } from "../rules/state.js";
 import { offeredName } from "../workflow/tool-names.js";
 import type { WorkflowTest } from "./parse.js";
@@ -23,7 +23,12 @@ export function partsOf({ text, calls = [], ask, finish }: Reply, id: string): P
 }
 
 export const mocksOf = (mocks: Mocks): TestSetup["mocks"] =>
-  Object.fromEntries(Object.entries(mocks).map(([key, answers]) => [key, answers.map(mockOf)]));
+  Object.fromEntries(
+    Object.entries(mocks).map(([key, answers]) => [
+      key,
+      answers.map((mock) => ({ ...mockOf(mock), task: mock.task })),
+    ]),
+  );
 
 /** A test file as a visible test run. Its signals arrive by themselves; its people's steps are left to real people. */
 export function setupOf({ mocks, replies, steps }: WorkflowTest): TestSetup {

@@ -1,6 +1,7 @@
 // What the people and the time of a test do to its run.
 import { isParticipant, noSuchRun } from "../rules/access.js";
 import type { Answer, Result } from "../rules/commands.js";
+import { ruleOf } from "../rules/requests/kinds/index.js";
 import { answersTo } from "../rules/requests/rights.js";
 import type { Request } from "../rules/state.js";
 import type { Path } from "../workflow/json.js";
@@ -35,7 +36,10 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
   function awaitRequest(verb: keyof typeof wanted, fits: (request: Request) => boolean): Request {
     const isAbout = (request: Request): boolean =>
       (verb === "raise" || request.task === step[verb]) &&
-      (!step.tool || (request.kind === "approval" && request.permits.some(({ tool }) => tool === step.tool)));
+      (!step.tool ||
+        ruleOf(request)
+          .shownCalls?.(state, request)
+          .some(({ tool }) => tool === step.tool) === true);
     const request = rehearsal.skipWaits(() =>
       [...state.openRequests].find((open) => isAbout(open) && fits(open)),
     );

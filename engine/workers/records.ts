@@ -1,6 +1,7 @@
 // Who the workers are and when each was last heard. Who holds a task is for the run's log to say.
 import type { Model } from "mongoose";
 import type { Config } from "../config.js";
+import { ruleOf } from "../rules/requests/kinds/index.js";
 import type { RunState } from "../rules/state.js";
 import { type Database, modelOf } from "../store/database.js";
 
@@ -63,8 +64,8 @@ export async function healthOfClaims(
   { database, config }: { database: Database; config: Config },
   state: RunState,
 ): Promise<Map<string, Health>> {
-  const claims = [...state.requests.values()].flatMap((work) =>
-    work.kind === "worker" && work.claim ? [work.claim.id] : [],
+  const claims = [...state.requests.values()].flatMap(
+    (work) => ruleOf(work).matchedBy?.(work).worker?.claim ?? [],
   );
   const holders = await workersHolding(database, claims);
   return new Map(

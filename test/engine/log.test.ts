@@ -18,9 +18,9 @@ const approve = (engine: Engine, run: string, by = approver, id?: string) =>
   engine.act(run, by.id, { type: "answer", request: "q1", answer: { type: "approve" } }, id);
 const reaches = (engine: Engine, run: string, status: string) =>
   until(async () => statusOf((await engine.read(run))!) === status);
-const projections = ({ runs, tasks, audit }: Database) =>
+const projections = ({ runs, audit }: Database) =>
   Promise.all(
-    [runs, tasks, audit].map(({ collection }) =>
+    [runs, audit].map(({ collection }) =>
       collection.find({}, { projection: { position: 0 }, sort: { _id: 1 } }).toArray(),
     ),
   );
@@ -74,7 +74,7 @@ test("commits that are too large to share a write are all stored, each with a cl
   expect([await log.read("d"), warn.mock.calls]).toMatchObject([[commit], []]);
 });
 
-test("projections that a crash left unwritten catch up, and can be rebuilt from the log", async () => {
+test("projections that a crash left unwritten catch up from the log", async () => {
   const database = await testDatabase();
   const engine = await openEngine(database);
   const run = await start(engine, gated());
@@ -84,16 +84,11 @@ test("projections that a crash left unwritten catch up, and can be rebuilt from 
   await engine.projected();
   const before = await projections(database);
   const lose = () =>
-    Promise.all(
-      [database.runs, database.tasks, database.audit].map(({ collection }) => collection.deleteMany({})),
-    );
+    Promise.all([database.runs, database.audit].map(({ collection }) => collection.deleteMany({})));
 
   await lose();
   await database.commits.collection.updateMany({}, { $set: { unprojected: 1 } });
   await until(async () => (await database.commits.countDocuments({ unprojected: 1 })) === 0);
-  expect(await projections(database)).toEqual(before);
-  await lose();
-  await engine.reproject(run);
   expect(await projections(database)).toEqual(before);
 });
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseFilters } from "../../engine/queries/filters.js";
-import { tallyOf } from "../../engine/queries/listing.js";
+import { tallyOf } from "../../engine/store/listing.js";
 import { metricsOf } from "../../engine/queries/metrics.js";
 import { conversationOf, listRuns, type RunQuery } from "../../engine/queries/runs.js";
 import { foldTotals } from "../../engine/queries/totals.js";

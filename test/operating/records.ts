@@ -1,5 +1,5 @@
 // Stored runs without their logs, for tests and measurements of the queries alone.
-import { facetsOf } from "../../engine/queries/listing.js";
+import { facetsOf } from "../../engine/store/listing.js";
 import { type Actor, keysFor, only } from "../../engine/rules/people.js";
 import { endings } from "../../engine/rules/state.js";
 import type { RunRecord } from "../../engine/store/records.js";

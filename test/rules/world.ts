@@ -19,6 +19,7 @@ import type {
 } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { wakeAt } from "../../engine/rules/wake.js";
+import { playTestRun } from "../../engine/runtime/mocks.js";
 import { formatProblem } from "../../engine/workflow/document.js";
 import { parseWorkflow } from "../../engine/workflow/parse.js";
 import { parseConfig } from "../../src/project/config.js";
@@ -92,6 +93,7 @@ export class World {
   private readonly hasSessions: boolean;
   now = Date.UTC(2027, 0, 4, 9);
   boot = 1;
+  playsMocks = true;
   overrides: Partial<Facts> = {};
 
   constructor(
@@ -276,5 +278,6 @@ export class World {
       this.sent.push({ task: started.task, tool: started.tool, args: started.args });
       this.sentInto.push({ call: started, session: event.serverSession });
     }
+    if (this.playsMocks) for (const [, notice] of playTestRun(this.state, events)) this.send(notice);
   }
 }

@@ -1,16 +1,36 @@
 // Today's code opens a database of each format that there has been, and finishes the runs that wait in it.
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { STORAGE_FORMAT } from "../../engine/store/database.js";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { openDatabase, STORAGE_FORMAT } from "../../engine/store/database.js";
 import { labelsOf } from "../../playground/index.js";
 import { createDatabase } from "../support/database.js";
 import { CHANNEL, people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
 import { restore } from "./fixture.js";
-import { ATTACHMENT, config, NOTES, rootsOf, waits, workflowsAt } from "./waits.js";
+import { ATTACHMENT, cluster, config, NOTES, rootsOf, waits, workflowsAt } from "./waits.js";
 
 const formats = Array.from({ length: STORAGE_FORMAT }, (_, index) => index + 1);
 
+test("processes that open a database of format 1 at once, or after a crash, all find it in format 2", async () => {
+  const { uri, drop } = await createDatabase();
+  onTestFinished(drop);
+  await restore(1, uri);
+  async function open() {
+    const { connection, settings, digestKey } = await openDatabase(uri);
+    onTestFinished(() => connection.close());
+    const hasTasks = (await connection.listCollections()).some(({ name }) => name === "tasks");
+    return { settings, found: [(await settings.findOne().lean())?.format, digestKey, hasTasks] };
+  }
+  const upgraded = [STORAGE_FORMAT, "0".repeat(64), false];
+
+  const [one, other] = await Promise.all([open(), open()]);
+  expect([one.found, other.found]).toEqual([upgraded, upgraded]);
+  // As a crash just before the mark leaves it.
+  await one.settings.updateOne({}, { format: 1 });
+  expect((await open()).found).toEqual(upgraded);
+});
+
 describe.each(formats)("a database in format %i", (format) => {
+  const names = Object.keys(waits).filter((name) => (waits[name]!.since ?? 1) <= format);
   let product: TestProduct;
   let runs: Record<string, string>;
   let drop: () => Promise<void>;
@@ -43,7 +63,7 @@ describe.each(formats)("a database in format %i", (format) => {
     await product.engine.unpause();
   });
 
-  test.each(Object.keys(waits))("finishes the run that waits for: %s", async (name) => {
+  test.each(names)("finishes the run that waits for: %s", async (name) => {
     await waits[name]!.free?.(product, runs[name]!);
 
     expect((await product.reaches(runs[name]!, "completed")).version).toBe(1);
@@ -51,7 +71,12 @@ describe.each(formats)("a database in format %i", (format) => {
   });
 
   test("repeats no write, and carries on in the threads that it has", async () => {
-    expect(product.mcp.calls("slow")).toEqual([]);
+    const once = (name: string) => (names.includes(name) ? 1 : 0);
+    expect(product.mcp.calls("slow")).toEqual(names.includes("send-again") ? [{ target: "send-again" }] : []);
+    expect([cluster.calls("select").length, cluster.calls("wiped").length]).toEqual([
+      0,
+      once("lost-session"),
+    ]);
     expect([written("gated").length, written("held").length]).toEqual([1, 1]);
     for (const run of Object.values(runs)) {
       const hasResult = (root: any) =>

@@ -1,6 +1,7 @@
 // Every way in which a run can be waiting: how a run gets there, and how it is freed.
 import { expect } from "vitest";
 import { labelsOf, type Message } from "../../playground/index.js";
+import { stdioServer } from "../support/mcp.js";
 import { finish, type Script, use } from "../support/model.js";
 import { people, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
@@ -11,6 +12,8 @@ interface Wait {
   /** The task that waits. A write follows it, named after the wait. */
   task: object;
   more?: object;
+  /** The first format whose database has it, unless all do. */
+  since?: number;
   /** What the run shows when it is stored. */
   status: string;
   /** What is done before its start, and after. */
@@ -63,6 +66,16 @@ const call = (tool: string, target: string, more = {}) => ({
 const agent = (prompt: string, more = {}) => ({ agent: { prompt, ...more } });
 const approvers = { groups: ["approvers"] };
 const pauseBy = (product: TestProduct) => product.engine.pause("operator");
+
+/** A server with which each run has a session of its own. */
+export const cluster = stdioServer();
+const isRunning = (pid: number) => {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+};
 
 export const ATTACHMENT = "id,name\r\n1,café\r\n";
 export const NOTES = "What the agent wrote before it asked.";
@@ -129,6 +142,33 @@ export const waits: Record<string, Wait> = {
     status: "needs_recovery",
     free: press("initiator", "It happened"),
   },
+  "send-again": {
+    since: 2,
+    task: { needs: ["review"], ...call("slow", "send-again"), timeout: "1s" },
+    more: { tasks: { review: { approval: { approvers } } } },
+    status: "awaiting_approval",
+    after: inTurn(press("approver", "Approve"), press("initiator", "Send again")),
+    free: inTurn(press("approver", "Approve"), press("initiator", "It happened")),
+  },
+  "lost-session": {
+    since: 2,
+    task: { needs: ["review"], call: { tool: "cluster.wipe", with: { target: "staging" } } },
+    more: {
+      tasks: {
+        choose: { call: { tool: "cluster.select", with: { target: "staging" } } },
+        review: { needs: ["choose"], approval: { approvers } },
+      },
+    },
+    status: "needs_recovery",
+    async after(product, run) {
+      await product.reaches(run, "awaiting_approval");
+      const { pid } = cluster.received().find(({ tool }) => tool === "select")!;
+      process.kill(pid, "SIGKILL");
+      await until(() => !isRunning(pid));
+      await press("approver", "Approve")(product, run);
+    },
+    free: press("initiator", "Send anyway"),
+  },
   "model-error": { task: agent("Meet an error."), status: "stalled", free: press("initiator", "Try again") },
   budget: {
     task: agent("Spend tokens."),
@@ -181,6 +221,7 @@ export const waits: Record<string, Wait> = {
 };
 
 export const config = {
+  mcpServers: { cluster: cluster.config },
   limits: { activeRuns: 1, callApprovalExpiry: "7d", elicitationExpiry: "7d" },
   workerPools: { idle: { users: [people.developer] }, busy: { users: [people.developer] } },
 };

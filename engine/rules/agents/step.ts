@@ -74,11 +74,12 @@ export function takeLostStep(decision: Decision, session: Session, step: string)
     giveUp(
       decision,
       session,
-      `${MAX_LOSSES} tries in a row ended without a result; the server's log says why.`,
+      `${MAX_LOSSES} tries in a row to ask the model ended without a result; the server's log says why.`,
       false,
     );
 }
 
+/** `message` is whole sentences, which name the model. */
 function giveUp(decision: Decision, session: Session, message: string, isContextLimit: boolean): void {
   const task = session.assignment && taskOf(decision.state, session.assignment);
   if (!task)
@@ -88,13 +89,7 @@ function giveUp(decision: Decision, session: Session, message: string, isContext
       text: `The model gave no answer: ${message} Write again to retry.`,
     });
   else if (isContextLimit) failTask(decision, task, { kind: "limit", message });
-  else
-    stall(
-      decision,
-      session,
-      "model",
-      message.startsWith("The model") ? message : `The model failed: ${message}`,
-    );
+  else stall(decision, session, "model", message);
 }
 
 function takeErrand(decision: Decision, session: Session, part: Part, errand: Errand | undefined): void {

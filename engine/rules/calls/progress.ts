@@ -1,13 +1,10 @@
 // A call's way from the gateway until it is sent, or given up.
-import { sumBy } from "es-toolkit/math";
 import type { Decision } from "../decision.js";
 import { approvalOf, hasOutlivedTask, isDue, known, serverOf, taskOf } from "../lookup.js";
-import { nextOf, outcomeOf } from "../mocks.js";
 import { askForRecovery } from "../requests/kinds/recovery.js";
 import type { Call } from "../state.js";
 import { authorityOf, issueOnce } from "./certificates.js";
 import { endCall, withdrawCalls } from "./ending.js";
-import { takeCallOutcome } from "./outcomes.js";
 import { askAgain } from "./resend.js";
 import { sessionFor } from "./server-sessions.js";
 
@@ -57,19 +54,12 @@ function takeDecision(decision: Decision, call: Call): void {
 function send(decision: Decision, call: Call, isFinally: boolean): void {
   const { state, facts } = decision;
   if (!isDue(state, call, decision.now)) return;
-  if (call.isMocked) return playMock(decision, call);
-  if (facts.isPaused && call.risk !== "read" && !isFinally) return decision.holdFor("pause");
-  const needsSession = facts.hasSessions(state.environment.name, serverOf(call));
+  // A mocked call reaches no server, so it needs no session and a pause need not stop it.
+  if (facts.isPaused && call.risk !== "read" && !isFinally && !call.isMocked)
+    return decision.holdFor("pause");
+  const needsSession = !call.isMocked && facts.hasSessions(state.environment.name, serverOf(call));
   const serverSession = needsSession ? sessionFor(decision, call, isFinally) : undefined;
   if (needsSession && serverSession === undefined) return;
   const process = decision.processFor(isFinally);
   if (process) decision.emit({ type: "call_started", call: call.id, process, serverSession });
-}
-
-function playMock(decision: Decision, call: Call): void {
-  const { state } = decision;
-  const mocks = state.test?.mocks[call.tool] ?? [];
-  const played = sumBy([...state.calls.values()], ({ tool, attempt }) => (tool === call.tool ? attempt : 0));
-  decision.emit({ type: "call_started", call: call.id, process: "mock" });
-  takeCallOutcome(decision, call.id, call.attempt, outcomeOf(nextOf(mocks, played) ?? { result: {} }));
 }

@@ -28,6 +28,7 @@ type Lasting = Pick<
   | "after"
   | "dependents"
   | "pass"
+  | "tries"
   | "attempted"
   | "grants"
 >;
@@ -43,6 +44,7 @@ function pendingTask(lasting: Lasting): Whole<TaskState> {
     after: lasting.after,
     dependents: lasting.dependents,
     pass: lasting.pass,
+    tries: lasting.tries,
     attempted: lasting.attempted,
     grants: lasting.grants,
     status: "pending",
@@ -90,6 +92,7 @@ function addGroup(
       isFinally,
       ...edges,
       pass: 1,
+      tries: 0,
       attempted: false,
       grants: [],
     });
@@ -153,6 +156,7 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
   switch (event.type) {
     case "task_started":
       task.status = "in_progress";
+      task.tries++;
       task.startedAt = task.triedAt = now;
       task.timeout = event.timeout;
       task.session = lineOf(task);
@@ -167,6 +171,7 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
       return;
     case "task_retried":
       task.retries++;
+      task.tries++;
       task.failure = event.failure;
       task.notBefore = task.triedAt = event.notBefore;
       task.request = task.call = undefined;

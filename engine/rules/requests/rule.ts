@@ -3,8 +3,17 @@ import { asksInitiator, isParticipant } from "../access.js";
 import { accepted, type Answer, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import type { RequestEvent } from "../events.js";
-import { type Actor, isAdmin, isAmong, personOf } from "../people.js";
-import type { Call, LiveStatus, Outcome, OutcomeKind, Request, RunState, SessionStatus } from "../state.js";
+import { type Actor, isAdmin, isAmong, type Person, personOf } from "../people.js";
+import type {
+  Call,
+  LiveStatus,
+  Outcome,
+  OutcomeKind,
+  Request,
+  RunState,
+  SessionStatus,
+  WorkerState,
+} from "../state.js";
 import { closeRequest } from "./requests.js";
 
 /** One person's answer, whose right to give it has been checked. */
@@ -51,6 +60,10 @@ export interface RequestRule<Kind extends Request = Request> {
   awaits?(state: RunState, request: Kind, actor: Actor): boolean;
   /** The calls that its card shows. */
   shownCalls?(state: RunState, request: Kind): Pick<Call, "tool" | "args">[];
+  /** What its projection carries, for a signal or a worker to find it by. */
+  matchedBy?(request: Kind): RequestKeys;
+  /** What people did with it before its outcome, in order. */
+  history?(request: Kind): DecisionStep[];
   /** What a message in its thread means to it; see `agents/messages.ts`. */
   onMessage?(request: Kind, actor: Actor): MessageUse | undefined;
   /** The next time before its deadline at which `age` has something to do. */
@@ -58,6 +71,21 @@ export interface RequestRule<Kind extends Request = Request> {
   age?(decision: Decision, request: Kind): void;
   /** Folds in what an event about it changes, beyond what it does for every kind. */
   evolve?(state: RunState, request: Kind, event: RequestEvent): void;
+}
+
+export interface RequestKeys {
+  /** `hasLooked` is set once the signals that were there before it have been tried. */
+  signal?: { name: string; key: string; hasLooked?: true };
+  worker?: { pool: string; state: WorkerState; worker?: string; claim?: string };
+}
+
+/** One thing that a person did with a request, or that became of their vote. */
+export interface DecisionStep {
+  at: number;
+  decision: OutcomeKind | "voted" | "lapsed" | "reassigned" | "escalated";
+  by?: Person;
+  comment?: string;
+  to?: Person[];
 }
 
 export type MessageUse =

@@ -107,6 +107,8 @@ export interface TaskState<Definition extends Task = Task> {
   pass: number;
   /** Retries used in this pass. */
   retries: number;
+  /** How often it has been started or tried again, in all passes. */
+  tries: number;
   attempted: boolean;
   output?: Json;
   summary?: string;
@@ -141,7 +143,10 @@ export interface TaskState<Definition extends Task = Task> {
   finishedAt?: number;
 }
 
-export type Mock = { result: Json } | { error: string } | { unknown: string } | { asks: Question };
+/** With `task`, it answers only that task's calls. */
+export type Mock = ({ result: Json } | { error: string } | { unknown: string } | { asks: Question }) & {
+  task?: string;
+};
 
 export interface TestSetup {
   /** By `server.tool`; the last of a list repeats. */

@@ -18,6 +18,8 @@ export interface Covering {
 export interface TaskRule<Kind extends Task = Task> {
   /** Who does its work. A model's or a worker's own summary is shown when it ends. */
   doneBy: "model" | "worker" | "tool" | "person" | "engine";
+  /** Whether a mock stands in for it. In a test run it must then ask nobody, and wait for a server to play that. */
+  isMockable?: true;
   /** What its `timeout` counts: the wall clock, working time, or nothing here since its call keeps the time. */
   clock: "wall" | "work" | "call";
   /** Moves it on. It is called when the task starts, and whenever what it waited for is over. */

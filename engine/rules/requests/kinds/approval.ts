@@ -6,7 +6,7 @@ import type { RequestEvent } from "../../events.js";
 import { taskOf } from "../../lookup.js";
 import { type Actor, isAdmin, isAmong, together } from "../../people.js";
 import type { Approval, RunState } from "../../state.js";
-import { type Answering, close, type RequestRule, unless } from "../rule.js";
+import { type Answering, close, type DecisionStep, type RequestRule, unless } from "../rule.js";
 import { approve, edit, hasVoted, reassign } from "../votes.js";
 
 export const isUnderstaffed = ({ eligible, quorum }: Approval): boolean =>
@@ -41,6 +41,7 @@ export const approval: RequestRule<Approval> = {
     return !request.outcome && (mayDecide || (isUnderstaffed(request) && isAdmin(actor)));
   },
   shownCalls: (_state, { permits }) => permits,
+  history: historyOf,
   onMessage: () => "consults",
   dueAt: (request) => Math.min(reminderAt(request), escalationAt(request)),
   age(decision, request) {
@@ -133,4 +134,17 @@ function evolve(state: RunState, request: Approval, event: RequestEvent): void {
       return;
     default:
   }
+}
+
+function historyOf({ votes, lapses = [], reassignments = [], escalatedAt }: Approval): DecisionStep[] {
+  const lapsed = lapses.flatMap(({ vote, at }): DecisionStep[] => [
+    { ...vote, decision: "voted" },
+    { at, decision: "lapsed", by: vote.by },
+  ]);
+  return [
+    ...(escalatedAt === undefined ? [] : [{ at: escalatedAt, decision: "escalated" as const }]),
+    ...reassignments.map((reassignment): DecisionStep => ({ ...reassignment, decision: "reassigned" })),
+    ...lapsed,
+    ...votes.map((vote): DecisionStep => ({ ...vote, decision: "voted" })),
+  ].sort((one, other) => one.at - other.at);
 }

@@ -13,5 +13,6 @@ export const signal: RequestRule<RequestOf<"signal">> = {
       close(answering, "answered", { values: answering.answer.payload, source: answering.answer.signal }),
   }),
   status: () => ["awaiting_event", "idle"],
+  matchedBy: ({ name, key }) => ({ signal: { name, key } }),
   describe: (_state, { name }) => `Waiting for the signal "${name}".`,
 };

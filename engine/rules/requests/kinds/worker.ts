@@ -33,6 +33,9 @@ export const worker: RequestRule<Work> = {
     if (state !== "queued") return `Waiting for the worker that has taken ${task} to finish it.`;
     return `Waiting for a worker of the pool "${pool}" to do ${task}.`;
   },
+  matchedBy: ({ pool, state, claim }) => ({
+    worker: { pool, state, worker: claim?.worker, claim: claim?.id },
+  }),
   onMessage: ({ question }) => (question === undefined ? undefined : "replies"),
   evolve(state, work, event) {
     if (event.type === "request_closed") work.state = endings[event.outcome.kind] ?? "cancelled";

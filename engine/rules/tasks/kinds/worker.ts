@@ -9,10 +9,10 @@ import { scopeOf } from "../../scope.js";
 import type { RunState, TaskState } from "../../state.js";
 import { completeTask, failTask } from "../ending.js";
 import type { TaskRule } from "../rule.js";
-import { playMock } from "./signal.js";
 
 export const worker: TaskRule<WorkerTask> = {
   doneBy: "worker",
+  isMockable: true,
   clock: "wall",
   progress,
   permits: () => [],
@@ -28,7 +28,7 @@ function workOf(state: RunState, task: TaskState): Work | undefined {
 
 function progress(decision: Decision, task: TaskState<WorkerTask>): void {
   const { state, facts } = decision;
-  if (state.test) return playMock(decision, task);
+  if (state.test) return decision.holdFor("server");
   const work = workOf(state, task);
   const outcome = work?.outcome;
   const isDue = !work || outcome?.kind === "resumed";

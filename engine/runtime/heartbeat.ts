@@ -4,8 +4,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { collectionOf, type Database } from "../store/database.js";
 
-export class Presence {
-  id = newId();
+export class Heartbeat {
+  process = newId();
+  /** Only then does this process start effects. */
+  isServing = false;
   isPaused = false;
   /** Runs at work in the other processes, as of their last heartbeats. */
   othersWorking = 0;
@@ -38,8 +40,8 @@ export class Presence {
 
   /** Waits out a lapse of the heartbeat; false if the others took over meanwhile. */
   async isStill(process: string): Promise<boolean> {
-    while (process === this.id && !this.hasLeft && !this.isFresh) await sleep(50);
-    return process === this.id && !this.hasLeft;
+    while (process === this.process && !this.hasLeft && !this.isFresh) await sleep(50);
+    return process === this.process && !this.hasLeft;
   }
 
   async beat(workingRuns: number): Promise<void> {
@@ -51,16 +53,16 @@ export class Presence {
       $set: { workingRuns, isPaused: this.isPaused },
       $currentDate: { seenAt: true as const },
     };
-    const { matchedCount } = await collectionOf(processes).updateOne({ _id: this.id }, update, {
+    const { matchedCount } = await collectionOf(processes).updateOne({ _id: this.process }, update, {
       upsert: !this.isRegistered,
     });
     if (this.isRegistered && !matchedCount) {
       this.logger.warn(
-        { process: this.id },
+        { process: this.process },
         "This process was silent for too long and its work was taken over; it goes on under a new id",
       );
-      this.lost.add(this.id);
-      [this.id, this.isRegistered] = [newId(), false];
+      this.lost.add(this.process);
+      [this.process, this.isRegistered] = [newId(), false];
       return this.beat(0);
     }
     if (this.silence >= this.timeout && this.beatAt.wall > 0) this.steadySince = performance.now();
@@ -74,22 +76,24 @@ export class Presence {
     // After a lapse of our own, the database may have been away for everyone: give the others their time.
     if (performance.now() - this.steadySince >= this.timeout) {
       const isSilent = { $lt: ["$seenAt", { $subtract: ["$$NOW", this.timeout] }] };
-      await collectionOf(processes).deleteMany({ _id: { $ne: this.id }, $expr: isSilent });
+      await collectionOf(processes).deleteMany({ _id: { $ne: this.process }, $expr: isSilent });
     }
     const living = await processes.find().lean();
-    this.hasOthers = living.some(({ _id }) => _id !== this.id);
+    this.hasOthers = living.some(({ _id }) => _id !== this.process);
     this.othersWorking = living.reduce(
-      (sum, { _id, workingRuns }) => sum + (_id === this.id ? 0 : workingRuns),
+      (sum, { _id, workingRuns }) => sum + (_id === this.process ? 0 : workingRuns),
       0,
     );
-    const lost = named.filter((process) => process !== this.id && !living.some(({ _id }) => _id === process));
+    const lost = named.filter(
+      (process) => process !== this.process && !living.some(({ _id }) => _id === process),
+    );
     for (const process of lost) this.lost.add(process);
     return lost;
   }
 
   async leave(): Promise<void> {
     this.hasLeft = true;
-    if (this.isRegistered) await this.database.processes.deleteOne({ _id: this.id });
+    if (this.isRegistered) await this.database.processes.deleteOne({ _id: this.process });
   }
 }
 

@@ -4,7 +4,7 @@ import { collectionOf, type Database } from "../store/database.js";
 const SAVE_EVERY_MS = 300;
 
 /** Keeps what a model is writing where the process that talks to Slack can read it. */
-export class Draft {
+export class PartialReply {
   private text = "";
   private timer: NodeJS.Timeout | undefined;
   private saved: Promise<unknown> | undefined;
@@ -30,19 +30,19 @@ export class Draft {
     const { run, step } = this;
     this.after(() => {
       this.timer = undefined;
-      const draft = { run, step, text: this.text, updatedAt: new Date() };
+      const record = { run, step, text: this.text, updatedAt: new Date() };
       return collectionOf(this.database.drafts).updateOne(
         { _id: `${run}/${step}` },
-        { $set: draft },
+        { $set: record },
         { upsert: true },
       );
     });
   }
 
-  // A draft is provisional, so losing one costs nothing but a jump in the streamed text.
+  // A partial reply is provisional, so losing one costs nothing but a jump in the streamed text.
   private after(write: () => Promise<unknown>): void {
     this.saved = (this.saved ?? Promise.resolve())
       .then(write)
-      .catch((error: unknown) => this.logger.debug({ err: error }, "Could not save a draft"));
+      .catch((error: unknown) => this.logger.debug({ err: error }, "Could not save a partial reply"));
   }
 }

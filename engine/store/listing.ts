@@ -1,8 +1,8 @@
 // What a run's record carries so that lists and metrics cost the same however many runs are stored.
 import { isDesignSession } from "../design/workflow.js";
 import type { Ending, FailureKind, RunState } from "../rules/state.js";
-import type { Index } from "../store/database.js";
-import type { RunRecord } from "../store/records.js";
+import type { Index } from "./database.js";
+import type { RunRecord } from "./records.js";
 
 export const listingIndexes: Index[] = [
   [{ facets: 1, startedAt: -1, _id: -1 }],

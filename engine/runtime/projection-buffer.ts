@@ -9,7 +9,7 @@ import type { Writer } from "./writer.js";
 /** Well inside the second after which other processes take a marked commit for abandoned. */
 const HOLD_MS = 300;
 
-export class Backlog {
+export class ProjectionBuffer {
   private readonly held = new Map<string, { since: number; commits: Commit[] }>();
   private readonly passing = new Set<Promise<unknown>>();
   private isWatching = false;
