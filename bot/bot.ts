@@ -1,18 +1,19 @@
 import { App } from "@slack/bolt";
 import type { FastifyPluginAsync } from "fastify";
+import type { Connection } from "mongoose";
 import { listenForEvents } from "./events.js";
-import type { Services } from "./interaction.js";
 import { Listeners } from "./listeners.js";
-import { CatchUp } from "./messages/catch-up.js";
-import { Hearing } from "./messages/hearing.js";
+import { CatchUp, readMarksIn } from "./messages/catch-up.js";
+import { MessageIntake } from "./messages/intake.js";
 import { History } from "./messages/history.js";
 import { Dispatcher } from "./receivers/dispatch.js";
 import { httpReceiver } from "./receivers/http.js";
 import { SocketReceiver } from "./receivers/socket.js";
 import { listenForRequests } from "./requests/listen.js";
+import type { Services } from "./services.js";
 import { slackLogger } from "./slack.js";
 import { listenForStarts } from "./start/listen.js";
-import { Stash } from "./start/stash.js";
+import { Prefills } from "./start/prefills.js";
 
 export interface Bot {
   listeners: Listeners;
@@ -24,10 +25,10 @@ export interface Bot {
   status(): { isConnected: boolean; problem?: string };
 }
 
-export function createBot(parts: Omit<Services, "stash">): Bot {
-  const { slack, engine, log } = parts;
+export function createBot(parts: Omit<Services, "prefills">, connection: Connection): Bot {
+  const { slack, engine, logger } = parts;
   const { botToken, appToken, signingSecret } = slack.settings;
-  const dispatcher = new Dispatcher(log);
+  const dispatcher = new Dispatcher(logger);
   const app = new App({
     receiver: dispatcher,
     // Given a token, Bolt would ask Slack about it at once, and fail for good if Slack were down.
@@ -35,20 +36,22 @@ export function createBot(parts: Omit<Services, "stash">): Bot {
     ignoreSelf: false,
     convoStore: false,
     clientOptions: slack.clientOptions(),
-    logger: slackLogger(log),
+    logger: slackLogger(logger),
   });
-  const listeners = new Listeners(app, { ...parts, stash: new Stash(engine) });
-  const hearing = new Hearing(listeners.services);
-  const { runs, conversations } = new History(listeners.services, hearing);
+  const services = { ...parts, prefills: new Prefills(connection, engine.config.secrets) };
+  const listeners = new Listeners(app, services);
+  const intake = new MessageIntake(services, connection);
+  const { runs, conversations } = new History(services, intake);
+  const marks = readMarksIn(connection);
   // Side by side, since Slack limits the two kinds of reading apart.
-  const catchUps = [new CatchUp(listeners.services, runs), new CatchUp(listeners.services, conversations)];
+  const catchUps = [new CatchUp(runs, marks, logger), new CatchUp(conversations, marks, logger)];
   const fallBehind = (): void => catchUps.forEach((catchUp) => catchUp.request());
-  const socket = appToken ? new SocketReceiver(slack, appToken, dispatcher, log) : undefined;
+  const socket = appToken ? new SocketReceiver(slack, appToken, dispatcher, logger) : undefined;
 
   listenForStarts(listeners);
   listenForRequests(listeners);
   listenForEvents(listeners, (message) =>
-    hearing.hear(message).catch((error: unknown) => {
+    intake.take(message).catch((error: unknown) => {
       fallBehind();
       throw error;
     }),

@@ -8,7 +8,12 @@ import {
 const newToken = "An admin needs to reinstall the app and put its new token in SLACK_BOT_TOKEN.";
 const invite = "Add it with /invite @Threadrun in that channel, then try again.";
 
-export const tooLate = "The dialog was not ready within the 3 seconds that Slack allows. Try again.";
+const tooLate = "The dialog was not ready within the 3 seconds that Slack allows. Try again.";
+
+export class TooLateError extends Error {
+  override readonly name = "TooLateError";
+  override readonly message = tooLate;
+}
 
 const tokenFaults: Record<string, string> = {
   invalid_auth: `Slack does not accept the bot's token. ${newToken}`,

@@ -16,7 +16,7 @@ const channelEvents = [
 /** Passes changes in the workspace on: first to the directory, since delivery then asks it. */
 export function listenForEvents(
   { app, services }: Listeners,
-  hear: (message: SlackMessage) => Promise<void>,
+  take: (message: SlackMessage) => Promise<void>,
 ): void {
   const { directory, delivery } = services;
 
@@ -28,14 +28,14 @@ export function listenForEvents(
     else if (subtype === "channel_convert_to_private") await delivery.channels.statusChanged(event.channel);
     else if (event.subtype === "message_deleted")
       await delivery.messageDeleted(event.channel, event.deleted_ts);
-    else if (event.subtype !== "message_changed") await hear(event as SlackMessage);
+    else if (event.subtype !== "message_changed") await take(event as SlackMessage);
     else if (String(event.message.subtype) === "tombstone")
       await delivery.messageDeleted(event.channel, event.message.ts);
   });
 
   app.event("app_mention", async ({ event }) => {
     // Editing a message mentions the bot again.
-    if (!event.edited) await hear(event);
+    if (!event.edited) await take(event);
   });
 
   app.event("member_joined_channel", ({ event }) =>

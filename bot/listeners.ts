@@ -1,80 +1,117 @@
-import type { App, BlockAction, MessageShortcut, ViewSubmitAction } from "@slack/bolt";
+import type { App, BlockAction, BlockElementAction, MessageShortcut, ViewSubmitAction } from "@slack/bolt";
 import { SlackError } from "@slack/web-api";
-import { Click } from "./click.js";
-import { SlashCommand } from "./command.js";
+import { refuse } from "../engine/rules/commands.js";
 import { DirectoryError } from "./directory/directory.js";
-import { explain } from "./errors.js";
-import { type Arrival, Interaction, type Services, TooLateError } from "./interaction.js";
+import { explain, TooLateError } from "./errors.js";
+import type { Click, Interaction, SlashCommand, Submission } from "./interaction.js";
+import { type Origin, warnIfExposed } from "./private-note.js";
 import { ACK_DEADLINE } from "./receivers/dispatch.js";
-import { Submission } from "./submission.js";
-import { isDirect } from "./whisper.js";
+import type { Reply } from "./reply.js";
+import { type Ack, Responder, splitMetadata } from "./responder.js";
+import type { Services } from "./services.js";
 
-type Handler<Kind> = (interaction: Kind) => Promise<unknown>;
+type Handler<Given> = (interaction: Given) => Reply | Promise<Reply>;
 
-/** Registers listeners that are acknowledged in time and never fail in silence. */
+/** A trigger lasts 3 s, which began before the payload reached us. */
+const TRIGGER_LIFETIME = 2800;
+
+/** Registers handlers, and sees that each is acknowledged in time and never fails in silence. */
 export class Listeners {
-  readonly #hooks: ((interaction: Interaction) => Promise<void> | void)[] = [];
+  /** Called after every click and submission that began in App Home, whatever came of it. */
+  afterHomeAction?: (user: string) => Promise<void>;
 
   constructor(
     readonly app: App,
     readonly services: Services,
   ) {}
 
-  onClick(actionId: string | RegExp, handle: Handler<Click>): void {
-    this.app.action<BlockAction>(actionId, ({ body, action, ack }) =>
-      this.#act(new Click(this.services, body, action, ack as Arrival["ack"]), handle),
-    );
+  /** `acknowledgeFirst` suits a slow click that records nothing in a run. */
+  onClick(actionId: string | RegExp, handle: Handler<Click>, { acknowledgeFirst = false } = {}): void {
+    this.app.action<BlockAction>(actionId, async ({ body, action, ack }) => {
+      const click = clickOf(this.services, body, action);
+      const responder = new Responder(click, { carries: "nothing", send: () => ack() });
+      if (acknowledgeFirst) await responder.acknowledge();
+      await this.answerAction(click, responder, handle);
+    });
   }
 
   onSubmit(callbackId: string, handle: Handler<Submission>): void {
-    this.app.view<ViewSubmitAction>(callbackId, ({ body, ack }) =>
-      this.#act(new Submission(this.services, body, ack as Arrival["ack"]), handle),
-    );
+    this.app.view<ViewSubmitAction>(callbackId, ({ body: { user, view }, ack }) => {
+      // A form that is sent twice is one command.
+      const sender = { services: this.services, user: user.id, id: `form/${view.id}/${view.hash}` };
+      const submission = { ...sender, ...splitMetadata(view.private_metadata), dialog: view };
+      const responder = new Responder(submission, { carries: "view", send: ack as Ack["send"] });
+      return this.answerAction(submission, responder, handle);
+    });
   }
 
   onCommand(name: string, handle: Handler<SlashCommand>): void {
-    this.app.command(name, ({ command, ack }) =>
-      this.#run(new SlashCommand(this.services, command, ack), handle),
-    );
+    this.app.command(name, ({ payload, ack }) => {
+      const { user_id: user, channel_id: id, channel_name: name, text = "" } = payload;
+      const command = { ...this.triggered("command", user, { id, name }, payload), text };
+      return answer(command, new Responder(command, { carries: "text", send: ack }), handle);
+    });
   }
 
   onMessageShortcut(
     callbackId: string,
-    handle: (who: Interaction, shortcut: MessageShortcut) => Promise<void>,
+    handle: Handler<Interaction & Pick<MessageShortcut, "message">>,
   ): void {
-    this.app.shortcut<MessageShortcut>(callbackId, ({ shortcut, ack }) => {
-      const { user, trigger_id: trigger, channel, response_url } = shortcut;
-      const place = { channel: channel.id, responseUrl: response_url, isDirect: isDirect(channel) };
-      const arrival = { user: user.id, id: `shortcut/${trigger}`, place, trigger, ack: () => ack() };
-      return this.#run(new Interaction(this.services, arrival), (who) => handle(who, shortcut));
+    this.app.shortcut<MessageShortcut>(callbackId, ({ shortcut: payload, ack }) => {
+      const { user, channel, message } = payload;
+      const shortcut = { ...this.triggered("shortcut", user.id, channel, payload), message };
+      return answer(shortcut, new Responder(shortcut, { carries: "nothing", send: () => ack() }), handle);
     });
   }
 
-  /** Called after every click and submission, whatever came of it. */
-  afterAction(hook: (interaction: Interaction) => Promise<void> | void): void {
-    this.#hooks.push(hook);
+  /** A command or a shortcut, whose only identity is its trigger. */
+  private triggered(
+    type: string,
+    user: string,
+    channel: { id: string; name: string },
+    { trigger_id, response_url }: { trigger_id: string; response_url: string },
+  ): Interaction {
+    const origin = originIn(channel, response_url);
+    return {
+      services: this.services,
+      user,
+      id: `${type}/${trigger_id}`,
+      origin,
+      trigger: triggerOf(trigger_id),
+    };
   }
 
-  async #act<Kind extends Interaction>(interaction: Kind, handle: Handler<Kind>): Promise<void> {
-    await this.#run(interaction, handle);
-    await Promise.all([interaction.warnIfExposed(), ...this.#hooks.map(async (hook) => hook(interaction))]);
+  private async answerAction<Given extends Interaction>(
+    given: Given,
+    responder: Responder,
+    handle: Handler<Given>,
+  ): Promise<void> {
+    await answer(given, responder, handle);
+    await Promise.all([
+      responder.shown ? undefined : warnIfExposed(given),
+      given.origin.isFromHome ? this.afterHomeAction?.(given.user) : undefined,
+    ]);
   }
+}
 
-  async #run<Kind extends Interaction>(interaction: Kind, handle: Handler<Kind>): Promise<void> {
-    const deadline = setTimeout(() => interaction.meetDeadline(), ACK_DEADLINE);
-    try {
-      await handle(interaction);
-    } catch (error) {
-      const isExpected = [DirectoryError, SlackError, TooLateError].some((kind) => error instanceof kind);
-      this.services.log[isExpected ? "warn" : "error"](
-        { err: error, interaction: interaction.id },
-        "A listener failed",
-      );
-      await interaction.tell(isExpected ? explain(error) : faultMessage(error, interaction.id));
-    } finally {
-      clearTimeout(deadline);
-      await interaction.ack();
-    }
+async function answer<Given extends Interaction>(
+  given: Given,
+  responder: Responder,
+  handle: Handler<Given>,
+): Promise<void> {
+  const deadline = setTimeout(() => responder.meetDeadline(), ACK_DEADLINE);
+  try {
+    await responder.send(await handle(given));
+  } catch (error) {
+    const isExpected = [DirectoryError, SlackError, TooLateError].some((kind) => error instanceof kind);
+    given.services.logger[isExpected ? "warn" : "error"](
+      { err: error, interaction: given.id },
+      "A listener failed",
+    );
+    await responder.send(refuse("unavailable", isExpected ? explain(error) : faultMessage(error, given.id)));
+  } finally {
+    clearTimeout(deadline);
+    await responder.acknowledge();
   }
 }
 
@@ -83,4 +120,37 @@ function faultMessage(error: unknown, reference: string): string {
   return error instanceof Error && error.name.startsWith("Mongo")
     ? "Threadrun cannot reach its database, so this may not be recorded. Check the run, and try again in a moment."
     : `Threadrun met a fault, so this may not be recorded. An admin can find it in the log under ${reference}.`;
+}
+
+const triggerOf = (id: string): Interaction["trigger"] =>
+  id ? { id, expiresAt: performance.now() + TRIGGER_LIFETIME } : undefined;
+
+/** Commands, shortcuts and clicks carry no channel type, only an id and a name. */
+function originIn({ id, name = "" }: { id?: string; name?: string } = {}, responseUrl?: string): Origin {
+  const isDirect = name === "directmessage" || name.startsWith("mpdm-") || !!id?.startsWith("D");
+  return { channel: id, responseUrl, isDirect };
+}
+
+function clickOf(services: Services, body: BlockAction, action: BlockElementAction): Click {
+  const { user, view, channel, message, response_url: responseUrl } = body;
+  const value =
+    "selected_option" in action ? action.selected_option?.value : "value" in action && action.value;
+  return {
+    services,
+    user: user.id,
+    id: `click/${user.id}/${action.action_ts}`,
+    origin: originOfClick(body),
+    trigger: triggerOf(body.trigger_id),
+    dialog: view?.type === "modal" ? view : undefined,
+    actionId: action.action_id,
+    value: value || "",
+    card: channel && message && { channel: channel.id, ts: message.ts, responseUrl },
+  };
+}
+
+function originOfClick({ view, channel, container, message, response_url }: BlockAction): Origin {
+  if (view) return view.type === "modal" ? splitMetadata(view.private_metadata).origin : { isFromHome: true };
+  const thread = (container.thread_ts ?? message?.thread_ts) as string | undefined;
+  // Whoever clicks on a thread's first message may not have the thread open.
+  return { ...originIn(channel, response_url), thread: thread === container.message_ts ? undefined : thread };
 }

@@ -30,14 +30,14 @@ export interface Slack {
   identity(): Promise<Identity>;
 }
 
-export function createSlack(settings: SlackSettings, log: Logger): Slack {
+export function createSlack(settings: SlackSettings, logger: Logger): Slack {
   const clientOptions = (): WebClientOptions => ({
     slackApiUrl: settings.apiUrl,
     retryConfig: { retries: 0 },
     rejectRateLimitedCalls: true,
     allowAbsoluteUrls: false,
     timeout: 15_000,
-    logger: slackLogger(log),
+    logger: slackLogger(logger),
   });
   const client = new WebClient(settings.botToken, clientOptions());
   const prompt = new WebClient(settings.botToken, { ...clientOptions(), timeout: 8000 });
@@ -66,9 +66,9 @@ async function askIdentity(client: WebClient): Promise<Identity> {
 }
 
 /** Slack's libraries log whole payloads at debug level, and warn of faults that they also throw. */
-export function slackLogger(log: Logger): SlackLogger {
+export function slackLogger(logger: Logger): SlackLogger {
   const quiet = (): void => {};
-  const note = (...parts: unknown[]): void => log.debug(parts.join(" "));
+  const note = (...parts: unknown[]): void => logger.debug(parts.join(" "));
   return {
     debug: quiet,
     info: note,

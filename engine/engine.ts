@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import type { Config } from "./config.js";
 import type { Directory, Library } from "./ports.js";
+import { Queries } from "./queries/index.js";
 import type { Action, Notice, Refusal, Result } from "./rules/commands.js";
 import type { Commit } from "./rules/events.js";
 import type { Actor } from "./rules/people.js";
@@ -38,6 +39,7 @@ export interface EngineOptions {
 
 export class Engine {
   readonly database: Database;
+  readonly queries: Queries;
   readonly config: Config;
   readonly directory: Directory;
   readonly library: Library;
@@ -50,6 +52,7 @@ export class Engine {
 
   constructor({ database, config, directory, library, log, effects }: EngineOptions) {
     this.database = database;
+    this.queries = new Queries(database);
     this.config = config;
     this.directory = directory;
     this.library = library;

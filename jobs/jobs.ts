@@ -23,17 +23,18 @@ const FALSE_ALARM = /no lockedAt date found/;
 
 /** Register jobs before `start`. Any job may run twice, so its work has to be idempotent. */
 export class Jobs {
-  readonly #agenda: Agenda;
-  readonly #log: Logger;
-  readonly #atStart: (() => Promise<unknown>)[] = [];
-  readonly #running = new Set<Promise<unknown>>();
+  private readonly agenda: Agenda;
+  private readonly atStart: (() => Promise<unknown>)[] = [];
+  private readonly running = new Set<Promise<unknown>>();
   /** While MongoDB is down, every scan fails in the same way. */
-  readonly #reported = new LRUCache<string, true>({ max: 100, ttl: 60_000 });
-  #isStopped = false;
+  private readonly reported = new LRUCache<string, true>({ max: 100, ttl: 60_000 });
+  private isStopped = false;
 
-  constructor(database: Database, log: Logger) {
-    this.#log = log;
-    this.#agenda = new Agenda({
+  constructor(
+    database: Database,
+    private readonly logger: Logger,
+  ) {
+    this.agenda = new Agenda({
       backend: new MongoBackend({
         mongo: database.connection.getClient().db(database.connection.name),
         collection: COLLECTION,
@@ -49,18 +50,18 @@ export class Jobs {
       maxConcurrency: 10_000,
       removeOnComplete: true,
     });
-    this.#agenda.on("error", (error) => {
-      if (!FALSE_ALARM.test(String(error))) this.#report(error);
+    this.agenda.on("error", (error) => {
+      if (!FALSE_ALARM.test(String(error))) this.report(error);
     });
-    this.#atStart.push(() =>
+    this.atStart.push(() =>
       database.connection.collection(COLLECTION).createIndex({ name: 1, nextRunAt: 1 }),
     );
   }
 
   /** Once in each interval, across all processes. */
   every(name: string, interval: number, work: () => Promise<unknown>): void {
-    this.#define(name, () => work().catch((error: unknown) => this.#report(error, name)));
-    this.#atStart.push(() => this.#agenda.every(interval, name));
+    this.define(name, () => work().catch((error: unknown) => this.report(error, name)));
+    this.atStart.push(() => this.agenda.every(interval, name));
   }
 
   /**
@@ -73,7 +74,7 @@ export class Jobs {
       const now = Date.now();
       // An earlier job that is still to come will learn of this time from `work`.
       if (at > now + HORIZON || (now < booked && booked <= at)) return;
-      await this.#agenda.schedule(new Date(at - LEAD), name, { at });
+      await this.agenda.schedule(new Date(at - LEAD), name, { at });
       booked = at;
     };
     const ring = oneAtATime(async () => {
@@ -81,47 +82,47 @@ export class Jobs {
       const next = await work();
       if (next !== undefined) await book(next <= began ? Date.now() + BREATHER : next);
     });
-    this.#define(name, async ({ at }: { at: number }) => {
+    this.define(name, async ({ at }: { at: number }) => {
       while (Date.now() < at) await sleep(at - Date.now());
-      await ring().catch((error: unknown) => this.#report(error, name));
+      await ring().catch((error: unknown) => this.report(error, name));
     });
-    this.#atStart.push(
-      () => this.#agenda.every(SWEEP_INTERVAL, name, { at: 0 }),
+    this.atStart.push(
+      () => this.agenda.every(SWEEP_INTERVAL, name, { at: 0 }),
       () => book(Date.now()),
     );
     return book;
   }
 
   async start(): Promise<void> {
-    await this.#agenda.start();
-    await Promise.all(this.#atStart.map((begin) => begin()));
+    await this.agenda.start();
+    await Promise.all(this.atStart.map((begin) => begin()));
   }
 
   async stop(): Promise<void> {
-    this.#isStopped = true;
-    await this.#agenda.stop(false);
-    await Promise.allSettled(this.#running);
+    this.isStopped = true;
+    await this.agenda.stop(false);
+    await Promise.allSettled(this.running);
   }
 
-  #define<Data>(name: string, work: (data: Data) => Promise<unknown>): void {
+  private define<Data>(name: string, work: (data: Data) => Promise<unknown>): void {
     const run = async (job: Job<Data>): Promise<void> => {
-      const keepLock = (): void => void job.touch().catch((error: unknown) => this.#report(error, name));
+      const keepLock = (): void => void job.touch().catch((error: unknown) => this.report(error, name));
       const working = work(job.attrs.data);
       const timer = setInterval(keepLock, LOCK_LIFETIME / 3);
-      this.#running.add(working);
+      this.running.add(working);
       await working.finally(() => {
         clearInterval(timer);
-        this.#running.delete(working);
+        this.running.delete(working);
       });
     };
-    this.#agenda.define(name, run);
+    this.agenda.define(name, run);
   }
 
-  #report(error: unknown, job?: string): void {
+  private report(error: unknown, job?: string): void {
     const key = `${job}/${String(error)}`;
-    if (this.#isStopped || this.#reported.has(key)) return;
-    this.#reported.set(key, true);
-    this.#log.warn({ err: error, job }, "A background job failed and will run again");
+    if (this.isStopped || this.reported.has(key)) return;
+    this.reported.set(key, true);
+    this.logger.warn({ err: error, job }, "A background job failed and will run again");
   }
 }
 

@@ -34,15 +34,15 @@ export function logStrayErrors(log: () => Logger): void {
 
 /** What has been started, to be stopped in the opposite order. */
 export class Teardown {
-  readonly #steps: (() => unknown)[] = [];
+  private readonly steps: (() => unknown)[] = [];
 
   add(step: () => unknown): void {
-    this.#steps.push(step);
+    this.steps.push(step);
   }
 
   /** Takes every step, also after one has failed, and then throws the last failure. */
   async run(): Promise<void> {
-    const step = this.#steps.pop();
+    const step = this.steps.pop();
     if (!step) return;
     try {
       await step();

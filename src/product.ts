@@ -9,8 +9,8 @@ import { type RateLimits, slackLimits } from "../bot/delivery/slack/rate-limiter
 import { listenForDetails } from "../bot/details/index.js";
 import { SlackDirectory } from "../bot/directory/directory.js";
 import { listenForHome } from "../bot/home/index.js";
-import { signalsSlot, workersSlot } from "../bot/home/outside.js";
-import { listenForSchedules, schedulesSlot, tellOfRefusal } from "../bot/home/schedules.js";
+import { signalsSection, workersSection } from "../bot/home/outside.js";
+import { listenForSchedules, schedulesSection, tellOfRefusal } from "../bot/home/schedules.js";
 import { explain } from "../bot/errors.js";
 import { createSlack, type SlackSettings } from "../bot/slack.js";
 import { createAgent } from "../engine/agent/agent.js";
@@ -22,12 +22,9 @@ import { Schedules } from "../engine/schedules/schedules.js";
 import { Signals } from "../engine/signals/signals.js";
 import { createBlobs } from "../engine/store/blobs.js";
 import { createTools } from "../engine/tools/tools.js";
-import { watchSilence } from "../engine/workers/silence.js";
 import { Workers } from "../engine/workers/workers.js";
 import { Jobs } from "../jobs/jobs.js";
-import { keepHouse } from "../jobs/retention.js";
-import { keepSchedules } from "../jobs/schedules.js";
-import { matchSignals } from "../jobs/signals.js";
+import { scheduleUpkeep } from "../jobs/upkeep.js";
 import { readReference, scriptsOf } from "./authoring.js";
 import { keepPlaygroundOut, reachDatabase } from "./database.js";
 import { type Address, listening } from "./environment.js";
@@ -75,13 +72,14 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const { config } = project;
 
   const database = await reachDatabase(options.databaseUri);
-  teardown.add(() => database.connection.close());
+  const { connection } = database;
+  teardown.add(() => connection.close());
   await keepPlaygroundOut(database, options.use);
 
   const library = await WorkflowLibrary.open(database);
   const slack = createSlack(options.slack, log);
   const directory = new SlackDirectory(slack, config, log);
-  const blobs = createBlobs(database.connection);
+  const blobs = createBlobs(connection);
   const agent = createAgent({ config, blobs, log, scriptPause: SCRIPT_PAUSE });
   const tools = createTools({ config, log });
   teardown.add(() => tools.close());
@@ -90,14 +88,10 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   teardown.add(() => tracing.close());
 
   const jobs = new Jobs(database, log);
-  engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
-  keepHouse(jobs, engine);
-  const schedules = new Schedules(engine, tellOfRefusal({ slack, engine, log }));
-  keepSchedules(jobs, schedules, library);
+  const schedules = new Schedules(engine, tellOfRefusal({ slack, engine, logger: log }));
   const signals = await Signals.open(engine);
-  matchSignals(jobs, signals);
   const workers = new Workers(engine);
-  jobs.alarm("workers", watchSilence(engine));
+  scheduleUpkeep(jobs, { engine, library, schedules, signals });
 
   const delivery = new Delivery({
     engine,
@@ -114,22 +108,20 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     },
   });
   const drafts = new Drafts(library, config);
-  const bot = createBot({ slack, engine, directory, delivery, drafts, log });
-  listenForDetails(bot.listeners, jobs.alarm.bind(jobs));
+  const bot = createBot({ slack, engine, directory, delivery, drafts, logger: log }, connection);
+  listenForDetails(bot.listeners, connection, jobs.alarm.bind(jobs));
   const scripts = options.use === "dev" ? scriptsOf(config, library) : undefined;
-  const workflows = listenForAuthoring(bot.listeners, {
-    library,
-    tools,
-    blobs,
-    reference: readReference,
-    scripts,
-  });
-  listenForHome(bot.listeners, {
+  const workflows = listenForAuthoring(bot.listeners, { tools, blobs, reference: readReference, scripts });
+  listenForHome(bot.listeners, connection, {
     workflows: listenForSchedules(bot.listeners, schedules, workflows),
-    operations: [workersSlot(workers, config), schedulesSlot(engine, schedules), signalsSlot(signals)],
+    operations: [
+      workersSection(workers, config),
+      schedulesSection(engine, schedules),
+      signalsSection(signals),
+    ],
   });
 
-  await Promise.all(Object.values(database.connection.models).map((model) => model.init()));
+  await Promise.all(Object.values(connection.models).map((model) => model.init()));
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
   const server = createServer({ engine, blobs, signals, workers, bot, log });

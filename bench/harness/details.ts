@@ -1,5 +1,5 @@
 import { drawDetails } from "../../bot/details/draw.js";
-import type { Services } from "../../bot/interaction.js";
+import type { Services } from "../../bot/services.js";
 import type { Engine } from "../../engine/engine.js";
 import { actor } from "../../test/operating/records.js";
 import { type DetailsTab, detailsTabs } from "../../views/details/details.js";

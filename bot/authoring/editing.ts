@@ -1,9 +1,8 @@
 import type { ModalView } from "@slack/types";
 import { designSession, lockOf } from "../../engine/design/workflow.js";
-import { type Drafts, lacksRole, sealOf } from "../../engine/library/drafts.js";
+import { lacksRole, sealOf } from "../../engine/library/drafts.js";
 import { textOf } from "../../engine/library/records.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
-import { runOfCommit } from "../../engine/store/commit-ids.js";
 import { isObject } from "../../engine/workflow/json.js";
 import { readYaml } from "../../engine/workflow/yaml.js";
 import { authoringId, optionalTargetOf } from "../../views/authoring/actions.js";
@@ -15,19 +14,18 @@ import {
   yamlForm,
   yamlModal,
 } from "../../views/authoring/forms.js";
-import type { Click } from "../click.js";
-import type { Told } from "../interaction.js";
+import { actorOf, type Click, type Submission, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
-import { commitStart } from "../start/confirm.js";
-import type { Submission } from "../submission.js";
+import { asPage, inDialog, note, type Outcome } from "../reply.js";
+import { start } from "../start/confirm.js";
 
 const starter = "name: hello\ntasks:\n  greet:\n    say: Hello, ${{ run.initiator.name }}.\n";
 
-export function listenForEdits(listeners: Listeners, drafts: Drafts): void {
-  const { engine } = listeners.services;
+export function listenForEdits(listeners: Listeners): void {
+  const { engine, drafts } = listeners.services;
 
   async function editor(click: Click, isByHand: boolean): Promise<ModalView | Refusal> {
-    const refusal = lacksRole(await click.actor(), "edit a workflow", ["developer"]);
+    const refusal = lacksRole(await actorOf(click), "edit a workflow", ["developer"]);
     if (refusal) return refusal;
     const hasAgent = !isByHand && engine.config.environments[0].models.default !== undefined;
     const wanted = optionalTargetOf(click.value);
@@ -43,33 +41,25 @@ export function listenForEdits(listeners: Listeners, drafts: Drafts): void {
         ? yamlModal(text, target)
         : refuse("invalid", `${record.name} is too long for Slack's text box. ${fix}`);
     }
-    const holder = await engine.database.commits.findOne({ lock: lockOf(record.name) }, { _id: 1 }).lean();
-    const session = holder && runOfCommit(holder._id);
+    const session = await engine.queries.holderOf(lockOf(record.name));
     return session
       ? openSessionModal(text, target, await click.services.delivery.permalink(session))
       : designModal(text, target, record.file);
   }
 
-  async function design(submission: Submission): Promise<unknown> {
+  async function design(submission: Submission): Promise<Outcome> {
     const target = optionalTargetOf(submission.metadata);
-    const read = submission.read(designForm(target));
-    if (!read.ok) return submission.commit(read);
+    const read = submitted(submission, designForm(target));
+    if (!read.ok) return read;
     const { name: typed = "", request } = read.values as { name?: string; request: string };
     const workflow = target?.name ?? typed.trim();
     const objection = !target && (await drafts.objectionToName(workflow));
-    if (objection) return submission.commit(refuse("invalid", `The name ${objection}`, { name: objection }));
-    const { user, id: key } = submission;
-    return commitStart(submission, {
-      user,
-      key,
-      workflow: designSession,
-      inputs: { workflow, request },
-      source: "home",
-    });
+    if (objection) return refuse("invalid", `The name ${objection}`, { name: objection });
+    return start(submission, { workflow: designSession, inputs: { workflow, request }, source: "home" });
   }
 
-  async function save(submission: Submission): Promise<Told> {
-    const read = submission.read(yamlForm);
+  async function save(submission: Submission): Promise<Outcome> {
+    const read = submitted(submission, yamlForm);
     if (!read.ok) return read;
     const text = read.values.yaml as string;
     const target = optionalTargetOf(submission.metadata);
@@ -84,19 +74,17 @@ export function listenForEdits(listeners: Listeners, drafts: Drafts): void {
         `Someone has changed ${name} since you opened it. Copy your text, and open it again.`,
       );
     }
-    const written = await drafts.write(await submission.actor(), name, record ? textOf(record) : "", text);
+    const written = await drafts.write(await actorOf(submission), name, record ? textOf(record) : "", text);
     if (!written.ok) return written;
-    return {
-      ok: true,
-      note: written.record.draft
-        ? `The draft of ${name} passed the check and is saved.`
-        : `${name} is as it was published.`,
-    };
+    const { draft } = written.record;
+    return note(
+      draft ? `The draft of ${name} passed the check and is saved.` : `${name} is as it was published.`,
+    );
   }
 
-  listeners.onClick(authoringId("new"), (click) => click.openModal(() => editor(click, false)));
-  listeners.onClick(authoringId("edit"), (click) => click.openModal(() => editor(click, false)));
-  listeners.onClick(authoringId("yaml"), (click) => click.openModal(() => editor(click, true), "replace"));
+  listeners.onClick(authoringId("new"), (click) => inDialog(() => editor(click, false)));
+  listeners.onClick(authoringId("edit"), (click) => inDialog(() => editor(click, false)));
+  listeners.onClick(authoringId("yaml"), (click) => asPage(() => editor(click, true)));
   listeners.onSubmit(authoringId("edit"), design);
-  listeners.onSubmit(authoringId("yaml"), (submission) => submission.commit(save(submission)));
+  listeners.onSubmit(authoringId("yaml"), save);
 }

@@ -8,15 +8,20 @@ import {
   workflowButtons,
 } from "../../views/authoring/workflows.js";
 import { modal } from "../../views/modals/modal.js";
-import type { HomeSlots } from "../home/slots.js";
+import type { HomeSections } from "../home/draw.js";
+import { actorOf } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
+import { asPage } from "../reply.js";
 import type { ReadScripts } from "./test-runs.js";
 
 // Home leaves 30 blocks for these, and a dialog holds 100. A draft takes two.
 const onHome = { drafts: 8, scripts: 4 };
-const inDialog = { drafts: 48, scripts: 90 };
+const inList = { drafts: 48, scripts: 90 };
 
-export function workflowsSlot(library: WorkflowLibrary, readScripts?: ReadScripts): HomeSlots["workflows"] {
+export function authorsSection(
+  library: WorkflowLibrary,
+  readScripts?: ReadScripts,
+): HomeSections["workflows"] {
   return async (viewer) => {
     const [records, scripts] = await Promise.all([
       lacksRole(viewer, "see drafts") ? [] : library.records(),
@@ -38,29 +43,21 @@ export function workflowsSlot(library: WorkflowLibrary, readScripts?: ReadScript
 }
 
 /** What did not fit on Home. */
-export function listenForLists(
-  listeners: Listeners,
-  library: WorkflowLibrary,
-  readScripts?: ReadScripts,
-): void {
+export function listenForLists(listeners: Listeners, readScripts?: ReadScripts): void {
   listeners.onClick(authoringId("drafts"), (click) =>
-    click.openModal(async () => {
-      const viewer = await click.actor();
+    asPage(async () => {
+      const viewer = await actorOf(click);
       const refusal = lacksRole(viewer, "see drafts");
-      return (
-        refusal ??
-        modal({
-          title: "Drafts",
-          blocks: unpublishedBlocks(await library.records(), viewer, inDialog.drafts),
-        })
-      );
-    }, "replace"),
+      if (refusal) return refusal;
+      const records = await click.services.drafts.library.records();
+      return modal({ title: "Drafts", blocks: unpublishedBlocks(records, viewer, inList.drafts) });
+    }),
   );
   if (!readScripts) return;
-  listeners.onClick(authoringId("scripts"), (click) =>
-    click.openModal(async () => {
+  listeners.onClick(authoringId("scripts"), () =>
+    asPage(async () => {
       const { tests, broken } = await readScripts();
-      return modal({ title: "Scripted runs", blocks: scriptBlocks(tests, broken, inDialog.scripts) });
-    }, "replace"),
+      return modal({ title: "Scripted runs", blocks: scriptBlocks(tests, broken, inList.scripts) });
+    }),
   );
 }

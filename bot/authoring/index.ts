@@ -1,18 +1,16 @@
 import { designServer, type Studio } from "../../engine/design/server.js";
 import { DESIGN_SERVER } from "../../engine/design/workflow.js";
-import type { WorkflowLibrary } from "../../engine/library/library.js";
 import type { Workflow } from "../../engine/workflow/types.js";
 import { graphOf } from "../../views/details/graph.js";
 import { drawGraph } from "../details/picture.js";
-import type { HomeSlots } from "../home/slots.js";
+import type { HomeSections } from "../home/draw.js";
 import type { Listeners } from "../listeners.js";
 import { listenForEdits } from "./editing.js";
-import { listenForLists, workflowsSlot } from "./home.js";
+import { listenForLists, authorsSection } from "./home.js";
 import { listenForTestRuns, type ReadScripts } from "./test-runs.js";
 import { listenForVersions } from "./versions.js";
 
 export interface AuthoringOptions extends Pick<Studio, "tools" | "blobs" | "reference"> {
-  library: WorkflowLibrary;
   /** Set only in the playground. */
   scripts?: ReadScripts;
 }
@@ -22,13 +20,13 @@ const draw = (workflow: Workflow): Promise<Buffer> => drawGraph(graphOf(workflow
 /** Gives what App Home's Workflows tab shows to authors. */
 export function listenForAuthoring(
   listeners: Listeners,
-  { library, scripts, ...options }: AuthoringOptions,
-): HomeSlots["workflows"] {
+  { scripts, ...options }: AuthoringOptions,
+): HomeSections["workflows"] {
   const { engine, drafts } = listeners.services;
   options.tools.register(DESIGN_SERVER, () => designServer({ ...options, engine, drafts, draw }));
-  listenForEdits(listeners, drafts);
-  listenForVersions(listeners, drafts);
-  listenForTestRuns(listeners, drafts, options.tools, scripts);
-  listenForLists(listeners, library, scripts);
-  return workflowsSlot(library, scripts);
+  listenForEdits(listeners);
+  listenForVersions(listeners);
+  listenForTestRuns(listeners, options.tools, scripts);
+  listenForLists(listeners, scripts);
+  return authorsSection(drafts.library, scripts);
 }

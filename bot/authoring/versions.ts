@@ -1,5 +1,5 @@
 import { differenceOf } from "../../engine/library/difference.js";
-import { type Changed, type Drafts, sealOf } from "../../engine/library/drafts.js";
+import { type Changed, sealOf } from "../../engine/library/drafts.js";
 import type { WorkflowRecord } from "../../engine/library/records.js";
 import { refuse } from "../../engine/rules/commands.js";
 import { type Actor, holdersOf } from "../../engine/rules/people.js";
@@ -7,55 +7,53 @@ import { listed } from "../../engine/workflow/suggest.js";
 import { type AuthoringAction, authoringId, type Target, targetOf } from "../../views/authoring/actions.js";
 import { historyModal, versionModal } from "../../views/authoring/history.js";
 import { reviewModal, reviewRequest } from "../../views/authoring/review.js";
-import type { Click } from "../click.js";
-import type { Interaction, Told } from "../interaction.js";
+import { actorOf, type Click, type Interaction } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
+import { afterCommit, asPage, inDialog, note, type Outcome } from "../reply.js";
 
 const VERSIONS_PER_PAGE = 20;
 
-type Deed = (actor: Actor, target: Target) => Promise<Changed>;
+type Change = (actor: Actor, target: Target) => Promise<Changed>;
 
-export function listenForVersions(listeners: Listeners, drafts: Drafts): void {
+export function listenForVersions(listeners: Listeners): void {
+  const { drafts, directory, logger } = listeners.services;
   const { library } = drafts;
 
   /** The person's roles are read afresh, as for any decision. */
   async function change(
     who: Interaction,
     target: Target,
-    deed: Deed,
+    make: Change,
     done: (record: WorkflowRecord) => string,
-  ): Promise<Told> {
-    const actor =
-      (await listeners.services.directory.actor(who.user, holdersOf("reviewer"))) ?? (await who.actor());
-    const changed = await deed(actor, target);
+  ): Promise<Outcome> {
+    const actor = (await directory.actor(who.user, holdersOf("reviewer"))) ?? (await actorOf(who));
+    const changed = await make(actor, target);
     if (!changed.ok) return changed;
-    const note = done(changed.record);
-    listeners.services.log.info({ user: who.user, workflow: target.name }, note);
-    return { ok: true, note };
+    const text = done(changed.record);
+    logger.info({ user: who.user, workflow: target.name }, text);
+    return note(text);
   }
 
-  function onChange(action: AuthoringAction, deed: Deed, done: (record: WorkflowRecord) => string): void {
+  function onChange(action: AuthoringAction, make: Change, done: (record: WorkflowRecord) => string): void {
     listeners.onClick(authoringId(action), (click) =>
-      click.commit(change(click, targetOf(click.value), deed, done)),
+      afterCommit(() => change(click, targetOf(click.value), make, done)),
     );
   }
 
   listeners.onClick(authoringId("publish"), (click) =>
-    click.openModal(async () => {
-      const review = await drafts.review(await click.actor(), targetOf(click.value).name);
+    inDialog(async () => {
+      const review = await drafts.review(await actorOf(click), targetOf(click.value).name);
       return review.ok ? reviewModal(review) : review;
     }),
   );
 
   listeners.onSubmit(authoringId("publish"), (submission) =>
-    submission.commit(
-      change(
-        submission,
-        targetOf(submission.metadata),
-        (actor, { name, seal = "" }) => drafts.publish(actor, name, seal),
-        ({ name, latest }) =>
-          `Published ${name} v${latest?.number}. New runs use it; runs under way keep their version.`,
-      ),
+    change(
+      submission,
+      targetOf(submission.metadata),
+      (actor, { name, seal = "" }) => drafts.publish(actor, name, seal),
+      ({ name, latest }) =>
+        `Published ${name} v${latest?.number}. New runs use it; runs under way keep their version.`,
     ),
   );
 
@@ -79,56 +77,49 @@ export function listenForVersions(listeners: Listeners, drafts: Drafts): void {
   );
 
   listeners.onClick(authoringId("history"), (click) =>
-    click.openModal(async () => {
+    asPage(async () => {
       const { name, version } = targetOf(click.value);
-      const viewer = await click.actor();
+      const viewer = await actorOf(click);
       const found = await drafts.read(viewer, name);
       if (!found.ok) return found;
-      return historyModal(
-        found.record,
-        await library.history(name, VERSIONS_PER_PAGE, version),
-        viewer,
-        sealOf(found.record),
-      );
-    }, "replace"),
+      const versions = await library.history(name, VERSIONS_PER_PAGE, version);
+      return historyModal(found.record, versions, viewer, sealOf(found.record));
+    }),
   );
 
   listeners.onClick(authoringId("version"), (click) =>
-    click.openModal(async () => {
+    asPage(async () => {
       const { name, version } = targetOf(click.value);
-      const found = await drafts.read(await click.actor(), name);
+      const found = await drafts.read(await actorOf(click), name);
       if (!found.ok) return found;
       const [shown, before] = await library.history(name, 2, version);
       if (!shown) return refuse("not_found", `${name} has no such version. Open History again.`);
-      return versionModal(
-        found.record,
-        shown,
-        before && differenceOf(before.text, shown.text),
-        sealOf(found.record),
-      );
-    }, "replace"),
+      const difference = before && differenceOf(before.text, shown.text);
+      return versionModal(found.record, shown, difference, sealOf(found.record));
+    }),
   );
 
-  listeners.onClick(authoringId("ask"), (click) => click.openModal(() => askForReview(click, drafts)));
-  listeners.onClick(authoringId("export"), (click) => click.openModal(() => sendFile(click, drafts)));
+  listeners.onClick(authoringId("ask"), (click) => inDialog(() => askForReview(click)));
+  listeners.onClick(authoringId("export"), (click) => inDialog(() => sendFile(click)));
 }
 
-async function sendFile(click: Click, drafts: Drafts): Promise<Told> {
+async function sendFile(click: Click): Promise<Outcome> {
+  const { drafts, slack } = click.services;
   const { name, version } = targetOf(click.value);
-  const found = await drafts.read(await click.actor(), name);
+  const found = await drafts.read(await actorOf(click), name);
   if (!found.ok) return found;
   const content = version ? (await drafts.library.version(name, version))?.text : found.text;
   if (!content) return refuse("not_found", `${name} has no such version. Open History again.`);
-  const client = click.services.slack.prompt;
+  const client = slack.prompt;
   const filename = found.record.file?.split("/").at(-1) ?? `${found.record.name}.yml`;
   const { channel } = await client.conversations.open({ users: click.user });
   await client.files.uploadV2({ channel_id: channel?.id, filename, content });
-  return { ok: true, note: `${filename} is in your direct messages from this app.` };
+  return note(`${filename} is in your direct messages from this app.`);
 }
 
-async function askForReview(click: Click, drafts: Drafts): Promise<Told> {
-  const { slack, directory } = click.services;
-  const review = await drafts.review(await click.actor(), targetOf(click.value).name);
+async function askForReview(click: Click): Promise<Outcome> {
+  const { slack, directory, drafts } = click.services;
+  const review = await drafts.review(await actorOf(click), targetOf(click.value).name);
   if (!review.ok) return review;
   const reviewers = (await directory.members(holdersOf("reviewer"))).filter(({ id }) => id !== click.user);
   if (reviewers.length === 0) {
@@ -139,8 +130,5 @@ async function askForReview(click: Click, drafts: Drafts): Promise<Told> {
   }
   const request = reviewRequest(click.user, review);
   for (const { id: channel } of reviewers) await slack.prompt.chat.postMessage({ ...request, channel });
-  return {
-    ok: true,
-    note: `Asked ${listed(reviewers.map(({ name }) => name))} to review ${review.record.name}.`,
-  };
+  return note(`Asked ${listed(reviewers.map(({ name }) => name))} to review ${review.record.name}.`);
 }

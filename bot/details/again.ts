@@ -14,25 +14,25 @@ import {
   timeField,
 } from "../../views/details/again.js";
 import { date, section } from "../../views/text.js";
-import type { Interaction, Told } from "../interaction.js";
+import { type Interaction, readableRun, type Submission, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
-import { commitStart } from "../start/confirm.js";
-import type { Submission } from "../submission.js";
-import type { LaterFollowUps } from "./later.js";
+import { inDialog, note, type Outcome } from "../reply.js";
+import { start } from "../start/confirm.js";
+import type { ScheduledFollowUps } from "./follow-ups.js";
 import { type Found, linkedRequest, successorOf } from "./linked.js";
 
 // Slack's picker has no seconds, so the present minute is already in the past.
 const SAME_MINUTE = 60_000;
 
-export function listenForLinkedStarts(listeners: Listeners, later: LaterFollowUps): void {
+export function listenForLinkedStarts(listeners: Listeners, later: ScheduledFollowUps): void {
   listeners.onClick(runActionId("retry"), (click) =>
-    click.openModal(async () => {
+    inDialog(async () => {
       const found = await find(click, decodeTarget(click.value)?.run);
       return "ok" in found ? found : retryView(found.state, found.today, changedInputs(found));
     }),
   );
   listeners.onClick(runActionId("follow_up"), (click) =>
-    click.openModal(async () => {
+    inDialog(async () => {
       const found = await find(click, decodeTarget(click.value)?.run);
       return "ok" in found ? found : followUpView(found.state, found.today, followUpSchema(found));
     }),
@@ -41,8 +41,8 @@ export function listenForLinkedStarts(listeners: Listeners, later: LaterFollowUp
   listeners.onSubmit(againDialogs.follow_up, (submission) => followUp(submission, later));
 }
 
-async function find(interaction: Interaction, run = ""): Promise<Found | Refusal> {
-  const read = await interaction.readRun(run);
+async function find(interaction: Interaction, run?: string): Promise<Found | Refusal> {
+  const read = await readableRun(interaction, run);
   if ("ok" in read) return read;
   const today = await successorOf(interaction.services, read.state, read.actor);
   return "ok" in today ? today : { ...read, today };
@@ -57,52 +57,32 @@ function changedInputs({ state, today }: Found): JsonObject | undefined {
 const followUpSchema = ({ today }: Found): JsonObject =>
   schemaOf({ ...followUpFields, ...today.workflow.inputs });
 
-async function retry(submission: Submission): Promise<unknown> {
+async function retry(submission: Submission): Promise<Outcome> {
   const found = await find(submission, submission.metadata);
-  if ("ok" in found) return submission.commit(found);
+  if ("ok" in found) return found;
   const schema = changedInputs(found);
-  const typed = schema && submission.read(schema);
-  if (typed && !typed.ok) return submission.commit(typed);
+  const typed = schema && submitted(submission, schema);
+  if (typed && !typed.ok) return typed;
   const inputs = typed?.values ?? found.state.inputs;
-  return commitStart(
-    submission,
-    await linkedRequest(submission.services.delivery, found, {
-      kind: "retry",
-      inputs,
-      key: submission.id,
-    }),
-  );
+  return start(submission, await linkedRequest(submission.services, found, { kind: "retry", inputs }));
 }
 
-async function followUp(submission: Submission, later: LaterFollowUps): Promise<unknown> {
+async function followUp(submission: Submission, later: ScheduledFollowUps): Promise<Outcome> {
   const found = await find(submission, submission.metadata);
-  if ("ok" in found) return submission.commit(found);
-  const typed = submission.read(followUpSchema(found));
-  if (!typed.ok) return submission.commit(typed);
+  if ("ok" in found) return found;
+  const typed = submitted(submission, followUpSchema(found));
+  if (!typed.ok) return typed;
   const { state, actor } = found;
   const { [messageField]: message, [timeField]: time, ...inputs } = typed.values;
   const wish = { inputs, message: message as string | undefined };
   const dueAt = typeof time === "string" ? Date.parse(time) : Date.now();
   const objection = objectionToTime(dueAt, state, submission.services.engine.config.limits.retention);
-  if (objection) return submission.commit(refuse("invalid", objection, { [timeField]: objection }));
-  if (dueAt <= Date.now()) {
-    return commitStart(
-      submission,
-      await linkedRequest(submission.services.delivery, found, {
-        kind: "follow_up",
-        key: submission.id,
-        ...wish,
-      }),
-    );
-  }
-  const scheduled: Told = {
-    ok: true,
-    note: "Your follow-up is scheduled.",
-    blocks: [section(`Your follow-up starts ${date(dueAt)}. You can call it off in the run's *Details*.`)],
-  };
-  return submission.commit(
-    later.add(submission.id, { run: state.id, user: actor.id, dueAt }, wish).then(() => scheduled),
-  );
+  if (objection) return refuse("invalid", objection, { [timeField]: objection });
+  if (dueAt <= Date.now())
+    return start(submission, await linkedRequest(submission.services, found, { kind: "follow_up", ...wish }));
+  await later.add(submission.id, { run: state.id, user: actor.id, dueAt }, wish);
+  const when = section(`Your follow-up starts ${date(dueAt)}. You can call it off in the run's *Details*.`);
+  return note("Your follow-up is scheduled.", [when]);
 }
 
 function objectionToTime(

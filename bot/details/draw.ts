@@ -1,10 +1,8 @@
 import type { KnownBlock, ModalView } from "@slack/types";
 import { activityOf } from "../../engine/queries/activity.js";
 import { invocationsOf } from "../../engine/queries/audit.js";
-import { conversationOf } from "../../engine/queries/runs.js";
 import { mayOpenThread } from "../../engine/rules/access.js";
 import { firstRunOf } from "../../engine/rules/lookup.js";
-import type { Actor } from "../../engine/rules/people.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { healthOfClaims } from "../../engine/workers/records.js";
 import { activityBlocks, invocationBlocks } from "../../views/details/calls.js";
@@ -15,53 +13,44 @@ import { capabilityBlocks, graphBlocks, type Picture, taskTable } from "../../vi
 import { technicalBlocks } from "../../views/details/technical.js";
 import { usageBlocks } from "../../views/details/usage.js";
 import { explain } from "../errors.js";
-import type { Services } from "../interaction.js";
-import type { LaterFollowUps } from "./later.js";
+import type { ReadableRun } from "../interaction.js";
+import type { Services } from "../services.js";
+import type { ScheduledFollowUps } from "./follow-ups.js";
 import { successorOf } from "./linked.js";
 import type { Uploads } from "./uploads.js";
 
 export interface DetailsParts {
   services: Pick<Services, "engine" | "delivery" | "drafts">;
-  later: Pick<LaterFollowUps, "of">;
+  later: Pick<ScheduledFollowUps, "of">;
   uploads: Pick<Uploads, "picture">;
-}
-
-export interface Reading {
-  state: RunState;
-  actor: Actor;
 }
 
 export async function drawDetails(
   parts: DetailsParts,
-  reading: Reading,
+  readable: ReadableRun,
   place: DetailsPlace,
   notice?: string,
 ): Promise<ModalView> {
   const { services, later } = parts;
-  const { state, actor } = reading;
+  const { state, actor } = readable;
   const [body, thread, today, followUps] = await Promise.all([
-    bodyOf(parts, reading, place),
+    bodyOf(parts, readable, place),
     mayOpenThread(state, actor) ? services.delivery.permalink(state.id).catch(() => undefined) : undefined,
     successorOf(services, state, actor),
     later.of(state.id),
   ]);
-  return detailsView(state, place, body, {
-    viewer: actor,
-    thread,
-    isStartable: !("ok" in today),
-    followUps,
-    notice,
-  });
+  const isStartable = !("ok" in today);
+  return detailsView(state, place, body, { viewer: actor, thread, isStartable, followUps, notice });
 }
 
 async function bodyOf(
   { services: { engine }, uploads }: DetailsParts,
-  { state, actor }: Reading,
+  { state, actor }: ReadableRun,
   { tab, page }: DetailsPlace,
 ): Promise<KnownBlock[]> {
   switch (tab) {
     case "output":
-      return outputBlocks(state, await conversationOf(engine.database, actor, firstRunOf(state)));
+      return outputBlocks(state, await engine.queries.conversation(actor, firstRunOf(state)));
     case "tasks":
       return taskTable(state);
     case "graph":

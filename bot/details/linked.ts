@@ -9,13 +9,11 @@ import { quoted } from "../../engine/workflow/suggest.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import type { Successor } from "../../views/details/again.js";
 import { recapOf } from "../../views/details/transcript.js";
-import type { Delivery } from "../delivery/index.js";
-import type { Services } from "../interaction.js";
+import type { ReadableRun } from "../interaction.js";
+import type { Services } from "../services.js";
 
 /** A finished run, one of its readers, and what they would start from it. */
-export interface Found {
-  state: RunState;
-  actor: Actor;
+export interface Found extends ReadableRun {
   today: Successor;
 }
 
@@ -23,7 +21,6 @@ export interface LinkedStart {
   kind: "retry" | "follow_up";
   inputs: JsonObject;
   message?: string;
-  key: string;
 }
 
 async function draftOf(drafts: Drafts, name: string, actor: Actor): Promise<Successor | Refusal> {
@@ -54,9 +51,9 @@ export async function successorOf(
 }
 
 export async function linkedRequest(
-  delivery: Delivery,
+  { delivery }: Services,
   { state, actor, today }: Found,
-  { kind, inputs, message, key }: LinkedStart,
+  { kind, inputs, message }: LinkedStart,
 ): Promise<StartRequest> {
   const isPrivate = state.audience === "participants";
   const request = message ? `\n\n${actor.name} now asks:\n${message}` : "";
@@ -64,7 +61,6 @@ export async function linkedRequest(
     user: actor.id,
     workflow: state.test ? { draft: today.workflow, test: state.test } : state.workflow.name,
     inputs,
-    key,
     source: "follow_up",
     environment: state.environment.name,
     isPrivate,

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Actor } from "../../engine/rules/people.js";
 import { codeOf, explain } from "../errors.js";
 import type { Slack } from "../slack.js";
-import { now, pagesOf, patiently, Reading } from "./reading.js";
+import { now, pagesOf, retryOnRateLimit, CachedRead } from "./cached-read.js";
 
 type Channel = { objection: string } | { members: Set<string>; isPublic: boolean };
 
@@ -10,40 +10,37 @@ const LIFETIME = 15_000;
 
 /** Whether a run's thread can be in a channel, and who can read it there. */
 export class Channels {
-  readonly #slack: Slack;
-  readonly #readings = new LRUCache<string, Reading<Channel>>({
+  private readonly readings = new LRUCache<string, CachedRead<Channel>>({
     max: 500,
-    memoMethod: (channel) => new Reading(LIFETIME, () => this.#read(channel)),
+    memoMethod: (channel) => new CachedRead(LIFETIME, () => this.read(channel)),
   });
 
-  constructor(slack: Slack) {
-    this.#slack = slack;
-  }
+  constructor(private readonly slack: Slack) {}
 
   async objectionTo(channel: string, user: string): Promise<string | undefined> {
     if (channel.startsWith("D")) {
       return "A run's thread cannot be in a direct message. Name a channel, or none for a private one.";
     }
     const asked = now();
-    const reading = this.#readings.memo(channel);
-    if (!objectionOf(await patiently(() => reading.recent()), user)) return undefined;
+    const reading = this.readings.memo(channel);
+    if (!objectionOf(await retryOnRateLimit(() => reading.recent()), user)) return undefined;
     // People mend what they were told and try again at once, so an objection never comes from the cache.
-    return objectionOf(await patiently(() => reading.since(asked)), user);
+    return objectionOf(await retryOnRateLimit(() => reading.since(asked)), user);
   }
 
   /** No, if Slack will not say. */
   async isOpenTo(id: string, actor: Actor): Promise<boolean> {
-    const channel = await patiently(() => this.#readings.memo(id).recent()).catch(() => undefined);
+    const channel = await retryOnRateLimit(() => this.readings.memo(id).recent()).catch(() => undefined);
     if (!channel || "objection" in channel) return false;
     return channel.members.has(actor.id) || (channel.isPublic && actor.isMember);
   }
 
   changed(channel: string): void {
-    this.#readings.delete(channel);
+    this.readings.delete(channel);
   }
 
-  async #read(id: string): Promise<Channel> {
-    const { conversations } = this.#slack.prompt;
+  private async read(id: string): Promise<Channel> {
+    const { conversations } = this.slack.prompt;
     try {
       const { channel } = await conversations.info({ channel: id });
 

@@ -4,10 +4,11 @@ import type { Directory } from "../../engine/ports.js";
 import { type Actor, isAmong, personOf } from "../../engine/rules/people.js";
 import { type People, type Role, roles } from "../../engine/workflow/types.js";
 import { explain } from "../errors.js";
+import { actorOf } from "../interaction.js";
 import type { Slack } from "../slack.js";
 import { Channels } from "./channels.js";
 import { type Profile, Profiles } from "./profiles.js";
-import { now, patiently } from "./reading.js";
+import { now, retryOnRateLimit } from "./cached-read.js";
 import { type UserGroup, UserGroups } from "./user-groups.js";
 
 type Settings = Pick<Config, "roles" | "groups">;
@@ -21,104 +22,104 @@ export class SlackDirectory implements Directory {
   readonly profiles: Profiles;
   readonly userGroups: UserGroups;
   readonly channels: Channels;
-  readonly #roles: Settings["roles"];
+  private readonly holders: Settings["roles"];
   /** The config's groups; names and members are in lower case. */
-  readonly #groups: Map<string, Set<string>>;
-  readonly #log: Logger;
+  private readonly groups: Map<string, Set<string>>;
 
-  constructor(slack: Slack, config: Settings, log: Logger) {
-    this.#roles = config.roles;
-    this.#groups = new Map(
+  constructor(
+    slack: Slack,
+    config: Settings,
+    private readonly logger: Logger,
+  ) {
+    this.holders = config.roles;
+    this.groups = new Map(
       Object.entries(config.groups).map(([name, users]) => [lower(name), new Set(users.map(lower))]),
     );
-    this.#log = log;
     this.profiles = new Profiles(slack);
-    this.userGroups = new UserGroups(slack, this.#groups.keys());
+    this.userGroups = new UserGroups(slack, this.groups.keys());
     this.channels = new Channels(slack);
   }
 
   actor(user: string, confirm?: People): Promise<Actor | undefined> {
     const since = confirm && now();
-    return this.#ask(async () => {
+    return this.ask(async () => {
       const [profile, groups] = await Promise.all([
         this.profiles.one(user, since),
-        confirm && since ? this.#confirmedGroups(user, confirm, since) : this.userGroups.recent(),
+        confirm && since ? this.confirmedGroups(user, confirm, since) : this.userGroups.recent(),
       ]);
-      return profile && this.#actorOf(profile, groups);
+      return profile && this.actorOf(profile, groups);
     });
   }
 
   members(people: People): Promise<Actor[]> {
-    return this.#ask(async () => {
+    return this.ask(async () => {
       const groups = await this.userGroups.recent();
       const wanted = people.roles ?? [];
-      const sources = [people, ...wanted.flatMap((role) => this.#roles[role] ?? [])];
+      const sources = [people, ...wanted.flatMap((role) => this.holders[role] ?? [])];
       const profiles = (
         await Promise.all([
-          wanted.some((role) => isOpenRole(this.#roles, role)) ? this.profiles.everyone() : [],
-          this.profiles.many(sources.flatMap((source) => this.#usersIn(source, groups))),
+          wanted.some((role) => isOpenRole(this.holders, role)) ? this.profiles.everyone() : [],
+          this.profiles.many(sources.flatMap((source) => this.usersIn(source, groups))),
         ])
       ).flat();
       return [...new Map(profiles.map((profile) => [profile.id, profile])).values()]
         .filter((profile) => !profile.isDeactivated)
-        .map((profile) => this.#actorOf(profile, groups))
+        .map((profile) => this.actorOf(profile, groups))
         .filter((actor) => isAmong(actor, people));
     });
   }
 
   objectionTo(channel: string, user: string): Promise<string | undefined> {
-    return this.channels.objectionTo(channel, user).catch((error: unknown) => this.#fail(error));
+    return this.channels.objectionTo(channel, user).catch((error: unknown) => this.fail(error));
   }
 
   /** Those of these names that are neither the config's groups nor Slack's. */
   async missingGroups(names: string[]): Promise<string[]> {
-    const known = new Set((await this.#ask(() => this.userGroups.recent())).flatMap((group) => group.names));
-    return names.filter((name) => !known.has(lower(name)) && !this.#groups.has(lower(name)));
+    const known = new Set((await this.ask(() => this.userGroups.recent())).flatMap((group) => group.names));
+    return names.filter((name) => !known.has(lower(name)) && !this.groups.has(lower(name)));
   }
 
   /** Slack's groups are read again only if the decision can depend on one. */
-  #confirmedGroups(user: string, confirm: People, since: number): Promise<UserGroup[]> {
-    const names = [confirm, ...Object.values(this.#roles)]
+  private confirmedGroups(user: string, confirm: People, since: number): Promise<UserGroup[]> {
+    const names = [confirm, ...Object.values(this.holders)]
       .filter((people) => !people.users.includes(user))
       .flatMap((people) => people.groups.map(lower))
-      .filter((name) => !this.#groups.has(name));
+      .filter((name) => !this.groups.has(name));
     return names.length > 0 ? this.userGroups.since(since, names) : this.userGroups.recent().catch(() => []);
   }
 
-  #actorOf(profile: Profile, userGroups: UserGroup[]): Actor {
+  private actorOf(profile: Profile, userGroups: UserGroup[]): Actor {
     const { id, email, isMember } = profile;
     const selves = (isMember && email ? [id, email] : [id]).map(lower);
     const groups = [
-      ...[...this.#groups]
-        .filter(([, users]) => selves.some((self) => users.has(self)))
-        .map(([name]) => name),
+      ...[...this.groups].filter(([, users]) => selves.some((self) => users.has(self))).map(([name]) => name),
       ...userGroups.filter(({ users }) => isMember && users.has(id)).flatMap(({ names }) => names),
     ];
     const holds = (role: Role): boolean => {
-      const people = this.#roles[role];
-      if (!people) return isMember && isOpenRole(this.#roles, role);
+      const people = this.holders[role];
+      if (!people) return isMember && isOpenRole(this.holders, role);
       if (people.users.some((named) => selves.includes(lower(named)))) return true;
       return isMember && people.groups.some((name) => groups.includes(lower(name)));
     };
     return { ...personOf(profile), isMember, groups, roles: roles.filter(holds) };
   }
 
-  #usersIn(people: People, userGroups: UserGroup[]): string[] {
+  private usersIn(people: People, userGroups: UserGroup[]): string[] {
     const inGroups = people.groups
       .map(lower)
       .flatMap((name) => [
-        ...(this.#groups.get(name) ?? userGroups.find(({ names }) => names.includes(name))?.users ?? []),
+        ...(this.groups.get(name) ?? userGroups.find(({ names }) => names.includes(name))?.users ?? []),
       ]);
     return [...people.users, ...inGroups];
   }
 
-  #ask<Value>(question: () => Promise<Value>): Promise<Value> {
-    return patiently(question).catch((error: unknown) => this.#fail(error));
+  private ask<Value>(question: () => Promise<Value>): Promise<Value> {
+    return retryOnRateLimit(question).catch((error: unknown) => this.fail(error));
   }
 
-  #fail(cause: unknown): never {
+  private fail(cause: unknown): never {
     const reason = explain(cause);
-    this.#log.warn({ reason }, "Slack could not be asked about people");
+    this.logger.warn({ reason }, "Slack could not be asked about people");
     throw new DirectoryError(reason, { cause });
   }
 }

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { Person } from "../../engine/rules/people.js";
 import { codeOf } from "../errors.js";
 import type { Identity, Slack } from "../slack.js";
-import { isRateLimit, pagesOf, Reading } from "./reading.js";
+import { isRateLimit, pagesOf, CachedRead } from "./cached-read.js";
 
 export interface Profile extends Person {
   isMember: boolean;
@@ -32,29 +32,24 @@ const MOST_ASKED_SINGLY = 20;
 
 /** Slack's users. `user` is an id or an email throughout. */
 export class Profiles {
-  readonly #slack: Slack;
-  readonly #readings = new LRUCache<string, Reading<Profile | undefined>>({
+  private readonly readings = new LRUCache<string, CachedRead<Profile | undefined>>({
     max: 20_000,
-    memoMethod: (key) => new Reading(LIFETIME, () => this.#readOne(key)),
+    memoMethod: (key) => new CachedRead(LIFETIME, () => this.readOne(key)),
   });
-  readonly #roster = new Reading(ROSTER_LIFETIME, () => this.#readAll());
+  private readonly roster = new CachedRead(ROSTER_LIFETIME, () => this.readAll());
 
-  constructor(slack: Slack) {
-    this.#slack = slack;
-  }
+  constructor(private readonly slack: Slack) {}
 
   /** With `since`, read after that moment. */
   async one(user: string, since?: number): Promise<Profile | undefined> {
     const key = keyOf(user);
-    const reading = this.#readings.memo(key);
+    const reading = this.readings.memo(key);
     try {
       return await (since === undefined ? reading.recent() : reading.since(since));
     } catch (error) {
       if (!isRateLimit(error)) throw error;
       // The list has a rate limit of its own, and serves a whole crowd with one read.
-      const listed = (await (since === undefined ? this.#roster.recent() : this.#roster.since(since))).get(
-        key,
-      );
+      const listed = (await (since === undefined ? this.roster.recent() : this.roster.since(since))).get(key);
       if (!listed) throw error;
       return listed;
     }
@@ -62,32 +57,32 @@ export class Profiles {
 
   async many(users: string[]): Promise<Profile[]> {
     const keys = [...new Set(users.map(keyOf))];
-    const roster = keys.length > MOST_ASKED_SINGLY ? await this.#roster.recent() : undefined;
+    const roster = keys.length > MOST_ASKED_SINGLY ? await this.roster.recent() : undefined;
     const found = await Promise.all(keys.map(async (key) => roster?.get(key) ?? this.one(key)));
     return found.filter((profile) => profile !== undefined);
   }
 
   async everyone(): Promise<Profile[]> {
-    return [...new Set((await this.#roster.recent()).values())];
+    return [...new Set((await this.roster.recent()).values())];
   }
 
   /** Whether the change can matter. Most are someone's new status. */
   async changed(user: SlackUser): Promise<boolean> {
-    const profile = profileOf(user, await this.#slack.identity());
-    const known = this.#readings.get(profile.id)?.last ?? this.#roster.last?.get(profile.id);
+    const profile = profileOf(user, await this.slack.identity());
+    const known = this.readings.get(profile.id)?.last ?? this.roster.last?.get(profile.id);
     for (const key of keysOf(profile)) {
-      this.#readings.delete(key);
-      this.#roster.last?.set(key, profile);
+      this.readings.delete(key);
+      this.roster.last?.set(key, profile);
     }
     return known ? !isDeepStrictEqual(known, profile) : !profile.isMember;
   }
 
-  async #readOne(key: string): Promise<Profile | undefined> {
-    const { users } = this.#slack.prompt;
+  private async readOne(key: string): Promise<Profile | undefined> {
+    const { users } = this.slack.prompt;
     try {
       const [{ user }, identity] = await Promise.all([
         key.includes("@") ? users.lookupByEmail({ email: key }) : users.info({ user: key }),
-        this.#slack.identity(),
+        this.slack.identity(),
       ]);
       return user && profileOf(user, identity);
     } catch (error) {
@@ -96,10 +91,10 @@ export class Profiles {
     }
   }
 
-  async #readAll(): Promise<Map<string, Profile>> {
-    const identity = await this.#slack.identity();
+  private async readAll(): Promise<Map<string, Profile>> {
+    const identity = await this.slack.identity();
     const roster = new Map<string, Profile>();
-    for await (const page of pagesOf((cursor) => this.#slack.prompt.users.list({ cursor, limit: 500 }))) {
+    for await (const page of pagesOf((cursor) => this.slack.prompt.users.list({ cursor, limit: 500 }))) {
       for (const user of page.members ?? []) {
         const profile = profileOf(user, identity);
         // A deactivated account may share its email with the account that replaced it.

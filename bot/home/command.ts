@@ -1,16 +1,15 @@
 // /runs
 import { z } from "zod";
 import { choiceFor, filterNames, parseFilters, statusChoices } from "../../engine/queries/filters.js";
-import { listRuns, readRun } from "../../engine/queries/runs.js";
+import { readRun } from "../../engine/queries/runs.js";
 import { workflowsFor } from "../../engine/queries/startable.js";
-import type { RunRecord } from "../../engine/store/records.js";
 import { parseJson } from "../../engine/workflow/json-text.js";
 import { nearest, quoted } from "../../engine/workflow/suggest.js";
 import { moreRunsAction, runListBlocks, runsHelpBlocks, RUNS_PER_MESSAGE } from "../../views/home/command.js";
 import { runRows } from "../../views/home/run-row.js";
-import type { SlashCommand } from "../command.js";
-import type { Interaction } from "../interaction.js";
+import { actorOf, type Interaction, type SlashCommand } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
+import { note, type Outcome } from "../reply.js";
 import { decodeText } from "../text.js";
 import { listFacts } from "./draw.js";
 
@@ -27,22 +26,24 @@ export function listenForRunsCommand(listeners: Listeners): void {
   });
 }
 
-async function answer(command: SlashCommand): Promise<void> {
+async function answer(command: SlashCommand): Promise<Outcome> {
+  const { runsCommand } = command.services.engine.config.slack;
   const text = decodeText(command.text).replaceAll("`", "").trim();
-  if (/^(-*help|-h|\?)$/i.test(text)) return command.tell("How to list runs", runsHelpBlocks(command.name));
-  if (/^\S+$/.test(text) && (await showOne(command, text))) return;
+  if (/^(-*help|-h|\?)$/i.test(text)) return note("How to list runs", runsHelpBlocks(runsCommand));
+  const one = /^\S+$/.test(text) && (await showOne(command, text));
+  if (one) return one;
   const typed = new Map<string, string>();
   for (const [, name, inQuotes, word] of text.matchAll(term)) {
     const value = inQuotes ?? word ?? "";
     const [filter, meant] = name ? [name.toLowerCase(), value] : filterMeantBy(value);
     if (typed.has(filter)) {
-      return command.tell(
-        `${quoted(typed.get(filter) ?? "")} and ${quoted(value)} were both read as the ${filter}. Give each filter once, as name=value; ${command.name} help lists them.`,
+      return note(
+        `${quoted(typed.get(filter) ?? "")} and ${quoted(value)} were both read as the ${filter}. Give each filter once, as name=value; ${runsCommand} help lists them.`,
       );
     }
     typed.set(filter, meant);
   }
-  await list(command, Object.fromEntries(typed));
+  return list(command, Object.fromEntries(typed));
 }
 
 function filterMeantBy(word: string): [filter: (typeof filterNames)[number], value: string] {
@@ -51,34 +52,36 @@ function filterMeantBy(word: string): [filter: (typeof filterNames)[number], val
   return choice === "test" || choice === "archived" ? [choice, "true"] : ["workflow", word];
 }
 
-async function showOne(command: SlashCommand, id: string): Promise<boolean> {
+async function showOne(command: SlashCommand, id: string): Promise<Outcome | undefined> {
   const { services } = command;
-  const [viewer] = await Promise.all([command.actor(), services.engine.projected()]);
+  const [viewer] = await Promise.all([actorOf(command), services.engine.projected()]);
   const state = await readRun(services.engine, viewer, id);
-  const runs = state ? await services.engine.database.runs.find({ _id: state.id }).lean<RunRecord[]>() : [];
-  if (runs.length > 0) await command.tell("The run", runRows(runs, await listFacts(services, viewer, runs)));
-  return runs.length > 0;
+  const runs = state ? await services.engine.queries.summaries([state.id]) : [];
+  if (runs.length === 0) return undefined;
+  return note("The run", runRows(runs, await listFacts(services, viewer, runs)));
 }
 
-async function list(interaction: Interaction, typed: Record<string, string>, cursor?: string): Promise<void> {
+async function list(
+  interaction: Interaction,
+  typed: Record<string, string>,
+  cursor?: string,
+): Promise<Outcome> {
   const { services } = interaction;
   const { engine } = services;
   const command = engine.config.slack.runsCommand;
   const parsed = parseFilters(typed);
-  if (!parsed.ok) return interaction.tell(`${parsed.message} ${command} help lists the filters.`);
+  if (!parsed.ok) return note(`${parsed.message} ${command} help lists the filters.`);
   const { filters } = parsed;
-  const [viewer] = await Promise.all([interaction.actor(), engine.projected()]);
-  const found = await listRuns(engine.database, viewer, { ...filters, cursor, limit: RUNS_PER_MESSAGE });
-  if (!found.ok) return interaction.tell(found.message);
+  const [viewer] = await Promise.all([actorOf(interaction), engine.projected()]);
+  const found = await engine.queries.listRuns(viewer, { ...filters, cursor, limit: RUNS_PER_MESSAGE });
+  if (!found.ok) return note(found.message);
   if (found.runs.length === 0 && filters.workflow && !(await engine.library.current(filters.workflow))) {
     const names = (await workflowsFor(engine.library, viewer)).map(({ name }) => name);
     const meant = nearest(filters.workflow, [...names, ...statusChoices]);
     const hint = meant ? `Did you mean "${meant}"?` : `${command} help lists the filters.`;
-    return interaction.tell(
-      `No workflow, status or run of yours is called ${quoted(filters.workflow)}. ${hint}`,
-    );
+    return note(`No workflow, status or run of yours is called ${quoted(filters.workflow)}. ${hint}`);
   }
-  await interaction.tell(
+  return note(
     "Your runs",
     runListBlocks(found, filters, await listFacts(services, viewer, found.runs), command),
   );

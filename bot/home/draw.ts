@@ -1,8 +1,5 @@
 import type { HomeView, KnownBlock } from "@slack/types";
 import { designSession } from "../../engine/design/workflow.js";
-import { metricsOf } from "../../engine/queries/metrics.js";
-import { listRuns } from "../../engine/queries/runs.js";
-import { workQueueOf } from "../../engine/queries/work-queue.js";
 import { mayOpenThread, mayStart } from "../../engine/rules/access.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
 import type { RunRecord } from "../../engine/store/records.js";
@@ -11,10 +8,18 @@ import { operationsBlocks } from "../../views/home/operations.js";
 import { firstPlace, homeView, type HomeTab, type Place } from "../../views/home/place.js";
 import type { ListFacts } from "../../views/home/run-row.js";
 import { runsBlocks, RUNS_PER_PAGE, workQueueBlocks } from "../../views/home/runs.js";
-import { workflowsBlocks } from "../../views/home/workflows.js";
-import type { Services } from "../interaction.js";
+import { type WorkflowExtras, workflowsBlocks } from "../../views/home/workflows.js";
+import type { Services } from "../services.js";
 import { readInboxPage } from "./inbox.js";
-import type { HomeSlots } from "./slots.js";
+
+export type OperationsSection = (viewer: Actor) => Promise<KnownBlock[]>;
+
+/** What other features add to App Home. */
+export interface HomeSections {
+  workflows?: (viewer: Actor) => Promise<WorkflowExtras>;
+  /** Each has 20 blocks. */
+  operations?: OperationsSection[];
+}
 
 type Sources = Pick<Services, "engine" | "delivery">;
 
@@ -26,7 +31,7 @@ interface Drawn {
 
 export async function drawHome(
   sources: Sources,
-  slots: HomeSlots,
+  sections: HomeSections,
   viewer: Actor,
   wanted: Place,
 ): Promise<Drawn> {
@@ -34,7 +39,10 @@ export async function drawHome(
   await sources.engine.projected();
   const { tab } = place;
   if (tab === "inbox") return drawInbox(sources, viewer, place);
-  return { view: homeView(viewer, tab, await tabBlocks(sources, slots, viewer, { ...place, tab })), place };
+  return {
+    view: homeView(viewer, tab, await tabBlocks(sources, sections, viewer, { ...place, tab })),
+    place,
+  };
 }
 
 async function drawInbox(sources: Sources, viewer: Actor, place: Place): Promise<Drawn> {
@@ -67,33 +75,33 @@ async function linksTo({ delivery }: Sources, runs: string[]): Promise<ListFacts
 
 async function tabBlocks(
   sources: Sources,
-  slots: HomeSlots,
+  sections: HomeSections,
   viewer: Actor,
   place: Place & { tab: Exclude<HomeTab, "inbox"> },
 ): Promise<KnownBlock[]> {
   const { engine } = sources;
-  const { database, library } = engine;
+  const { queries, library } = engine;
   const page = place.trail.length;
   switch (place.tab) {
     case "queue": {
-      const queue = await workQueueOf(database, viewer, Date.now());
+      const queue = await queries.workQueue(viewer, Date.now());
       return workQueueBlocks(queue, await listFacts(sources, viewer, queue.runs));
     }
     case "runs": {
       const query = { ...place.filters, cursor: place.trail.at(-1), limit: RUNS_PER_PAGE };
-      const [found, published] = await Promise.all([listRuns(database, viewer, query), library.active()]);
-      if (!found.ok) return tabBlocks(sources, slots, viewer, { ...place, trail: [] });
+      const [found, published] = await Promise.all([queries.listRuns(viewer, query), library.active()]);
+      if (!found.ok) return tabBlocks(sources, sections, viewer, { ...place, trail: [] });
       const workflows = published
         .map(({ workflow }) => workflow)
         .filter((workflow) => isAdmin(viewer) || mayStart(workflow, viewer));
       return runsBlocks(found, place, workflows, await listFacts(sources, viewer, found.runs));
     }
     case "workflows":
-      return workflowsBlocks(await library.active(), viewer, page, await slots.workflows?.(viewer));
+      return workflowsBlocks(await library.active(), viewer, page, await sections.workflows?.(viewer));
     case "operations": {
       const [metrics, ...more] = await Promise.all([
-        metricsOf(database, Date.now()),
-        ...(slots.operations ?? []).map((slot) => slot(viewer)),
+        queries.metrics(Date.now()),
+        ...(sections.operations ?? []).map((section) => section(viewer)),
       ]);
       return [...operationsBlocks(metrics), ...more.flat()];
     }

@@ -1,60 +1,59 @@
-import type { Model } from "mongoose";
+import type { Connection, Model } from "mongoose";
 import { KeyedQueue } from "../../engine/async/keyed-queue.js";
 import { modelOf } from "../../engine/store/database.js";
 import { firstPlace, type Place } from "../../views/home/place.js";
 import { paragraph } from "../../views/text.js";
 import { DirectoryError } from "../directory/directory.js";
 import { explain } from "../errors.js";
-import type { Services } from "../interaction.js";
-import { drawHome } from "./draw.js";
-import type { HomeSlots } from "./slots.js";
+import type { Services } from "../services.js";
+import { drawHome, type HomeSections } from "./draw.js";
 
 /** Each person's App Home. Their place in it is stored, because their next click may reach another process. */
 export class Homes {
-  readonly #services: Services;
-  readonly #slots: HomeSlots;
-  readonly #places: Model<Place & { _id: string }>;
-  readonly #publishing = new KeyedQueue();
+  private readonly places: Model<Place & { _id: string }>;
+  private readonly publishing = new KeyedQueue();
 
-  constructor(services: Services, slots: HomeSlots) {
-    this.#services = services;
-    this.#slots = slots;
-    this.#places = modelOf(services.engine.database.connection, "homes");
+  constructor(
+    private readonly services: Services,
+    private readonly sections: HomeSections,
+    connection: Connection,
+  ) {
+    this.places = modelOf(connection, "homes");
   }
 
   async move(user: string, change: (place: Place) => Place): Promise<void> {
-    const { tab, filters, trail } = change(await this.#placeOf(user));
-    await this.#places.replaceOne({ _id: user }, { tab, filters, trail }, { upsert: true });
+    const { tab, filters, trail } = change(await this.placeOf(user));
+    await this.places.replaceOne({ _id: user }, { tab, filters, trail }, { upsert: true });
   }
 
   /** One at a time for each person, so that an older view never lands on a newer one. It never rejects. */
   refresh(user: string): Promise<void> {
-    return this.#publishing.add(user, () => this.#publish(user));
+    return this.publishing.add(user, () => this.publish(user));
   }
 
-  async #placeOf(user: string): Promise<Place> {
-    return (await this.#places.findById(user).lean()) ?? firstPlace;
+  private async placeOf(user: string): Promise<Place> {
+    return (await this.places.findById(user).lean()) ?? firstPlace;
   }
 
   /** Stored before the page is shown, for whichever process takes the next click, unless the person has moved on. */
-  async #keep(user: string, from: Place, { tab, trail, layout }: Place): Promise<void> {
-    await this.#places.updateOne(
+  private async keep(user: string, from: Place, { tab, trail, layout }: Place): Promise<void> {
+    await this.places.updateOne(
       { _id: user, tab: from.tab, trail: from.trail },
       { $set: { tab, trail, layout } },
     );
   }
 
-  async #publish(user: string): Promise<void> {
-    const { slack, directory, log } = this.#services;
+  private async publish(user: string): Promise<void> {
+    const { slack, directory, logger } = this.services;
     const { views } = slack.prompt;
     try {
-      const [viewer, place] = await Promise.all([directory.actor(user), this.#placeOf(user)]);
+      const [viewer, place] = await Promise.all([directory.actor(user), this.placeOf(user)]);
       if (!viewer) throw new DirectoryError("Slack does not show your account to this app.");
-      const drawn = await drawHome(this.#services, this.#slots, viewer, place);
-      if (drawn.place.layout) await this.#keep(user, place, drawn.place);
+      const drawn = await drawHome(this.services, this.sections, viewer, place);
+      if (drawn.place.layout) await this.keep(user, place, drawn.place);
       await views.publish({ user_id: user, view: drawn.view });
     } catch (error) {
-      log.warn({ err: error, user }, "App Home could not be drawn");
+      logger.warn({ err: error, user }, "App Home could not be drawn");
       // The old view may show what they can no longer read, so it must not stay.
       const cause =
         error instanceof DirectoryError ? explain(error) : "An admin can find the cause in the log.";

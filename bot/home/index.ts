@@ -1,15 +1,17 @@
+import type { Connection } from "mongoose";
 import { parseFilters } from "../../engine/queries/filters.js";
 import { firstPlace, homeActions, homeTabs, type Place } from "../../views/home/place.js";
 import { anyValue } from "../../views/home/runs.js";
-import type { Click } from "../click.js";
+import type { Click } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
-import { openStartForm } from "../start/form.js";
+import { inDialog } from "../reply.js";
+import { formFor } from "../start/form.js";
 import { listenForRunsCommand } from "./command.js";
+import type { HomeSections } from "./draw.js";
 import { Homes } from "./home.js";
-import type { HomeSlots } from "./slots.js";
 
-export function listenForHome(listeners: Listeners, slots: HomeSlots = {}): void {
-  const homes = new Homes(listeners.services, slots);
+export function listenForHome(listeners: Listeners, connection: Connection, sections: HomeSections): void {
+  const homes = new Homes(listeners.services, sections, connection);
   const onMove = (action: string, change: (place: Place, click: Click) => Place): void =>
     listeners.onClick(new RegExp(`^${action}`), (click) =>
       homes.move(click.user, (place) => change(place, click)),
@@ -19,9 +21,7 @@ export function listenForHome(listeners: Listeners, slots: HomeSlots = {}): void
     if (event.tab === "messages") return;
     await homes.move(event.user, () => firstPlace).finally(() => homes.refresh(event.user));
   });
-  listeners.afterAction((interaction) =>
-    interaction.isFromHome ? homes.refresh(interaction.user) : undefined,
-  );
+  listeners.afterHomeAction = (user) => homes.refresh(user);
 
   onMove(homeActions.tab, ({ filters }, { value }) => ({
     tab: homeTabs.find((tab) => tab === value) ?? "inbox",
@@ -30,8 +30,10 @@ export function listenForHome(listeners: Listeners, slots: HomeSlots = {}): void
   }));
   onMove(homeActions.clear, () => ({ ...firstPlace, tab: "runs" }));
   onMove(homeActions.filter, withFilter);
-  onMove(homeActions.page, turned);
-  listeners.onClick(homeActions.start, (click) => openStartForm(click, click.value, "home"));
+  onMove(homeActions.page, onPage);
+  listeners.onClick(homeActions.start, (click) =>
+    inDialog(() => formFor(click, { source: "home", workflow: click.value }, {})),
+  );
 
   listenForRunsCommand(listeners);
 }
@@ -43,7 +45,7 @@ function withFilter({ filters }: Place, { actionId, value }: Click): Place {
   return { tab: "runs", filters: parsed.ok ? parsed.filters : filters, trail: [] };
 }
 
-function turned(place: Place, { value }: Click): Place {
+function onPage(place: Place, { value }: Click): Place {
   const [page, cursor] = value.split(" ");
   const trail =
     cursor === undefined

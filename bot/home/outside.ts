@@ -1,17 +1,14 @@
-import type { KnownBlock } from "@slack/types";
 import type { Config } from "../../engine/config.js";
-import type { Actor } from "../../engine/rules/people.js";
 import type { Signals } from "../../engine/signals/signals.js";
 import { healthOf } from "../../engine/workers/records.js";
 import type { Workers } from "../../engine/workers/workers.js";
 import { signalsBlocks, workersBlocks } from "../../views/home/outside.js";
-
-type Slot = (viewer: Actor) => Promise<KnownBlock[]>;
+import type { OperationsSection } from "./draw.js";
 
 const WORKERS_SHOWN = 18;
 const SIGNALS_SHOWN = 8;
 
-export function workersSlot(workers: Workers, config: Config): Slot {
+export function workersSection(workers: Workers, config: Config): OperationsSection {
   return async (viewer) => {
     if (!Object.keys(config.workerPools).length) return [];
     const found = await workers.list(viewer, WORKERS_SHOWN + 1);
@@ -23,6 +20,6 @@ export function workersSlot(workers: Workers, config: Config): Slot {
   };
 }
 
-export function signalsSlot(signals: Signals): Slot {
+export function signalsSection(signals: Signals): OperationsSection {
   return async (viewer) => signalsBlocks(await signals.unmatched(viewer, SIGNALS_SHOWN));
 }

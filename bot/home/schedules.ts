@@ -1,5 +1,4 @@
 // Schedules as people meet them: their history, and word of a run that did not start.
-import type { KnownBlock } from "@slack/types";
 import type { Engine } from "../../engine/engine.js";
 import { refuse } from "../../engine/rules/commands.js";
 import { type Actor, holdersOf, isAdmin, isAmong, only, together } from "../../engine/rules/people.js";
@@ -12,10 +11,12 @@ import {
 } from "../../views/home/schedules.js";
 import { modal } from "../../views/modals/modal.js";
 import { button } from "../../views/text.js";
-import type { Services } from "../interaction.js";
+import { actorOf } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
-import { notify, wordsOf } from "../whisper.js";
-import type { HomeSlots } from "./slots.js";
+import { noteOf, sendDirect } from "../private-note.js";
+import { inDialog } from "../reply.js";
+import type { Services } from "../services.js";
+import type { HomeSections, OperationsSection } from "./draw.js";
 
 const SHOWN_IN_OPERATIONS = 15;
 const BLOCKS_IN_DIALOG = 100;
@@ -29,25 +30,25 @@ const wasRefused = ({ fires }: ScheduleStatus): number => Number(fires[0]?.refus
 async function statusesOf(engine: Engine, fires: Fire[]): Promise<RunStatuses> {
   await engine.projected();
   const ids = fires.flatMap(({ run }) => run ?? []);
-  const runs = await engine.database.runs.find({ _id: { $in: ids }, isDeleted: null }, { status: 1 }).lean();
+  const runs = await engine.queries.summaries(ids);
   return new Map(runs.map(({ _id, status }) => [_id, status]));
 }
 
-export function tellOfRefusal(services: Pick<Services, "slack" | "engine" | "log">): OnRefusal {
+export function tellOfRefusal(services: Pick<Services, "slack" | "engine" | "logger">): OnRefusal {
   return async function* ({ published, cron, as }, { code, message }, reached) {
     // A held lock passes by itself. Anything else needs a change, which its user may be unable to make.
     const people = code === "conflict" ? only(as) : together(only(as), holdersOf("admin"));
     const text = `The schedule "${cron}" of ${published.workflow.name} did not start its run as ${as}, and will try again at its next time. It was told: ${message}`;
-    services.log.warn(text);
+    services.logger.warn(text);
     for (const { id } of await services.engine.directory.members(people)) {
       if (reached.includes(id)) continue;
-      await notify(services, id, wordsOf(text));
+      await sendDirect(services, id, noteOf(text));
       yield id;
     }
   };
 }
 
-export function schedulesSlot(engine: Engine, schedules: Schedules): () => Promise<KnownBlock[]> {
+export function schedulesSection(engine: Engine, schedules: Schedules): OperationsSection {
   return async () => {
     const all = await schedules.list();
     const shown = all
@@ -58,23 +59,21 @@ export function schedulesSlot(engine: Engine, schedules: Schedules): () => Promi
   };
 }
 
-/** Adds a Schedules button to the workflows of `slot`. */
+/** Adds a Schedules button to the workflows of `section`. */
 export function listenForSchedules(
   listeners: Listeners,
   schedules: Schedules,
-  slot: HomeSlots["workflows"],
-): HomeSlots["workflows"] {
+  section: HomeSections["workflows"],
+): HomeSections["workflows"] {
   const { engine } = listeners.services;
   listeners.onClick(schedulesAction, (click) =>
-    click.openModal(async () => {
-      const [viewer, all] = await Promise.all([click.actor(), schedules.list()]);
+    inDialog(async () => {
+      const [viewer, all] = await Promise.all([actorOf(click), schedules.list()]);
       const shown = all.filter((one) => one.published.workflow.name === click.value && maySee(viewer, one));
       if (!shown.length)
         return refuse("not_found", "That workflow no longer has a schedule that you may see.");
-      const statuses = await statusesOf(
-        engine,
-        shown.flatMap(({ fires }) => fires),
-      );
+      const fires = shown.flatMap((one) => one.fires);
+      const statuses = await statusesOf(engine, fires);
       const firesEach = Math.max(1, Math.floor(BLOCKS_IN_DIALOG / shown.length) - 1);
       const blocks = shown.flatMap((one) =>
         historyBlocks({ ...one, fires: one.fires.slice(0, firesEach) }, statuses, Date.now()),
@@ -84,7 +83,7 @@ export function listenForSchedules(
   );
 
   return async (viewer) => {
-    const [extras, published] = await Promise.all([slot?.(viewer), engine.library.active()]);
+    const [extras, published] = await Promise.all([section?.(viewer), engine.library.active()]);
     const scheduled = published.filter(({ workflow }) =>
       workflow.schedules.some((one) => maySee(viewer, one)),
     );

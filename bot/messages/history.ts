@@ -1,10 +1,9 @@
-// Where messages that no process heard can be read back from.
-import { pagesOf } from "../directory/reading.js";
+// Where messages that no process received can be read back from.
+import { pagesOf } from "../directory/cached-read.js";
 import { codeOf, explain } from "../errors.js";
-import type { Services } from "../interaction.js";
+import type { Services } from "../services.js";
 import type { Source } from "./catch-up.js";
-import type { Hearing } from "./hearing.js";
-import { RunsByUrgency } from "./urgency.js";
+import type { MessageIntake } from "./intake.js";
 
 /** A conversation's history tells of new replies only through their thread's first message. */
 const THREAD_AGE = 24 * 3600_000;
@@ -26,16 +25,16 @@ function unlessGone(error: unknown): void {
 export class History {
   constructor(
     private readonly services: Services,
-    private readonly hearing: Hearing,
+    private readonly intake: MessageIntake,
   ) {}
 
   /** The threads of unfinished runs. */
   readonly runs: Source<string> = {
     mark: "listening",
-    list: (beganAt) => new RunsByUrgency(this.services.engine.database, beganAt),
+    list: (beganAt) => this.services.engine.queries.runsByUrgency(beganAt),
     read: async (run, since, signal) => {
       for (const { channel, ts } of await this.services.delivery.posts.threadsOf(run))
-        await this.#readThread({ channel, channel_type: "channel" }, ts, since, signal).catch(unlessGone);
+        await this.readThread({ channel, channel_type: "channel" }, ts, since, signal).catch(unlessGone);
     },
   };
 
@@ -46,19 +45,19 @@ export class History {
       let isListed = false;
       return {
         next: async () => {
-          const all = isListed ? undefined : await this.#list();
+          const all = isListed ? undefined : await this.list();
           isListed = true;
           return all;
         },
       };
     },
     read: (conversation, since, signal) =>
-      this.#readConversation(conversation, since, signal).catch(unlessGone),
+      this.readConversation(conversation, since, signal).catch(unlessGone),
   };
 
   /** The runs' own channels come last: they are the most, and their threads are read anyway. */
-  async #list(): Promise<Conversation[]> {
-    const { slack, log } = this.services;
+  private async list(): Promise<Conversation[]> {
+    const { slack, logger } = this.services;
     const common: Conversation[] = [];
     const own: Conversation[] = [];
     // Apart, so that an app that was installed without `im:read` still reads its channels.
@@ -75,13 +74,17 @@ export class History {
         }
       } catch (error) {
         if (codeOf(error) !== "missing_scope") throw error;
-        log.warn({ reason: explain(error) }, "Some missed messages cannot be read");
+        logger.warn({ reason: explain(error) }, "Some missed messages cannot be read");
       }
     }
     return [...common, ...own];
   }
 
-  async #readConversation(conversation: Conversation, since: number, signal: AbortSignal): Promise<void> {
+  private async readConversation(
+    conversation: Conversation,
+    since: number,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { slack, delivery } = this.services;
     const range = { channel: conversation.channel, oldest: tsOf(since - THREAD_AGE), limit: 999 };
     const isNew = (ts?: string): boolean => Number(ts) * 1000 > since;
@@ -96,12 +99,12 @@ export class History {
     // Slack lists the newest first. A reply that was also sent to the channel is left to its thread, for its order.
     for (const message of news.toReversed())
       if (isNew(message.ts) && message.subtype !== "thread_broadcast")
-        await this.hearing.hear({ ...message, ...conversation });
+        await this.intake.take({ ...message, ...conversation });
     for (const { ts = "", latest_reply } of news)
-      if (latest_reply) await this.#readThread(conversation, ts, since, signal).catch(unlessGone);
+      if (latest_reply) await this.readThread(conversation, ts, since, signal).catch(unlessGone);
   }
 
-  async #readThread(
+  private async readThread(
     conversation: Conversation,
     ts: string,
     since: number,
@@ -117,7 +120,7 @@ export class History {
     for await (const { messages = [] } of pages) {
       // The thread's first message comes along, however old it is.
       for (const message of messages)
-        if (message.ts !== ts) await this.hearing.hear({ ...message, ...conversation });
+        if (message.ts !== ts) await this.intake.take({ ...message, ...conversation });
     }
   }
 }

@@ -1,10 +1,9 @@
-import type { Attachment } from "../../engine/rules/commands.js";
 import { context, date } from "../../views/text.js";
-import { patiently } from "../directory/reading.js";
-import { Interaction, type Services } from "../interaction.js";
-import { decodeText } from "../text.js";
-import { notify, whisper, type Words } from "../whisper.js";
-import { attachmentsOf, type SlackFile } from "./attachments.js";
+import { retryOnRateLimit } from "../directory/cached-read.js";
+import type { Interaction } from "../interaction.js";
+import { type Note, type Origin, replyPrivately, sendDirect } from "../private-note.js";
+import type { Services } from "../services.js";
+import type { SlackFile } from "./attachments.js";
 
 /** What a `message` event, an `app_mention` event and a message in a thread's history have in common. */
 export interface SlackMessage {
@@ -33,54 +32,48 @@ export function isWrittenByPerson(message: SlackMessage): message is Written {
 const LATE_AFTER = 10 * 60_000;
 
 /** A person's message. */
-export class Incoming extends Interaction {
-  declare readonly channel: string;
-  readonly ts: string;
-  readonly writtenAt: number;
+export interface Incoming extends Interaction {
+  origin: Origin & { channel: string };
+  writtenAt: number;
   /** Its writer has probably left, and may no longer want what it asks. */
-  readonly isLate: boolean;
-  readonly threadTs?: string;
-  /** As its writer saw it, without a leading mention of the bot. */
-  readonly text: string;
-  /** The same, in Slack's encoding. */
-  readonly encodedText: string;
+  isLate: boolean;
+  /** In Slack's encoding, without a leading mention of the bot. */
+  encodedText: string;
   /** It mentions the bot, or is a direct message to it. */
-  readonly isAddressed: boolean;
-  readonly mayReplyToBot: boolean;
-  readonly isInPrivateChannel: boolean;
-  readonly #files: SlackFile[];
+  isAddressed: boolean;
+  mayReplyToBot: boolean;
+  isInPrivateChannel: boolean;
+  files?: SlackFile[];
+}
 
-  constructor(services: Services, message: Written, botUser: string) {
-    const { channel, ts, user, text = "" } = message;
-    const thread = message.thread_ts === ts ? undefined : message.thread_ts;
-    const isDirect = message.channel_type === "im";
+export function incomingOf(services: Services, message: Written, botUser: string): Incoming {
+  const { channel, ts, user, text = "" } = message;
+  const isDirect = message.channel_type === "im";
+  const mention = `<@${botUser}(\\|[^<>]*)?>`;
+  const writtenAt = Math.floor(Number(ts) * 1000);
+  return {
+    services,
+    user,
     // Slack sends a mention as two events with different ids, so the message itself is the identity.
-    super(services, { user, id: `${channel}/${ts}`, place: { channel, thread, isDirect } });
-    const mention = `<@${botUser}(\\|[^<>]*)?>`;
-    this.ts = ts;
-    this.writtenAt = Math.floor(Number(ts) * 1000);
-    this.isLate = Date.now() - this.writtenAt > LATE_AFTER;
-    this.threadTs = thread;
-    this.encodedText = text.replace(new RegExp(`^\\s*${mention}[\\s,:]*`), "");
-    this.text = decodeText(this.encodedText);
-    this.isAddressed = isDirect || new RegExp(mention).test(text);
+    id: `${channel}/${ts}`,
+    origin: { channel, thread: message.thread_ts === ts ? undefined : message.thread_ts, isDirect },
+    writtenAt,
+    isLate: Date.now() - writtenAt > LATE_AFTER,
+    encodedText: text.replace(new RegExp(`^\\s*${mention}[\\s,:]*`), ""),
+    isAddressed: isDirect || new RegExp(mention).test(text),
     // Not every kind of reply says whose message it answers.
-    this.mayReplyToBot = (message.parent_user_id ?? botUser) === botUser;
-    this.isInPrivateChannel = message.channel_type === "group";
-    this.#files = message.files ?? [];
-  }
+    mayReplyToBot: (message.parent_user_id ?? botUser) === botUser,
+    isInPrivateChannel: message.channel_type === "group",
+    files: message.files,
+  };
+}
 
-  attachments(): Promise<Attachment[]> {
-    return attachmentsOf(this.services.slack, this.#files);
-  }
-
-  /** In a direct message the answer can be a message that stays. A late one has to be, to be seen at all. */
-  protected override deliver(words: Words): Promise<void> {
-    const { services, user, isDirect } = this;
-    if (!this.isLate && !isDirect) return whisper(services, user, this.arrival.place, words);
-    const where = isDirect ? "" : ` in <#${this.channel}>`;
-    const about = context(`You wrote${where} ${date(this.writtenAt)}, when Threadrun could not hear you.`);
-    const blocks = this.isLate ? [about, ...words.blocks] : words.blocks;
-    return patiently(() => notify(services, user, { ...words, blocks }));
-  }
+/** In a direct message the answer can be a message that stays. A late one has to be, to be seen at all. */
+export function answerMessage(message: Incoming, answer: Note): Promise<void> {
+  const { services, user, origin, isLate, writtenAt } = message;
+  if (!isLate && !origin.isDirect) return replyPrivately(message, answer);
+  const where = origin.isDirect ? "" : ` in <#${origin.channel}>`;
+  const about = context(`You wrote${where} ${date(writtenAt)}, when Threadrun could not hear you.`);
+  const blocks = isLate ? [about, ...answer.blocks] : answer.blocks;
+  return retryOnRateLimit(() => sendDirect(services, user, { ...answer, blocks }));
 }

@@ -16,23 +16,20 @@ type Payload = ReceiverEvent["body"];
 
 /** Hands payloads from either transport to Bolt, and decides when each is acknowledged. */
 export class Dispatcher implements Receiver {
-  readonly #log: Logger;
-  readonly #inFlight = new Set<Promise<unknown>>();
-  #app?: App;
+  private readonly inFlight = new Set<Promise<unknown>>();
+  private app?: App;
 
-  constructor(log: Logger) {
-    this.#log = log;
-  }
+  constructor(private readonly logger: Logger) {}
 
   init(app: App): void {
-    this.#app = app;
+    this.app = app;
   }
 
   async start(): Promise<void> {}
 
   /** Waits for what is in flight, but not for a listener that is sitting out a rate limit. */
   async stop(): Promise<void> {
-    await Promise.race([Promise.all(this.#inFlight), sleep(DRAIN_TIMEOUT, undefined, { ref: false })]);
+    await Promise.race([Promise.all(this.inFlight), sleep(DRAIN_TIMEOUT, undefined, { ref: false })]);
   }
 
   dispatch(body: Payload): Promise<Acknowledgement> {
@@ -47,29 +44,29 @@ export class Dispatcher implements Receiver {
       const ack = async (reply?: unknown): Promise<void> => {
         if (!isStoredFirst) settle({ body: reply });
       };
-      const work = this.#process({ body, ack })
-        .then((isDone) => settle(isDone ? { body: unheardReply(body) } : undefined))
+      const work = this.process({ body, ack })
+        .then((isDone) => settle(isDone ? { body: unknownCommandReply(body) } : undefined))
         .finally(() => {
           clearTimeout(timer);
-          this.#inFlight.delete(work);
+          this.inFlight.delete(work);
         });
-      this.#inFlight.add(work);
+      this.inFlight.add(work);
     });
   }
 
-  async #process(event: ReceiverEvent): Promise<boolean> {
+  private async process(event: ReceiverEvent): Promise<boolean> {
     try {
-      await this.#app?.processEvent(event);
+      await this.app?.processEvent(event);
       return true;
     } catch (error) {
-      this.#log.error({ err: error, type: event.body.type }, "A payload from Slack could not be handled");
+      this.logger.error({ err: error, type: event.body.type }, "A payload from Slack could not be handled");
       return false;
     }
   }
 }
 
 /** Only a command that no listener took needs words; a link button or an unknown action needs none. */
-function unheardReply({ command }: Payload): object | undefined {
+function unknownCommandReply({ command }: Payload): object | undefined {
   if (!command) return undefined;
   const text =
     "Threadrun does not know this command. An admin can set its name under slack in threadrun.yml.";

@@ -19,45 +19,41 @@ interface Envelope {
 export class SocketReceiver {
   /** Why there is no connection. */
   problem: string | undefined = "The connection to Slack is not open yet.";
-  readonly #slack: Slack;
-  readonly #appToken: string;
-  readonly #dispatcher: Dispatcher;
-  readonly #log: Logger;
-  readonly #open = new Set<SocketModeClient>();
-  readonly #stopping = new AbortController();
+  private readonly open = new Set<SocketModeClient>();
+  private readonly stopping = new AbortController();
 
-  constructor(slack: Slack, appToken: string, dispatcher: Dispatcher, log: Logger) {
-    this.#slack = slack;
-    this.#appToken = appToken;
-    this.#dispatcher = dispatcher;
-    this.#log = log;
-  }
+  constructor(
+    private readonly slack: Slack,
+    private readonly appToken: string,
+    private readonly dispatcher: Dispatcher,
+    private readonly logger: Logger,
+  ) {}
 
   /** `onConnected` is called whenever a time without any connection ends. */
   start(onConnected: () => void): void {
-    for (let count = 0; count < CONNECTIONS; count++) void this.#stayConnected(onConnected);
+    for (let count = 0; count < CONNECTIONS; count++) void this.stayConnected(onConnected);
   }
 
   stop(): void {
-    this.#stopping.abort();
-    for (const client of this.#open) void client.disconnect();
+    this.stopping.abort();
+    for (const client of this.open) void client.disconnect();
   }
 
   // The client's own reconnection ends in an unhandled rejection if Slack is down at that moment.
-  async #stayConnected(onConnected: () => void): Promise<void> {
-    const { signal } = this.#stopping;
+  private async stayConnected(onConnected: () => void): Promise<void> {
+    const { signal } = this.stopping;
     for (let failures = 0; !signal.aborted; failures++) {
-      const client = this.#clientFor();
+      const client = this.clientFor();
       const giveUp = setTimeout(() => void client.disconnect(), HELLO_TIMEOUT).unref();
       let problem = "The connection to Slack was lost, and is being opened again.";
       try {
         await client.start().finally(() => clearTimeout(giveUp));
         if (signal.aborted) return void client.disconnect();
         failures = 0;
-        this.#open.add(client);
+        this.open.add(client);
         if (this.problem) {
           this.problem = undefined;
-          this.#log.info("Connected to Slack");
+          this.logger.info("Connected to Slack");
           onConnected();
         }
         // The client notices a silent socket within seconds, but then waits half a minute for its goodbye.
@@ -65,30 +61,30 @@ export class SocketReceiver {
       } catch (error) {
         if (error instanceof Error) problem = problemOf(error);
       }
-      this.#open.delete(client);
-      if (this.#open.size === 0 && !signal.aborted && this.problem !== problem) {
+      this.open.delete(client);
+      if (this.open.size === 0 && !signal.aborted && this.problem !== problem) {
         this.problem = problem;
-        this.#log.warn(problem);
+        this.logger.warn(problem);
       }
       await sleep(backoff(failures, 250, LONGEST_PAUSE), undefined, { signal }).catch(() => {});
     }
   }
 
-  #clientFor(): SocketModeClient {
+  private clientFor(): SocketModeClient {
     const client = new SocketModeClient({
-      appToken: this.#appToken,
+      appToken: this.appToken,
       autoReconnectEnabled: false,
-      clientOptions: this.#slack.clientOptions(),
-      logger: slackLogger(this.#log),
+      clientOptions: this.slack.clientOptions(),
+      logger: slackLogger(this.logger),
     });
-    return client.on("slack_event", (envelope: Envelope) => void this.#receive(envelope));
+    return client.on("slack_event", (envelope: Envelope) => void this.receive(envelope));
   }
 
-  async #receive(envelope: Envelope): Promise<void> {
-    const acknowledgement = await this.#dispatcher.dispatch(envelope.body ?? {});
+  private async receive(envelope: Envelope): Promise<void> {
+    const acknowledgement = await this.dispatcher.dispatch(envelope.body ?? {});
     if (!acknowledgement) return;
     await envelope.ack(acknowledgement.body).catch((error: unknown) => {
-      this.#log.warn({ err: error }, "The connection closed before a payload was acknowledged");
+      this.logger.warn({ err: error }, "The connection closed before a payload was acknowledged");
     });
   }
 }

@@ -20,10 +20,16 @@ import {
 } from "../../views/modals/request.js";
 import { viewOf } from "../../views/requests/index.js";
 import { answerTypeOf } from "../../views/thread/request-buttons.js";
-import type { Click } from "../click.js";
-import type { Interaction, Told } from "../interaction.js";
+import {
+  actorOf,
+  type Click,
+  type Interaction,
+  readableRun,
+  type Submission,
+  submitted,
+} from "../interaction.js";
 import type { Listeners } from "../listeners.js";
-import type { Submission } from "../submission.js";
+import { afterCommit, asPage, inDialog, type Outcome, withNote } from "../reply.js";
 
 const unknownButton = refuse(
   "invalid",
@@ -46,35 +52,30 @@ const mayOpenDialog = (action: string): action is DialogAction =>
   dialogActions.some((known) => known === action);
 
 export function listenForRequests(listeners: Listeners): void {
+  const { engine, delivery } = listeners.services;
   listeners.onClick(anyRequestAction, (click) => {
     const action = requestActionOf(click.actionId);
     const target = decodeTarget(click.value);
-    if (!action || !target) return click.tell(unknownButton.message);
-    if (click.card) listeners.services.delivery.clicked(click.card);
-    if (action === "show_all") {
-      return click.openModal(
-        () => showAll(click, target),
-        click.view?.callback_id === SHOW_ALL ? "replace" : undefined,
-      );
-    }
-    if (mayOpenDialog(action)) return click.openModal(() => openDialog(click, { ...target, action }));
-    if (action === "choice") return click.commit(choose(click, target));
+    if (!action || !target) return unknownButton;
+    if (click.card) delivery.clicked(click.card);
+    if (action === "show_all")
+      return (click.dialog?.callback_id === SHOW_ALL ? asPage : inDialog)(() => showAll(click, target));
+    if (mayOpenDialog(action)) return inDialog(() => openDialog(click, { ...target, action }));
+    if (action === "choice") return afterCommit(() => choose(click, target));
     const answer: Answer = action === "values" ? { type: action, values: {} } : { type: action };
-    return click.commit(give(click, target, answer, recordedIn(click)));
+    return afterCommit(() => give(click, target, answer, recordedIn(click)));
   });
 
-  listeners.onSubmit(ANSWER_FORM, (submission) =>
-    submission.commit(submit(submission, parseJson(submission.metadata) as AnswerTicket)),
-  );
+  listeners.onSubmit(ANSWER_FORM, submit);
 
   for (const type of ["cancel", "stop"] as const) {
-    listeners.onClick(runActionId(type), async (click) => {
+    listeners.onClick(runActionId(type), (click) => {
       const target = decodeTarget(click.value);
-      if (!target) return click.tell(unknownButton.message);
+      if (!target) return unknownButton;
       const action = type === "stop" ? { type, session: target.session } : { type };
-      await click.commit(
-        listeners.services.engine.act(target.run, click.user, action, click.id),
-        recordedIn(click, type === "cancel" ? "The run is being canceled." : undefined),
+      const done = recordedIn(click, type === "cancel" ? "The run is being canceled." : undefined);
+      return afterCommit(async () =>
+        withNote(await engine.act(target.run, click.user, action, click.id), done),
       );
     });
   }
@@ -82,21 +83,15 @@ export function listenForRequests(listeners: Listeners): void {
 
 /** A card or the Home tab is redrawn, but a dialog would look as if nothing had happened. */
 const recordedIn = (click: Click, words = "This is recorded."): string | undefined =>
-  click.isInModal ? words : undefined;
+  click.dialog ? words : undefined;
 
 async function give(
-  interaction: Interaction,
+  { services, user, id }: Interaction,
   { run, request = "" }: Target,
   answer: Answer,
   done?: string,
-): Promise<Told> {
-  const result = await interaction.services.engine.act(
-    run,
-    interaction.user,
-    { type: "answer", request, answer },
-    interaction.id,
-  );
-  return result.ok ? { ok: true, note: result.note ?? done } : result;
+): Promise<Outcome> {
+  return withNote(await services.engine.act(run, user, { type: "answer", request, answer }, id), done);
 }
 
 /** The request, if this person may answer it so. The engine checks again when the answer is given. */
@@ -105,7 +100,7 @@ async function findAnswerable(
   ticket: AnswerTicket,
 ): Promise<{ state: RunState; request: Request } | Refusal> {
   const { engine, directory } = interaction.services;
-  const [state, known] = await Promise.all([engine.read(ticket.run), interaction.actor()]);
+  const [state, known] = await Promise.all([engine.read(ticket.run), actorOf(interaction)]);
   const request = state?.requests.get(ticket.request ?? "");
   if (!state || !request) return noSuchRun;
   const type = answerTypeOf(ticket.action, request);
@@ -115,7 +110,7 @@ async function findAnswerable(
   return mayAnswer(state, request, actor, type) ?? (mayRead(state, actor) ? { state, request } : noSuchRun);
 }
 
-async function openDialog(click: Click, ticket: AnswerTicket): Promise<ModalView | Told> {
+async function openDialog(click: Click, ticket: AnswerTicket): Promise<ModalView | Outcome> {
   const found = await findAnswerable(click, ticket);
   if ("ok" in found) return found;
   const dialog = viewOf(found.request).dialog?.(found.request, ticket.action, ticket.index ?? 0);
@@ -125,25 +120,26 @@ async function openDialog(click: Click, ticket: AnswerTicket): Promise<ModalView
     : unknownButton;
 }
 
-async function choose(click: Click, target: Target): Promise<Told> {
+async function choose(click: Click, target: Target): Promise<Outcome> {
   const found = await findAnswerable(click, { ...target, action: "choice" });
   if ("ok" in found) return found;
   const text = viewOf(found.request).choice?.(found.request, target.index ?? 0);
   return text === undefined ? unknownButton : give(click, target, { type: "text", text }, recordedIn(click));
 }
 
-async function submit(submission: Submission, ticket: AnswerTicket): Promise<Told> {
+async function submit(submission: Submission): Promise<Outcome> {
+  const ticket = parseJson(submission.metadata) as AnswerTicket;
   const found = await findAnswerable(submission, ticket);
   if ("ok" in found) return found;
   const dialog = viewOf(found.request).dialog?.(found.request, ticket.action, ticket.index ?? 0);
   if (!dialog) return unknownButton;
-  const form = submission.read(dialog.schema, dialog.bounds);
+  const form = submitted(submission, dialog.schema, dialog.bounds);
   const answer = form.ok ? dialog.answerOf(form.values) : form;
   return "ok" in answer ? answer : give(submission, ticket, answer);
 }
 
 async function showAll(click: Click, target: Target): Promise<ModalView | Refusal> {
-  const found = await click.readRun(target.run);
+  const found = await readableRun(click, target.run);
   if ("ok" in found) return found;
   const request = found.state.requests.get(target.request ?? "");
   return request ? showAllModal(found.state, request, target.index) : unknownButton;

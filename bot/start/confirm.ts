@@ -1,20 +1,16 @@
 import type { Started, StartRequest } from "../../engine/engine.js";
-import type { Result } from "../../engine/rules/commands.js";
 import { inline, link, paragraph, section } from "../../views/text.js";
-import type { Interaction, Told } from "../interaction.js";
-import { Submission } from "../submission.js";
+import { type Interaction, isSubmission } from "../interaction.js";
+import { note, type Outcome } from "../reply.js";
 
-export const commitStart = (interaction: Interaction, request: StartRequest): Promise<Result> =>
-  interaction.commit(start(interaction, request));
-
-/** Starts the run, and gives the words that tell the initiator so, or why not. */
-export async function start(interaction: Interaction, request: StartRequest): Promise<Told> {
-  const { services, id } = interaction;
-  const isFromForm = interaction instanceof Submission;
-  return wordsFor(interaction, await services.engine.start({ key: id, isFromForm, ...request }));
+/** Starts a run as this person, and gives the words that tell them so, or why not. */
+export async function start(interaction: Interaction, request: Omit<StartRequest, "user">): Promise<Outcome> {
+  const { services, user, id } = interaction;
+  const isFromForm = isSubmission(interaction);
+  return outcomeOfStart(interaction, await services.engine.start({ user, key: id, isFromForm, ...request }));
 }
 
-export async function wordsFor({ services, channel }: Interaction, result: Started): Promise<Told> {
+export async function outcomeOfStart({ services, origin }: Interaction, result: Started): Promise<Outcome> {
   const { engine, delivery } = services;
   if (!result.ok) {
     const holder = result.run && (await delivery.permalink(result.run));
@@ -25,9 +21,9 @@ export async function wordsFor({ services, channel }: Interaction, result: Start
   const state = await engine.read(result.run);
   const name = state?.workflow.name ?? "the run";
   const isPrivate = state?.audience !== "channel";
-  const elsewhere = state?.channel === channel ? "" : ` Its thread is in <#${state?.channel}>.`;
+  const elsewhere = state?.channel === origin.channel ? "" : ` Its thread is in <#${state?.channel}>.`;
   const where = isPrivate
     ? " Follow it in its private channel, which appears in your sidebar as `run-…`."
     : elsewhere;
-  return { ok: true, note: `Started ${name}.`, blocks: [section(`Started *${inline(name)}*.${where}`)] };
+  return note(`Started ${name}.`, [section(`Started *${inline(name)}*.${where}`)]);
 }

@@ -4,7 +4,6 @@ import type { Published } from "../../engine/ports.js";
 import { workflowsFor } from "../../engine/queries/startable.js";
 import { mayStart } from "../../engine/rules/access.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
-import type { Source } from "../../engine/rules/state.js";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { JsonObject, Workflow } from "../../engine/workflow/types.js";
@@ -16,28 +15,18 @@ import {
   startModal,
   type StartTicket,
 } from "../../views/modals/start.js";
-import type { Interaction, Told } from "../interaction.js";
-import type { Submission } from "../submission.js";
+import { actorOf, type Interaction, type Submission, submitted } from "../interaction.js";
+import type { Outcome } from "../reply.js";
 import { start } from "./confirm.js";
-import type { Prefill } from "./stash.js";
+import type { Prefill } from "./prefills.js";
 
 export const expired = refuse(
   "closed",
   "This was left for more than a day. Start again from the command or the message.",
 );
 
-export const openPicker = (interaction: Interaction, source: Source): Promise<void> =>
-  interaction.openModal(() => pickerFor(interaction, { source }));
-
-export const openStartForm = (
-  interaction: Interaction,
-  workflow: string,
-  source: Source,
-  prefill: Prefill = {},
-): Promise<void> => interaction.openModal(() => formFor(interaction, { source, workflow }, prefill));
-
 export async function startableBy(interaction: Interaction): Promise<Workflow[]> {
-  return workflowsFor(interaction.services.engine.library, await interaction.actor());
+  return workflowsFor(interaction.services.engine.library, await actorOf(interaction));
 }
 
 export async function pickerFor(interaction: Interaction, ticket: StartTicket): Promise<ModalView | Refusal> {
@@ -52,7 +41,7 @@ export async function pickerFor(interaction: Interaction, ticket: StartTicket): 
 /** The workflow of that name, if this person may start it. */
 export async function find(interaction: Interaction, name: string): Promise<Published | Refusal> {
   const [actor, published] = await Promise.all([
-    interaction.actor(),
+    actorOf(interaction),
     interaction.services.engine.library.current(name),
   ]);
   if (!published) {
@@ -71,7 +60,8 @@ export async function find(interaction: Interaction, name: string): Promise<Publ
  * A direct message is no place for a thread that others must read. Nor is another run's channel, which
  * keeps them out and will be archived. The run then gets a private channel.
  */
-export async function channelOf({ channel, isDirect, services }: Interaction): Promise<string | undefined> {
+export async function channelOf({ origin, services }: Interaction): Promise<string | undefined> {
+  const { channel, isDirect } = origin;
   return !channel || isDirect || (await services.delivery.channels.ownerOf(channel)) ? undefined : channel;
 }
 
@@ -96,37 +86,30 @@ export async function formFor(
   return startModal({ ...found, schema, initial, environments, channel, context, files, warning }, ticket);
 }
 
-export async function submitStart(submission: Submission, ticket: StartTicket): Promise<void> {
-  const { stash } = submission.services;
-  const submit = async (): Promise<ModalView | Told> => {
-    const [found, prefill] = await Promise.all([
-      find(submission, ticket.workflow ?? ""),
-      stash.get(submission.user, ticket.prefill),
-    ]);
-    if ("ok" in found) return found;
-    if (!prefill) return expired;
-    const { schema } = shapeOf(submission, found.workflow);
-    // The form said who would be able to read the run, and a new version may say otherwise.
-    if (found.version !== ticket.version) {
-      const typed = split(readForm(schema, submission.view.state.values).values);
-      const warning = "This workflow changed while the form was open. Check it, and press Start again.";
-      return formFor(submission, ticket, { ...prefill, ...typed }, warning);
-    }
-    const form = submission.read(schema);
-    if (!form.ok) return form;
-    const { user } = submission;
-    const { source } = ticket;
-    return start(submission, {
-      user,
-      source,
-      workflow: found,
-      channel: await channelOf(submission),
-      context: prefill.context,
-      attachments: prefill.attachments,
-      ...split(form.values),
-    });
-  };
-  await submission.openModal(submit);
+export async function submitStart(submission: Submission, ticket: StartTicket): Promise<ModalView | Outcome> {
+  const [found, prefill] = await Promise.all([
+    find(submission, ticket.workflow ?? ""),
+    submission.services.prefills.get(submission.user, ticket.prefill),
+  ]);
+  if ("ok" in found) return found;
+  if (!prefill) return expired;
+  const { schema } = shapeOf(submission, found.workflow);
+  // The form said who would be able to read the run, and a new version may say otherwise.
+  if (found.version !== ticket.version) {
+    const typed = split(readForm(schema, submission.dialog.state.values).values);
+    const warning = "This workflow changed while the form was open. Check it, and press Start again.";
+    return formFor(submission, ticket, { ...prefill, ...typed }, warning);
+  }
+  const form = submitted(submission, schema);
+  if (!form.ok) return form;
+  return start(submission, {
+    source: ticket.source,
+    workflow: found,
+    channel: await channelOf(submission),
+    context: prefill.context,
+    attachments: prefill.attachments,
+    ...split(form.values),
+  });
 }
 
 export function environmentsOf({ services }: Interaction, workflow: Workflow): string[] {

@@ -1,96 +1,102 @@
-import { accepted, type Attachment, refuse } from "../../engine/rules/commands.js";
+import { type Attachment, refuse } from "../../engine/rules/commands.js";
 import type { Source } from "../../engine/rules/state.js";
 import { checkValues, describeErrors, isRequired, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { helpBlocks, offerBlocks, type StartTicket } from "../../views/modals/start.js";
-import type { Interaction, Told } from "../interaction.js";
+import { hasLiveTrigger, type Interaction, type SlashCommand } from "../interaction.js";
+import type { Incoming } from "../messages/incoming.js";
+import { inDialog, note, type Outcome, type Reply } from "../reply.js";
 import { decodeText } from "../text.js";
-import { start, wordsFor } from "./confirm.js";
-import { channelOf, environmentsOf, find, openPicker, openStartForm, startableBy } from "./form.js";
-import type { Prefill } from "./stash.js";
+import { outcomeOfStart, start } from "./confirm.js";
+import { channelOf, environmentsOf, find, formFor, pickerFor, startableBy } from "./form.js";
+import type { Prefill } from "./prefills.js";
 import { inputsFrom, readWords } from "./words.js";
 
-/** What follows from the text of the command, a mention or a direct message. */
-export async function startFromText(
-  interaction: Interaction,
-  text: string,
-  source: Source,
-  attachments: Attachment[] = [],
-  isLate = false,
-): Promise<Told> {
-  const told = await startOrOffer(interaction, text, source, attachments, isLate);
-  if (told.ok || source !== "message") return told;
-  // A message can be heard twice: its run may have started before a crash, or be starting on another process.
-  const { services, user, id } = interaction;
-  // Nobody sends it again after the limit on starts, so here that refusal is final too.
-  const code = told.code === "rate_limited" ? "conflict" : told.code;
-  const answer = await services.engine.refuseStart(user, id, { ...told, code });
-  return answer.ok ? wordsFor(interaction, answer) : told;
+/** Typed text that is not enough to start a run, so that the person is led on to a dialog. */
+interface Incomplete {
+  reason: string;
+  /** Without it, they have yet to choose one. */
+  workflow?: string;
+  prefill: Prefill;
+  /** Nothing is wrong with the text, so the form may open without a word. */
+  onlyLacksInputs?: true;
 }
 
-async function startOrOffer(
-  interaction: Interaction,
-  text: string,
+export async function startFromCommand(command: SlashCommand): Promise<Reply> {
+  const source = "command";
+  if (!readWords(command.text).name) return inDialog(() => pickerFor(command, { source }));
+  const tried = await tryToStart(command, source, { text: command.text, attachments: [] });
+  if ("ok" in tried) return tried;
+  return tried.onlyLacksInputs && hasLiveTrigger(command)
+    ? inDialog(() => formFor(command, { source, workflow: tried.workflow }, tried.prefill))
+    : offerDialog(command, source, tried, []);
+}
+
+/** A mention or a direct message. It has no trigger, so a dialog can only be offered. */
+export async function startFromMessage(message: Incoming, attachments: Attachment[]): Promise<Outcome> {
+  const { services, user, id, encodedText: text, isLate } = message;
+  const tried = await tryToStart(message, "message", { text, attachments, isLate });
+  const outcome = "ok" in tried ? tried : await offerDialog(message, "message", tried, attachments);
+  if (outcome.ok) return outcome;
+  // A refusal by the limit on starts is final too, because nobody will send the message again.
+  const code = outcome.code === "rate_limited" ? "conflict" : outcome.code;
+  // The message may have come before, and started its run just before a crash or on another process.
+  const answer = await services.engine.refuseStart(user, id, { ...outcome, code });
+  return answer.ok ? outcomeOfStart(message, answer) : outcome;
+}
+
+async function offerDialog(
+  { services, user }: Interaction,
   source: Source,
+  { reason, workflow, prefill }: Incomplete,
   attachments: Attachment[],
-  isLate: boolean,
-): Promise<Told> {
+): Promise<Outcome> {
+  const id = await services.prefills.put(user, { ...prefill, attachments });
+  const label = workflow ? "Open the form" : "Choose a workflow";
+  const ticket: StartTicket = { source, ...(workflow && { workflow }), prefill: id };
+  return { ...refuse("invalid", reason), blocks: offerBlocks(reason, label, ticket) };
+}
+
+async function tryToStart(
+  interaction: Interaction,
+  source: Source,
+  { text, attachments, isLate }: { text: string; attachments: Attachment[]; isLate?: boolean },
+): Promise<Outcome | Incomplete> {
   const { name, pairs, problem } = readWords(text);
   const isCommand = source === "command";
-  const offer = async (words: string, ticket: StartTicket, prefill: Prefill): Promise<Told> => {
-    const id = await interaction.services.stash.put(interaction.user, { ...prefill, attachments });
-    const label = ticket.workflow ? "Open the form" : "Choose a workflow";
-    return { ...refuse("invalid", words), blocks: offerBlocks(words, label, { ...ticket, prefill: id }) };
-  };
-
-  if (isCommand && !name) return openPicker(interaction, source).then(() => accepted);
   if (name.toLowerCase() === "help" && (isCommand || !problem)) return help(interaction);
   const found = await find(interaction, name);
   if ("ok" in found) {
     if (found.code !== "not_found") return found;
-    if (isCommand || pairs.length > 0 || (name && !problem)) return offer(found.message, { source }, {});
-    const context = decodeText(text).trim() || undefined;
-    return offer(
-      "To start a run, choose a workflow. To talk to a run, reply in its thread.",
-      { source },
-      { context },
-    );
+    if (isCommand || pairs.length > 0 || (name && !problem)) return { reason: found.message, prefill: {} };
+    const reason = "To start a run, choose a workflow. To talk to a run, reply in its thread.";
+    return { reason, prefill: { context: decodeText(text).trim() || undefined } };
   }
 
   const { workflow } = found;
-  const ticket = { source, workflow: workflow.name };
   const typed = inputsFrom(workflow.inputs, pairs);
   const environments = environmentsOf(interaction, workflow);
   const environment = environments.find((known) => known.toLowerCase() === typed.environment?.toLowerCase());
   const prefill = { inputs: typed.inputs, environment };
+  const incomplete = (reason: string): Incomplete => ({ reason, workflow: workflow.name, prefill });
   const errors = { ...errorsInGiven(workflow.inputs, typed.inputs), ...typed.errors };
   if (typed.environment !== undefined && !environment) {
     errors.environment = `${quoted(typed.environment)} is not one that it runs in. ${suggestion(typed.environment, environments, "")}`;
   }
   const fault = problem ?? describeErrors(errors).replace(/[^.?]$/, "$&.");
-  if (fault) return offer(`Nothing was started: ${fault}`, ticket, prefill);
+  if (fault) return incomplete(`Nothing was started: ${fault}`);
 
   const fields = Object.entries(workflow.inputs);
   const isMissing = fields.some(([key, field]) => isRequired(field) && !Object.hasOwn(typed.inputs, key));
-  if (isMissing || (fields.length > 0 && pairs.length === 0)) {
-    if (!interaction.hasTrigger) return offer(`${workflow.name} has inputs to fill in.`, ticket, prefill);
-    return openStartForm(interaction, workflow.name, source, prefill).then(() => accepted);
-  }
+  if (isMissing || (fields.length > 0 && pairs.length === 0))
+    return { ...incomplete(`${workflow.name} has inputs to fill in.`), onlyLacksInputs: true };
   if (isLate)
-    return offer(
+    return incomplete(
       `${workflow.name} was not started, since so much time has passed. Start it if you still want it.`,
-      ticket,
-      prefill,
     );
-  return start(interaction, {
-    user: interaction.user,
-    source,
-    workflow: found,
-    channel: await channelOf(interaction),
-    attachments,
-    ...prefill,
-  });
+  const channel = await channelOf(interaction);
+  return start(interaction, { source, workflow: found, channel, attachments, ...prefill });
 }
 
 /** What is wrong with the values that were typed. One that is missing is for the form to ask. */
@@ -101,7 +107,7 @@ function errorsInGiven(fields: Fields, inputs: JsonObject): Record<string, strin
     : Object.fromEntries(Object.entries(checked.errors).filter(([name]) => Object.hasOwn(inputs, name)));
 }
 
-async function help(interaction: Interaction): Promise<Told> {
+async function help(interaction: Interaction): Promise<Outcome> {
   const blocks = helpBlocks(interaction.services.engine.config.slack, await startableBy(interaction));
-  return { ok: true, note: "How to start a run", blocks };
+  return note("How to start a run", blocks);
 }

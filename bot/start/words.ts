@@ -5,7 +5,7 @@ import { quoted } from "../../engine/workflow/suggest.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { decodeText, unwrapLinks } from "../text.js";
 
-export interface Words {
+export interface TypedStart {
   /** The first word: a workflow's name, "help", or nothing. */
   name: string;
   /** Values still hold Slack's entities and mentions of people. */
@@ -22,7 +22,7 @@ const barePattern = /(?:<@[^<>]*>|\S)*/y;
 const jsonPattern = /[[{].*?[\]}](?=\s+[\w-]+=|$)/sy;
 const spacePattern = /\s*/y;
 
-export function readWords(typed: string): Words {
+export function readWords(typed: string): TypedStart {
   const text = unwrapLinks(typed)
     .replace(/[\u200b\ufeff]/g, "")
     .replace(/[\u00a0\u202f]/g, " ")
@@ -38,16 +38,15 @@ export function readWords(typed: string): Words {
     return match;
   };
   const name = decodeText(take(barePattern)?.[0] ?? "").replace(/^([*_`])(.+)\1$/, "$2");
-  const pairs: Words["pairs"] = [];
+  const pairs: TypedStart["pairs"] = [];
+  const unreadable = (problem: string): TypedStart => ({ name, pairs, problem });
   while (take(spacePattern) && at < text.length) {
     const key = take(keyPattern)?.[1];
     if (!key) {
       const stray = quoted(decodeText(take(barePattern)?.[0] ?? ""));
-      return {
-        name,
-        pairs,
-        problem: `${stray} is not a name=value pair. Put quotes around a value with spaces: note="two words".`,
-      };
+      return unreadable(
+        `${stray} is not a name=value pair. Put quotes around a value with spaces: note="two words".`,
+      );
     }
     const quotes = quoteFamilies.find((family) => at < text.length && family.includes(text.charAt(at)));
     const value = quotes
@@ -57,11 +56,9 @@ export function readWords(typed: string): Words {
         )
       : (take(jsonPattern) ?? take(barePattern))?.[0];
     if (value === undefined) {
-      return {
-        name,
-        pairs,
-        problem: `The quote after ${quoted(key)} is never closed. End the value with the same mark, then a space.`,
-      };
+      return unreadable(
+        `The quote after ${quoted(key)} is never closed. End the value with the same mark, then a space.`,
+      );
     }
     pairs.push([key, value]);
   }
@@ -71,7 +68,7 @@ export function readWords(typed: string): Words {
 /** Typed values for a workflow's inputs. `environment=` chooses the environment, unless an input has that name. */
 export function inputsFrom(
   fields: Fields,
-  pairs: Words["pairs"],
+  pairs: TypedStart["pairs"],
 ): { inputs: JsonObject; environment?: string; errors: Record<string, string> } {
   const known = new Map(Object.entries(fields).map(([name, field]) => [name.toLowerCase(), field]));
   const typed = new Map<string, string>();

@@ -3,7 +3,6 @@ import { z } from "zod";
 import { environmentsFor } from "../../engine/config.js";
 import { invocationSchema, invocationsOf } from "../../engine/queries/audit.js";
 import { parseFilters, statusChoices } from "../../engine/queries/filters.js";
-import { listRuns } from "../../engine/queries/runs.js";
 import { detailOf, runDetailSchema, runSummarySchema, summaryOf } from "../../engine/queries/shapes.js";
 import { type RunState, sources } from "../../engine/rules/state.js";
 import { isPassing } from "../../engine/runtime/starting.js";
@@ -90,7 +89,7 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
     async ({ actor, query: { cursor, limit, ...typed } }) => {
       const { filters } = accept(parseFilters(typed));
       await engine.projected();
-      const { runs, next } = accept(await listRuns(engine.database, actor, { ...filters, cursor, limit }));
+      const { runs, next } = accept(await engine.queries.listRuns(actor, { ...filters, cursor, limit }));
       return { runs: runs.map(summaryOf), next: next ?? null };
     },
   );

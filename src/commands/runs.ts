@@ -2,7 +2,7 @@ import type { Engine } from "../../engine/engine.js";
 import { activityOf } from "../../engine/queries/activity.js";
 import { invocationsOf } from "../../engine/queries/audit.js";
 import { parseFilters } from "../../engine/queries/filters.js";
-import { listRuns, readRun } from "../../engine/queries/runs.js";
+import { readRun } from "../../engine/queries/runs.js";
 import { detailOf, iso, summaryOf } from "../../engine/queries/shapes.js";
 import { operator } from "../../engine/rules/access.js";
 import { tokensOf } from "../../engine/rules/lookup.js";
@@ -37,8 +37,8 @@ export async function runList(options: ListOptions): Promise<number> {
   const { dir, json, workflow, status, source, tag, test, archived, limit, cursor } = options;
   const parsed = parseFilters({ workflow, status, source, tag, test, archived: archived?.toString() });
   if (!parsed.ok) throw new UsageError(parsed.message);
-  const page = await withEngine(dir, ({ database }) =>
-    listRuns(database, operator, { ...parsed.filters, limit, cursor }),
+  const page = await withEngine(dir, ({ engine }) =>
+    engine.queries.listRuns(operator, { ...parsed.filters, limit, cursor }),
   );
   if (!page.ok) throw new UsageError(page.message);
   if (json) {

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import type { Engine } from "../../engine/engine.js";
-import { type Metrics, metricsOf, type WorkflowMetrics } from "../../engine/queries/metrics.js";
+import type { Metrics, WorkflowMetrics } from "../../engine/queries/metrics.js";
 import { endings, liveStatuses } from "../../engine/rules/state.js";
 
 type Counts = Partial<Record<string, number>>;
@@ -74,7 +74,7 @@ const overall: [name: string, help: string, read: (metrics: Metrics) => number][
 /** The figures come from the database, so every process gives the same ones and a restart resets none. */
 export async function renderMetrics(engine: Engine): Promise<{ contentType: string; body: string }> {
   await engine.projected();
-  const metrics = await metricsOf(engine.database, Date.now());
+  const metrics = await engine.queries.metrics(Date.now());
   const registry = new Registry();
   for (const [name, help, read] of overall) {
     new Gauge({ name: `threadrun_${name}`, help, registers: [registry] }).set(read(metrics));

@@ -1,6 +1,7 @@
 // The claim protocol, from a worker's side.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { backoff } from "../../engine/async/backoff.js";
 import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 
 const ANSWER_WITHIN = 20_000;
@@ -17,7 +18,7 @@ export class Refused extends Error {
 }
 
 export class Client {
-  #isCutOff = false;
+  private isCutOff = false;
 
   constructor(
     private readonly url: string,
@@ -34,21 +35,21 @@ export class Client {
     const key = randomUUID();
     for (let failures = 0; ; failures++) {
       try {
-        const answer = await this.#once(route, body, key, signal);
-        if (this.#isCutOff) this.say("The server is answering again.");
-        this.#isCutOff = false;
+        const answer = await this.once(route, body, key, signal);
+        if (this.isCutOff) this.say("The server is answering again.");
+        this.isCutOff = false;
         return answer as Answer;
       } catch (error) {
         if (error instanceof Refused || signal.aborted) throw error;
         const { message } = ((error as Error).cause ?? error) as Error;
-        if (!this.#isCutOff) this.say(`No answer from ${this.url} (THREADRUN_URL); trying on. ${message}`);
-        this.#isCutOff = true;
-        await sleep(Math.min(250 * 2 ** failures, LONGEST_PAUSE), undefined, { signal });
+        if (!this.isCutOff) this.say(`No answer from ${this.url} (THREADRUN_URL); trying on. ${message}`);
+        this.isCutOff = true;
+        await sleep(backoff(failures, 250, LONGEST_PAUSE), undefined, { signal });
       }
     }
   }
 
-  async #once(route: string, body: object, key: string, signal: AbortSignal): Promise<unknown> {
+  private async once(route: string, body: object, key: string, signal: AbortSignal): Promise<unknown> {
     const [method, path] = route.split(" ");
     // AbortSignal.any would leave a trace of every request on the long-lived signal.
     const attempt = new AbortController();

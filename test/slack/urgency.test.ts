@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { RunsByUrgency } from "../../bot/messages/urgency.js";
+import { RunsByUrgency } from "../../engine/queries/urgency.js";
 import { testDatabase } from "../support/database.js";
 
 test("every unfinished run comes once, in pages, those that wait for a message first", async () => {

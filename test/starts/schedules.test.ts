@@ -34,7 +34,7 @@ async function lookAt(time: string) {
     const tell = tellOfRefusal({
       slack: createSlack(slackSettingsFrom(product.env), log),
       engine: engine!,
-      log,
+      logger: log,
     });
     return new Schedules(engine!, tell).fireDue(Date.parse(time));
   });

@@ -1,8 +1,8 @@
 import { type WebClient, WebAPIRateLimitedError } from "@slack/web-api";
 import type { Priority } from "../../../views/thread/message.js";
-import { pagesOf } from "../../directory/reading.js";
+import { pagesOf } from "../../directory/cached-read.js";
 import { isTokenFault, refusalOf } from "../../errors.js";
-import { respond } from "../../respond.js";
+import { respond } from "../../response-url.js";
 import type { Slack } from "../../slack.js";
 import { LapsedLeaseError, type Lease } from "./lease.js";
 import type { Method, Need, RateLimiter } from "./rate-limiter.js";

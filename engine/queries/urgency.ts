@@ -1,6 +1,6 @@
-import { facet, liveRun } from "../../engine/store/listing.js";
-import type { Request } from "../../engine/rules/state.js";
-import type { Database } from "../../engine/store/database.js";
+import type { Request } from "../rules/state.js";
+import type { Database } from "../store/database.js";
+import { facet, liveRun } from "../store/listing.js";
 
 const PAGE = 100;
 
@@ -15,10 +15,10 @@ const attentive = ["running", "needs_input", "awaiting_approval"].map((status) =
  * the newest. They come in pages, so that waiting runs take no memory until their turn.
  */
 export class RunsByUrgency {
-  readonly #given = new Set<string>();
-  readonly #facets = [...attentive, liveRun];
-  #hasAsked = false;
-  #last?: { _id: string; startedAt: number };
+  private readonly given = new Set<string>();
+  private readonly facets = [...attentive, liveRun];
+  private hasAsked = false;
+  private last?: { _id: string; startedAt: number };
 
   constructor(
     private readonly database: Database,
@@ -27,12 +27,12 @@ export class RunsByUrgency {
 
   /** Undefined when there are no more. */
   async next(): Promise<string[] | undefined> {
-    const runs = this.#hasAsked ? await this.#page() : await this.#asked();
-    this.#hasAsked = true;
-    return runs?.filter((run) => !this.#given.has(run) && this.#given.add(run));
+    const runs = this.hasAsked ? await this.page() : await this.waitingForMessage();
+    this.hasAsked = true;
+    return runs?.filter((run) => !this.given.has(run) && this.given.add(run));
   }
 
-  async #asked(): Promise<string[]> {
+  private async waitingForMessage(): Promise<string[]> {
     const asked = await this.database.requests
       .find(
         {
@@ -46,10 +46,10 @@ export class RunsByUrgency {
     return asked.map(({ run }) => run);
   }
 
-  async #page(): Promise<string[] | undefined> {
-    const [facets] = this.#facets;
+  private async page(): Promise<string[] | undefined> {
+    const [facets] = this.facets;
     if (facets === undefined) return undefined;
-    const { startedAt = this.since, _id = "~" } = this.#last ?? {};
+    const { startedAt = this.since, _id = "~" } = this.last ?? {};
     const runs = await this.database.runs
       .find(
         { facets, startedAt: { $lte: startedAt }, $nor: [{ startedAt, _id: { $gte: _id } }] },
@@ -58,8 +58,8 @@ export class RunsByUrgency {
       .sort({ startedAt: -1, _id: -1 })
       .limit(PAGE)
       .lean();
-    this.#last = runs[PAGE - 1];
-    if (!this.#last) this.#facets.shift();
+    this.last = runs[PAGE - 1];
+    if (!this.last) this.facets.shift();
     return runs.map((run) => run._id);
   }
 }

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { Model } from "mongoose";
-import type { Engine } from "../../engine/engine.js";
+import type { Connection, Model } from "mongoose";
 import type { Attachment } from "../../engine/rules/commands.js";
-import { createRedactor, type Redactor } from "../../engine/secrets.js";
+import { createRedactor, type Redactor, type Secret } from "../../engine/secrets.js";
 import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { modelOf } from "../../engine/store/database.js";
@@ -16,7 +15,7 @@ export interface Prefill {
   attachments?: Attachment[];
 }
 
-interface StashRecord {
+interface PrefillRecord {
   _id: string;
   user: string;
   prefill: string;
@@ -26,30 +25,26 @@ interface StashRecord {
 const LIFETIME_SECONDS = 24 * 3600;
 
 /** Keeps a prefill between one dialog and the next: a message can be longer than a button or a modal may carry. */
-export class Stash {
-  readonly #records: Model<StashRecord>;
-  readonly #redactor: Redactor;
+export class Prefills {
+  private readonly records: Model<PrefillRecord>;
+  private readonly redactor: Redactor;
 
-  constructor({ database: { connection }, config }: Engine) {
-    this.#redactor = createRedactor(config.secrets);
-    this.#records = modelOf(connection, "prefills", [[{ at: 1 }, { expireAfterSeconds: LIFETIME_SECONDS }]]);
+  constructor(connection: Connection, secrets: Secret[]) {
+    this.redactor = createRedactor(secrets);
+    this.records = modelOf(connection, "prefills", [[{ at: 1 }, { expireAfterSeconds: LIFETIME_SECONDS }]]);
   }
 
   async put(user: string, prefill: Prefill): Promise<string> {
-    const record = {
-      _id: randomUUID(),
-      user,
-      prefill: stringifyJson(this.#redactor.json(prefill)),
-      at: new Date(),
-    };
-    await this.#records.insertOne(record);
-    return record._id;
+    const _id = randomUUID();
+    const text = stringifyJson(this.redactor.json(prefill));
+    await this.records.insertOne({ _id, user, prefill: text, at: new Date() });
+    return _id;
   }
 
   /** Undefined once it has expired. */
   async get(user: string, id: string | undefined): Promise<Prefill | undefined> {
     if (!id) return {};
-    const record = await this.#records.findOne({ _id: id, user }).lean();
+    const record = await this.records.findOne({ _id: id, user }).lean();
     return record ? (parseJson(record.prefill) as Prefill) : undefined;
   }
 }

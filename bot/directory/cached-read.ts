@@ -7,57 +7,55 @@ const PAUSE_AFTER_FAILURE = 5000;
 
 export const now = (): number => performance.now();
 
-/** One thing read from Slack. Callers share a read only if it began late enough for them. */
-export class Reading<Value> {
-  readonly #read: () => Promise<Value>;
-  readonly #lifetime: number;
-  #last?: { value: Value; beganAt: number };
-  #inFlight?: { value: Promise<Value>; beganAt: number };
-  #expiredAt = -Infinity;
-  #failedAt = -Infinity;
+/** One thing read from Slack, and kept for `lifetime`. Callers share a read only if it began late enough for them. */
+export class CachedRead<Value> {
+  private latest?: { value: Value; beganAt: number };
+  private inFlight?: { value: Promise<Value>; beganAt: number };
+  private expiredAt = -Infinity;
+  private failedAt = -Infinity;
 
-  constructor(lifetime: number, read: () => Promise<Value>) {
-    this.#lifetime = lifetime;
-    this.#read = read;
-  }
+  constructor(
+    private readonly lifetime: number,
+    private readonly read: () => Promise<Value>,
+  ) {}
 
   /** The last value that was read, however old. */
   get last(): Value | undefined {
-    return this.#last?.value;
+    return this.latest?.value;
   }
 
   expire(): void {
-    this.#expiredAt = now();
+    this.expiredAt = now();
   }
 
   async since(moment: number): Promise<Value> {
     for (;;) {
-      if (this.#last && this.#last.beganAt >= moment) return this.#last.value;
-      this.#inFlight ??= { beganAt: now(), value: this.#readNow() };
-      if (this.#inFlight.beganAt >= moment) return this.#inFlight.value;
-      await this.#inFlight.value.catch(() => {});
+      if (this.latest && this.latest.beganAt >= moment) return this.latest.value;
+      this.inFlight ??= { beganAt: now(), value: this.readNow() };
+      if (this.inFlight.beganAt >= moment) return this.inFlight.value;
+      await this.inFlight.value.catch(() => {});
     }
   }
 
   async recent(): Promise<Value> {
-    const standIn = this.#last && now() - this.#last.beganAt < this.#lifetime + OUTAGE_GRACE && this.#last;
-    if (standIn && now() - this.#failedAt < PAUSE_AFTER_FAILURE) return standIn.value;
-    const fresh = this.since(Math.max(now() - this.#lifetime, this.#expiredAt));
+    const standIn = this.latest && now() - this.latest.beganAt < this.lifetime + OUTAGE_GRACE && this.latest;
+    if (standIn && now() - this.failedAt < PAUSE_AFTER_FAILURE) return standIn.value;
+    const fresh = this.since(Math.max(now() - this.lifetime, this.expiredAt));
     return standIn ? fresh.catch(() => standIn.value) : fresh;
   }
 
-  async #readNow(): Promise<Value> {
+  private async readNow(): Promise<Value> {
     const beganAt = now();
     try {
-      const value = await this.#read();
-      this.#last = { value, beganAt };
-      this.#failedAt = -Infinity;
+      const value = await this.read();
+      this.latest = { value, beganAt };
+      this.failedAt = -Infinity;
       return value;
     } catch (error) {
-      this.#failedAt = now();
+      this.failedAt = now();
       throw error;
     } finally {
-      this.#inFlight = undefined;
+      this.inFlight = undefined;
     }
   }
 }
@@ -66,7 +64,7 @@ export const isRateLimit = (error: unknown): error is WebAPIRateLimitedError =>
   error instanceof WebAPIRateLimitedError;
 
 /** Waits out one rate limit. Everyone who waited then shares the next read. */
-export async function patiently<Value>(read: () => Promise<Value>): Promise<Value> {
+export async function retryOnRateLimit<Value>(read: () => Promise<Value>): Promise<Value> {
   try {
     return await read();
   } catch (error) {
@@ -81,7 +79,7 @@ export async function* pagesOf<Page extends { response_metadata?: { next_cursor?
 ): AsyncGenerator<Page> {
   let cursor: string | undefined;
   do {
-    const page = await patiently(() => read(cursor));
+    const page = await retryOnRateLimit(() => read(cursor));
     yield page;
     cursor = page.response_metadata?.next_cursor;
   } while (cursor);

@@ -1,5 +1,5 @@
 // Follow-ups that wait for their time.
-import type { Model } from "mongoose";
+import type { Connection, Model } from "mongoose";
 import { readRun } from "../../engine/queries/runs.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import type { Started } from "../../engine/engine.js";
@@ -7,8 +7,8 @@ import { isPassing } from "../../engine/runtime/starting.js";
 import { modelOf, ofRun } from "../../engine/store/database.js";
 import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
-import type { Services } from "../interaction.js";
-import { notify, wordsOf } from "../whisper.js";
+import { noteOf, sendDirect } from "../private-note.js";
+import type { Services } from "../services.js";
 import { type Alarm, RETRY_DELAY } from "./alarm.js";
 import { linkedRequest, successorOf } from "./linked.js";
 
@@ -31,18 +31,20 @@ interface Wish {
 
 const BATCH_SIZE = 20;
 
-export class LaterFollowUps {
-  readonly #services: Services;
-  readonly #records: Model<FollowUpRecord>;
-  readonly #wakeAt: (at: number) => Promise<void>;
+export class ScheduledFollowUps {
+  private readonly records: Model<FollowUpRecord>;
+  private readonly wakeAt: (at: number) => Promise<void>;
 
-  constructor(services: Services, alarm: Alarm) {
-    this.#services = services;
-    this.#records = modelOf(services.engine.database.connection, "followUps", [[{ dueAt: 1 }]]);
-    this.#wakeAt = alarm("follow-ups", () => this.#startDue());
-    // Falling due at once is what tells the person that it will not start.
+  constructor(
+    private readonly services: Services,
+    connection: Connection,
+    alarm: Alarm,
+  ) {
+    this.records = modelOf(connection, "followUps", [[{ dueAt: 1 }]]);
+    this.wakeAt = alarm("follow-ups", () => this.startDue());
+    // The follow-ups of a deleted run fall due at once, so that their owners are told that they will not start.
     services.engine.onDelete(async (run) => {
-      await this.#records.updateMany({ _id: ofRun(run) }, { $set: { dueAt: 0 }, $unset: { wish: 1 } });
+      await this.records.updateMany({ _id: ofRun(run) }, { $set: { dueAt: 0 }, $unset: { wish: 1 } });
     });
   }
 
@@ -52,12 +54,12 @@ export class LaterFollowUps {
     wish: Wish,
   ): Promise<void> {
     const record = { run, user, dueAt, wish: stringifyJson(wish) };
-    await this.#records.updateOne({ _id: `${run}/${id}` }, { $set: record }, { upsert: true });
-    await this.#wakeAt(dueAt);
+    await this.records.updateOne({ _id: `${run}/${id}` }, { $set: record }, { upsert: true });
+    await this.wakeAt(dueAt);
   }
 
   of(run: string): Promise<FollowUpRecord[]> {
-    return this.#records
+    return this.records
       .find({ _id: ofRun(run), refusal: { $exists: false } })
       .sort({ dueAt: 1 })
       .lean<FollowUpRecord[]>()
@@ -66,7 +68,7 @@ export class LaterFollowUps {
 
   /** False if it has fallen due, is gone, or is not that user's. */
   async callOff(id: string, user?: string): Promise<boolean> {
-    const { deletedCount } = await this.#records.deleteOne({
+    const { deletedCount } = await this.records.deleteOne({
       _id: id,
       dueAt: { $gt: Date.now() },
       ...(user && { user }),
@@ -74,44 +76,44 @@ export class LaterFollowUps {
     return deletedCount > 0;
   }
 
-  async #startDue(): Promise<number | undefined> {
-    const soonest = await this.#records.find().sort({ dueAt: 1 }).limit(BATCH_SIZE).lean<FollowUpRecord[]>();
+  private async startDue(): Promise<number | undefined> {
+    const soonest = await this.records.find().sort({ dueAt: 1 }).limit(BATCH_SIZE).lean<FollowUpRecord[]>();
     await Promise.all(
-      soonest.filter(({ dueAt }) => dueAt <= Date.now()).map((record) => this.#settle(record)),
+      soonest.filter(({ dueAt }) => dueAt <= Date.now()).map((record) => this.settle(record)),
     );
     return soonest[0]?.dueAt;
   }
 
-  async #settle(record: FollowUpRecord): Promise<void> {
+  private async settle(record: FollowUpRecord): Promise<void> {
     const { _id, run, user, dueAt } = record;
     const later = { dueAt: Date.now() + RETRY_DELAY };
     const result =
       record.refusal ??
-      (await this.#start(record).catch((error: unknown) => {
-        this.#services.log.warn({ err: error, run }, "A follow-up could not start and will be tried again");
+      (await this.start(record).catch((error: unknown) => {
+        this.services.logger.warn({ err: error, run }, "A follow-up could not start and will be tried again");
         return refuse("unavailable", "");
       }));
     const refusal = result.ok ? undefined : result;
     if (refusal && isPassing(refusal)) {
-      await this.#records.updateOne({ _id }, { $set: later });
+      await this.records.updateOne({ _id }, { $set: later });
       return;
     }
     if (refusal) {
       // One process gets to tell, and if it fails the record falls due again.
-      const { matchedCount } = await this.#records.updateOne({ _id, dueAt }, { $set: { ...later, refusal } });
+      const { matchedCount } = await this.records.updateOne({ _id, dueAt }, { $set: { ...later, refusal } });
       if (matchedCount === 0) return;
-      await notify(
-        this.#services,
+      await sendDirect(
+        this.services,
         user,
-        wordsOf(`Your scheduled follow-up of run ${run} did not start. ${refusal.message}`),
+        noteOf(`Your scheduled follow-up of run ${run} did not start. ${refusal.message}`),
       );
     }
-    await this.#records.deleteOne({ _id });
+    await this.records.deleteOne({ _id });
   }
 
   /** The person's rights are those of now, not those of when they asked. */
-  async #start({ _id, run, user, wish }: FollowUpRecord): Promise<Started> {
-    const { engine, directory, delivery } = this.#services;
+  private async start({ _id, run, user, wish }: FollowUpRecord): Promise<Started> {
+    const { engine, directory } = this.services;
     const actor = await directory.actor(user);
     const state = actor && (await readRun(engine, actor, run));
     if (!state || !wish)
@@ -120,18 +122,10 @@ export class LaterFollowUps {
         _id,
         refuse("not_found", "That run was deleted, or you are no longer one of its participants."),
       );
-    const today = await successorOf(this.#services, state, actor);
+    const today = await successorOf(this.services, state, actor);
     if ("ok" in today) return engine.refuseStart(user, _id, today);
-    return engine.start(
-      await linkedRequest(
-        delivery,
-        { state, actor, today },
-        {
-          kind: "follow_up",
-          key: _id,
-          ...(parseJson(wish) as Wish),
-        },
-      ),
-    );
+    const wanted = { kind: "follow_up", ...(parseJson(wish) as Wish) } as const;
+    const request = await linkedRequest(this.services, { state, actor, today }, wanted);
+    return engine.start({ ...request, key: _id });
   }
 }

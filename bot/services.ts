@@ -1,0 +1,18 @@
+import type { Logger } from "pino";
+import type { Engine } from "../engine/engine.js";
+import type { Drafts } from "../engine/library/drafts.js";
+import type { Delivery } from "./delivery/index.js";
+import type { SlackDirectory } from "./directory/directory.js";
+import type { Slack } from "./slack.js";
+import type { Prefills } from "./start/prefills.js";
+
+/** The parts of the product that handlers use. */
+export interface Services {
+  slack: Slack;
+  engine: Engine;
+  directory: SlackDirectory;
+  logger: Logger;
+  delivery: Delivery;
+  drafts: Drafts;
+  prefills: Prefills;
+}
