@@ -3,20 +3,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MongoBackend } from "@agendajs/mongo-backend";
 import { Agenda, InMemoryNotificationChannel, type Job } from "agenda";
 import { LRUCache } from "lru-cache";
+import type { Connection } from "mongoose";
 import type { Logger } from "pino";
-import type { Database } from "../engine/store/database.js";
+import { Background } from "../engine/async/background.js";
+import { systemClock } from "../engine/async/clock.js";
 
 const COLLECTION = "jobs";
 /** How soon the job of a dead process is run by another. */
 const LOCK_LIFETIME = 5000;
 const SCAN_INTERVAL = 500;
 /** Agenda starts about one job in six a scan late, so an alarm's job comes this early and waits out the rest. */
-const LEAD = SCAN_INTERVAL + 100;
+const HEAD_START = SCAN_INTERVAL + 100;
 const SWEEP_INTERVAL = 5000;
 /** A time further off needs no job yet: several sweeps come first. */
 const HORIZON = 6 * SWEEP_INTERVAL;
 /** The pause before looking again at something that was due and is still due. */
-const BREATHER = 250;
+const RECHECK_AFTER = 250;
 
 /** What Agenda's watchdog says if it looks while a job that has finished is being saved. */
 const FALSE_ALARM = /no lockedAt date found/;
@@ -28,15 +30,16 @@ export class Jobs {
   private readonly running = new Set<Promise<unknown>>();
   /** While MongoDB is down, every scan fails in the same way. */
   private readonly reported = new LRUCache<string, true>({ max: 100, ttl: 60_000 });
+  private readonly alarms = new Background(systemClock, (error) => this.report(error));
   private isStopped = false;
 
   constructor(
-    database: Database,
+    connection: Connection,
     private readonly logger: Logger,
   ) {
     this.agenda = new Agenda({
       backend: new MongoBackend({
-        mongo: database.connection.getClient().db(database.connection.name),
+        mongo: connection.getClient().db(connection.name),
         collection: COLLECTION,
         // Agenda would build it in its constructor, where nothing can catch a failure.
         ensureIndex: false,
@@ -53,9 +56,7 @@ export class Jobs {
     this.agenda.on("error", (error) => {
       if (!FALSE_ALARM.test(String(error))) this.report(error);
     });
-    this.atStart.push(() =>
-      database.connection.collection(COLLECTION).createIndex({ name: 1, nextRunAt: 1 }),
-    );
+    this.atStart.push(() => connection.collection(COLLECTION).createIndex({ name: 1, nextRunAt: 1 }));
   }
 
   /** Once in each interval, across all processes. */
@@ -74,17 +75,19 @@ export class Jobs {
       const now = Date.now();
       // An earlier job that is still to come will learn of this time from `work`.
       if (at > now + HORIZON || (now < booked && booked <= at)) return;
-      await this.agenda.schedule(new Date(at - LEAD), name, { at });
+      await this.agenda.schedule(new Date(at - HEAD_START), name, { at });
       booked = at;
     };
-    const ring = oneAtATime(async () => {
+    const ring = async (): Promise<void> => {
       const began = Date.now();
       const next = await work();
-      if (next !== undefined) await book(next <= began ? Date.now() + BREATHER : next);
-    });
+      if (next !== undefined) await book(next <= began ? Date.now() + RECHECK_AFTER : next);
+    };
     this.define(name, async ({ at }: { at: number }) => {
       while (Date.now() < at) await sleep(at - Date.now());
-      await ring().catch((error: unknown) => this.report(error, name));
+      // A failure is left to the next sweep. The job waits, so that it stays locked while the work goes on.
+      this.alarms.start(name, () => ring().catch((error: unknown) => this.report(error, name)));
+      await this.alarms.finished(name);
     });
     this.atStart.push(
       () => this.agenda.every(SWEEP_INTERVAL, name, { at: 0 }),
@@ -124,15 +127,4 @@ export class Jobs {
     this.reported.set(key, true);
     this.logger.warn({ err: error, job }, "A background job failed and will run again");
   }
-}
-
-/** Calls that come while `work` runs share one further run. */
-function oneAtATime(work: () => Promise<void>): () => Promise<void> {
-  let last: Promise<void> = Promise.resolve();
-  let waiting: Promise<void> | undefined;
-  const begin = (): Promise<void> => {
-    waiting = undefined;
-    return work();
-  };
-  return () => (last = waiting ??= last.then(begin, begin));
 }

@@ -11,10 +11,7 @@ export const readReference = (): Promise<string> => readFile(join(packageRoot, "
 
 export function scriptsOf(config: Config, library: Library): ReadScripts {
   return async () => {
-    const loaded = await loadTests(
-      config,
-      (await library.active()).map(({ workflow }) => workflow),
-    );
+    const loaded = await loadTests(config, await library.active());
     const tests = loaded.flatMap(({ test }) => test ?? []);
     return { tests, broken: loaded.length - tests.length };
   };

@@ -24,10 +24,12 @@ export function stopRequested(): Promise<void> {
 }
 
 /** Keeps secrets out of crash reports, and the process alive when a library leaves a failed write unawaited. */
-export function logStrayErrors(log: () => Logger): void {
-  process.on("unhandledRejection", (error) => log().error({ err: error }, "A background operation failed"));
+export function logStrayErrors(logger: () => Logger): void {
+  process.on("unhandledRejection", (error) =>
+    logger().error({ err: error }, "A background operation failed"),
+  );
   process.on("uncaughtException", (error) => {
-    log().fatal({ err: error }, "Stopping after an unexpected error");
+    logger().fatal({ err: error }, "Stopping after an unexpected error");
     process.exit(1);
   });
 }

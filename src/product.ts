@@ -42,7 +42,7 @@ export interface ProductOptions {
   databaseUri: string;
   slack: SlackSettings;
   address: Address;
-  log: Logger;
+  logger: Logger;
   /** Calls a minute, where they differ from what Slack grants. */
   slackLimits?: Partial<RateLimits>;
   deliveryClock?: Clock;
@@ -68,7 +68,7 @@ export async function startProduct(options: ProductOptions): Promise<Product> {
 }
 
 async function assemble(options: ProductOptions, teardown: Teardown): Promise<Product> {
-  const { project, address, log } = options;
+  const { project, address, logger } = options;
   const { config } = project;
 
   const database = await reachDatabase(options.databaseUri);
@@ -77,18 +77,25 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   await keepPlaygroundOut(database, options.use);
 
   const library = await WorkflowLibrary.open(database);
-  const slack = createSlack(options.slack, log);
-  const directory = new SlackDirectory(slack, config, log);
+  const slack = createSlack(options.slack, logger);
+  const directory = new SlackDirectory(slack, config, logger);
   const blobs = createBlobs(connection);
-  const agent = createAgent({ config, blobs, log, scriptPause: SCRIPT_PAUSE });
-  const tools = createTools({ config, log });
+  const agent = createAgent({ config, blobs, log: logger, scriptPause: SCRIPT_PAUSE });
+  const tools = createTools({ config, log: logger });
   teardown.add(() => tools.close());
-  const engine = new Engine({ database, config, directory, library, log, effects: { tools, agent, blobs } });
+  const engine = new Engine({
+    database,
+    config,
+    directory,
+    library,
+    log: logger,
+    effects: { tools, agent, blobs },
+  });
   const tracing = await startTracing(engine, project.env);
   teardown.add(() => tracing.close());
 
-  const jobs = new Jobs(database, log);
-  const schedules = new Schedules(engine, tellOfRefusal({ slack, engine, logger: log }));
+  const jobs = new Jobs(connection, logger);
+  const schedules = new Schedules(engine, tellOfRefusal({ slack, engine, logger }));
   const signals = await Signals.open(engine);
   const workers = new Workers(engine);
   scheduleUpkeep(jobs, { engine, library, schedules, signals });
@@ -98,7 +105,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     slack,
     directory,
     blobs,
-    logger: log,
+    logger,
     clock: options.deliveryClock ?? systemClock,
     limits: { ...slackLimits, ...options.slackLimits },
     owedHandlers: {
@@ -108,7 +115,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     },
   });
   const drafts = new Drafts(library, config);
-  const bot = createBot({ slack, engine, directory, delivery, drafts, logger: log }, connection);
+  const bot = createBot({ slack, engine, directory, delivery, drafts, logger }, connection);
   listenForDetails(bot.listeners, connection, jobs.alarm.bind(jobs));
   const scripts = options.use === "dev" ? scriptsOf(config, library) : undefined;
   const workflows = listenForAuthoring(bot.listeners, { tools, blobs, reference: readReference, scripts });
@@ -124,7 +131,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   await Promise.all(Object.values(connection.models).map((model) => model.init()));
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
-  const server = createServer({ engine, blobs, signals, workers, bot, log });
+  const server = createServer({ engine, blobs, signals, workers, bot, logger });
   teardown.add(() => server.close());
   const url = await listening(address, server.listen(address));
 
@@ -138,7 +145,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   teardown.add(() => jobs.stop());
   bot.start();
   // Else a wrong token would show only when someone first needed Slack.
-  slack.identity().catch((error: unknown) => log.warn(`Slack cannot be used yet. ${explain(error)}`));
+  slack.identity().catch((error: unknown) => logger.warn(`Slack cannot be used yet. ${explain(error)}`));
   teardown.add(() => bot.stop());
   server.admit();
   teardown.add(() => server.close());

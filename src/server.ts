@@ -21,17 +21,17 @@ const OUTAGE_CHECK = 3000;
 
 export function createServer({
   bot,
-  log,
+  logger,
   ...parts
-}: Omit<ApiParts, "closing"> & { bot: Bot; log: Logger }): Server {
+}: Omit<ApiParts, "closing"> & { bot: Bot; logger: Logger }): Server {
   const { engine } = parts;
   const closing = new AbortController();
   let isAdmitting = false;
   const app = Fastify({
     // Fastify's own lines for each request and for listening would drown ours.
-    loggerInstance: log.child(
+    loggerInstance: logger.child(
       {},
-      { level: log.isLevelEnabled("debug") || !log.isLevelEnabled("warn") ? log.level : "warn" },
+      { level: logger.isLevelEnabled("debug") || !logger.isLevelEnabled("warn") ? logger.level : "warn" },
     ) as FastifyBaseLogger,
     requestTimeout: 60_000,
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: 2048 },

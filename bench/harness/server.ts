@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addressFrom, slackSettingsFrom } from "../../src/environment.js";
-import { createLog } from "../../src/log.js";
+import { createLogger } from "../../src/logger.js";
 import { startProduct } from "../../src/product.js";
 import { loadProject } from "../../src/project/load.js";
 import type { Env } from "../../src/project/variables.js";
@@ -17,7 +17,7 @@ export async function open({ dir, env }: { dir: string; env: Env }) {
     databaseUri: env.MONGODB_URI!,
     slack: slackSettingsFrom(env),
     address: addressFrom(env),
-    log: createLog({ level: "warn", secrets: project.config.secrets }),
+    logger: createLogger({ level: "warn", secrets: project.config.secrets }),
   });
   const { engine } = product;
 

@@ -37,6 +37,11 @@ export class Background {
     if (!this.has(key)) this.#running.set(key, this.#drain(key));
   }
 
+  /** Resolves once this key has no work left. */
+  async finished(key: string): Promise<void> {
+    await this.#running.get(key);
+  }
+
   sleep(ms: number): Promise<void> {
     return this.clock.sleep(ms, this.signal);
   }

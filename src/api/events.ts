@@ -6,7 +6,7 @@ import { eventsOf, runEventSchema } from "../../engine/queries/events.js";
 import { readRun } from "../../engine/queries/runs.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { actorOf } from "./auth.js";
-import { type Api, type ApiParts, readableRun, runParams } from "./route.js";
+import { type Api, type ApiParts, operation, readableRun, runParams } from "./route.js";
 
 /** The log is polled, so that a stream sees the commits of every process. */
 const POLL = 250;
@@ -19,25 +19,21 @@ const eventId = z.coerce.number().int().min(0).optional();
 export function eventRoutes(api: Api, { engine, closing }: ApiParts): void {
   api.get(
     "/runs/:id/events",
-    {
-      schema: {
-        operationId: "listEvents",
-        summary: "List a run's events, or follow them with `Accept: text/event-stream`",
-        params: runParams,
-        querystring: z.strictObject({ after: eventId.describe("Only events with a higher id.") }),
-        headers: z.looseObject({ "last-event-id": eventId }),
-        response: {
-          200: {
-            description: "The events, oldest first.",
-            content: {
-              "application/json": { schema: z.object({ events: z.array(runEventSchema) }) },
-              "text/event-stream": { schema: z.unknown() },
-            },
+    operation("listEvents", "List a run's events, or follow them with `Accept: text/event-stream`", {
+      params: runParams,
+      querystring: z.strictObject({ after: eventId.describe("Only events with a higher id.") }),
+      headers: z.looseObject({ "last-event-id": eventId }),
+      response: {
+        200: {
+          description: "The events, oldest first.",
+          content: {
+            "application/json": { schema: z.object({ events: z.array(runEventSchema) }) },
+            "text/event-stream": { schema: z.unknown() },
           },
-          204: z.undefined().describe("The stream has nothing more to give."),
         },
+        204: z.undefined().describe("The stream has nothing more to give."),
       },
-    },
+    }),
     async ({ actor, params: { id }, query, headers }, reply) => {
       const state = await readableRun(engine, actor, id);
       const after = headers["last-event-id"] ?? query.after ?? 0;

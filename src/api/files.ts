@@ -1,21 +1,17 @@
 import { create as attachment } from "content-disposition";
 import { z } from "zod";
 import { Problem } from "./problem.js";
-import { type Api, type ApiParts, readableRun, runParams } from "./route.js";
+import { type Api, type ApiParts, operation, readableRun, runParams } from "./route.js";
 
 const fileSchema = z.object({ name: z.string(), size: z.int(), mimeType: z.string() });
 
 export function fileRoutes(api: Api, { engine, blobs }: ApiParts): void {
   api.get(
     "/runs/:id/files",
-    {
-      schema: {
-        operationId: "listFiles",
-        summary: "List a run's files",
-        params: runParams,
-        response: { 200: z.object({ files: z.array(fileSchema) }) },
-      },
-    },
+    operation("listFiles", "List a run's files", {
+      params: runParams,
+      response: { 200: z.object({ files: z.array(fileSchema) }) },
+    }),
     async ({ actor, params: { id } }) => {
       const { files } = await readableRun(engine, actor, id);
       return {
@@ -28,19 +24,15 @@ export function fileRoutes(api: Api, { engine, blobs }: ApiParts): void {
 
   api.get(
     "/runs/:id/files/:name",
-    {
-      schema: {
-        operationId: "getFile",
-        summary: "Download one of a run's files",
-        params: runParams.extend({ name: z.string() }),
-        response: {
-          200: {
-            description: "The bytes, as stored.",
-            content: { "application/octet-stream": { schema: z.unknown() } },
-          },
+    operation("getFile", "Download one of a run's files", {
+      params: runParams.extend({ name: z.string() }),
+      response: {
+        200: {
+          description: "The bytes, as stored.",
+          content: { "application/octet-stream": { schema: z.unknown() } },
         },
       },
-    },
+    }),
     async ({ actor, params: { id, name } }, reply) => {
       const blob = (await readableRun(engine, actor, id)).files.get(name)?.blob;
       if (!blob)

@@ -2,6 +2,7 @@
 import type {
   FastifyBaseLogger,
   FastifyInstance,
+  FastifySchema,
   RawReplyDefaultExpression,
   RawRequestDefaultExpression,
   RawServerDefault,
@@ -33,6 +34,13 @@ export interface ApiParts {
   /** Aborted when the server begins to close. A request that waits must then end. */
   closing: AbortSignal;
 }
+
+/** A route's options: its name and summary in the OpenAPI document, and what it takes and gives. */
+export const operation = <Schema extends FastifySchema>(
+  operationId: string,
+  summary: string,
+  schema: Schema,
+): { schema: Schema } => ({ schema: { operationId, summary, ...schema } });
 
 export const idempotencyHeaders = z.looseObject({
   "idempotency-key": z

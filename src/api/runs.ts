@@ -11,7 +11,14 @@ import { checkInputs } from "../../engine/workflow/fields/fields.js";
 import { channelId } from "../../engine/workflow/shapes.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { accept, Problem } from "./problem.js";
-import { type Api, type ApiParts, idempotencyHeaders, readableRun, runParams as params } from "./route.js";
+import {
+  type Api,
+  type ApiParts,
+  idempotencyHeaders,
+  operation,
+  readableRun,
+  runParams as params,
+} from "./route.js";
 
 const KEY_IS_USED = "This Idempotency-Key will always get this answer, so use a new one for the next try.";
 
@@ -41,15 +48,11 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
 
   api.post(
     "/runs",
-    {
-      schema: {
-        operationId: "startRun",
-        summary: "Start a run",
-        headers: idempotencyHeaders,
-        body: startBody,
-        response: { 201: runDetailSchema },
-      },
-    },
+    operation("startRun", "Start a run", {
+      headers: idempotencyHeaders,
+      body: startBody,
+      response: { 201: runDetailSchema },
+    }),
     async ({ actor, body, headers }, reply) => {
       const key = headers["idempotency-key"];
       const started = await engine.start({
@@ -78,14 +81,10 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
 
   api.get(
     "/runs",
-    {
-      schema: {
-        operationId: "listRuns",
-        summary: "List the runs that the caller may read, newest first",
-        querystring: listQuery,
-        response: { 200: z.object({ runs: z.array(runSummarySchema), next: z.string().nullable() }) },
-      },
-    },
+    operation("listRuns", "List the runs that the caller may read, newest first", {
+      querystring: listQuery,
+      response: { 200: z.object({ runs: z.array(runSummarySchema), next: z.string().nullable() }) },
+    }),
     async ({ actor, query: { cursor, limit, ...typed } }) => {
       const { filters } = accept(parseFilters(typed));
       await engine.projected();
@@ -96,20 +95,16 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
 
   api.get(
     "/runs/:id",
-    { schema: { operationId: "getRun", summary: "Get a run", params, response: { 200: runDetailSchema } } },
+    operation("getRun", "Get a run", { params, response: { 200: runDetailSchema } }),
     async ({ actor, params: { id } }) => detailOf(await readableRun(engine, actor, id)),
   );
 
   api.get(
     "/runs/:id/invocations",
-    {
-      schema: {
-        operationId: "listInvocations",
-        summary: "List a run's allowed and denied tool calls",
-        params,
-        response: { 200: z.object({ invocations: z.array(invocationSchema) }) },
-      },
-    },
+    operation("listInvocations", "List a run's allowed and denied tool calls", {
+      params,
+      response: { 200: z.object({ invocations: z.array(invocationSchema) }) },
+    }),
     async ({ actor, params: { id } }) => {
       await readableRun(engine, actor, id);
       return { invocations: await invocationsOf(engine, id) };
@@ -118,14 +113,7 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
 
   api.post(
     "/runs/:id/cancel",
-    {
-      schema: {
-        operationId: "cancelRun",
-        summary: "Cancel a run",
-        params,
-        response: { 200: runDetailSchema },
-      },
-    },
+    operation("cancelRun", "Cancel a run", { params, response: { 200: runDetailSchema } }),
     async ({ actor, params: { id } }) => {
       await readableRun(engine, actor, id);
       accept(await engine.act(id, actor, { type: "cancel" }));
@@ -135,14 +123,7 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
 
   api.delete(
     "/runs/:id",
-    {
-      schema: {
-        operationId: "deleteRun",
-        summary: "Delete a finished run",
-        params,
-        response: { 204: z.undefined() },
-      },
-    },
+    operation("deleteRun", "Delete a finished run", { params, response: { 204: z.undefined() } }),
     async ({ actor, params: { id } }, reply) => {
       await readableRun(engine, actor, id);
       accept(await engine.act(id, actor, { type: "delete" }));

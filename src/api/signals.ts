@@ -6,7 +6,7 @@ import type { SignalRecord } from "../../engine/signals/records.js";
 import { parseJson } from "../../engine/workflow/json-text.js";
 import { REPORT_LIMIT, shallowJson } from "./json.js";
 import { accept, Problem } from "./problem.js";
-import { type Api, type ApiParts, idempotencyHeaders } from "./route.js";
+import { type Api, type ApiParts, idempotencyHeaders, operation } from "./route.js";
 
 const name = z.string().min(1).max(200);
 const key = z.string().max(500);
@@ -46,13 +46,11 @@ export function signalRoutes(api: Api, { engine, signals }: ApiParts): void {
     "/signals",
     {
       bodyLimit: REPORT_LIMIT,
-      schema: {
-        operationId: "sendSignal",
-        summary: "Send a signal to the run that waits for it, now or within 24 hours",
+      ...operation("sendSignal", "Send a signal to the run that waits for it, now or within 24 hours", {
         headers: idempotencyHeaders,
         body: sendBody,
         response: { 202: signalSchema },
-      },
+      }),
     },
     async ({ actor, body, headers }, reply) => {
       const given = { name: body.name, key: String(body.key ?? ""), payload: body.payload ?? {} };
@@ -72,14 +70,11 @@ export function signalRoutes(api: Api, { engine, signals }: ApiParts): void {
 
   api.get(
     "/signals",
-    {
-      schema: {
-        operationId: "listUnmatchedSignals",
-        summary: "List the caller's unmatched signals, or for an admin everyone's, newest first",
-        querystring: listQuery,
-        response: { 200: z.object({ signals: z.array(signalSchema) }) },
-      },
-    },
+    operation(
+      "listUnmatchedSignals",
+      "List the caller's unmatched signals, or for an admin everyone's, newest first",
+      { querystring: listQuery, response: { 200: z.object({ signals: z.array(signalSchema) }) } },
+    ),
     async ({ actor, query: { limit, ...where } }) => {
       const found = await signals.unmatched(actor, limit, where);
       return { signals: await Promise.all(found.map((signal) => shown(actor, signal))) };
@@ -88,14 +83,10 @@ export function signalRoutes(api: Api, { engine, signals }: ApiParts): void {
 
   api.get(
     "/signals/:id",
-    {
-      schema: {
-        operationId: "getSignal",
-        summary: "See what became of a signal",
-        params: z.object({ id: z.string() }),
-        response: { 200: signalSchema },
-      },
-    },
+    operation("getSignal", "See what became of a signal", {
+      params: z.object({ id: z.string() }),
+      response: { 200: signalSchema },
+    }),
     async ({ actor, params: { id } }) => {
       const signal = await signals.get(actor, id);
       if (signal) return shown(actor, signal);

@@ -6,7 +6,7 @@ import type { Held } from "../../engine/workers/workers.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { REPORT_LIMIT } from "./json.js";
 import { accept } from "./problem.js";
-import { type Api, type ApiParts, idempotencyHeaders } from "./route.js";
+import { type Api, type ApiParts, idempotencyHeaders, operation } from "./route.js";
 import {
   type Details,
   registration,
@@ -44,40 +44,25 @@ export function workerRoutes(api: Api, { engine: { config }, workers }: ApiParts
 
   api.post(
     "/workers",
-    {
-      schema: {
-        operationId: "registerWorker",
-        summary: "Register a worker in a pool",
-        body: registration,
-        response: { 201: workerSchema },
-      },
-    },
+    operation("registerWorker", "Register a worker in a pool", {
+      body: registration,
+      response: { 201: workerSchema },
+    }),
     async ({ actor, body }, reply) =>
       reply.code(201).send(shown(accept(await workers.register(actor, body)).worker)),
   );
 
   api.get(
     "/workers",
-    {
-      schema: {
-        operationId: "listWorkers",
-        summary: "List the caller's workers, or for an admin everyone's",
-        response: { 200: z.object({ workers: z.array(workerSchema) }) },
-      },
-    },
+    operation("listWorkers", "List the caller's workers, or for an admin everyone's", {
+      response: { 200: z.object({ workers: z.array(workerSchema) }) },
+    }),
     async ({ actor }) => ({ workers: (await workers.list(actor, MOST_LISTED)).map(shown) }),
   );
 
   api.delete(
     "/workers/:id",
-    {
-      schema: {
-        operationId: "signOff",
-        summary: "Sign a worker off",
-        params,
-        response: { 204: z.undefined() },
-      },
-    },
+    operation("signOff", "Sign a worker off", { params, response: { 204: z.undefined() } }),
     async ({ actor, params: { id } }, reply) => {
       await workers.signOff(accept(await workers.hear(actor, id)));
       return reply.code(204).send();
@@ -86,28 +71,20 @@ export function workerRoutes(api: Api, { engine: { config }, workers }: ApiParts
 
   api.post(
     "/workers/:id/heartbeat",
-    {
-      schema: {
-        operationId: "sendHeartbeat",
-        summary: "Keep the worker's claim, and learn its state",
-        params,
-        response: { 200: standing },
-      },
-    },
+    operation("sendHeartbeat", "Keep the worker's claim, and learn its state", {
+      params,
+      response: { 200: standing },
+    }),
     async ({ actor, params: { id } }) =>
       standingOf(await workers.held(accept(await workers.hear(actor, id)).worker)),
   );
 
   api.post(
     "/workers/:id/claims",
-    {
-      schema: {
-        operationId: "claimTask",
-        summary: "Claim the pool's oldest task, unless the worker still holds one",
-        params,
-        response: { 200: standing },
-      },
-    },
+    operation("claimTask", "Claim the pool's oldest task, unless the worker still holds one", {
+      params,
+      response: { 200: standing },
+    }),
     async ({ actor, params: { id } }) =>
       standingOf(await workers.claim(accept(await workers.hear(actor, id)))),
   );

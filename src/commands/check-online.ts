@@ -1,13 +1,13 @@
 import { catalogueOf, liveFaults, liveWarnings } from "../../engine/design/live-check.js";
 import { createTools } from "../../engine/tools/tools.js";
 import type { Problem } from "../../engine/workflow/document.js";
-import { createLog } from "../log.js";
+import { createLogger } from "../logger.js";
 import { type Findings, located } from "../project/findings.js";
 import type { Project } from "../project/load.js";
 
 /** Starts or reaches the MCP servers that the workflows use, lists their tools, and calls none. */
 export async function checkOnline({ config, workflows }: Project): Promise<Findings> {
-  const tools = createTools({ config, log: createLog({ level: "silent", secrets: config.secrets }) });
+  const tools = createTools({ config, log: createLogger({ level: "silent", secrets: config.secrets }) });
   const catalogue = catalogueOf(tools);
   try {
     const found = async (faultsIn: typeof liveWarnings): Promise<Problem[]> => {

@@ -1,15 +1,17 @@
 import { join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { watch } from "chokidar";
+import { debounce } from "es-toolkit/function";
 import getPort from "get-port";
 import type { Logger } from "pino";
 import pretty from "pino-pretty";
+import { KeyedQueue } from "../../engine/async/keyed-queue.js";
 import { type Playground, startPlayground } from "../../playground/index.js";
 import { locateDatabase } from "../database.js";
 import { stateFolder } from "../embedded/embedded.js";
 import { addressFrom, listening, slackSettingsFrom } from "../environment.js";
 import { logStrayErrors, stopRequested, Teardown } from "../lifetime.js";
-import { createLog } from "../log.js";
+import { createLogger } from "../logger.js";
 import { installedApp } from "../manifest.js";
 import { type Product, startProduct } from "../product.js";
 import { loadProject, type Project } from "../project/load.js";
@@ -22,8 +24,8 @@ const SETTLE = 150;
 
 const load = (dir: string): Promise<Project> => loadProject(dir, process.env, { allowNoModel: true });
 
-const logFor = ({ env, config }: Project): Logger =>
-  createLog({
+const loggerFor = ({ env, config }: Project): Logger =>
+  createLogger({
     level: env.LOG_LEVEL ?? "warn",
     secrets: config.secrets,
     stream: pretty({ sync: true, ignore: "pid,hostname" }),
@@ -31,7 +33,7 @@ const logFor = ({ env, config }: Project): Logger =>
 
 export async function runDev({ dir }: { dir: string }): Promise<number> {
   let project = await load(dir);
-  logStrayErrors(() => logFor(project));
+  logStrayErrors(() => loggerFor(project));
   const teardown = new Teardown();
   try {
     const database = await locateDatabase(dir, project.env, "dev");
@@ -52,7 +54,7 @@ export async function runDev({ dir }: { dir: string }): Promise<number> {
         databaseUri: database.uri,
         slack,
         address,
-        log: logFor(next),
+        logger: loggerFor(next),
       });
     await addMissingGroups(playground, project);
     let product: Product | undefined = await start(project);
@@ -126,18 +128,14 @@ async function onSave(dir: string, reload: () => Promise<void>): Promise<() => P
   const watcher = watch(dir, { ignoreInitial: true, ignored: (path) => !watched.test(relative(dir, path)) });
   const report = (error: unknown): void =>
     console.error(`${(error as Error).message}\nNothing was reloaded. Fix that and save again.`);
-  let reloading = Promise.resolve();
-  let timer: NodeJS.Timeout | undefined;
-  watcher.on("error", report).on("all", () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      reloading = reloading.then(reload).catch(report);
-    }, SETTLE);
-  });
+  const reloads = new KeyedQueue();
+  const reloadSoon = debounce(() => void reloads.add(dir, reload).catch(report), SETTLE);
+  watcher.on("error", report).on("all", () => reloadSoon());
   await new Promise<void>((resolve) => watcher.once("ready", resolve));
   return async () => {
     await watcher.close();
-    clearTimeout(timer);
-    await reloading;
+    reloadSoon.cancel();
+    // Waits for a reload that is under way.
+    await reloads.add(dir, async () => {});
   };
 }

@@ -12,7 +12,7 @@ import { listed } from "../../engine/workflow/suggest.js";
 import { count, visible } from "../../views/text.js";
 import { connect } from "../database.js";
 import { slackSettingsFrom } from "../environment.js";
-import { createLog } from "../log.js";
+import { createLogger } from "../logger.js";
 import { installedApp } from "../manifest.js";
 import { loadProject, loadSettings, type Settings } from "../project/load.js";
 import { namedPeople } from "../project/named-people.js";
@@ -29,13 +29,13 @@ interface Check {
 export async function runDoctor({ dir, json }: { dir: string; json?: boolean }): Promise<number> {
   const settings = await loadSettings(dir, process.env, { allowUnsetEnv: true });
   const { config } = settings;
-  const log = createLog({ level: "silent", secrets: config.secrets });
+  const logger = createLogger({ level: "silent", secrets: config.secrets });
   const found = await Promise.all([
     check("Project", () => tryProject(dir)),
     check("Database", () => tryDatabase(dir, settings)),
-    slackChecks(settings, log),
+    slackChecks(settings, logger),
     modelChecks(config),
-    serverChecks(config, log),
+    serverChecks(config, logger),
   ]);
   const redactor = createRedactor(config.secrets);
   const checks = found.flat().map((one) => ({ ...one, detail: redactor.text(one.detail) }));
@@ -71,11 +71,11 @@ async function tryDatabase(dir: string, { env }: Settings): Promise<string> {
   return `${env.MONGODB_URI ? "The one in MONGODB_URI" : "The embedded one"} takes reads and writes.`;
 }
 
-async function slackChecks({ config, env }: Settings, log: Logger): Promise<Check[]> {
+async function slackChecks({ config, env }: Settings, logger: Logger): Promise<Check[]> {
   let slack: Slack | undefined;
   let granted: string[] | undefined;
   const token = await check("Slack token", async () => {
-    slack = createSlack(slackSettingsFrom(env), log);
+    slack = createSlack(slackSettingsFrom(env), logger);
     const [{ user, team, response_metadata }] = await Promise.all([
       slack.prompt.auth.test(),
       slack.identity(),
@@ -88,7 +88,7 @@ async function slackChecks({ config, env }: Settings, log: Logger): Promise<Chec
   const others = await Promise.all([
     check("Slack scopes", async () => compareScopes(config, granted)),
     check("Slack events", () => tryEvents(signedIn)),
-    check("People", () => tryPeople(signedIn, config, log)),
+    check("People", () => tryPeople(signedIn, config, logger)),
   ]);
   return [token, ...others];
 }
@@ -122,10 +122,10 @@ async function tryEvents(slack: Slack): Promise<string> {
   return "By Socket Mode. Slack accepts the app token.";
 }
 
-async function tryPeople(slack: Slack, config: Config, log: Logger): Promise<string> {
+async function tryPeople(slack: Slack, config: Config, logger: Logger): Promise<string> {
   // A broken workflow is for the Project check to report.
   const project = await loadProject(config.dir, process.env, { allowUnsetEnv: true }).catch(() => undefined);
-  const directory = new SlackDirectory(slack, config, log);
+  const directory = new SlackDirectory(slack, config, logger);
   const missing = new Set<string>();
   for (const { name, isGroup, file } of namedPeople({ config, workflows: project?.workflows ?? [] })) {
     const isKnown = isGroup
@@ -174,8 +174,8 @@ function modelChecks(config: Config): Promise<Check[]> {
   );
 }
 
-function serverChecks(config: Config, log: Logger): Promise<Check[]> {
-  const tools = createTools({ config, log });
+function serverChecks(config: Config, logger: Logger): Promise<Check[]> {
+  const tools = createTools({ config, log: logger });
   const checks = distinct(config, ({ mcpServers }) => mcpServers).map(({ environment, name, label }) =>
     check(`MCP server ${label}`, async () => {
       const { size } = await tools.list(environment, name);

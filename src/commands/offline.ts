@@ -4,7 +4,7 @@ import { WorkflowLibrary } from "../../engine/library/library.js";
 import type { Directory } from "../../engine/ports.js";
 import type { Database } from "../../engine/store/database.js";
 import { connect } from "../database.js";
-import { createLog } from "../log.js";
+import { createLogger } from "../logger.js";
 import { loadSettings, type Settings } from "../project/load.js";
 
 const unasked = (): Promise<never> =>
@@ -18,12 +18,12 @@ export async function withEngine<Value>(
 ): Promise<Value> {
   const settings = await loadSettings(dir, process.env, { allowUnsetEnv: true });
   const { config, env } = settings;
-  const log = createLog({ level: "warn", secrets: config.secrets, stream: destination(2) });
+  const logger = createLogger({ level: "warn", secrets: config.secrets, stream: destination(2) });
   const connection = await connect(dir, env, "command");
   try {
     const { database } = connection;
     const library = await WorkflowLibrary.open(database);
-    const engine = new Engine({ database, config, directory: noDirectory, library, log });
+    const engine = new Engine({ database, config, directory: noDirectory, library, log: logger });
     await engine.open();
     return await work({ ...settings, engine, database }).finally(() => engine.close());
   } finally {

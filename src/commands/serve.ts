@@ -1,7 +1,7 @@
 import { locateDatabase } from "../database.js";
 import { addressFrom, slackSettingsFrom } from "../environment.js";
 import { logStrayErrors, stopRequested } from "../lifetime.js";
-import { createLog } from "../log.js";
+import { createLogger } from "../logger.js";
 import { type ProductOptions, startProduct } from "../product.js";
 import { loadProject } from "../project/load.js";
 import { version } from "../version.js";
@@ -14,8 +14,8 @@ export async function runServe(
   const { env, config, workflows } = project;
   const slack = slackSettingsFrom(env);
   const address = addressFrom(env);
-  const log = createLog({ level: env.LOG_LEVEL, secrets: config.secrets });
-  logStrayErrors(() => log);
+  const logger = createLogger({ level: env.LOG_LEVEL, secrets: config.secrets });
+  logStrayErrors(() => logger);
 
   const { uri, release } = await locateDatabase(dir, env, "serve");
   try {
@@ -26,19 +26,22 @@ export async function runServe(
       databaseUri: uri,
       slack,
       address,
-      log,
+      logger,
       slackLimits,
     });
     const mode = slack.appToken ? "socket" : "http";
-    log.info({ version, url: product.url, slack: mode, workflows: workflows.length }, "Threadrun is serving");
+    logger.info(
+      { version, url: product.url, slack: mode, workflows: workflows.length },
+      "Threadrun is serving",
+    );
     await stopping;
-    log.info("Stopping once the calls in flight have finished");
+    logger.info("Stopping once the calls in flight have finished");
     try {
       await product.stop();
-      log.info("Stopped");
+      logger.info("Stopped");
       return 0;
     } catch (error) {
-      log.error(
+      logger.error(
         { err: error },
         "Stopped without handing over; the next process takes the work up as after a crash",
       );

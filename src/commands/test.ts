@@ -21,10 +21,7 @@ export async function runTests({ dir, json, junit, filters }: TestOptions): Prom
     allowUnsetEnv: true,
     allowNoModel: true,
   });
-  const all = await loadTests(
-    config,
-    workflows.map(({ workflow }) => workflow),
-  );
+  const all = await loadTests(config, workflows);
   if (all.length === 0)
     throw new Error(
       'There are no tests. Add a file to tests/, or make one with "threadrun runs export ID --as-test".',

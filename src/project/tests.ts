@@ -12,14 +12,13 @@ export interface LoadedTest {
   problems: Problem[];
 }
 
-export async function loadTests(config: Config, workflows: Workflow[]): Promise<LoadedTest[]> {
+export async function loadTests(config: Config, sources: { workflow: Workflow }[]): Promise<LoadedTest[]> {
+  const workflows = sources.map(({ workflow }) => workflow);
   const loaded: LoadedTest[] = [];
   for (const file of await yamlFilesIn(config.dir, "tests")) {
     try {
-      loaded.push({
-        file,
-        ...parseTest(await readText(join(config.dir, file), file), file, workflows, config),
-      });
+      const text = await readText(join(config.dir, file), file);
+      loaded.push({ file, ...parseTest(text, file, workflows, config) });
     } catch (error) {
       if (!(error instanceof ProjectError)) throw error;
       loaded.push({ file, problems: error.problems });

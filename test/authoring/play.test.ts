@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startPlayground } from "../../playground/index.js";
 import { slackSettingsFrom } from "../../src/environment.js";
-import { createLog } from "../../src/log.js";
+import { createLogger } from "../../src/logger.js";
 import { startProduct } from "../../src/product.js";
 import { loadProject } from "../../src/project/load.js";
 import { createDatabase } from "../support/database.js";
@@ -21,7 +21,7 @@ test("with no model key, anyone in the playground can play an example's test as 
     databaseUri: uri,
     slack: slackSettingsFrom(slack.env("http")),
     address: { host: "127.0.0.1", port: 0 },
-    log: createLog({ level: "silent", secrets: [] }),
+    logger: createLogger({ level: "silent", secrets: [] }),
   });
   onTestFinished(async () => {
     await product.stop();

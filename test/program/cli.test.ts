@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { reachDatabase } from "../../src/database.js";
 import { addressFrom, slackSettingsFrom } from "../../src/environment.js";
-import { createLog } from "../../src/log.js";
+import { createLogger } from "../../src/logger.js";
 import { writeFolder } from "../support/folder.js";
 import { runCli } from "../support/process.js";
 
@@ -54,7 +54,7 @@ test.each(["user:hidden@127.0.0.1", "mongodb://user:hidden@/runs"])(
 test("no secret reaches the log, in a message, a field or an error", () => {
   const secret = 'a-"quoted"\\secret';
   const lines: string[] = [];
-  const log = createLog({
+  const log = createLogger({
     level: "INFO",
     secrets: [{ value: secret, source: "env.OPS_TOKEN" }],
     stream: { write: (line) => lines.push(line) },

@@ -4,7 +4,7 @@ import type { Engine } from "../../engine/engine.js";
 import { openDatabase } from "../../engine/store/database.js";
 import { type PlaygroundOptions, startPlayground } from "../../playground/index.js";
 import { addressFrom, slackSettingsFrom } from "../../src/environment.js";
-import { createLog } from "../../src/log.js";
+import { createLogger } from "../../src/logger.js";
 import { installedApp } from "../../src/manifest.js";
 import type { ProductOptions } from "../../src/product.js";
 import { loadProject } from "../../src/project/load.js";
@@ -226,7 +226,11 @@ async function serveHere(
     databaseUri: project.env.MONGODB_URI!,
     slack: slackSettingsFrom(project.env),
     address: addressFrom(project.env),
-    log: createLog({ level: project.env.LOG_LEVEL, secrets: project.config.secrets, stream: { write } }),
+    logger: createLogger({
+      level: project.env.LOG_LEVEL,
+      secrets: project.config.secrets,
+      stream: { write },
+    }),
   });
   return {
     ...product,

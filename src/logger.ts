@@ -2,7 +2,7 @@ import { type DestinationStream, destination, levels, type Logger, pino, stdSeri
 import { createRedactor, type Secret } from "../engine/secrets.js";
 import { stringifyJson } from "../engine/workflow/json-text.js";
 
-export interface LogOptions {
+export interface LoggerOptions {
   level?: string;
   secrets: Secret[];
   /** Default: standard output. */
@@ -10,7 +10,7 @@ export interface LogOptions {
 }
 
 /** JSON lines, with every secret taken out of the finished line, wherever in it it stood. */
-export function createLog({ level = "info", secrets, stream = destination(1) }: LogOptions): Logger {
+export function createLogger({ level = "info", secrets, stream = destination(1) }: LoggerOptions): Logger {
   const known = [...Object.keys(levels.values), "silent"];
   if (!known.includes(level.toLowerCase())) {
     throw new Error(`LOG_LEVEL is "${level}". Use one of: ${known.join(", ")}.`);
