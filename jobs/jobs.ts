@@ -34,7 +34,7 @@ export class Jobs {
   private isStopped = false;
 
   constructor(
-    connection: Connection,
+    { connection }: { connection: Connection },
     private readonly logger: Logger,
   ) {
     this.agenda = new Agenda({

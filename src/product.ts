@@ -21,6 +21,7 @@ import { WorkflowLibrary } from "../engine/library/library.js";
 import { Schedules } from "../engine/schedules/schedules.js";
 import { Signals } from "../engine/signals/signals.js";
 import { createBlobs } from "../engine/store/blobs.js";
+import { RunFeed } from "../engine/store/run-feed.js";
 import { createTools } from "../engine/tools/tools.js";
 import { Workers } from "../engine/workers/workers.js";
 import { Jobs } from "../jobs/jobs.js";
@@ -94,13 +95,15 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const tracing = await startTracing(engine, project.env);
   teardown.add(() => tracing.close());
 
-  const jobs = new Jobs(connection, logger);
+  const jobs = new Jobs({ connection }, logger);
   const schedules = new Schedules(engine, tellOfRefusal({ slack, engine, logger }));
   const signals = await Signals.open(engine);
   const workers = new Workers(engine);
   scheduleUpkeep(jobs, { engine, library, schedules, signals });
 
   const delivery = new Delivery({
+    connection,
+    feed: new RunFeed(database),
     engine,
     slack,
     directory,

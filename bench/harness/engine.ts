@@ -58,7 +58,7 @@ export async function openEngine(
   };
   const effects = { tools, blobs, agent: createAgent({ config, blobs, log }) };
   const engine = new Engine({ database, config, directory, library, log, effects });
-  const jobs = new Jobs(database.connection, log);
+  const jobs = new Jobs(database, log);
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
 
   const [finished, requests] = [new Arrivals<RunState>(), new Arrivals<string>()];

@@ -1,7 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { Background } from "../../engine/async/background.js";
 import { MAIN } from "../../engine/rules/lookup.js";
-import { RunFeed } from "../../engine/store/run-feed.js";
 import { codeOf, explain, isTokenFault } from "../errors.js";
 import { ChannelStore } from "./channel/store.js";
 import type { DeliveryOptions } from "./parts.js";
@@ -24,8 +23,7 @@ export class Delivery {
   #sender: Sender | undefined;
 
   constructor(private readonly options: DeliveryOptions) {
-    const { engine, clock, limits } = options;
-    const { connection } = engine.database;
+    const { engine, connection, clock, limits } = options;
     this.posts = new PostStore(connection, clock);
     this.channels = new ChannelStore(connection);
     this.limiter = new RateLimiter(limits, clock);
@@ -78,7 +76,6 @@ export class Delivery {
 
     const sender = (this.#sender = new Sender({
       ...this.options,
-      feed: new RunFeed(engine.database),
       posts: this.posts,
       channels: this.channels,
       checkPeriod: processTimeout * 4,

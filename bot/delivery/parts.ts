@@ -1,4 +1,5 @@
 // Puts together what works on one run. The parts below this file take only what they use.
+import type { Connection } from "mongoose";
 import type { Logger } from "pino";
 import type { Background } from "../../engine/async/background.js";
 import type { Clock } from "../../engine/async/clock.js";
@@ -24,6 +25,8 @@ type OwedHandlers = {
 
 export interface DeliveryOptions {
   engine: Engine;
+  connection: Connection;
+  feed: RunFeed;
   slack: Slack;
   directory: SlackDirectory;
   blobs: Blobs;
@@ -35,7 +38,6 @@ export interface DeliveryOptions {
 
 /** What all runs share. */
 export interface SharedParts extends DeliveryOptions {
-  feed: RunFeed;
   posts: PostStore;
   channels: ChannelStore;
   /** How often people and channels are compared with Slack, in case an event was missed. */

@@ -12,7 +12,7 @@ async function started<Booking>(
   register: (jobs: Jobs) => Booking,
   log = pino({ level: "silent" }),
 ) {
-  const jobs = new Jobs(database.connection, log);
+  const jobs = new Jobs(database, log);
   const book = register(jobs);
   await jobs.start();
   onTestFinished(() => jobs.stop());
