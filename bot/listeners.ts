@@ -47,8 +47,8 @@ export class Listeners {
 
   onCommand(name: string, handle: Handler<SlashCommand>): void {
     this.app.command(name, ({ payload, ack }) => {
-      const { user_id: user, channel_id: id, channel_name: name, text = "" } = payload;
-      const command = { ...this.triggered("command", user, { id, name }, payload), text };
+      const { user_id: user, channel_id: id, channel_name: name } = payload;
+      const command = { ...this.triggered("command", user, { id, name }, payload), text: payload.text ?? "" };
       return answer(command, new Responder(command, { carries: "text", send: ack }), handle);
     });
   }

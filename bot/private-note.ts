@@ -46,7 +46,9 @@ export async function replyPrivately({ services, user, origin }: Recipient, note
   // A response URL spends no rate limit, but it cannot reach into a thread privately.
   for (const send of thread ? [ephemeral, byUrl, direct] : [byUrl, ephemeral, direct]) {
     try {
-      if (send) return void (await send());
+      if (!send) continue;
+      await send();
+      return;
     } catch (error) {
       reason = explain(error);
     }

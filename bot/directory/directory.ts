@@ -4,7 +4,6 @@ import type { Directory } from "../../engine/ports.js";
 import { type Actor, isAmong, personOf } from "../../engine/rules/people.js";
 import { type People, type Role, roles } from "../../engine/workflow/types.js";
 import { explain } from "../errors.js";
-import { actorOf } from "../interaction.js";
 import type { Slack } from "../slack.js";
 import { Channels } from "./channels.js";
 import { type Profile, Profiles } from "./profiles.js";

@@ -7,7 +7,7 @@ import { explain, refusalOf } from "../errors.js";
 import { REMEMBERED_FOR } from "./intake.js";
 
 /** One kind of place in which messages may have been missed. */
-export interface Source<Target> {
+export interface MessageSource<Target> {
   /** The id of the record of how far it has been read. */
   mark: string;
   /** The most urgent first, in pages, and then undefined. */
@@ -28,7 +28,7 @@ interface Pass<Target> {
   beganAt: number;
   since: number;
   unread: Set<Target>;
-  later: ReturnType<Source<Target>["list"]>;
+  later: ReturnType<MessageSource<Target>["list"]>;
 }
 
 const MARK_EVERY = 30_000;
@@ -45,7 +45,7 @@ export class CatchUp<Target> {
   private pass?: Pass<Target>;
 
   constructor(
-    private readonly source: Source<Target>,
+    private readonly source: MessageSource<Target>,
     private readonly marks: Model<ReadMark>,
     private readonly logger: Logger,
   ) {}

@@ -2,7 +2,7 @@
 import { pagesOf } from "../directory/cached-read.js";
 import { codeOf, explain } from "../errors.js";
 import type { Services } from "../services.js";
-import type { Source } from "./catch-up.js";
+import type { MessageSource } from "./catch-up.js";
 import type { MessageIntake } from "./intake.js";
 
 /** A conversation's history tells of new replies only through their thread's first message. */
@@ -29,7 +29,7 @@ export class History {
   ) {}
 
   /** The threads of unfinished runs. */
-  readonly runs: Source<string> = {
+  readonly runs: MessageSource<string> = {
     mark: "listening",
     list: (beganAt) => this.services.engine.queries.runsByUrgency(beganAt),
     read: async (run, since, signal) => {
@@ -39,7 +39,7 @@ export class History {
   };
 
   /** Wherever the bot can be spoken to. */
-  readonly conversations: Source<Conversation> = {
+  readonly conversations: MessageSource<Conversation> = {
     mark: "conversations",
     list: () => {
       let isListed = false;
