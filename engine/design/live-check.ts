@@ -2,12 +2,14 @@
 import type { Config, Risk } from "../config.js";
 import type { ToolFacts } from "../rules/facts.js";
 import { FreeText } from "../workflow/checks/free-text.js";
+import { checkReads } from "../workflow/checks/reads.js";
 import { Subject } from "../workflow/checks/subject.js";
 import type { Fault } from "../workflow/document.js";
-import { isTemplate } from "../workflow/expression.js";
+import { holdsExpression } from "../workflow/expression.js";
 import { argumentErrors } from "../workflow/fields/fields.js";
-import { isObject, stringsIn } from "../workflow/json.js";
+import { isObject } from "../workflow/json.js";
 import type { ToolUse } from "../workflow/kinds/format.js";
+import type { Workflows } from "../workflow/kinds/workflow.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import { splitTool } from "../workflow/tool-names.js";
 import type { Workflow } from "../workflow/types.js";
@@ -34,15 +36,14 @@ export function catalogueOf(tools: {
   };
 }
 
-const usesIn = (subject: Subject): ToolUse[] => subject.graph.tasks.flatMap((task) => subject.toolsOf(task));
-
 export async function liveFaults(
   workflow: Workflow,
   config: Config,
   catalogue: Catalogue,
+  others: Workflows,
 ): Promise<LiveFault[]> {
-  const subject = new Subject(workflow, config);
-  const uses = usesIn(subject);
+  const subject = new Subject(workflow, config, others);
+  const uses = subject.ownTasks.flatMap((task) => subject.toolsOf(task));
   const silent = new Set<Error>();
   const found = subject.environments.flatMap(({ name }) =>
     uses.map(async (use): Promise<LiveFault[]> => {
@@ -53,7 +54,8 @@ export async function liveFaults(
       return faultsOf(use, listing).map((fault) => ({ ...fault, message: where + fault.message }));
     }),
   );
-  return (await Promise.all(found)).flat();
+  const riskOf = await statedRisks(subject, catalogue);
+  return [...(await Promise.all(found)).flat(), ...checkReads(subject, riskOf)];
 }
 
 /** As offline, but with the risk that each server states. */
@@ -61,10 +63,19 @@ export async function liveWarnings(
   workflow: Workflow,
   config: Config,
   catalogue: Catalogue,
+  others: Workflows,
 ): Promise<Fault[]> {
-  const subject = new Subject(workflow, config);
+  const subject = new Subject(workflow, config, others);
+  return [...new FreeText(subject, await statedRisks(subject, catalogue)).warnings()];
+}
+
+async function statedRisks(
+  subject: Subject,
+  catalogue: Catalogue,
+): Promise<(tool: string) => Risk | "unknown"> {
   const risks = new Map<string, Risk>();
-  for (const tool of new Set(usesIn(subject).map((use) => use.tool))) {
+  const uses = subject.graph.tasks.flatMap((task) => subject.toolsOf(task));
+  for (const tool of new Set(uses.map((use) => use.tool))) {
     const { server, name } = splitTool(tool);
     const listings = await Promise.all(subject.environments.map((each) => catalogue(each.name, server)));
     const stated = listings.map((listing) =>
@@ -72,7 +83,7 @@ export async function liveWarnings(
     );
     if (stated.every(Boolean)) risks.set(tool, stated.find((risk) => risk !== "read") ?? "read");
   }
-  return [...new FreeText(subject, (tool) => risks.get(tool) ?? subject.riskOf(tool)).warnings()];
+  return (tool) => risks.get(tool) ?? subject.riskOf(tool);
 }
 
 function faultsOf({ tool, path, key, args }: ToolUse, listing: Map<string, ToolFacts> | Error): LiveFault[] {
@@ -92,8 +103,7 @@ function faultsOf({ tool, path, key, args }: ToolUse, listing: Map<string, ToolF
     return [{ path: [...path, "tool"], message: `The server ${server} has no tool ${quoted(name)}. ${fix}` }];
   }
   // An argument that holds an expression has no value yet. Many servers ignore unknown ones, which hides a slip.
-  const isComputed = (argument: string): boolean =>
-    stringsIn(args[argument]).some(({ text }) => isTemplate(text));
+  const isComputed = (argument: string): boolean => holdsExpression(args[argument]);
   const isListed =
     isObject(schema.properties) &&
     !["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some(

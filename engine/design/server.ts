@@ -7,7 +7,7 @@ import type { Engine } from "../engine.js";
 import { differenceOf } from "../library/difference.js";
 import type { Drafts } from "../library/drafts.js";
 import { textOf } from "../library/records.js";
-import type { Blobs } from "../ports.js";
+import type { Blobs, Published } from "../ports.js";
 import { MAIN } from "../rules/lookup.js";
 import type { RunState } from "../rules/state.js";
 import type { McpTools } from "../tools/tools.js";
@@ -58,10 +58,12 @@ export function designServer(studio: Studio): McpServer {
 
   offer(
     "read_reference",
-    "The workflow format, and the servers, groups and models of this project.",
+    "The workflow format, and the servers, groups, models and workflows of this project.",
     z.object({}),
     async () =>
-      said(`${await studio.reference()}\n\n# This project\n\n${await describeProject(engine.config)}`),
+      said(
+        `${await studio.reference()}\n\n# This project\n\n${await describeProject(engine.config, await drafts.library.active())}`,
+      ),
   );
 
   offer(
@@ -117,11 +119,11 @@ async function save(studio: Studio, state: RunState, base: string, text: string)
 
   const checked = await drafts.check(name, text);
   if (!checked.ok) throw new Error(checked.message);
-  const { workflow } = checked;
+  const { workflow, others } = checked;
   const yaml = readYaml(text);
   const catalogue = catalogueOf(tools);
-  const faults = await liveFaults(workflow, engine.config, catalogue);
-  const warnings = await liveWarnings(workflow, engine.config, catalogue);
+  const faults = await liveFaults(workflow, engine.config, catalogue, others);
+  const warnings = await liveWarnings(workflow, engine.config, catalogue, others);
   const problems = [...faults, ...warnings].map(({ path, message }) =>
     formatProblem({ file: `${name}.yml`, line: yaml.lineOf(path), message }),
   );
@@ -139,14 +141,14 @@ async function save(studio: Studio, state: RunState, base: string, text: string)
   const saved: Saved = {
     check: "passed",
     difference: differenceOf(base, textOf(written.record)),
-    exposure: describeExposure(exposureOf(workflow, engine.config)),
+    exposure: describeExposure(exposureOf(workflow, engine.config, others)),
     warnings: problems,
   };
   return { ...said(stringifyJson(saved)), structuredContent: saved };
 }
 
 /** Names only: addresses, keys and the values of variables stay out of the model's reach. */
-async function describeProject(config: Config): Promise<string> {
+async function describeProject(config: Config, published: Published[]): Promise<string> {
   return stringifyJson({
     environments: config.environments.map(({ name, mcpServers, models, vars }) => ({
       name,
@@ -158,5 +160,11 @@ async function describeProject(config: Config): Promise<string> {
     workerPools: Object.keys(config.workerPools),
     knowledge: await knowledgeBasesIn(config.dir),
     timezone: config.timezone,
+    workflows: published.map(({ workflow: { name, audience, inputs, outputs = {} } }) => ({
+      name,
+      audience,
+      inputs,
+      outputs: Object.keys(outputs),
+    })),
   });
 }

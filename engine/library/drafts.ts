@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { difference } from "es-toolkit/array";
 import { knowledgeBasesIn } from "../agent/knowledge.js";
 import type { Config } from "../config.js";
 import { type Refusal, refuse } from "../rules/commands.js";
@@ -6,7 +7,9 @@ import { type Actor, isAmong, only, personOf } from "../rules/people.js";
 import { formatProblem } from "../workflow/document.js";
 import { type Exposure, exposureOf } from "../workflow/exposure.js";
 import { stringifyJson } from "../workflow/json-text.js";
-import { parseWorkflow } from "../workflow/parse.js";
+import { workflowsUsedBy } from "../workflow/kinds/index.js";
+import { byName, type Workflows } from "../workflow/kinds/workflow.js";
+import { checkWorkflow, parseWorkflow } from "../workflow/parse.js";
 import { workflowSchema } from "../workflow/schema.js";
 import type { Role, Workflow } from "../workflow/types.js";
 import { type Difference, differenceOf } from "./difference.js";
@@ -60,13 +63,18 @@ export class Drafts {
   ) {}
 
   /** The checks of `threadrun check`. */
-  async check(name: string, text: string): Promise<{ ok: true; workflow: Workflow } | Refusal> {
+  async check(
+    name: string,
+    text: string,
+  ): Promise<{ ok: true; workflow: Workflow; others: Workflows } | Refusal> {
+    const others = byName((await this.library.active()).map(({ workflow }) => workflow));
     const knowledge = await knowledgeBasesIn(this.config.dir);
     const { workflow, problems } = parseWorkflow(text, `${name}.yml`, this.config, {
       knowledge,
+      workflows: others,
     });
     if (!workflow) return refuse("invalid", problems.map(formatProblem).join("\n"));
-    if (keyOf(workflow.name) === keyOf(name)) return { ok: true, workflow };
+    if (keyOf(workflow.name) === keyOf(name)) return { ok: true, workflow, others };
     return refuse(
       "invalid",
       `This is the draft of ${name}, so it must say "name: ${name}". For another name, use New workflow.`,
@@ -131,14 +139,14 @@ export class Drafts {
     }
     const checked = await this.check(name, text);
     if (!checked.ok) return checked;
-    const { workflow } = checked;
+    const { workflow, others } = checked;
     return {
       ...found,
       workflow,
       difference: differenceOf(record.latest?.text ?? "", text),
-      exposure: exposureOf(workflow, this.config),
+      exposure: exposureOf(workflow, this.config, others),
       seal: sealOf(record),
-      objection: objectionTo(actor, record, workflow, text),
+      objection: objectionTo(actor, record, workflow, text) ?? harmToUsers(workflow, others, this.config),
     };
   }
 
@@ -201,6 +209,17 @@ function withDraft(record: WorkflowRecord, text: string, by: Actor): WorkflowRec
   const isPublished = text.trimEnd() === record.latest?.text.trimEnd();
   const draft = isPublished ? undefined : { text, at: Date.now(), by: personOf(by) };
   return { ...record, draft };
+}
+
+/** What publishing `workflow` would break in the active workflows that use it, directly or not. */
+function harmToUsers(workflow: Workflow, active: Workflows, config: Config): string | undefined {
+  const after = byName([...active.values(), workflow]);
+  const faultsIn = (user: Workflow, workflows: Workflows): string[] =>
+    [...checkWorkflow(user, config, { workflows })].map(({ message }) => `${user.name}: ${message}`);
+  const users = [...after.values()].filter((user) => user !== workflow && workflowsUsedBy(user).length > 0);
+  const broken = users.flatMap((user) => difference(faultsIn(user, after), faultsIn(user, active)));
+  if (broken.length === 0) return undefined;
+  return `It would break a workflow that uses it. Change this draft, or that workflow first.\n${broken.slice(0, 5).join("\n")}`;
 }
 
 function objectionTo(

@@ -2,8 +2,9 @@ import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { LRUCache } from "lru-cache";
 import { droppedKeyOf, withMaps } from "./cel-keys.js";
+import { registerLookups } from "./cel-lookups.js";
 import { registerNumbers, resultOf } from "./cel-numbers.js";
-import { mapLeaves, parseJson } from "./json-text.js";
+import { mapLeaves, parseJson, stringifyJson } from "./json-text.js";
 import { isObject, valueAt } from "./json.js";
 import { isNumeric } from "./numbers.js";
 import { quoted } from "./suggest.js";
@@ -49,6 +50,10 @@ function createEnvironment(): Environment {
     limits: { maxDepth: most.depth },
   });
   registerNumbers(cel);
+  registerLookups(cel);
+  cel.registerFunction("toJson(dyn): string", (value: unknown) =>
+    stringifyJson(jsonOf(value, { left: most.resultSize })),
+  );
   return cel.registerFunction("fromJson(string): dyn", (text: string) => withMaps(fromJson(text)));
 }
 
@@ -56,6 +61,15 @@ const cache = new LRUCache<string, Expression>({ max: 20_000, memoMethod: (sourc
 
 export function compile(source: string): Expression {
   return cache.memo(source);
+}
+
+/** Whether CEL or JavaScript has a use for the word, so that it cannot name a variable. */
+export function isReservedName(word: string): boolean {
+  try {
+    return word in Object.prototype || compile(word).references.length === 0;
+  } catch {
+    return true;
+  }
 }
 
 function build(source: string): Expression {
@@ -87,7 +101,7 @@ function build(source: string): Expression {
       return type === undefined ? { fault: summaryOf(error) } : { type };
     },
     evaluate(variables) {
-      const run = (): Json => toJson(valueFor(variables), { left: most.resultSize });
+      const run = (): Json => jsonOf(valueFor(variables), { left: most.resultSize });
       try {
         return mayRunLong ? watched(run) : run();
       } catch (error) {
@@ -195,7 +209,7 @@ function childrenOf(args: unknown): ASTNode[] {
   return typeof args === "object" && args !== null && "op" in args ? [args as ASTNode] : [];
 }
 
-function toJson(value: unknown, budget: { left: number }, depth = 0): Json {
+function jsonOf(value: unknown, budget: { left: number }, depth = 0): Json {
   if (depth > most.resultDepth)
     throw new Error(`its result nests deeper than the limit of ${most.resultDepth} levels`);
   budget.left -= typeof value === "string" ? value.length + 1 : 1;
@@ -207,8 +221,8 @@ function toJson(value: unknown, budget: { left: number }, depth = 0): Json {
   if (value instanceof Date) return value.toISOString();
   if (value instanceof Duration) return `${Number(value.seconds) + value.nanos / 1e9}s`;
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
-  if (Array.isArray(value)) return value.map((item) => toJson(item, budget, depth + 1));
+  if (Array.isArray(value)) return value.map((item) => jsonOf(item, budget, depth + 1));
   const pairs = value instanceof Map ? [...(value as Map<string, unknown>)] : Object.entries(value);
   const entries = pairs.filter(([, item]) => item !== undefined);
-  return Object.fromEntries(entries.map(([key, item]) => [key, toJson(item, budget, depth + 1)]));
+  return Object.fromEntries(entries.map(([key, item]) => [key, jsonOf(item, budget, depth + 1)]));
 }

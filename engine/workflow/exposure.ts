@@ -3,6 +3,7 @@ import { Subject } from "./checks/subject.js";
 import { isApproval, isFirmApproval } from "./kinds/approval.js";
 import { needsAnother, selfApproved } from "./kinds/format.js";
 import { formatOf } from "./kinds/index.js";
+import type { Workflows } from "./kinds/workflow.js";
 import { listed } from "./suggest.js";
 import type { People, Task, Workflow } from "./types.js";
 
@@ -20,8 +21,8 @@ export interface Exposure {
   unapproved: Unapproved[];
 }
 
-export function exposureOf(workflow: Workflow, config: Config): Exposure {
-  const subject = new Subject(workflow, config);
+export function exposureOf(workflow: Workflow, config: Config, others?: Workflows): Exposure {
+  const subject = new Subject(workflow, config, others);
   const { graph } = subject;
   const approvals = graph.where(isApproval);
   const binding = graph.where((task) => isFirmApproval(task) && needsAnother(task.policy));

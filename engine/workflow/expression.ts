@@ -1,16 +1,21 @@
 import { LRUCache } from "lru-cache";
+import { type Lookups, withLookups } from "./cel-lookups.js";
 import { compile, type Expression, ExpressionError } from "./cel.js";
 import { stringifyJson } from "./json-text.js";
 import { mapStrings, stringsIn } from "./json.js";
 import { quoted } from "./suggest.js";
-import type { Json } from "./types.js";
+import type { Json, JsonObject } from "./types.js";
 
-export interface Scope {
+export { FileNeeded, PersonNeeded } from "./cel-lookups.js";
+
+export interface Scope extends Lookups {
   inputs: object;
   vars: object;
   run: object;
   /** Read only at the ids that an expression names, so it may be a lazy view. */
   tasks: object;
+  /** Inside an `each`: the items of the lists around, each under its `as`, and the innermost `index`. */
+  variables?: JsonObject;
   output?: unknown;
   args?: unknown;
 }
@@ -20,6 +25,9 @@ const opening = "${{";
 export function isTemplate(value: unknown): value is `${string}${typeof opening}${string}` {
   return typeof value === "string" && value.includes(opening);
 }
+
+export const holdsExpression = (value: unknown): boolean =>
+  stringsIn(value).some(({ text }) => isTemplate(text));
 
 /** With no text around an expression, its value is not turned into text. */
 export function render(value: Json, scope: Scope): Json {
@@ -62,7 +70,8 @@ export function conditionOf(condition: string): Expression {
   return (condition.trimStart().startsWith(opening) && wholeExpression(condition)) || compile(condition);
 }
 
-function wholeExpression(text: string): Expression | undefined {
+/** The expression, if the text is nothing but one. */
+export function wholeExpression(text: string): Expression | undefined {
   if (!isTemplate(text)) return undefined;
   const [only, other] = templates.memo(text).filter((part) => typeof part !== "string" || part.trim() !== "");
   return other === undefined && typeof only !== "string" ? only : undefined;
@@ -79,8 +88,10 @@ function tasksNamedIn(expressions: Expression[]): string[] {
 function evaluate(expression: Expression, scope: Scope): Json {
   const all = scope.tasks as Record<string, unknown>;
   const tasks = Object.fromEntries(tasksNamedIn([expression]).map((id) => [id, all[id]]));
-  const { inputs, vars, run, output, args } = scope;
-  return expression.evaluate({ inputs, vars, run, output, args, tasks });
+  const { inputs, vars, run, output, args, variables } = scope;
+  return withLookups(scope, () =>
+    expression.evaluate({ ...variables, inputs, vars, run, output, args, tasks }),
+  );
 }
 
 const templates = new LRUCache<string, (string | Expression)[]>({

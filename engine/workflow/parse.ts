@@ -2,12 +2,13 @@ import type { Config } from "../config.js";
 import type { CheckOptions } from "./checks/configured.js";
 import { checkExpressions } from "./checks/expressions.js";
 import { Gates } from "./checks/gates.js";
-import { checkGraph, checkNames } from "./checks/names.js";
+import { checkCycles, checkGraph, checkNames } from "./checks/names.js";
+import { checkReads } from "./checks/reads.js";
 import { Subject } from "./checks/subject.js";
-import { checkFields, checkSchedules } from "./checks/values.js";
+import { checkFields, checkSchedules, checkShown } from "./checks/values.js";
 import { type Fault, MOST_PROBLEMS, parseDocument, type Problem, sorted } from "./document.js";
 import { wantsNumber } from "./fields/number-places.js";
-import { cyclesIn } from "./graph.js";
+
 import { isObject, type Path, stringsIn } from "./json.js";
 import { normalise } from "./normalise.js";
 import { workflowSchema, type WrittenWorkflow } from "./schema.js";
@@ -48,13 +49,28 @@ function* faultsIn(
       message: `finally holds only call tasks, since it must run without a model, a person or Slack. Move "${id}" under tasks.`,
     };
   }
-  const subject = new Subject(workflow, config, unreadable);
+  yield* checkWorkflow(workflow, config, options, unreadable);
+}
+
+/** The checks on a workflow that has been read, for when a workflow that it uses is new or has changed. */
+export function* checkWorkflow(
+  workflow: Workflow,
+  config: Config,
+  options: CheckOptions,
+  unreadable?: Set<string>,
+): Generator<Fault> {
+  const { workflows = new Map() } = options;
+  const subject = new Subject(workflow, config, workflows === "later" ? undefined : workflows, unreadable);
+  const cycles = [...checkCycles(subject)];
   yield* checkGraph(subject);
+  yield* cycles;
   yield* checkNames(subject, options);
   yield* checkFields(workflow.inputs, ["inputs"]);
+  yield* checkShown(subject);
   yield* checkSchedules(subject);
+  yield* checkReads(subject);
   // With a cycle, "earlier" means nothing.
-  if (cyclesIn(subject.graph.tasks).length > 0) return;
+  if (cycles.length > 0) return;
   yield* checkExpressions(subject);
   yield* new Gates(subject).check();
 }

@@ -1,27 +1,13 @@
 import { z } from "zod";
-import { bodySchemas } from "./kinds/index.js";
+
 import { anyValues, channelId, count, named, people, text, timeZone, user } from "./shapes.js";
-import { commonKeys, duration, fields, names, prose, tools } from "./task-parts.js";
+import { duration, fields, names, prose, tools } from "./task-parts.js";
+import { taskSchema } from "./task-schema.js";
+import type { JsonObject } from "./types.js";
 
 // A workflow as it is written. The descriptions are what editors show.
 
-const MOST_TASKS = 10_000;
-
-export const kindNames = Object.keys(bodySchemas) as (keyof typeof bodySchemas)[];
-
-const task = z
-  .strictObject({ ...commonKeys, ...z.object(bodySchemas).partial().shape })
-  .superRefine((written, context) => {
-    const found = kindNames.filter((kind) => written[kind] !== undefined);
-    if (found.length === 0) context.addIssue(`does nothing. Give it one of: ${kindNames.join(", ")}.`);
-    if (found.length > 1) {
-      const policyHint = found.includes("approval")
-        ? " To gate a call or an agent, indent approval under it."
-        : "";
-      context.addIssue(`has ${found.join(" and ")}, but a task does one thing. Split it.${policyHint}`);
-    }
-  })
-  .meta({ id: "task" });
+export const MOST_TASKS = 10_000;
 
 export const workflowSchema = z
   .strictObject({
@@ -41,7 +27,10 @@ export const workflowSchema = z
     audience: z.enum(["participants", "channel"]).default("participants").describe("Who can read a run."),
     initiators: people.optional().describe("Who may start it; every requester unless set."),
     participants: people.optional().describe("Who may talk to a run, besides the initiator and approvers."),
-    lock: text.optional().describe("Only one unfinished run may hold this key."),
+    lock: z
+      .union([text, z.strictObject({ key: text, whenHeld: z.enum(["refuse", "queue"]).default("refuse") })])
+      .optional()
+      .describe("Only one unfinished run may hold this key."),
     knowledge: names.describe("Folders under knowledge/ that its agents may search."),
     environments: z.array(text).min(1).optional(),
     limits: z
@@ -70,7 +59,7 @@ export const workflowSchema = z
     agents: named(
       z.strictObject({ prompt: prose, model: text.optional(), tools, transfers: names, delegates: names }),
     ).default({}),
-    tasks: named(task)
+    tasks: named(taskSchema)
       .refine(
         (all) => Object.keys(all).length > 0,
         "is empty, and a workflow needs at least one task. Add one.",
@@ -79,9 +68,11 @@ export const workflowSchema = z
         (all) => Object.keys(all).length <= MOST_TASKS,
         `is over the limit of ${MOST_TASKS} tasks. Split the workflow.`,
       ),
-    finally: named(task).default({}).describe("Calls that run however the run ends."),
+    finally: named(taskSchema).default({}).describe("Calls that run however the run ends."),
+    outputs: (named(z.unknown()) as z.ZodType<JsonObject>)
+      .optional()
+      .describe("The run's result: names, each with a value or an expression."),
   })
   .meta({ title: "Threadrun workflow" });
 
 export type WrittenWorkflow = z.output<typeof workflowSchema>;
-export type WrittenTask = z.output<typeof task>;

@@ -1,7 +1,7 @@
 // Pieces of schema that several kinds of task share. The descriptions are what editors show.
 import { z } from "zod";
 import { anyValues, askedPeople, count, named, text } from "./shapes.js";
-import type { Fields } from "./types.js";
+import type { Fields, Json, Template } from "./types.js";
 
 export const prose = z.string().min(1);
 export const duration = text.describe("A duration, such as 90s, 1h30m or 2 days. May hold expressions.");
@@ -70,6 +70,39 @@ export const tools = z
     entries.map((entry): Binding => (typeof entry === "string" ? { tool: entry } : entry)),
   );
 
+/** A list written out, or an expression that yields one. */
+export const listOrExpression = z.union([z.array(z.unknown()), text]) as z.ZodType<Json>;
+
+export type Show = { title?: Template } & (
+  | { table: Json }
+  | { code: Template; language?: string }
+  | { diff: Template }
+  | { link: Template }
+  | { file: Template }
+);
+
+const showKinds = {
+  table: listOrExpression.describe("A list of objects, one for each row."),
+  code: prose,
+  diff: prose,
+  link: text.describe("An http or https address."),
+  file: text.describe("The name of a file of the run."),
+};
+const show = z
+  .strictObject({
+    title: text.max(200).optional(),
+    ...z.object(showKinds).partial().shape,
+    language: text.regex(/^[\w+#.-]{1,30}$/, "must be one word, such as sql.").optional(),
+  })
+  .refine(
+    (entry) => Object.keys(showKinds).filter((key) => key in entry).length === 1,
+    `needs exactly one of: ${Object.keys(showKinds).join(", ")}. To show several things, give each its own entry.`,
+  )
+  .refine(
+    ({ code, language }) => code ?? !language,
+    "has a language but no code. Remove language.",
+  ) as z.ZodType<Show>;
+
 /** The keys that a task of any kind has. */
 export const commonKeys = {
   title: text.max(200).optional(),
@@ -80,6 +113,8 @@ export const commonKeys = {
   optional: z.boolean().optional().describe("Its failure does not hold back other tasks."),
   retries: z.int().min(0).max(100).optional(),
   timeout: duration.optional(),
+  onFailure: z.enum(["ask"]).optional().describe("Stalls the run with Try again and Fail task."),
+  show: z.array(show).max(20).optional().describe("Shown when it ends, or on its card if it asks people."),
 };
 
 export type TaskBase = z.output<z.ZodObject<typeof commonKeys>> & {

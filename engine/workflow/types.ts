@@ -31,22 +31,27 @@ export type Fields = Record<string, JsonObject>;
 export type { AgentTask } from "./kinds/agent.js";
 export type { ApprovalTask } from "./kinds/approval.js";
 export type { CallTask } from "./kinds/call.js";
+export type { EachTask } from "./kinds/each.js";
 export type { FormTask } from "./kinds/form.js";
 export type { ReviewTask } from "./kinds/review.js";
 export type { SayTask } from "./kinds/say.js";
 export type { SignalTask } from "./kinds/signal.js";
 export type { WaitTask } from "./kinds/wait.js";
 export type { WorkerTask } from "./kinds/worker.js";
-export type { Binding, Gate, Policy } from "./task-parts.js";
+export type { WorkflowTask } from "./kinds/workflow.js";
+export type { Binding, Gate, Policy, Show } from "./task-parts.js";
 
 export type Task = TaskBase & TaskBody;
 export type SubAgent = WrittenWorkflow["agents"][string];
 export type Schedule = WrittenWorkflow["schedules"][number];
 
-export interface Workflow extends Omit<WrittenWorkflow, "$schema" | "tasks" | "finally"> {
+export interface Workflow extends Omit<WrittenWorkflow, "$schema" | "lock" | "tasks" | "finally"> {
   description: string;
   initiators?: People;
   participants?: People;
+  lock?: Template;
+  /** Unset: a start is refused while another run holds the lock. */
+  whenHeld?: "queue";
   /** In the order that people see them numbered: every task after those it needs, else as in the file. */
   tasks: Task[];
   /** Their `needs` and `after` name other `finally` tasks only. */

@@ -6,13 +6,13 @@ import { type Findings, located } from "../project/findings.js";
 import type { Project } from "../project/load.js";
 
 /** Starts or reaches the MCP servers that the workflows use, lists their tools, and calls none. */
-export async function checkOnline({ config, workflows }: Project): Promise<Findings> {
+export async function checkOnline({ config, workflows, others }: Project): Promise<Findings> {
   const tools = createTools({ config, log: createLogger({ level: "silent", secrets: config.secrets }) });
   const catalogue = catalogueOf(tools);
   try {
     const found = async (faultsIn: typeof liveWarnings): Promise<Problem[]> => {
       const each = workflows.map(async (entry) =>
-        located(entry, await faultsIn(entry.workflow, config, catalogue)),
+        located(entry, await faultsIn(entry.workflow, config, catalogue, others)),
       );
       return (await Promise.all(each)).flat();
     };

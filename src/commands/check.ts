@@ -37,7 +37,7 @@ export async function runCheck({
   const workflows = project.workflows.map(({ file, workflow }) => ({
     name: workflow.name,
     file,
-    ...exposureOf(workflow, config),
+    ...exposureOf(workflow, config, project.others),
   }));
   if (json) {
     console.log(stringifyJson({ ok: true, problems: [], warnings, unset, workflows }, null, 2));

@@ -17,9 +17,9 @@ export function located({ file, text }: { file: string; text: string }, faults: 
   return sorted(faults.map(({ path, message }) => ({ file, line: yaml.lineOf(path), message })));
 }
 
-export function checkOffline({ config, workflows }: Project): Findings {
+export function checkOffline({ config, workflows, others }: Project): Findings {
   const warnings = workflows.flatMap((entry) =>
-    located(entry, [...new FreeText(new Subject(entry.workflow, config)).warnings()]),
+    located(entry, [...new FreeText(new Subject(entry.workflow, config, others)).warnings()]),
   );
   return { problems: [], warnings };
 }

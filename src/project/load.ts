@@ -2,10 +2,13 @@ import { join, resolve } from "node:path";
 import type { Config } from "../../engine/config.js";
 import type { WorkflowFile } from "../../engine/library/library.js";
 import type { Problem } from "../../engine/workflow/document.js";
-import { parseWorkflow } from "../../engine/workflow/parse.js";
+import { workflowsUsedBy } from "../../engine/workflow/kinds/index.js";
+import { byName, type Workflows } from "../../engine/workflow/kinds/workflow.js";
+import { checkWorkflow, parseWorkflow } from "../../engine/workflow/parse.js";
 import { readYaml } from "../../engine/workflow/yaml.js";
 import { type ConfigOptions, parseConfig, type ParsedConfig } from "./config.js";
 import { entriesIn, fileError, ProjectError, readText, yamlFilesIn } from "./files.js";
+import { located } from "./findings.js";
 import { type Env, withDotEnv } from "./variables.js";
 
 export type LoadOptions = Omit<ConfigOptions, "file">;
@@ -20,6 +23,8 @@ export interface Settings {
 
 export interface Project extends Settings {
   workflows: WorkflowFile[];
+  /** The same workflows, as `workflow` tasks find them. */
+  others: Workflows;
 }
 
 /** The config and `.env` alone, so that a broken workflow does not stop an operator's command. */
@@ -35,22 +40,36 @@ export async function loadProject(dir: string, realEnv: Env, options: LoadOption
   if (!config) throw new ProjectError(problems);
   const bases = (await entriesIn(dir, "knowledge")).filter((entry) => !entry.isFile());
   const checks = { allowNoModel: options.allowNoModel, knowledge: bases.map(({ name }) => name) };
-  const byName = new Map<string, WorkflowFile>();
+  const loaded = new Map<string, WorkflowFile>();
   for (const file of await yamlFilesIn(dir, "workflows")) {
     try {
       const text = await readText(join(dir, file), file);
-      const { workflow, problems: found } = parseWorkflow(text, file, config, checks);
+      const { workflow, problems: found } = parseWorkflow(text, file, config, {
+        ...checks,
+        workflows: "later",
+      });
       if (!workflow) throw new ProjectError(found);
-      const twin = byName.get(workflow.name.toLowerCase());
+      const twin = loaded.get(workflow.name.toLowerCase());
       if (twin) problems.push(nameTaken(file, text, twin));
-      else byName.set(workflow.name.toLowerCase(), { file, text, workflow });
+      else loaded.set(workflow.name.toLowerCase(), { file, text, workflow });
     } catch (error) {
       if (!(error instanceof ProjectError)) throw error;
       problems.push(...error.problems);
     }
   }
+  const workflows = [...loaded.values()];
+  const others = byName(workflows.map(({ workflow }) => workflow));
+  const isAllRead = problems.length === 0;
+  for (const entry of workflows) {
+    const used = workflowsUsedBy(entry.workflow);
+    // A workflow that seems to be missing may be in a file whose problems are reported already.
+    if (used.length > 0 && (isAllRead || used.every((name) => others.has(name))))
+      problems.push(
+        ...located(entry, [...checkWorkflow(entry.workflow, config, { ...checks, workflows: others })]),
+      );
+  }
   if (problems.length > 0) throw new ProjectError(problems);
-  return { config, env, unset, workflows: [...byName.values()] };
+  return { config, env, unset, workflows, others };
 }
 
 function nameTaken(file: string, text: string, twin: WorkflowFile): Problem {

@@ -1,9 +1,11 @@
 // Whether a name in a workflow names something.
-import type { Risk } from "../../config.js";
+import type { Environment, Risk } from "../../config.js";
 import type { Fault } from "../document.js";
 import type { Path } from "../json.js";
+import type { Workflows } from "../kinds/workflow.js";
 import { quoted, suggestion } from "../suggest.js";
 import { splitTool } from "../tool-names.js";
+import type { Task } from "../types.js";
 import type { Subject } from "./subject.js";
 
 export interface CheckOptions {
@@ -11,7 +13,12 @@ export interface CheckOptions {
   allowNoModel?: boolean;
   /** The project's knowledge bases; any name is accepted if this is unset. */
   knowledge?: string[];
+  /** What a `workflow` task can name; none unless set. "later" leaves inner workflows to `checkWorkflow`. */
+  workflows?: Workflows | "later";
 }
+
+/** Every server that has tools, by name. */
+export const serversOf = (environment: Environment): Environment["mcpServers"] => environment.mcpServers;
 
 export function* unknown(
   what: string,
@@ -24,15 +31,25 @@ export function* unknown(
     yield { path, message: `Unknown ${what} ${quoted(name)}. ${suggestion(name, known, whenNone)}` };
 }
 
-export function* unknownTask(subject: Subject, id: string, path: Path): Generator<Fault> {
-  if (!subject.unreadable.has(id))
-    yield* unknown(
-      "task",
-      id,
-      subject.graph.tasks.map((task) => task.id),
-      path,
-      "",
-    );
+export function* unknownTask(
+  { outline, unreadable }: Subject,
+  reader: Task | undefined,
+  id: string,
+  path: Path,
+): Generator<Fault> {
+  const known = outline.groupsSeenBy(reader).flatMap(({ tasks }) => tasks.map((task) => task.id));
+  if (!unreadable.has(id)) yield* unknown("task", id, known, path, "");
+}
+
+/** For `needs`, `after`, `changes` and `recheck`, when `id` is not beside the task. */
+export function* unknownSibling(subject: Subject, task: Task, id: string, path: Path): Generator<Fault> {
+  const outer = subject.outline.find(task, id);
+  if (!outer) return yield* unknownTask(subject, task, id, path);
+  const list = subject.outline.waiterFor(task, outer);
+  yield {
+    path,
+    message: `"${id}" is not among the tasks beside "${task.id}", and only those can be named here. To wait for a task outside the list, add it to the needs of "${list.id}".`,
+  };
 }
 
 export function* checkModel(
@@ -63,8 +80,10 @@ function* checkConfigured(
   path: Path,
 ): Generator<Fault> {
   const what = section === "models" ? "model" : "MCP server";
+  const entriesOf = (environment: Environment): object =>
+    section === "models" ? environment.models : serversOf(environment);
   const [lacking, ...others] = environments.filter(
-    (environment) => !Object.hasOwn(environment[section], name),
+    (environment) => !Object.hasOwn(entriesOf(environment), name),
   );
   if (!lacking) return;
   if (others.length + 1 < environments.length) {
@@ -81,7 +100,7 @@ function* checkConfigured(
     yield* unknown(
       what,
       name,
-      Object.keys(lacking[section]),
+      Object.keys(entriesOf(lacking)),
       path,
       `Add it under ${section} in threadrun.yml.`,
     );

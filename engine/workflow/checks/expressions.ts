@@ -3,34 +3,37 @@ import { type Expression, ExpressionError, type Reference } from "../cel.js";
 import type { Fault } from "../document.js";
 import { isTemplate } from "../expression.js";
 import { subAgentSites } from "../kinds/agent.js";
-import { formatOf, usesModel } from "../kinds/index.js";
+import { formatOf } from "../kinds/index.js";
 import { quoted, suggestion } from "../suggest.js";
 import { parseDuration, parseMoment, TimeError } from "../time.js";
 import type { Json, Task } from "../types.js";
 import { unknown, unknownTask } from "./configured.js";
 import { expressionsAt, type Site, sitesIn } from "./sites.js";
 import type { Subject } from "./subject.js";
+import { checkFieldsRead } from "./value-types.js";
 import { checkPlain } from "./values.js";
 
-/** Who evaluates an expression: a task, the run as it starts, or a sub-agent that no task uses. */
-type Reader = Task | "start" | "nobody";
+/** Who evaluates an expression: a task, the run as it starts or ends, or a sub-agent that no task uses. */
+type Reader = Task | "start" | "end" | "nobody";
+
+const taskOf = (reader: Reader): Task | undefined => (typeof reader === "object" ? reader : undefined);
 
 export function* checkExpressions(subject: Subject): Generator<Fault> {
-  const { lock, limits, agents, description, tags, schedules } = subject.workflow;
+  const { lock, limits, agents, description, tags, schedules, outputs } = subject.workflow;
   for (const site of [...sitesIn({ lock }, []), ...sitesIn({ limits }, [], "duration")])
     yield* checkSite(subject, site, "start");
-  for (const [name, agent] of Object.entries(agents)) {
+  const unused = new Map(Object.entries(agents));
+  for (const task of subject.ownTasks) {
+    const title = isTemplate(task.title) ? sitesIn({ title: task.title }, subject.pathOf(task), "title") : [];
+    for (const site of [...subject.sitesOf(task), ...title]) {
+      if (site.path[0] === "agents") unused.delete(String(site.path[1]));
+      yield* checkSite(subject, site, task);
+    }
+  }
+  for (const [name, agent] of unused) {
     for (const site of subAgentSites(name, agent)) yield* checkSite(subject, site, "nobody");
   }
-  for (const task of subject.graph.tasks) {
-    for (const site of subject.sitesOf(task)) yield* checkSite(subject, site, task);
-    if (isTemplate(task.title))
-      yield* checkSite(
-        subject,
-        { text: task.title, path: subject.pathOf(task, "title"), use: "template" },
-        "start",
-      );
-  }
+  for (const site of sitesIn({ outputs }, [])) yield* checkSite(subject, site, "end");
   yield* checkPlain({ description, tags, schedules }, []);
 }
 
@@ -43,7 +46,7 @@ function* checkSite(subject: Subject, site: Site, reader: Reader): Generator<Fau
     if (use === "moment" && !isTemplate(text)) parseMoment(text, 0, "UTC");
     if (use === "zone" && !isTemplate(text)) parseMoment("2000-01-01", 0, text);
     if (
-      use === "template" &&
+      ["template", "title", "shown"].includes(use) &&
       /(?<!\$)\{\{\s*(inputs|tasks|vars|run)\.|\$\{\s*(inputs|tasks|vars|run)\./.test(text)
     ) {
       yield {
@@ -54,6 +57,7 @@ function* checkSite(subject: Subject, site: Site, reader: Reader): Generator<Fau
     for (const expression of expressionsAt(site)) {
       const faults = expression.references.flatMap((reference) => [
         ...checkReference(subject, reference, expression, site, reader),
+        ...checkFieldsRead(subject, taskOf(reader), reference, path),
       ]);
       yield* faults.length > 0 ? faults : checkType(expression, site);
       yield* checkComparisons(subject, expression, site);
@@ -105,12 +109,15 @@ function* checkReference(
 ): Generator<Fault> {
   const [variable, key, ...deeper] = reference;
   const fault = (message: string): Fault => ({ path, message });
+  const task = taskOf(reader);
+  const items = task ? subject.outline.listsAround(task).flatMap((list) => [list.as, "index"]) : [];
   const variables = [
     "inputs",
     "vars",
     "run",
     "tasks",
-    ...(use === "check" ? ["output"] : use === "allow" ? ["args"] : []),
+    ...(use === "check" || use === "shown" ? ["output"] : use === "allow" ? ["args"] : []),
+    ...new Set(items),
   ];
   if (variable === "env" || variable === "secrets") {
     return yield fault(
@@ -124,12 +131,12 @@ function* checkReference(
       : `${suggestion(variable, variables, "")} Text needs quotes.`;
     return yield fault(`Unknown name "${variable}" in ${quoted(source)}. ${fix}`);
   }
-  if (variable === "tasks") return yield* checkTaskReference(subject, reference, path, reader);
+  if (variable === "tasks")
+    return yield* checkTaskReference(subject, reference, path, use === "title" ? "start" : reader);
   if (key === undefined) return;
   if (variable === "inputs")
     yield* unknown("input", key, Object.keys(subject.workflow.inputs), path, "Declare it under inputs.");
-  if (variable === "output" && typeof reader === "object")
-    yield* checkOutputField(subject, reader, key, path);
+  if (variable === "output" && task) yield* checkOutputField(subject, task, key, path);
   if (variable === "vars") {
     const { environments } = subject;
     const lacking = environments.filter(({ vars }) => !Object.hasOwn(vars, key));
@@ -148,10 +155,10 @@ function* checkReference(
     }
   }
   if (variable !== "run") return;
-  if (key === "outcome" && !(typeof reader === "object" && subject.isFinally(reader))) {
+  if (key === "outcome" && !(task && use !== "title" && subject.isFinally(task))) {
     yield fault("run.outcome is known only in finally. Move the task there, or use a task's status.");
   }
-  yield* unknown("part of run", key, ["id", "initiator", "outcome"], path, "");
+  yield* unknown("part of run", key, ["id", "url", "initiator", "outcome"], path, "");
   if (key === "initiator" && deeper[0] !== undefined)
     yield* unknown("part of run.initiator", deeper[0], ["id", "name", "email"], path, "");
 }
@@ -173,24 +180,39 @@ function* checkTaskReference(
       message:
         "An expression must name each task that it reads, so that it can be checked. Write tasks.NAME.",
     };
-  const { graph } = subject;
-  const task = graph.task(id);
-  if (!task) return yield* unknownTask(subject, id, path);
+  const task = subject.outline.find(taskOf(reader), id);
+  if (!task) return yield* unknownTask(subject, taskOf(reader), id, path);
   if (reader === task)
     return yield { path, message: `"${id}" cannot read itself. In its check, its result is named output.` };
-  if (
-    reader !== "nobody" &&
-    !graph.has(graph.upstream(reader.id), id) &&
-    !(subject.isFinally(reader) && !subject.isFinally(task))
-  ) {
-    yield {
-      path,
-      message: `"${reader.id}" reads tasks.${id}, which may not have run by then. Add "${id}" to its needs or after.`,
-    };
-  }
+  const message = whyUnready(subject, reader, task, id);
+  if (message) yield { path, message };
   if (part !== undefined)
     yield* unknown(`part of tasks.${id}`, part, ["status", "attempted", "output", "summary"], path, "");
   if (part === "output" && field !== undefined) yield* checkOutputField(subject, task, field, path);
+}
+
+function whyUnready(
+  subject: Subject,
+  reader: Exclude<Reader, "start">,
+  task: Task,
+  id: string,
+): string | undefined {
+  const { graph, outline } = subject;
+  if (reader === "nobody") return undefined;
+  if (reader === "end")
+    return subject.isFinally(task)
+      ? `outputs cannot read the finally task "${id}". Move it under tasks.`
+      : undefined;
+  if (
+    graph.has(graph.upstream(reader.id), task.id) ||
+    (subject.isFinally(reader) && !subject.isFinally(task))
+  )
+    return undefined;
+  const waiter = outline.waiterFor(reader, task);
+  if (waiter === task)
+    return `"${reader.id}" cannot read the list that it is part of. Read ${outline.listsAround(reader)[0]?.as}, or a task beside it.`;
+  const whose = waiter === reader ? "its needs or after" : `the needs or after of "${waiter.id}"`;
+  return `"${reader.id}" reads tasks.${id}, which may not have run by then. Add "${id}" to ${whose}.`;
 }
 
 function* checkOutputField(
@@ -200,10 +222,8 @@ function* checkOutputField(
   path: Site["path"],
 ): Generator<Fault> {
   const format = formatOf(task);
-  const declared = format.outputFields(task);
+  const declared = subject.outputFieldsOf(task);
   if (!declared || subject.unreadable.has(task.id)) return;
-  const whenNone = usesModel(task)
-    ? "Declare it under that agent's output."
-    : `A ${format.noun} task has no output; remove this.`;
+  const whenNone = format.whenNoFields ?? `A ${format.noun} task has no output; remove this.`;
   yield* unknown(`output field of "${task.id}":`, field, Object.keys(declared), path, whenNone);
 }

@@ -83,24 +83,24 @@ export class FreeText {
         const risk = this.riskOf(sink.tool);
         const source = risk === "read" ? undefined : this.#unseenSource(task, sink);
         if (!source) continue;
-        yield {
+        yield this.subject.outline.located(task, {
           path: sink.path,
           message:
             `Free text from ${source} reaches ${sink.tool}, which may write, and no approval sees it first. ` +
             `It could hold a statement or a command of its own. Put an approval between them, or limit the text with enum or pattern.${readHint(sink.tool, risk)}`,
-        };
+        });
       }
     }
   }
 
   #sinksOf(task: Task): Sink[] {
     return this.subject.toolsOf(task).flatMap(({ tool, path, key, args, allow, gate }) => {
-      if (gate.kind === "policy" || gate.kind === "initiator") return [];
-      const named = gate.kind === "task" ? gate.task : undefined;
+      if (["policy", "initiator", "read"].includes(gate.kind)) return [];
+      const named = gate.kind === "task" ? this.subject.outline.find(task, gate.task)?.id : undefined;
       const sinks = sitesIn({ [key]: args }, path).map((site): Sink => ({
         tool,
         path: site.path,
-        typed: this.#typedAt([site]),
+        typed: this.#typedAt([site], task),
         gate: named,
       }));
       const isUnbounded = gate.kind === "none" && allow === undefined;
@@ -110,9 +110,13 @@ export class FreeText {
 
   #unseenSource(task: Task, { typed, gate }: Sink): string | undefined {
     if (typed.input === undefined && typed.tasks === 0n) return undefined;
-    const { graph } = this.subject;
-    const required = requiredBy(task.if);
-    const alongside = task.needs.filter((id) => graph.task(id)?.if === task.if);
+    const { graph, outline } = this.subject;
+    // What holds back a list or an inner workflow holds back the tasks inside it.
+    const guarded = this.subject.isFinally(task) ? [task] : [task, ...outline.holdersOf(task)];
+    const required = guarded.flatMap((one) =>
+      requiredBy(one.if).map(({ id, isCompleted }) => ({ id: outline.find(one, id)?.id ?? "", isCompleted })),
+    );
+    const alongside = guarded.flatMap((one) => one.needs.filter((id) => graph.task(id)?.if === one.if));
     const passed = [
       ...required.flatMap(({ id, isCompleted }) => (isCompleted ? id : [])),
       ...alongside,
@@ -128,19 +132,21 @@ export class FreeText {
   }
 
   #givenTo(task: Task): Typed {
+    const { outline } = this.subject;
+    if (!takesFreeText(outline.originOf(task).fits)) return NOTHING;
+    const parents = [...task.needs, ...task.after].map((id): Reference => ["tasks", id]);
     // Whatever its prompt says, an agent is told the inputs and what the tasks before it gave.
-    const told: Reference[] = usesModel(task)
-      ? [["inputs"], ...[...task.needs, ...task.after].map((id): Reference => ["tasks", id])]
-      : [];
+    const told = usesModel(task) ? [...outline.resolve(task, ["inputs"]), ...parents] : [];
     return together([
-      this.#typedAt(this.subject.carriedBy(task)),
-      ...told.map((each) => this.#typedIn(each)),
+      this.#typedAt(this.subject.carriedBy(task), task),
+      ...[...told, ...outline.resultsOf(task)].map((each) => this.#typedIn(each)),
     ]);
   }
 
-  #typedAt(sites: Site[]): Typed {
+  #typedAt(sites: Site[], reader: Task): Typed {
     const references = sites.flatMap(wellFormedAt).flatMap(carriedBy);
-    return together(references.map((reference) => this.#typedIn(reference)));
+    const resolved = references.flatMap((reference) => this.subject.outline.resolve(reader, reference));
+    return together(resolved.map((reference) => this.#typedIn(reference)));
   }
 
   #typedIn([variable, name, part, field]: Reference): Typed {
@@ -149,7 +155,7 @@ export class FreeText {
     const task = variable === "tasks" ? graph.task(name ?? "") : undefined;
     if (!task || part === "status" || part === "attempted") return NOTHING;
     const format = formatOf(task);
-    const fields = format.outputFields(task) ?? {};
+    const fields = this.subject.outputFieldsOf(task) ?? {};
     const isFree = freeFieldIn(fields, field) !== undefined;
     if (format.outputBy === "person") return isFree ? { tasks: graph.only(task.id) } : NOTHING;
     if (part === "output" && Object.keys(fields).length > 0 && !isFree) return NOTHING;

@@ -1,11 +1,13 @@
 import type { Fault } from "../document.js";
 import type { TaskSet } from "../graph.js";
 import { givesVerdict, isApproval, isFirmApproval } from "../kinds/approval.js";
+import { isEach } from "../kinds/each.js";
 import type { ToolUse } from "../kinds/format.js";
 import { formatOf } from "../kinds/index.js";
 import type { Policy, Task } from "../types.js";
-import { readHint, unknownTask } from "./configured.js";
+import { readHint, unknownSibling, unknownTask } from "./configured.js";
 import { Influence } from "./influence.js";
+import type { Group } from "./outline.js";
 import { deciderSites, type Site, sitesIn, toolSites } from "./sites.js";
 import type { Subject } from "./subject.js";
 
@@ -14,7 +16,7 @@ const label = (task: Task): string => `the ${formatOf(task).noun} "${task.id}"`;
 /** Refuses every shape in which something could get round a person's approval. */
 export class Gates {
   readonly #influence: Influence;
-  readonly #approvals: TaskSet;
+  readonly #approvals = new Map<Group, TaskSet>();
   readonly #firmApprovals: TaskSet;
   readonly #mayWrite: TaskSet;
   /** For a task, what lies before a firm approval that it needs. */
@@ -23,9 +25,12 @@ export class Gates {
   readonly #sentBackBy = new Map<string, TaskSet>();
 
   constructor(private readonly subject: Subject) {
-    const { graph } = subject;
+    const { graph, outline } = subject;
     this.#influence = new Influence(subject);
-    this.#approvals = graph.where(isApproval);
+    for (const approval of graph.tasks.filter(isApproval)) {
+      const { group } = outline.originOf(approval);
+      this.#approvals.set(group, (this.#approvals.get(group) ?? 0n) | graph.only(approval.id));
+    }
     this.#firmApprovals = graph.where(isFirmApproval);
     this.#mayWrite = graph.where((task) => this.#writesWithoutPolicy(task).length > 0);
     this.#superseded = graph.gather(
@@ -33,29 +38,38 @@ export class Gates {
       (parent) => (isFirmApproval(parent) ? graph.upstream(parent.id) : 0n),
     );
     for (const review of graph.tasks) {
-      if (!givesVerdict(review) || review.changes === undefined) continue;
-      for (const { id } of this.#from(review.changes, graph.upstream(review.id))) {
+      const target = givesVerdict(review) && outline.sibling(review, review.changes ?? "");
+      if (!target) continue;
+      for (const { id } of this.#from(outline.startOf(target), graph.upstream(review.id))) {
         this.#sentBackBy.set(id, (this.#sentBackBy.get(id) ?? 0n) | graph.only(review.id));
       }
     }
   }
 
   *check(): Generator<Fault> {
-    const { subject } = this;
-    for (const task of subject.workflow.tasks) {
-      const policies = formatOf(task).policies(task, subject.placeOf(task));
-      yield* this.#refuseSway(task, policies.flatMap(deciderSites), "Who approves");
-      for (const use of subject.toolsOf(task)) yield* this.#checkTool(task, use);
-      if (!givesVerdict(task)) continue;
-      const condition = sitesIn({ if: task.if }, subject.pathOf(task), "if");
-      yield* this.#refuseSway(task, condition, "Whether an approval is asked for");
-      if (task.changes !== undefined) yield* this.#checkLoop(task, task.changes);
+    const { graph, outline } = this.subject;
+    for (const task of graph.tasks) {
+      if (this.subject.isFinally(task)) continue;
+      for (const fault of this.#checkTask(task)) yield outline.located(task, fault);
     }
+  }
+
+  *#checkTask(task: Task): Generator<Fault> {
+    const { subject } = this;
+    const policies = formatOf(task).policies(task, subject.placeOf(task));
+    yield* this.#refuseSway(task, policies.flatMap(deciderSites), "Who approves");
+    for (const use of subject.toolsOf(task)) yield* this.#checkTool(task, use);
+    if (!givesVerdict(task)) return;
+    const condition = sitesIn({ if: task.if }, subject.pathOf(task), "if");
+    yield* this.#refuseSway(task, condition, "Whether an approval is asked for");
+    if (task.changes !== undefined) yield* this.#checkLoop(task, task.changes);
   }
 
   *#refuseSway(task: Task, sites: Site[], what: string): Generator<Fault> {
     for (const site of sites) {
-      const [source] = this.subject.graph.members(this.#influence.swaying([site], task));
+      const [source] = this.subject.graph.members(
+        this.#influence.swaying(this.subject.readAt([site], task), task),
+      );
       if (!source) continue;
       yield {
         path: site.path,
@@ -65,13 +79,14 @@ export class Gates {
   }
 
   *#checkTool(task: Task, use: ToolUse): Generator<Fault> {
-    const { graph, unreadable } = this.subject;
+    const { graph, outline, unreadable } = this.subject;
     const { gate, tool } = use;
+    if (gate.kind === "read") return;
     if (gate.kind === "policy") return yield* editablePins(gate.policy, use);
     if (gate.kind !== "task") return yield* this.#refuseLate(task, use, this.#covering(task));
     const path = [...use.path, "approval"];
-    const named = graph.task(gate.task);
-    if (!named || unreadable.has(named.id)) return yield* unknownTask(this.subject, gate.task, path);
+    const named = outline.find(task, gate.task);
+    if (!named || unreadable.has(named.id)) return yield* unknownTask(this.subject, task, gate.task, path);
     if (!isApproval(named)) {
       return yield {
         path,
@@ -81,42 +96,63 @@ export class Gates {
     if (!graph.has(graph.needed(task.id), named.id)) {
       return yield {
         path,
-        message: `${tool} relies on the approval "${named.id}", which "${task.id}" does not need. Add it to the task's needs.`,
+        message: `${tool} relies on the approval "${named.id}", which "${outline.waiterFor(task, named).id}" does not need. Add it to the task's needs.`,
       };
     }
     yield* editablePins(named.policy, use);
     yield* this.#refuseLate(task, use, graph.only(named.id));
   }
 
-  /** The approvals that may be the last word before this task. */
-  #covering({ id }: Task): TaskSet {
-    return this.subject.graph.upstream(id) & this.#approvals & ~this.#superseded(id);
+  /** The approvals that may be the last word before this task. One inside a list or an inner workflow covers nothing outside it. */
+  #covering(task: Task): TaskSet {
+    const { graph, outline } = this.subject;
+    const around = [task, ...outline.holdersOf(task)].reduce(
+      (set, one) => set | (this.#approvals.get(outline.originOf(one).group) ?? 0n),
+      0n,
+    );
+    return graph.upstream(task.id) & around & ~this.#superseded(task.id);
   }
 
   *#refuseLate(task: Task, use: ToolUse, approvals: TaskSet): Generator<Fault> {
-    const { tool } = use;
-    const { graph } = this.subject;
-    if (approvals === 0n || this.subject.riskOf(tool) === "read") return;
-    for (const site of toolSites(use)) {
-      const sources = this.#influence.supplying([site], task);
-      for (const approval of sources === 0n ? [] : graph.members(approvals)) {
+    const { subject } = this;
+    const { tool, gate } = use;
+    if (approvals === 0n || subject.riskOf(tool) === "read") return;
+    const whyUnseen = (sites: Site[], reader: Task): string | undefined => {
+      const sources = this.#influence.supplying(subject.readAt(sites, reader), reader);
+      for (const approval of sources === 0n ? [] : subject.graph.members(approvals)) {
         const cause = this.#whyUnseen(task, sources, approval);
-        if (!cause) continue;
-        yield {
-          path: site.path,
-          message: `This argument of ${tool} comes from ${cause}, or give this call its own approval policy.`,
-        };
-        break;
+        if (cause) return `${cause}, or give this call its own approval policy.`;
       }
+      return undefined;
+    };
+    // A list says how often the call is made, even if no argument reads its item.
+    const isCounted = gate.kind === "earlier" || gate.kind === "task";
+    for (const list of isCounted ? subject.outline.holdersOf(task).filter(isEach) : []) {
+      const cause = whyUnseen(subject.carriedBy(list), list);
+      if (cause)
+        return yield {
+          path: use.path,
+          message: `${tool} is called for each item of "${list.id}", and that list comes from ${cause}`,
+        };
+    }
+    for (const site of toolSites(use)) {
+      const cause = whyUnseen([site], task);
+      if (cause) yield { path: site.path, message: `This argument of ${tool} comes from ${cause}` };
     }
   }
 
-  #whyUnseen(task: Task, sources: TaskSet, { id, needs }: Task): string | undefined {
-    const { graph } = this.subject;
+  #whyUnseen(task: Task, sources: TaskSet, approval: Task): string | undefined {
+    const { graph, outline } = this.subject;
+    const { id, needs } = approval;
     const before = graph.upstream(id);
     const [late] = graph.members(sources & ~before);
-    if (late)
-      return `${label(late)}, which can supply it after the approval "${id}", unseen. Make "${id}" need "${late.id}"`;
+    if (late) {
+      const isBeside = outline.originOf(late).group === outline.originOf(approval).group;
+      const fix = isBeside
+        ? `Make "${id}" need "${late.id}"`
+        : `Put an approval between "${late.id}" and the call`;
+      return `${label(late)}, which can supply it after the approval "${id}", unseen. ${fix}`;
+    }
     // A review beside this approval can have the value made again without asking the approval again.
     // One that stands right between the loop and the call is asked again.
     const reopening = task.needs.includes(id)
@@ -143,15 +179,17 @@ export class Gates {
     return candidates.filter(({ id }) => id === target || graph.has(graph.upstream(id), target));
   }
 
-  *#checkLoop(review: Task, target: string): Generator<Fault> {
+  *#checkLoop(review: Task, changes: string): Generator<Fault> {
     const { subject } = this;
     const { graph } = subject;
     const path = subject.bodyOf(review, "changes");
-    if (!graph.task(target)) return yield* unknownTask(subject, target, path);
-    if (!graph.has(graph.upstream(review.id), target)) {
+    const named = subject.outline.sibling(review, changes);
+    if (!named) return yield* unknownSibling(subject, review, changes, path);
+    const target = subject.outline.startOf(named);
+    if (!graph.has(graph.upstream(review.id), named.id)) {
       return yield {
         path,
-        message: `changes must name an earlier task, and "${review.id}" does not wait for "${target}". Add it to needs.`,
+        message: `changes must name an earlier task, and "${review.id}" does not wait for "${changes}". Add it to needs.`,
       };
     }
     for (const task of this.#from(target, graph.upstream(review.id) & this.#mayWrite)) {
@@ -171,8 +209,9 @@ export class Gates {
     const { subject } = this;
     const { graph } = subject;
     return subject.toolsOf(task).flatMap(({ tool, gate }) => {
-      if (gate.kind === "policy" || gate.kind === "initiator" || subject.riskOf(tool) === "read") return [];
-      if (gate.kind === "task") return { tool, gates: graph.only(gate.task) };
+      if (["policy", "initiator", "read"].includes(gate.kind) || subject.riskOf(tool) === "read") return [];
+      if (gate.kind === "task")
+        return { tool, gates: graph.only(subject.outline.find(task, gate.task)?.id ?? "") };
       return { tool, gates: gate.kind === "earlier" ? graph.needed(task.id) & this.#firmApprovals : 0n };
     });
   }

@@ -1,8 +1,14 @@
+import type { Reference } from "../cel.js";
 import type { TaskSet } from "../graph.js";
 import { formatOf, isUntrusted } from "../kinds/index.js";
 import type { Task } from "../types.js";
-import { conditionSites, type Site, wellFormedAt } from "./sites.js";
+import { conditionSites, type Site } from "./sites.js";
 import type { Subject } from "./subject.js";
+
+const tasksIn = (references: Reference[]): { id: string; part?: string }[] =>
+  references.flatMap(([variable, id, part]) =>
+    variable === "tasks" && id !== undefined ? [{ id, part }] : [],
+  );
 
 /** Traces values back to the agents, workers and signals ("sources") that they come from. */
 export class Influence {
@@ -14,25 +20,27 @@ export class Influence {
   #failable: TaskSet = 0n;
 
   constructor(private readonly subject: Subject) {
-    const { graph, workflow } = subject;
-    if (!workflow.tasks.some(isUntrusted)) return;
-    for (const task of workflow.tasks) {
+    const { graph, outline } = subject;
+    if (!graph.tasks.some(isUntrusted)) return;
+    for (const task of graph.tasks) {
       const own = graph.only(task.id);
-      const swayed = isUntrusted(task) ? own : this.swaying(this.#decisiveSites(task), task);
+      const decisive = [...subject.readAt(this.#decisiveSites(task), task), ...outline.partsOf(task)];
+      const carried = [...subject.readAt(subject.carriedBy(task), task), ...outline.resultsOf(task)];
+      const swayed = isUntrusted(task) ? own : this.swaying(decisive, task);
       this.#swayedBy.set(task.id, swayed);
-      this.#fedBy.set(task.id, isUntrusted(task) ? own : this.supplying(subject.carriedBy(task), task));
+      this.#fedBy.set(task.id, isUntrusted(task) ? own : this.supplying(carried, task));
       if (swayed !== 0n && !task.optional) this.#failable |= own;
     }
   }
 
-  /** The sources that have any say in what these sites yield when `reader` evaluates them. */
-  swaying(sites: Site[], reader: Task): TaskSet {
-    return this.#read(sites).reduce((set, { id }) => set | this.#sway(id, reader), 0n);
+  /** The sources that have any say in what `reader` finds at these references. */
+  swaying(references: Reference[], reader: Task): TaskSet {
+    return tasksIn(references).reduce((set, { id }) => set | this.#sway(id, reader), 0n);
   }
 
-  /** The sources that provide the values which these sites yield. */
-  supplying(sites: Site[], reader: Task): TaskSet {
-    return this.#read(sites).reduce(
+  /** The sources that provide the values at these references. */
+  supplying(references: Reference[], reader: Task): TaskSet {
+    return tasksIn(references).reduce(
       (set, { id, part }) =>
         set |
         (part === "output" || part === "summary" ? (this.#fedBy.get(id) ?? 0n) : this.#sway(id, reader)),
@@ -50,17 +58,11 @@ export class Influence {
     );
   }
 
-  #read(sites: Site[]): { id: string; part?: string }[] {
-    const references = sites.flatMap(wellFormedAt).flatMap((expression) => expression.references);
-    return references.flatMap(([variable, id, part]) =>
-      variable === "tasks" && id !== undefined ? [{ id, part }] : [],
-    );
-  }
-
   /** What a person is shown does not decide for them; whether and whom the task asks does. */
   #decisiveSites(task: Task): Site[] {
     const { subject } = this;
-    if (formatOf(task).outputBy !== "person") return subject.sitesOf(task);
+    if (formatOf(task).outputBy !== "person")
+      return subject.sitesOf(task).filter(({ use }) => use !== "shown");
     return [...conditionSites(task, []), ...subject.carriedBy(task)];
   }
 }

@@ -8,7 +8,8 @@ import type { Task } from "../types.js";
 export interface Site {
   path: Path;
   text: string;
-  use: "template" | "duration" | "moment" | "zone" | "if" | "check" | "allow";
+  /** `check` and `shown` can read `output`. A `title` is evaluated before any task runs. */
+  use: "template" | "title" | "shown" | "duration" | "moment" | "zone" | "if" | "check" | "allow";
 }
 
 export function sitesIn(value: unknown, path: Path, use: Site["use"] = "template"): Site[] {
@@ -31,6 +32,10 @@ export function wellFormedAt(site: Site): Expression[] {
 
 export function conditionSites(task: Task, path: Path): Site[] {
   return [...sitesIn({ if: task.if }, path, "if"), ...sitesIn({ check: task.check }, path, "check")];
+}
+
+export function showSites({ show }: Task, path: Path, use: Site["use"]): Site[] {
+  return sitesIn({ show }, path, use);
 }
 
 /** What settles who decides. */

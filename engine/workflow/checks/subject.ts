@@ -1,41 +1,49 @@
 import { type Config, type Environment, environmentsFor, type Risk } from "../../config.js";
+import type { Reference } from "../cel.js";
 import { Graph } from "../graph.js";
 import type { Path } from "../json.js";
 import type { Place, ToolUse } from "../kinds/format.js";
-import { formatOf, placeOf, sitesOf } from "../kinds/index.js";
+import { formatOf, placeOf, sitesOf, usesModel } from "../kinds/index.js";
+import type { Workflows } from "../kinds/workflow.js";
 import { splitTool } from "../tool-names.js";
-import type { Task, Workflow } from "../types.js";
-import type { Site } from "./sites.js";
+import type { Fields, Task, Workflow } from "../types.js";
+import { serversOf } from "./configured.js";
+import { Outline } from "./outline.js";
+import { type Site, wellFormedAt } from "./sites.js";
 
 /** A workflow under check, and where its parts are in the file. */
 export class Subject {
-  /** Includes the `finally` tasks. */
+  readonly outline: Outline;
+  /** Of the outline's tasks. */
   readonly graph: Graph;
+  /** Those of the graph that are written in this workflow's file. */
+  readonly ownTasks: Task[];
   /** Those that it may run in. */
   readonly environments: Environment[];
-  readonly #closing: Set<Task>;
 
   constructor(
     readonly workflow: Workflow,
     readonly config: Config,
+    others?: Workflows,
     /** Tasks whose own problems are reported already, and about which nothing is known. */
     readonly unreadable: ReadonlySet<string> = new Set(),
   ) {
-    this.graph = new Graph([...workflow.tasks, ...workflow.finally]);
+    this.outline = new Outline(workflow, others);
+    this.graph = new Graph(this.outline.tasks);
+    this.ownTasks = this.graph.tasks.filter((task) => this.outline.isOwn(task));
     this.environments = environmentsFor(config, workflow);
-    this.#closing = new Set(workflow.finally);
   }
 
   isFinally(task: Task): boolean {
-    return this.#closing.has(task);
+    return this.outline.originOf(task).isFinally === true;
   }
 
   pathOf(task: Task, ...within: Path): Path {
-    return [this.isFinally(task) ? "finally" : "tasks", task.id, ...within];
+    return [...this.outline.pathOf(task), ...within];
   }
 
   placeOf(task: Task): Place {
-    return placeOf(this.workflow, task, this.pathOf(task));
+    return placeOf(this.outline.originOf(task).group.workflow, task, this.pathOf(task));
   }
 
   /** The path of a key under the task's kind. */
@@ -44,7 +52,11 @@ export class Subject {
   }
 
   sitesOf(task: Task): Site[] {
-    return sitesOf(this.workflow, task, this.pathOf(task));
+    return sitesOf(this.placeOf(task).workflow, task, this.pathOf(task));
+  }
+
+  outputFieldsOf(task: Task): Fields | undefined {
+    return formatOf(task).outputFields(task, this);
   }
 
   carriedBy(task: Task): Site[] {
@@ -55,10 +67,27 @@ export class Subject {
     return formatOf(task).tools(task, this.placeOf(task));
   }
 
+  /** What `reader` reads at these sites, in terms of the graph. */
+  readAt(sites: Site[], reader: Task): Reference[] {
+    const references = sites.flatMap(wellFormedAt).flatMap((expression) => expression.references);
+    return references.flatMap((reference) => this.outline.resolve(reader, reference));
+  }
+
+  /** An agent is told the outputs of the tasks that it waits for, whatever its prompt says. */
+  usesOutputOf(task: Task, { id }: Task): boolean {
+    if (usesModel(task) && [...task.needs, ...task.after].includes(id)) return true;
+    return this.readAt(this.sitesOf(task), task).some(
+      ([variable, name, part]) =>
+        variable === "tasks" && name === id && part !== "status" && part !== "attempted",
+    );
+  }
+
   /** The worst that the config says of the tool. Only its server knows the rest, and checks are offline. */
   riskOf(tool: string): Risk | "unknown" {
     const { server, name } = splitTool(tool);
-    const risks = this.environments.map(({ mcpServers }) => mcpServers[server]?.risk?.[name] ?? "unknown");
+    const risks = this.environments.map(
+      (environment) => serversOf(environment)[server]?.risk?.[name] ?? "unknown",
+    );
     return (
       (["destructive", "write", "unknown", "read"] as const).find((risk) => risks.includes(risk)) ?? "unknown"
     );

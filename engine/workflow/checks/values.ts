@@ -9,6 +9,7 @@ import { quoted } from "../suggest.js";
 import type { Fields } from "../types.js";
 import { unknown } from "./configured.js";
 import type { Subject } from "./subject.js";
+import { checkList } from "./value-types.js";
 
 export function* checkFields(fields: Fields, path: Path): Generator<Fault> {
   yield* faultsIn(fields, path);
@@ -23,6 +24,20 @@ export function* checkPlain(value: unknown, at: Path): Generator<Fault> {
         path,
         message: `${path.join(".")} is never evaluated, so it cannot hold an expression. Write the value itself.`,
       };
+  }
+}
+
+export function* checkShown(subject: Subject): Generator<Fault> {
+  for (const task of subject.ownTasks) {
+    for (const [index, entry] of (task.show ?? []).entries()) {
+      const path = subject.pathOf(task, "show", index);
+      if ("table" in entry) yield* checkList(subject, task, entry.table, [...path, "table"]);
+      if ("link" in entry && !/^(https?:\/\/|\$\{\{)/i.test(entry.link))
+        yield {
+          path: [...path, "link"],
+          message: `${quoted(entry.link)} is not a web address. Begin it with https://.`,
+        };
+    }
   }
 }
 

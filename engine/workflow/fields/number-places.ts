@@ -2,7 +2,7 @@
 import { isObject, type Path, valueAt } from "../json.js";
 import type { Json } from "../types.js";
 
-const fieldPlace = /^(inputs|tasks\.[^.]+\.(form\.fields|agent\.output))\./;
+const fieldPlace = /^(inputs|tasks\.[^.]+\.(each\.tasks\.[^.]+\.)*(form\.fields|agent\.output))\./;
 const samples = new Set<Path[number]>(["default", "const", "enum", "examples"]);
 
 /** Whether `schema` takes a number and no text at `path` within its value. */

@@ -31,6 +31,7 @@ export const agent: TaskFormat<AgentTask> = {
   noun: "agent",
   outputBy: "model",
   outputFields: ({ output }) => output ?? {},
+  whenNoFields: "Declare it under that agent's output.",
   sites: (task, { workflow, body }) => [
     ...sitesIn({ prompt: task.prompt }, body),
     ...[...agentsOf(workflow, task)].flatMap(([name, { prompt }]) => sitesIn({ prompt }, ["agents", name])),
@@ -116,7 +117,7 @@ function whyUnapproved(
   if (gate?.kind === "none") return "the agent may call it with approval: none";
   if (gate?.kind === "policy") return needsAnother(gate.policy) ? undefined : selfApproved;
   if (isGated) return undefined;
-  const named = gate && subject.graph.task(gate.task);
+  const named = gate && subject.outline.find(task, gate.task);
   if (named && named.if === undefined) return selfApproved;
   const risk = subject.riskOf(tool);
   if (risk === "read") return "an agent reads freely";

@@ -4,7 +4,7 @@ import type { Site } from "../checks/sites.js";
 import type { Subject } from "../checks/subject.js";
 import type { Fault } from "../document.js";
 import type { Path } from "../json.js";
-import type { Fields, Gate, JsonObject, Policy, Workflow } from "../types.js";
+import type { Fields, Gate, JsonObject, Policy, Task, Workflow } from "../types.js";
 
 /** The workflow that a task is written in, and the path of the key that gives its kind. */
 export interface Place {
@@ -26,14 +26,24 @@ export interface ToolUse {
   args: JsonObject;
   /** The condition on the arguments that a model chooses. */
   allow?: string;
-  /** Who decides on a call. `earlier` is whichever approvals the task needs, which may be none. */
-  gate: Gate | { kind: "earlier" } | { kind: "initiator" };
+  /**
+   * Who decides on a call. `earlier` is whichever approvals the task needs, which may be none.
+   * A `read` needs nobody, since it is sent only if it is one.
+   */
+  gate: Gate | { kind: "earlier" } | { kind: "initiator" } | { kind: "read" };
 }
 
 /** A tool, and why it can run without another person's approval; no `why` if it cannot. */
 export interface Reach {
   tool: string;
   why: string | undefined;
+}
+
+/** A tool that `key` calls without anyone being asked, so it must change nothing. */
+export interface RequiredRead {
+  tool: string;
+  key: "until" | "verify" | "recheck";
+  path: Path;
 }
 
 export interface TaskFormat<T> {
@@ -47,7 +57,9 @@ export interface TaskFormat<T> {
    */
   outputBy: "model" | "outsider" | "person" | "engine";
   /** Unset where the workflow does not say what shape the output has. */
-  outputFields(task: T): Fields | undefined;
+  outputFields(task: T, subject: Subject): Fields | undefined;
+  /** What to do about reading a field when it has none, if fields can be declared. */
+  whenNoFields?: string;
   /** Every place under its key that is evaluated, other than those in its tools and policies. */
   sites(task: T, place: Place): Site[];
   /** The sites whose values its output may repeat, without a person having seen them. */
@@ -56,8 +68,21 @@ export interface TaskFormat<T> {
   policies(task: T, place: Place): PolicyUse[];
   /** `whyUngated` says why the approval tasks before it do not call for another person, if they do not. */
   exposure(task: T, subject: Subject, whyUngated: string | undefined): Reach[];
+  requiredReads?(task: T, subject: Subject): RequiredRead[];
   /** The checks that only this kind needs. */
   check?(task: T, subject: Subject, options: CheckOptions): Iterable<Fault>;
+}
+
+/** Refuses the keys of `reasons` that the task sets. Each reason names the cause and the fix. */
+export function* refuseKeys(
+  task: Task,
+  subject: Subject,
+  reasons: { retries?: string; onFailure?: string },
+): Generator<Fault> {
+  for (const key of ["retries", "onFailure"] as const) {
+    if (task[key] && reasons[key])
+      yield { path: subject.pathOf(task, key), message: `"${task.id}" cannot have ${key}: ${reasons[key]}` };
+  }
 }
 
 export const none = (): never[] => [];
