@@ -15,6 +15,8 @@ const views: Record<Task["kind"], TaskView> = {
   review: { gives: "nothing", tools: "offered" },
   worker: { gives: "report", tools: "none" },
   call: { gives: "value", tools: "named" },
+  each: { gives: "nothing", tools: "none" },
+  workflow: { gives: "value", tools: "none" },
   approval: { gives: "nothing", tools: "none" },
   form: { gives: "nothing", tools: "none" },
   say: { gives: "nothing", tools: "none" },

@@ -1,20 +1,22 @@
 // Moves a run as far as it can go. Every command ends here, so one commit records a result and starts what follows.
 import { formatDuration } from "../workflow/time.js";
+import type { JsonObject } from "../workflow/types.js";
 import { progressSession } from "./agents/session.js";
 import { takeLostStep } from "./agents/step.js";
-import { hasWriteInDoubt, withdrawCalls } from "./calls/ending.js";
 import { takeCallOutcome, takeSilence } from "./calls/outcomes.js";
 import { progressCall } from "./calls/progress.js";
 import { noticeClosedSessions } from "./calls/server-sessions.js";
 import { spentBy } from "./clock.js";
 import type { Decision } from "./decision.js";
-import { isFinal, known, openRequestOf } from "./lookup.js";
+import { hasFailed, isFinal, openRequestOf } from "./lookup.js";
 import { ruleOf } from "./requests/kinds/index.js";
 import { askAfterTheEnd } from "./requests/kinds/recovery.js";
 import { closeRequest, withdrawRequests } from "./requests/requests.js";
+import { isAuthorsFault, renderObject, scopeOf } from "./scope.js";
 import type { Ending, RunState, TaskState } from "./state.js";
-import { endTask, onBehalfOf } from "./tasks/ending.js";
-import { settleCallTask } from "./tasks/kinds/call.js";
+import { windDown } from "./tasks/cutting-short.js";
+import { endTask } from "./tasks/ending.js";
+import { outcomeOf } from "./tasks/parts.js";
 import { progressTask, startTask } from "./tasks/progress.js";
 
 /**
@@ -68,7 +70,7 @@ export function advance(decision: Decision): void {
     decision.wanted.clear();
     noticeTime(decision);
     if (state.interruption && !state.outcome) windDown(decision, state.interruption.reason);
-    else if (state.channel === undefined && !state.interruption) decision.holdFor("channel");
+    if (state.channel === undefined && !state.interruption) decision.holdFor("channel");
     else {
       if (!state.leftBehind.size) for (const task of state.ready) startTask(decision, task);
       for (const task of state.movableTasks) progressTask(decision, task);
@@ -83,51 +85,41 @@ export function advance(decision: Decision): void {
   }
 }
 
-/** Ends every task, except that one whose write is on its way is heard out first. */
-export function windDown(decision: Decision, reason: string): void {
-  const { state } = decision;
-  withdrawRequests(decision, reason, state.openRequests);
-  withdrawCalls(decision, reason, state.unsettledCalls);
-  for (const task of state.active) {
-    const call = task.call === undefined ? undefined : known(state.calls, task.call);
-    if (call && hasWriteInDoubt(state, task)) continue;
-    if (call?.status === "succeeded" || call?.status === "failed")
-      onBehalfOf(decision, task, () => settleCallTask(decision, task));
-    else if (task.attempted)
-      endTask(
-        decision,
-        task,
-        { status: "failed", failure: { kind: "interrupted", message: reason } },
-        reason,
-      );
-    else endTask(decision, task, { status: "skipped", skipped: "ending" }, reason);
-  }
-  for (const task of state.tasks.values()) {
-    if (!task.isFinally && task.status === "pending")
-      endTask(decision, task, { status: "skipped", skipped: "ending" });
-  }
-}
-
-const hasFailed = (task: TaskState): boolean => task.status === "failed" && !task.definition.optional;
-
-function outcomeOf(state: RunState): Ending {
-  const failed = [...state.tasks.values()].filter(hasFailed);
-  if (failed.some((task) => task.isFinally)) return "failed";
-  if (state.interruption) return state.interruption.outcome;
-  if (!failed.length) return "completed";
-  return failed.every((task) => task.failure?.kind === "rejected") ? "rejected" : "failed";
-}
-
 function closeIfOver(decision: Decision): void {
   const { state } = decision;
   if (state.ready.size || state.active.size || state.unsettledCalls.size) return;
   withdrawRequests(decision, "The run has ended.", state.openRequests);
   // A run that was refused its channel never started, so it has no ending to tidy after.
-  const finals = [...state.tasks.values()].filter((task) => task.isFinally && !isFinal(task));
+  const finals = [...state.groups[1].tasks.values()].filter((task) => !isFinal(task));
   if (state.isUnstarted)
     for (const task of finals) endTask(decision, task, { status: "skipped", skipped: "ending" });
-  else if (finals.length) return decision.emit({ type: "run_closing", outcome: outcomeOf(state) });
+  else if (finals.length) return decision.emit({ type: "run_closing", outcome: outcomeOfRun(state) });
   for (const session of state.sessions.values()) progressSession(decision, session);
-  decision.emit({ type: "run_finished", outcome: outcomeOf(state) });
+  const outputs = outcomeOfRun(state) === "completed" ? outputsOf(decision) : undefined;
+  decision.emit({ type: "run_finished", outcome: outcomeOfRun(state), outputs });
   askAfterTheEnd(decision);
+}
+
+function outcomeOfRun(state: RunState): Ending {
+  // An inner workflow's clean-up that failed counts, whatever became of the task that ran it.
+  const failed = [...state.tasks.values()].filter(
+    (task) => hasFailed(task) && (task.isFinally || !task.group.owner),
+  );
+  return outcomeOf(failed, state.interruption?.outcome);
+}
+
+/** They are worked out after `finally`, so that a slip in one of them rolls back no work that went well. */
+function outputsOf(decision: Decision): JsonObject | undefined {
+  const { state } = decision;
+  try {
+    return (
+      state.workflow.outputs &&
+      renderObject(state.workflow.outputs, scopeOf(state, { group: state.groups[0] }))
+    );
+  } catch (error) {
+    if (!isAuthorsFault(error)) throw error;
+    const reason = `All its tasks completed, but its outputs could not be worked out. ${error.message}`;
+    decision.emit({ type: "run_interrupted", outcome: "failed", reason });
+    return undefined;
+  }
 }

@@ -1,5 +1,5 @@
 import { isParticipant, mayManage, mayRead, noSuchRun } from "./access.js";
-import { advance, noticeLosses, noticeTime, windDown } from "./advance.js";
+import { advance, noticeLosses, noticeTime } from "./advance.js";
 import { takeMessage } from "./agents/messages.js";
 import { stop } from "./agents/release.js";
 import { takeStepOutcome } from "./agents/step.js";
@@ -17,6 +17,7 @@ import { markWorkerSilent, takeReport } from "./requests/kinds/worker.js";
 import { withdrawRequests } from "./requests/requests.js";
 import { staff } from "./requests/votes.js";
 import type { RunState } from "./state.js";
+import { windDown } from "./tasks/cutting-short.js";
 import { completeTask, failTask, onBehalfOf } from "./tasks/ending.js";
 
 export interface Decided {

@@ -9,7 +9,7 @@ export type RunEvent =
   | { type: "run_held"; reason?: State.Hold }
   | { type: "run_interrupted"; outcome: State.Ending; reason: string; by?: Person; isUnstarted?: boolean }
   | { type: "run_closing"; outcome: State.Ending }
-  | { type: "run_finished"; outcome: State.Ending }
+  | { type: "run_finished"; outcome: State.Ending; outputs?: JsonObject }
   | { type: "run_watched" | "run_archived" | "run_deleted"; by: string }
   /** A message from a participant, and the first from anyone else. */
   | { type: "run_heard" | "run_overheard"; by: string }
@@ -30,6 +30,14 @@ export type TaskEvent = { task: string } & (
   | { type: "task_tools_excluded"; excluded: Record<string, string> }
   | { type: "task_retried"; failure: State.Failure; notBefore: number }
   | { type: "task_resumed" }
+  | { type: "task_stalled" | "task_halted"; failure: State.Failure }
+  /** Its `until` did not hold; `reading` says what it found. */
+  | { type: "task_missed"; reading: string; notBefore: number }
+  | { type: "task_rechecking" }
+  | { type: "task_lapsed"; changes: State.Change[] }
+  | { type: "task_listed"; items: Json[] }
+  /** `titles` are those that held expressions, by the name of their task. */
+  | ({ type: "task_part_opened"; titles?: Record<string, string> } & State.PartOpening)
   | ({ type: "task_ended" } & TaskEnding)
   /** `task` is where the work goes back to; `tasks` are all that become pending again. */
   | { type: "task_sent_back"; tasks: string[]; feedback: State.Feedback }
@@ -60,7 +68,7 @@ export type RequestEvent =
 
 export type CallEnding = Pick<
   State.Call,
-  "reason" | "output" | "text" | "settledBy" | "isInDoubt" | "isTooLarge" | "isOverLimit"
+  "reason" | "output" | "text" | "settledBy" | "isInDoubt" | "isTooLarge" | "isOverLimit" | "isVerified"
 > & {
   status: "denied" | "succeeded" | "failed" | "rejected" | "expired" | "withdrawn";
 };

@@ -1,6 +1,6 @@
 import { isObject } from "../workflow/json.js";
 import { splitTool } from "../workflow/tool-names.js";
-import type { AgentTask } from "../workflow/types.js";
+import type { AgentTask, Workflow } from "../workflow/types.js";
 import type {
   Approval,
   Call,
@@ -40,6 +40,21 @@ export const taskOf = (state: RunState, part: { task?: string } | undefined): Ta
 
 export const taskNamed = (group: TaskGroup | undefined, name: string): TaskState | undefined =>
   group && (group.tasks.get(name) ?? taskNamed(group.outer, name));
+
+/** The tasks that a group is a part of, the nearest first. */
+export const ownersOf = ({ owner }: Pick<TaskGroup, "owner">): TaskState[] =>
+  owner ? [owner, ...ownersOf(owner.group)] : [];
+
+/** The workflow's own tasks and its `finally`, in the order of the run card. */
+export const topTasksOf = ({ groups }: RunState): TaskState[] =>
+  groups.flatMap(({ tasks }) => [...tasks.values()]);
+
+export const hasFailed = ({ status, definition }: TaskState): boolean =>
+  status === "failed" && !definition.optional;
+
+/** Whether the task is being ended from outside, so that nothing more is to be begun for it. */
+export const isBeingCutShort = (state: RunState, task: TaskState): boolean =>
+  !task.isFinally && (state.interruption !== undefined || ownersOf(task.group).some(({ halt }) => halt));
 
 export const isAssigned = (state: RunState, task: TaskState): boolean =>
   state.sessions.get(task.session ?? "")?.assignment?.task === task.id;
@@ -137,3 +152,15 @@ export const hasMocks = ({ test }: RunState): boolean => Object.keys(test?.mocks
 /** Whether a call, a model step or a session's opening is in flight: in that process, or without one in any. */
 export const isWorking = ({ inFlight }: RunState, where?: string): boolean =>
   where === undefined ? inFlight.size > 0 : inFlight.has(where);
+
+/** Whether nothing can change any more what `reader` finds at this path. */
+export function isSettled(reader: TaskState, [variable, key]: string[]): boolean {
+  if (variable === "tasks") return key !== undefined && hasEnded(reader, key);
+  const { unknown = [] } = reader.group;
+  if (variable !== "inputs") return !unknown.includes(variable ?? "");
+  return !unknown.some((name) => (key === undefined ? name.startsWith("inputs.") : name === `inputs.${key}`));
+}
+
+/** The workflow in which the session's task is written, which may be an inner one. */
+export const workflowOf = (state: RunState, { assignment }: Session): Workflow =>
+  state.tasks.get(assignment?.task ?? "")?.group.workflow ?? state.workflow;

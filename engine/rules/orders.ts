@@ -5,7 +5,7 @@ import { offersOf } from "./agents/offers.js";
 import { outputFile } from "./agents/outputs.js";
 import type { SessionRequested } from "./events.js";
 import type { Facts } from "./facts.js";
-import { known } from "./lookup.js";
+import { known, workflowOf } from "./lookup.js";
 import { answersFor } from "./requests/kinds/elicitation.js";
 import type { Call, RunState, Session } from "./state.js";
 
@@ -30,7 +30,7 @@ export function stepOrderOf(
     offers: offersOf(state, session, facts),
     files: [...state.files.values()].map((file) => ({ ...file })),
     outputFile: (name) => outputFile(state, name),
-    knowledge: state.workflow.knowledge,
+    knowledge: workflowOf(state, session).knowledge,
   };
 }
 

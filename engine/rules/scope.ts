@@ -9,14 +9,25 @@ import type { Origin, RunState, TaskState } from "./state.js";
 export const isAuthorsFault = (error: unknown): error is Error =>
   error instanceof ExpressionError || error instanceof TimeError;
 
+/** Undefined if the author's expression cannot be evaluated. */
+export function unlessFaulty<Value>(evaluate: () => Value): Value | undefined {
+  try {
+    return evaluate();
+  } catch (error) {
+    if (isAuthorsFault(error)) return undefined;
+    throw error;
+  }
+}
+
 export function startScope(id: string, origin: Pick<Origin, "inputs" | "environment" | "initiator">): Scope {
   const run = { id, initiator: { email: "", ...origin.initiator } };
   return { inputs: origin.inputs, vars: origin.environment.vars, run, tasks: {} };
 }
 
-export function scopeOf(state: RunState, { group }: TaskState): Scope {
-  const scope = { ...startScope(state.id, state), inputs: group.inputs };
-  if (state.outcome) scope.run = { ...scope.run, outcome: state.outcome };
+export function scopeOf(state: RunState, { group }: Pick<TaskState, "group">): Scope {
+  const scope = { ...startScope(state.id, state), inputs: group.inputs, variables: group.variables };
+  const outcome = group.owner ? group.outcome : state.outcome;
+  if (outcome) scope.run = { ...scope.run, outcome };
   const get = (_target: object, name: string): object | undefined => {
     const task = taskNamed(group, name);
     if (!task) return undefined;

@@ -1,5 +1,6 @@
 import { isTemplate, renderText, type Scope } from "../workflow/expression.js";
 import { checkInputs, describeErrors } from "../workflow/fields/fields.js";
+import { allTasksIn } from "../workflow/kinds/index.js";
 import type { Task, Workflow } from "../workflow/types.js";
 import { mayStart } from "./access.js";
 import { advance } from "./advance.js";
@@ -14,10 +15,9 @@ import { type Actor, personOf } from "./people.js";
 import { isAuthorsFault, renderDuration, startScope } from "./scope.js";
 import type { Origin, RunState } from "./state.js";
 import { taskRuleOf } from "./tasks/kinds/index.js";
+import { renderTitle } from "./tasks/parts.js";
 
 const DEFAULT_TIMEOUT = 3600_000;
-/** Whole characters, as a provider refuses half of one. */
-const TITLE = /^.{1,200}/u;
 
 export function begin(
   id: string,
@@ -42,15 +42,20 @@ function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Or
   const { workflow, test } = order;
   // Only the playground has that source, and anyone there may play a test file.
   const mayTest = actor.roles.includes("developer") || order.source === "playground";
-  if (test ? !mayTest : !mayStart(workflow, actor)) {
+  const all = [workflow, ...Object.values(order.innerWorkflows ?? {})];
+  const barred = test ? !mayTest && workflow : all.find((one) => !mayStart(one, actor));
+  if (barred) {
     const fix = test
       ? "Test runs are for those who hold the developer role."
       : "Ask an admin who may, or to be added to its initiators.";
-    return refuse("forbidden", `You may not start "${workflow.name}". ${fix}`);
+    const inside = barred === workflow ? "" : `, which "${workflow.name}" runs`;
+    return refuse("forbidden", `You may not start "${barred.name}"${inside}. ${fix}`);
   }
-  const needsModel = workflow.tasks.some(
-    (task) => taskRuleOf(task).doneBy === "model" && !test?.replies?.[task.id],
-  );
+  const misplaced = all.map((one) => objectionToPlace(one, order)).find(Boolean);
+  if (misplaced) return refuse("invalid", `"${workflow.name}" cannot start: ${misplaced}`);
+  const needsModel = all
+    .flatMap(allTasksIn)
+    .some((task) => taskRuleOf(task).doneBy === "model" && !test?.replies?.[task.id]);
   if (needsModel && !facts.hasModel(order.environment.name)) {
     const fix =
       "Put a provider's key in .env, or add a model under models in threadrun.yml. " +
@@ -77,12 +82,17 @@ function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Or
   }
 }
 
+/** `check` refuses these too, but an inner workflow may have been published anew since the outer one was checked. */
+function objectionToPlace({ name, environments, audience }: Workflow, order: StartOrder): string | undefined {
+  if (environments && !environments.includes(order.environment.name))
+    return `"${name}" does not run in the environment "${order.environment.name}".`;
+  const isExposed = audience === "participants" && order.audience === "channel";
+  return isExposed ? `"${name}" is private, and a channel could read this run.` : undefined;
+}
+
 /** The run card lists every title from the start, so they are worked out then, into the run's own copy. */
 function withTitles(workflow: Workflow, scope: Scope): Workflow {
-  function titled<Kind extends Task>(task: Kind): Kind {
-    if (!isTemplate(task.title)) return task;
-    const line = renderText(task.title, scope).replace(/\s+/g, " ").trim();
-    return { ...task, title: TITLE.exec(line)?.[0] ?? task.id };
-  }
+  const titled = <Kind extends Task>(task: Kind): Kind =>
+    isTemplate(task.title) ? { ...task, title: renderTitle(task, scope) } : task;
   return { ...workflow, tasks: workflow.tasks.map(titled), finally: workflow.finally.map(titled) };
 }

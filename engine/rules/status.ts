@@ -9,6 +9,7 @@ import {
   type RunStatus,
   type Session,
   type SessionStatus,
+  type TaskState,
 } from "./state.js";
 
 const statusWhile = (request: Request): LiveStatus => ruleOf(request).status(request)[0];
@@ -28,10 +29,15 @@ export function isBackingOff(state: RunState): boolean {
   return waiting.some(({ notBefore }) => notBefore !== undefined);
 }
 
+/** A task that is between two tries of its `until`. */
+export const pollingIn = ({ active }: RunState): TaskState | undefined =>
+  [...active].find(({ notBefore, misses, failure }) => notBefore !== undefined && misses > 0 && !failure);
+
 function ownStatus(state: RunState): LiveStatus | undefined {
   if (isWorking(state) || state.hold?.reason === "server") return "running";
   if (state.hold) return "queued";
-  return isBackingOff(state) ? "running" : undefined;
+  if (!isBackingOff(state)) return undefined;
+  return pollingIn(state) ? "scheduled" : "running";
 }
 
 export function statusOf(state: RunState): RunStatus {
@@ -62,7 +68,12 @@ export function waitingFor(state: RunState): string {
     return ruleOf(request).describe(state, request, `"${title}"`);
   }
   if (state.hold && !isWorking(state)) return holds[state.hold.reason];
-  const titles = [...state.active].slice(0, 3).map((task) => `"${task.definition.title}"`);
+  const polling = status === "scheduled" && pollingIn(state);
+  if (polling) return `Waiting to try "${polling.definition.title}" again. ${polling.lastMiss}`;
+  const titles = [...state.active]
+    .filter(({ parts }) => !parts.length)
+    .slice(0, 3)
+    .map((task) => `"${task.definition.title}"`);
   return titles.length ? `Working on ${titles.join(", ")}.` : "Finishing.";
 }
 

@@ -10,7 +10,10 @@ import { type Actor, holdersOf, keysFor, only } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import type { Origin, RunState, TestSetup } from "../rules/state.js";
 import { keepsLock } from "../rules/status.js";
+import { innerWorkflowsOf } from "../workflow/inner-workflows.js";
 import { stringifyJson } from "../workflow/json-text.js";
+import { workflowsUsedBy } from "../workflow/kinds/index.js";
+import { byName } from "../workflow/kinds/workflow.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import type { JsonObject, People, Workflow } from "../workflow/types.js";
 import type { Runtime } from "./runtime.js";
@@ -142,6 +145,10 @@ export class Starter {
         "The inputs are over the limit of 1 MB. Pass a reference to large data instead.",
       );
 
+    const innerWorkflows = await this.freezeInner(chosen.workflow);
+    if (typeof innerWorkflows === "string")
+      return refuse("invalid", `"${chosen.workflow.name}" cannot start: ${innerWorkflows}`);
+
     const isInChannel = chosen.workflow.audience === "channel" && channel !== undefined && !request.isPrivate;
     const objection = isInChannel ? await this.directory.objectionTo(channel, actor.id) : undefined;
     if (objection) return refuse("forbidden", objection);
@@ -149,6 +156,7 @@ export class Starter {
     return {
       ...chosen,
       workflow: link ? noWiderThan(await this.read(link.run), chosen.workflow) : chosen.workflow,
+      innerWorkflows,
       ...place,
       environment: { name: environment.name, vars: environment.vars },
       inputs,
@@ -158,6 +166,14 @@ export class Starter {
       link,
       schedule,
     };
+  }
+
+  private async freezeInner(workflow: Workflow): Promise<StartOrder["innerWorkflows"] | string> {
+    if (!workflowsUsedBy(workflow).length) return undefined;
+    return innerWorkflowsOf(
+      workflow,
+      byName((await this.library.active()).map((published) => published.workflow)),
+    );
   }
 
   private async choose(actor: Actor, wanted: StartRequest["workflow"]): Promise<Chosen | Refusal> {

@@ -127,3 +127,9 @@ function closingOf(text: string, start: number): number {
   const fix = quote === undefined ? "End it with }}." : `Close its ${quote} quote, then end it with }}.`;
   throw new ExpressionError(text.slice(start - opening.length), `is never closed. ${fix}`);
 }
+
+/** The template cut up, so that each piece is plain text or one `${{ … }}`. */
+export const piecesOfTemplate = (text: string): string[] =>
+  isTemplate(text)
+    ? templates.memo(text).map((part) => (typeof part === "string" ? part : `\${{ ${part.source} }}`))
+    : [text];

@@ -18,10 +18,10 @@ test("no order of commands skips a gate, repeats a write, loses a change or stra
   const reached = new Set<string>();
   fc.assert(
     fc.property(dice(150), dice(400), fc.boolean(), (forGraph, forMoves, hasSessions) => {
-      const workflow = randomWorkflow(thrower(forGraph));
-      fc.pre(parse(workflow).workflow !== undefined);
-      const world = new World(workflow, { hasSessions });
-      const witness = new Witness(world, workflow.tasks);
+      const { workflow, others } = randomWorkflow(thrower(forGraph));
+      fc.pre(parse(workflow, others).workflow !== undefined);
+      const world = new World(workflow, { hasSessions, others });
+      const witness = new Witness(world, workflow.tasks, others);
       const moves = thrower(forMoves);
       for (let turns = 0; world.state.finishedAt === undefined; turns++) {
         witness.checkNewCalls();
@@ -39,6 +39,12 @@ test("no order of commands skips a gate, repeats a write, loses a change or stra
       for (const { kind } of [...requests.values(), ...sessions.values()]) reached.add(kind);
       for (const { outcome } of requests.values()) reached.add(outcome?.kind ?? "open");
       if ([...requests.values()].some((request) => "repeats" in request)) reached.add("approved again");
+      for (const { definition, parts, misses, lapses } of world.state.tasks.values()) {
+        if (parts.length) reached.add(definition.kind);
+        if (misses) reached.add("miss");
+        if (lapses) reached.add("lapse");
+      }
+      if ([...world.state.calls.values()].some(({ isVerified }) => isVerified)) reached.add("verified");
       reached.add(world.status);
     }),
     seeded,
@@ -56,6 +62,9 @@ test("no order of commands skips a gate, repeats a write, loses a change or stra
     "worker",
   ];
   const sessions = ["branch", "delegate", "consultation"];
+  const runbooks = ["each", "workflow", "miss", "lapse", "verified"];
   const recoveries = ["resend", "send_anyway", "approved again"];
-  expect([...endings, ...waits, ...sessions, ...recoveries].filter((kind) => !reached.has(kind))).toEqual([]);
+  expect(
+    [...endings, ...waits, ...sessions, ...recoveries, ...runbooks].filter((kind) => !reached.has(kind)),
+  ).toEqual([]);
 });

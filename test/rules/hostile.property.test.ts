@@ -67,6 +67,27 @@ const workflow = {
   },
 };
 
+const { review: first, work } = workflow.tasks;
+
+/** The same agent in the run's own tasks, in each of two items at once, and in an inner workflow. */
+const places = [
+  { file: workflow, scalings: 2 },
+  {
+    file: {
+      ...workflow,
+      tasks: {
+        review: first,
+        list: {
+          needs: ["review"],
+          each: { in: [1, 2], parallel: 2, tasks: { work: { agent: work.agent } } },
+        },
+      },
+    },
+    scalings: 4,
+  },
+  { file: { limits: workflow.limits, tasks: { part: { workflow: { name: "inner" } } } }, scalings: 2 },
+];
+
 function hostileReply({ below, pick }: Dice): Part[] {
   const tool = () =>
     pick([
@@ -131,7 +152,8 @@ test("no call is sent without a certificate that covers it", () => {
     fc.property(dice(500), (throws) => {
       const random = thrower(throws);
       const { below, pick, oneIn } = random;
-      const world = new World(workflow);
+      const { file, scalings } = pick(places);
+      const world = new World(file, { others: { inner: workflow } });
       const voters = new Map<string, Set<string>>();
       const agreed: { tool: string; args: unknown; request: string; isUsed?: boolean }[] = [];
       const noteVote = (request: Approval, voter: string) => {
@@ -202,7 +224,7 @@ test("no call is sent without a certificate that covers it", () => {
         }
       }
       const scaled = world.sent.filter(({ tool }) => tool === "ops.scale").map(({ args }) => args.target);
-      expect(["pinned", "pinned"].slice(0, scaled.length)).toEqual(scaled);
+      expect(Array(scalings).fill("pinned").slice(0, scaled.length)).toEqual(scaled);
       expectLogHoldsAll(world);
       expectValidHistories(world.state);
     }),

@@ -23,6 +23,7 @@ const question = { message: "Sure?", schema: { type: "object" } };
 const outcomes: CallOutcome[] = [
   { kind: "result", output: { state: "healthy" } },
   { kind: "result", output: { state: "healthy" } },
+  { kind: "result", output: { state: "down" } },
   { kind: "error", text: "refused" },
   { kind: "unknown", text: "timed out" },
   { kind: "unsent", text: "not connected" },
@@ -75,7 +76,7 @@ const answers = {
 const fitting: Partial<Record<Request["kind"], (keyof typeof answers)[]>> = {
   approval: ["approve", "approve", "approve", "reject", "changes", "changes"],
   recovery: ["happened", "not_happened", "resend", "resend", "send_anyway", "send_anyway", "fail"],
-  stall: ["resume"],
+  stall: ["resume", "resume", "fail"],
   presence: ["resume"],
   question: ["finish", "text"],
   elicitation: ["decline", "values"],

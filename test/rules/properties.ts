@@ -31,7 +31,8 @@ const plain = (state: RunState) =>
   JSON.parse(
     JSON.stringify(state, (key, value) => {
       // Tasks refer to each other and to their group in circles.
-      if (key === "group") return value.prefix;
+      if (key === "group" || key === "outer") return value?.prefixes;
+      if (key === "owner") return value?.id;
       if (["needs", "after", "dependents"].includes(key)) return value.map((task: any) => task.id ?? task);
       return value instanceof Map || value instanceof Set ? [...value] : value;
     }),
@@ -59,7 +60,9 @@ export function expectNotStuck(world: World) {
     expect(asked, "a finished run asks about its unknown writes, and nothing else").toEqual(unknownIn(state));
     return;
   }
-  if (!state.interruption && unknownIn(state).length) expect(world.status).toBe("needs_recovery");
+  // While a `verify` is at work, nobody is asked yet.
+  const isAsked = (id: string) => !state.unsettledCalls.has(state.calls.get(state.calls.get(id)!.evidence!)!);
+  if (!state.interruption && unknownIn(state).some(isAsked)) expect(world.status).toBe("needs_recovery");
   const waysOn = world.open.length + world.flying.length + world.stepping.length + Number(!!world.opening);
   expect(
     waysOn > 0 || state.hold !== undefined || wakeAt(state) !== undefined,

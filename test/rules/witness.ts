@@ -19,20 +19,19 @@ export class Witness {
   constructor(
     private readonly world: World,
     private readonly tasks: Record<string, any>,
-  ) {
-    for (const [id, task] of Object.entries(tasks)) if (task.call) this.allowSend(id);
-  }
+    private readonly others: Record<string, any>,
+  ) {}
 
   answered(request: Request, actor: Actor, type: Answer["type"]) {
     const task = request.task!;
     if (request.kind === "recovery") {
       expect([initiator, admin]).toContain(actor);
       if (!request.isHeld) this.doubted.add(request.call);
-      const needsApproval = !this.tasks[task].agent && this.gatesBefore(task).length > 0;
+      const needsApproval = !this.written(task).agent && this.gatesBefore(task).length > 0;
       if (type === "resend" && !needsApproval) this.allowSend(task);
       if (request.lostSession && type !== "fail") this.lossAcceptedAt = this.seen;
     } else if (request.kind !== "approval") expect(actor).not.toBe(outsider);
-    else if (this.tasks[task].agent) {
+    else if (this.written(task).agent) {
       expect(actor).toBe(initiator);
       if (type === "approve") this.allowSend(task);
     } else {
@@ -40,7 +39,7 @@ export class Witness {
       const votes = this.votes.get(request.id) ?? new Set();
       if (type === "approve") this.votes.set(request.id, votes.add(actor.id));
       if (request.repeats) return votes.size === request.quorum ? this.allowSend(task) : undefined;
-      if (votes.size >= (this.tasks[task].approval.quorum ?? 1)) this.approved.add(task);
+      if (votes.size >= (this.written(task).approval.quorum ?? 1)) this.approved.add(task);
     }
   }
 
@@ -51,12 +50,12 @@ export class Witness {
 
   checkNewCalls() {
     for (const { task, tool, args } of this.world.sent.slice(this.seen)) {
-      if (task === "tidy") continue;
+      if (task.endsWith("tidy")) continue;
       const passed = this.gatesBefore(task).filter((gate) => !this.approved.has(gate));
       expect(passed, `${task} ran past a gate`).toEqual([]);
       if (tool === "ops.lookup") continue;
-      if (tool === "ops.apply") expect(args).toEqual({ target: task });
-      const left = this.sendsLeft.get(task) ?? 0;
+      if (tool === "ops.apply") expect(args).toEqual({ target: task.split(".").at(-1) });
+      const left = this.sendsOf(task);
       expect(left, `${task} wrote unasked`).toBeGreaterThan(0);
       this.sendsLeft.set(task, left - 1);
     }
@@ -66,7 +65,8 @@ export class Witness {
 
   /** A task's write goes where the tasks' earlier writes went, unless a person has said otherwise since. */
   private checkSessions() {
-    const isTasksWrite = ({ session, risk, task }: Call) => !session && risk !== "read" && task !== "tidy";
+    const isTasksWrite = ({ session, risk, task }: Call) =>
+      !session && risk !== "read" && !task.endsWith("tidy");
     const { sentInto } = this.world;
     for (const { call, session } of sentInto.slice(this.seen).filter(({ call }) => isTasksWrite(call))) {
       const reliedOn = sentInto
@@ -79,13 +79,32 @@ export class Witness {
   }
 
   private allowSend(task: string) {
-    this.sendsLeft.set(task, (this.sendsLeft.get(task) ?? 0) + 1);
+    this.sendsLeft.set(task, this.sendsOf(task) + 1);
   }
 
+  private sendsOf(task: string) {
+    return this.sendsLeft.get(task) ?? (this.written(task).call ? 1 : 0);
+  }
+
+  /** The task as the file has it, from an id such as `t1[0].t1_t2`. */
+  private written(id: string) {
+    const [first, ...inner] = id.split(".").map((part) => part.replace(/[[#].*/, ""));
+    return inner.reduce(
+      (owner, name) => (owner.each ?? this.others[owner.workflow.name]).tasks[name],
+      this.tasks[first!],
+    );
+  }
+
+  /** The approvals that it needs, and those that its owner needs. */
   private gatesBefore(id: string): string[] {
-    return this.tasks[id].needs.flatMap((need: string) => [
-      ...(this.tasks[need].approval?.approvers && !this.tasks[need].if ? [need] : []),
-      ...this.gatesBefore(need),
-    ]);
+    const prefix = id.slice(0, id.lastIndexOf(".") + 1);
+    const own = this.written(id).needs.flatMap((need: string) => {
+      const { approval, if: condition } = this.written(prefix + need);
+      return [
+        ...(approval?.approvers && !condition ? [prefix + need] : []),
+        ...this.gatesBefore(prefix + need),
+      ];
+    });
+    return prefix ? [...own, ...this.gatesBefore(prefix.replace(/(#\d+)?(\[\d+\])?\.$/, ""))] : own;
   }
 }

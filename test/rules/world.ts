@@ -21,6 +21,8 @@ import { statusOf } from "../../engine/rules/status.js";
 import { wakeAt } from "../../engine/rules/wake.js";
 import { playTestRun } from "../../engine/runtime/mocks.js";
 import { formatProblem } from "../../engine/workflow/document.js";
+import { innerWorkflowsOf } from "../../engine/workflow/inner-workflows.js";
+import { byName, type Workflows } from "../../engine/workflow/kinds/workflow.js";
 import { parseWorkflow } from "../../engine/workflow/parse.js";
 import { parseConfig } from "../../src/project/config.js";
 
@@ -74,12 +76,20 @@ export const use = (name: string, input: any = {}, id = "id"): Part => ({ type: 
 export const say = (text: string): Part => ({ type: "text", text });
 export const finish = (more = {}) => use("finish_task", { outcome: "completed", summary: "Done.", ...more });
 
-export const parse = (file: object) =>
+const read = (name: string, file: object, workflows: Workflows | "later") =>
   parseWorkflow(
-    stringify({ name: "job", description: "A job", audience: "channel", ...file }),
-    "job.yml",
+    stringify({ name, description: "A job", audience: "channel", ...file }),
+    `${name}.yml`,
     config,
+    { workflows },
   );
+
+/** `others` are the workflows that it may run, by name. */
+export function parse(file: object, others: Record<string, object> = {}) {
+  const inner = Object.entries(others).map(([name, other]) => read(name, other, "later"));
+  const all = byName(inner.flatMap(({ workflow }) => workflow ?? []));
+  return { ...(inner.find(({ workflow }) => !workflow) ?? read("job", file, all)), all };
+}
 
 export class World {
   state: RunState;
@@ -102,10 +112,11 @@ export class World {
       inputs = {},
       test,
       hasSessions = false,
-    }: { inputs?: any; test?: TestSetup; hasSessions?: boolean } = {},
+      others,
+    }: { inputs?: any; test?: TestSetup; hasSessions?: boolean; others?: Record<string, object> } = {},
   ) {
     this.hasSessions = hasSessions;
-    const { workflow, problems } = parse(file);
+    const { workflow, problems, all } = parse(file, others);
     if (!workflow) throw new Error(problems.map(formatProblem).join("\n"));
     const place = {
       audience: workflow.audience,
@@ -114,7 +125,15 @@ export class World {
     };
     const begun = begin(
       "run",
-      { workflow, version: 1, inputs, source: "command", test, ...place },
+      {
+        workflow,
+        innerWorkflows: innerWorkflowsOf(workflow, all) as any,
+        version: 1,
+        inputs,
+        source: "command",
+        test,
+        ...place,
+      },
       initiator,
       this.facts,
     );

@@ -2,7 +2,7 @@ import { renderText } from "../../workflow/expression.js";
 import { stringifyJson } from "../../workflow/json-text.js";
 import type { AgentTask, ReviewTask } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
-import { earlierThan, isInBranch, MAIN, reachedFrom } from "../lookup.js";
+import { earlierThan, isInBranch, MAIN, reachedFrom, workflowOf } from "../lookup.js";
 import { renderOptional, scopeOf } from "../scope.js";
 import type { Approval, NewAssignment, RunState, Session, TaskState } from "../state.js";
 import { describeTasks } from "./outputs.js";
@@ -23,6 +23,9 @@ export function subAgentInstructions(state: RunState, task: TaskState, agent = "
 /** Main heard nothing of a branch, so it is told of all the branch's tasks and not only of the last. */
 function tasksBefore(task: TaskState, session: Session): TaskState[] {
   const isUnheard = (from: TaskState): boolean => session.id === MAIN && isInBranch(from);
+  const { owner, variables } = task.group;
+  // An item's first task follows from what came before its list.
+  if (owner && variables && !earlierThan(task).length) return tasksBefore(owner, session);
   const reached = reachedFrom(task, (from) =>
     earlierThan(from).filter((earlier) => from === task || (isUnheard(from) && isUnheard(earlier))),
   );
@@ -72,7 +75,7 @@ export function consultationBriefing(state: RunState, approval: Approval, sessio
 }
 
 export function instructionsFor(state: RunState, session: Session): string {
-  const { name, description } = state.workflow;
+  const { name, description } = workflowOf(state, session);
   return paragraphs([
     `You are the agent of the workflow "${name}". ${description}`,
     "You work on one task at a time, in a Slack thread that people read. Write briefly, in Markdown. " +

@@ -6,7 +6,7 @@ import type { Binding, JsonObject, SubAgent } from "../../workflow/types.js";
 import { bindingsOf, maxCallsOf } from "../calls/bindings.js";
 import { isKnown, propertiesOf, withMocks } from "../calls/tool-facts.js";
 import type { Facts, ToolFacts } from "../facts.js";
-import { agentTaskOf, taskOf } from "../lookup.js";
+import { agentTaskOf, taskOf, workflowOf } from "../lookup.js";
 import type { RunState, Session } from "../state.js";
 import { reviewIn } from "../tasks/send-back.js";
 import { type Builtin, builtins, schemaOfBuiltin } from "./builtins.js";
@@ -24,7 +24,7 @@ export function builtinsOf(state: RunState, session: Session): Builtin[] {
     "list_files",
     "read_file",
     "read_history",
-    ...when(state.workflow.knowledge.length, "search_knowledge", "read_knowledge"),
+    ...when(workflowOf(state, session).knowledge.length, "search_knowledge", "read_knowledge"),
   ];
   const task = agentTaskOf(state, assignment);
   if (!task) return [...when(assignment, "give_verdict"), ...reading];

@@ -4,7 +4,7 @@ import { omit } from "es-toolkit/object";
 import { conditionOf, type Scope } from "../../workflow/expression.js";
 import { isObject, valueAt } from "../../workflow/json.js";
 import type { Json } from "../../workflow/types.js";
-import { hasEnded } from "../lookup.js";
+import { isSettled } from "../lookup.js";
 import { scopeOf } from "../scope.js";
 import type { BoundValue, RunState, TaskState } from "../state.js";
 
@@ -19,7 +19,9 @@ function readAt(scope: Scope, path: string[]): BoundValue {
 /** The scope's `tasks` is a lazy view, with no keys of its own. */
 export function valueOf(scope: Scope, path: string[]): Json | undefined {
   const [variable, id = "", ...keys] = path;
-  return variable === "tasks" ? valueAt(Reflect.get(scope.tasks, id), keys) : valueAt(scope, path);
+  return variable === "tasks"
+    ? valueAt(Reflect.get(scope.tasks, id), keys)
+    : valueAt({ ...scope, ...scope.variables }, path);
 }
 
 /** Those that are known now; undefined if there are none. */
@@ -30,8 +32,7 @@ export function valuesReadBy(
 ): BoundValue[] | undefined {
   if (allow === undefined) return undefined;
   const scope = scopeOf(state, task);
-  const isKnown = ([variable, id]: string[]): boolean =>
-    variable === "tasks" ? id !== undefined && hasEnded(task, id) : variable !== "args";
+  const isKnown = (path: string[]): boolean => path[0] !== "args" && isSettled(task, path);
   const read = conditionOf(allow)
     .references.filter(isKnown)
     .map((path) => readAt(scope, path));

@@ -8,7 +8,7 @@ import { stringifyJson } from "../../workflow/json-text.js";
 import { isObject } from "../../workflow/json.js";
 import type { ApprovalTask, Binding, Json, JsonObject, Policy } from "../../workflow/types.js";
 import type { ToolFacts } from "../facts.js";
-import { agentTaskOf, taskNamed, taskOf, wasSent } from "../lookup.js";
+import { agentTaskOf, ownersOf, taskNamed, taskOf, wasSent } from "../lookup.js";
 import type { Gatekeeper } from "../requests/policy.js";
 import { renderObject, scopeOf } from "../scope.js";
 import type { BoundValue, Call, Grant, Permit, RunState, TaskState } from "../state.js";
@@ -33,6 +33,19 @@ export function grantFor(task: TaskState, binding: Binding): Grant | undefined {
     ({ approval, permit }) =>
       approval.task === named && permit.tool === binding.tool && isDeepStrictEqual(permit.pin, binding.pin),
   );
+}
+
+/**
+ * Who must agree to a `call` task's write that no card has shown: one that a review has it repeat, or
+ * one in a list or an inner workflow whose approval showed other calls.
+ */
+export function gatekeeperOfUnseen(state: RunState, task: TaskState, call: Call): Gatekeeper | undefined {
+  if (call.risk === "read" || task.isFinally) return undefined;
+  const owners = ownersOf(task.group);
+  const promised = policyBehind(state, owners.find(({ grants }) => grants.length)?.grants.at(-1));
+  const isRepeated =
+    !call.isRepeatable && [task, ...owners].some(({ pass, attempted }) => pass > 1 && attempted);
+  return isRepeated ? (policyBehind(state, task.grants.at(-1)) ?? promised ?? "initiator") : promised;
 }
 
 /** Who agrees to what an agent asks for, where no binding says. */

@@ -18,11 +18,11 @@ import { authorityOf, findCertificate, findExact, issue, issueOnce } from "./cer
 import {
   argumentsFor,
   gatekeeperOf,
+  gatekeeperOfUnseen,
   grantFor,
   needsReviewer,
   objectionTo,
   pinnedBy,
-  policyBehind,
   redactedArgument,
 } from "./gates.js";
 import { isHeldByLoss } from "./lost-sessions.js";
@@ -98,27 +98,64 @@ export function proposeAuthorsCall(decision: Decision, task: TaskState<CallTask>
   const approved = grants.at(-1)?.permit.args ?? {};
   const unseen = Object.fromEntries(templates.filter(([name]) => !Object.hasOwn(approved, name)));
   const args = { ...renderObject(unseen, scopeOf(state, task)), ...approved };
-  const call = propose(decision, { task: task.id, tool, args, elicits, timeout: task.timeout }, facts);
+  const call = propose(
+    decision,
+    {
+      task: task.id,
+      tool,
+      args,
+      elicits,
+      timeout: definition.until === undefined ? task.timeout : undefined,
+    },
+    facts,
+  );
 
   const agrees = ({ permit }: Grant): boolean =>
     Object.entries(permit.args).every(([name, value]) => isDeepStrictEqual(args[name], value));
   const misfit = grants.every(agrees)
     ? (redactedArgument(args) ?? checkArguments(facts.inputSchema, args))
     : "its approvals were given for different arguments. Start a new run";
-  const isRepeatedWrite = task.pass > 1 && task.attempted && !call.isRepeatable && !grants.length;
-  const again = isRepeatedWrite ? (policyBehind(state, task.grants.at(-1)) ?? "initiator") : undefined;
-  const gatekeeper = needsReviewer(state, tool, facts) ? "reviewer" : (definition.approval ?? again);
+  const notARead = definition.until !== undefined && objectionToRepeating("until", tool, facts);
+  // The first try of an `until` was agreed to, and the others are the same read.
+  const lastTry = task.misses > 0 ? task.calls.findLast((earlier) => earlier.certificate) : undefined;
+  const isAgreed = lastTry !== undefined && isDeepStrictEqual(lastTry.args, args);
+  const gatekeeper = needsReviewer(state, tool, facts)
+    ? "reviewer"
+    : ((isAgreed ? undefined : definition.approval) ??
+      (grants.length ? undefined : gatekeeperOfUnseen(state, task, call)));
   const approval = grants.at(-1)?.approval;
+  const authority = isAgreed
+    ? known(state.certificates, lastTry.certificate).authority
+    : approval && authorityOf(approval);
 
-  if (misfit) deny(decision, call, `The call was not sent: ${misfit}`);
+  if (notARead || misfit) deny(decision, call, `The call was not sent: ${notARead || misfit}`);
   else if (gatekeeper) ask(decision, call, facts, gatekeeper);
-  else
-    clear(
-      decision,
-      call,
-      issueOnce(decision, call, approval ? authorityOf(approval) : { kind: "initiator" }),
-    );
+  else clear(decision, call, issueOnce(decision, call, authority ?? { kind: "initiator" }));
   return undefined;
+}
+
+const objectionToRepeating = (key: string, tool: string, { risk }: ToolFacts): string | undefined =>
+  risk === "read"
+    ? undefined
+    : `${key} takes only a read, and ${tool} is not one. If it only reads, say so under its server's risk in threadrun.yml.`;
+
+/** A read that the engine makes by itself, for `recheck` or to verify the write with that id. */
+export function proposeRead(
+  decision: Decision,
+  task: TaskState,
+  { tool, args }: Pick<Call, "tool" | "args">,
+  verifies?: string,
+): void {
+  const facts = lookUp(decision, tool);
+  if (!facts) return;
+  const call = propose(decision, { task: task.id, tool, args, verifies }, isKnown(facts) ? facts : undefined);
+  const objection = isKnown(facts)
+    ? (objectionToRepeating(verifies ? "verify" : "recheck", tool, facts) ??
+      redactedArgument(args) ??
+      checkArguments(facts.inputSchema, args))
+    : facts.unavailable;
+  if (objection) deny(decision, call, `The call was not sent: ${objection}`);
+  else clear(decision, call, issueOnce(decision, call, { kind: "initiator" }));
 }
 
 /** Records a call of a tool that is not bound, or that may not be called now. */

@@ -13,10 +13,10 @@ export const describeLoss = (server: string): string =>
 
 /**
  * The reads that bring a new session to where this one was; undefined if none can. `next` is left out,
- * since it is about to be sent.
+ * since it is about to be sent, and so is a write that it is about to verify.
  */
 export function readsToRebuild({ calls }: ServerSession, next?: Call): Call[] | undefined {
-  const sent = [...calls].filter((call) => call !== next && wasSent(call));
+  const sent = [...calls].filter((call) => call !== next && call.id !== next?.verifies && wasSent(call));
   // A read that goes again in any case needs no repeat. One that asks questions cannot have one unasked.
   const isOver = (call: Call): boolean => call.finishedAt !== undefined;
   if (sent.some((call) => call.risk !== "read" || (call.elicits && isOver(call)))) return undefined;

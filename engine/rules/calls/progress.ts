@@ -1,12 +1,12 @@
 // A call's way from the gateway until it is sent, or given up.
 import type { Decision } from "../decision.js";
 import { approvalOf, hasOutlivedTask, isDue, known, serverOf, taskOf } from "../lookup.js";
-import { askForRecovery } from "../requests/kinds/recovery.js";
 import type { Call } from "../state.js";
 import { authorityOf, issueOnce } from "./certificates.js";
 import { endCall, withdrawCalls } from "./ending.js";
 import { askAgain } from "./resend.js";
 import { sessionFor } from "./server-sessions.js";
+import { settleUnknown } from "./verify.js";
 
 export function progressCall(decision: Decision, call: Call): void {
   const { state } = decision;
@@ -20,7 +20,7 @@ export function progressCall(decision: Decision, call: Call): void {
   if (call.status === "awaiting_approval") takeDecision(decision, call);
   else if (call.status === "cleared") send(decision, call, task.isFinally);
   else if (call.status === "unknown") {
-    if (call.request === undefined) askForRecovery(decision, call);
+    if (call.request === undefined) settleUnknown(decision, call);
   } else if (call.questions.every((id) => known(state.requests, id).outcome))
     decision.emit({ type: "call_requeued", call: call.id });
 }

@@ -1,9 +1,10 @@
 // The output that a person supplies for a call that gave no answer. Once taken it is final, so it is tried first.
-import { pickBy } from "es-toolkit/object";
+import { pick, pickBy } from "es-toolkit/object";
 import { type Expression, ExpressionError } from "../../workflow/cel.js";
 import { sitesIn, wellFormedAt } from "../../workflow/checks/sites.js";
 import { conditionOf, holds, render, type Scope, tasksUsedBy } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
+import { stringifyJson } from "../../workflow/json-text.js";
 import { valueAt } from "../../workflow/json.js";
 import type { Json } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
@@ -44,7 +45,7 @@ function laterReadings(state: RunState, task: TaskState): Reading[] {
       .filter(({ paths }) => paths.length > 0);
   const readers = [...state.tasks.values()].filter(({ group }) => taskNamed(group, name) === task);
   return [
-    ...readingsIn(task.group.workflow.agents),
+    ...readingsIn(pick(task.group.workflow, ["agents", "outputs"])),
     ...readers.flatMap((reader) => readingsIn(reader.definition, reader)),
   ];
 }
@@ -62,7 +63,10 @@ function checkReadings(task: TaskState): Reading[] {
 /** The keys to ask for; undefined if no later task reads the output, which then need not be given. */
 export function keysReadFrom(state: RunState, task: TaskState): string[] | undefined {
   const later = laterReadings(state, task);
-  if (!later.length) return undefined;
+  // What is read from a list's results is picked out in a loop, which only its text gives away.
+  const isReadInLoop = (): boolean =>
+    stringifyJson(task.group.workflow).includes(`.tasks.${task.definition.id}.output`);
+  if (!later.length && !(task.group.variables && isReadInLoop())) return undefined;
   const readings = [...later, ...checkReadings(task)];
   return [...new Set(readings.flatMap(({ paths }) => paths.flatMap((path) => path.slice(0, 1))))];
 }

@@ -1,7 +1,7 @@
 import { startClock, stopClock } from "../clock.js";
 import type { CallEvent } from "../events.js";
-import { known, serverOf, taskOf } from "../lookup.js";
-import type { Call, Clock, Proposal, RunState, Whole } from "../state.js";
+import { known, ownersOf, serverOf, taskOf } from "../lookup.js";
+import type { Call, Clock, Proposal, RunState, TaskState, Whole } from "../state.js";
 import { addEntry, changeEntry } from "./entries.js";
 import { useOf } from "./session.js";
 
@@ -50,7 +50,7 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       call.startedAt ??= state.updatedAt;
       call.notBefore = undefined;
       enterSession(state, call, event.serverSession);
-      taskOf(state, call).attempted = true;
+      markAttempted(taskOf(state, call));
       return resumeCallClocks(state, call);
     case "call_asked":
       call.status = "asking";
@@ -62,7 +62,7 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       call.reason = event.reason;
       call.isInDoubt = true;
       call.notBefore = event.resendAt;
-      call.request = call.questionState = undefined;
+      call.request = call.questionState = call.evidence = undefined;
       call.questions = [];
       if (!event.isLost) call.silences++;
       return;
@@ -89,6 +89,7 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       call.text = event.text;
       call.isTooLarge = event.isTooLarge;
       call.isOverLimit = event.isOverLimit;
+      call.isVerified = event.isVerified;
       call.settledBy = event.settledBy;
       call.isInDoubt ??= event.isInDoubt;
       call.finishedAt = state.updatedAt;
@@ -109,6 +110,10 @@ function enterSession(state: RunState, call: Call, id: string | undefined): void
   call.isInFreshSession = session.wasLost;
 }
 
+function markAttempted(task: TaskState): void {
+  for (const one of [task, ...ownersOf(task.group)]) one.attempted = true;
+}
+
 function queue(call: Call): void {
   call.status = "cleared";
   call.request = undefined;
@@ -126,6 +131,7 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     isRepeatable: proposal.isRepeatable,
     elicits: proposal.elicits,
     timeout: proposal.timeout,
+    verifies: proposal.verifies,
     isMocked: proposal.isMocked,
     status: "awaiting_approval",
     questions: [],
@@ -147,6 +153,8 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     text: undefined,
     isTooLarge: undefined,
     isOverLimit: undefined,
+    evidence: undefined,
+    isVerified: undefined,
     settledBy: undefined,
     sentAgainBy: undefined,
     sentAnywayBy: undefined,
@@ -162,7 +170,9 @@ function propose(state: RunState, proposal: Proposal, use: string | undefined): 
   const task = taskOf(state, call);
   task.calls.push(call);
   if (use === undefined) {
-    task.call = call.id;
+    if (call.verifies) known(state.calls, call.verifies).evidence = call.id;
+    else task.call = call.id;
+    task.recheck?.reads.push(call);
     return;
   }
   const session = known(state.sessions, call.session);

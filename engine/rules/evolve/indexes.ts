@@ -43,6 +43,7 @@ export function reindex(state: RunState, event: Event): void {
     placeIn(state, session, session.step?.process);
   }
   if (task) indexTask(state, task);
+  if (task?.group.owner && event.type === "task_ended") indexTask(state, task.group.owner);
   if (event.type === "task_sent_back") for (const id of event.tasks) indexTask(state, known(state.tasks, id));
   if ("server" in event || event.type === "run_finished") {
     for (const own of state.serverSessions.values())
@@ -60,15 +61,23 @@ function isWaiting(state: RunState, task: TaskState): boolean {
   const request = openRequestOf(state, task);
   // Work that is queued for a worker has to notice a pause.
   if (request) return ruleOf(request).status(request)[0] !== "queued";
+  if (task.awaitsParts) return !task.halt;
   const call = state.calls.get(task.call ?? "");
   return task.notBefore !== undefined || (call ? state.unsettledCalls.has(call) : isAssigned(state, task));
 }
 
 /** When a task's own `timeout` falls. */
-export function timeoutAt({ definition, timeout, triedAt = 0, clock }: TaskState): number | undefined {
-  if (timeout === undefined) return undefined;
+export function timeoutAt({
+  definition,
+  timeout,
+  triedAt = 0,
+  clock,
+  isStalled,
+  halt,
+}: TaskState): number | undefined {
+  if (timeout === undefined || isStalled || halt) return undefined;
   return { wall: triedAt + timeout, work: runsOutAt(clock, timeout), call: undefined }[
-    taskRuleOf(definition).clock
+    taskRuleOf(definition).clock(definition)
   ];
 }
 

@@ -5,14 +5,17 @@ import { known, MAIN } from "../lookup.js";
 import { keysFor, only } from "../people.js";
 import type { Origin, RunState, Usage, Whole } from "../state.js";
 import { addEntry } from "./entries.js";
+import { firstGroups } from "./groups.js";
 import { newSession } from "./session.js";
-import { firstTasks, markReady } from "./task.js";
+import { markReady } from "./task.js";
 
 export const noUsage = (): Usage => ({ inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 });
 
 export function initialState(id: string, origin: Origin, at: number): Whole<RunState> {
+  const groups = firstGroups(origin);
   return {
     workflow: origin.workflow,
+    innerWorkflows: origin.innerWorkflows,
     version: origin.version,
     environment: origin.environment,
     inputs: origin.inputs,
@@ -32,7 +35,8 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     startedAt: at,
     updatedAt: at,
     channel: origin.audience === "channel" ? origin.startedIn : undefined,
-    tasks: firstTasks(origin),
+    groups,
+    tasks: new Map(groups.flatMap(({ tasks }) => [...tasks])),
     requests: new Map(),
     calls: new Map(),
     certificates: new Map(),
@@ -50,6 +54,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     interruption: undefined,
     outcome: undefined,
     finishedAt: undefined,
+    outputs: undefined,
     isUnstarted: undefined,
     isArchived: undefined,
     isDeleted: undefined,
@@ -77,7 +82,7 @@ export const firstParticipants = ({ initiator, workflow }: Origin): string[] =>
 export function evolveRun(state: RunState, event: RunEvent): void {
   switch (event.type) {
     case "run_started":
-      for (const task of state.tasks.values()) if (!task.isFinally) markReady(state, task);
+      for (const task of state.groups[0].tasks.values()) markReady(state, task);
       return;
     case "run_placed":
       state.channel = event.channel;
@@ -91,11 +96,12 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       return;
     case "run_closing":
       state.outcome = event.outcome;
-      for (const task of state.tasks.values()) if (task.isFinally) markReady(state, task);
+      for (const task of state.groups[1].tasks.values()) markReady(state, task);
       return;
     case "run_finished":
       state.outcome = event.outcome;
       state.finishedAt = state.updatedAt;
+      state.outputs = event.outputs;
       state.hold = undefined;
       for (const session of state.serverSessions.values()) session.live = undefined;
       addEntry(state, { kind: "result" }, { key: "result" });

@@ -1,9 +1,10 @@
-import type { Task } from "../../workflow/types.js";
 import { newClock } from "../clock.js";
 import type { TaskEvent } from "../events.js";
 import {
   agentTaskOf,
+  approvalOf,
   earlierThan,
+  hasFailed,
   holdsBack,
   isFinal,
   isInBranch,
@@ -13,102 +14,10 @@ import {
   taskOf,
   wasSent,
 } from "../lookup.js";
-import type { Origin, RunState, TaskGroup, TaskState, Whole } from "../state.js";
+import type { Change, RunState, TaskState } from "../state.js";
 import { taskRuleOf } from "../tasks/kinds/index.js";
-import { addEntry } from "./entries.js";
-
-type Lasting = Pick<
-  TaskState,
-  | "id"
-  | "group"
-  | "number"
-  | "definition"
-  | "isFinally"
-  | "needs"
-  | "after"
-  | "dependents"
-  | "pass"
-  | "tries"
-  | "attempted"
-  | "grants"
->;
-
-function pendingTask(lasting: Lasting): Whole<TaskState> {
-  return {
-    id: lasting.id,
-    group: lasting.group,
-    number: lasting.number,
-    definition: lasting.definition,
-    isFinally: lasting.isFinally,
-    needs: lasting.needs,
-    after: lasting.after,
-    dependents: lasting.dependents,
-    pass: lasting.pass,
-    tries: lasting.tries,
-    attempted: lasting.attempted,
-    grants: lasting.grants,
-    status: "pending",
-    retries: 0,
-    calls: [],
-    certificates: [],
-    openRequests: new Set(),
-    clock: newClock(),
-    isOver: undefined,
-    output: undefined,
-    summary: undefined,
-    failure: undefined,
-    skipped: undefined,
-    session: undefined,
-    request: undefined,
-    call: undefined,
-    feedback: undefined,
-    isAttended: undefined,
-    excluded: undefined,
-    notBefore: undefined,
-    timeout: undefined,
-    triedAt: undefined,
-    startedAt: undefined,
-    finishedAt: undefined,
-  };
-}
-
-/** Makes an instance of each definition. They must be in order, each after those that it waits for. */
-function addGroup(
-  all: RunState["tasks"],
-  place: Omit<TaskGroup, "tasks">,
-  definitions: Task[],
-  isFinally: boolean,
-): TaskGroup {
-  const group: TaskGroup = { ...place, tasks: new Map() };
-  const named = (names: string[]): TaskState[] => names.map((name) => known(group.tasks, name));
-  for (const definition of definitions) {
-    const [id, number] = [group.prefix + definition.id, all.size + 1];
-    const edges = { needs: named(definition.needs), after: named(definition.after), dependents: [] };
-    const task = pendingTask({
-      id,
-      group,
-      number,
-      definition,
-      isFinally,
-      ...edges,
-      pass: 1,
-      tries: 0,
-      attempted: false,
-      grants: [],
-    });
-    for (const earlier of earlierThan(task)) earlier.dependents.push(task);
-    group.tasks.set(definition.id, task);
-    all.set(id, task);
-  }
-  return group;
-}
-
-export function firstTasks({ workflow, inputs }: Origin): RunState["tasks"] {
-  const all = new Map<string, TaskState>();
-  const outer = addGroup(all, { prefix: "", workflow, inputs }, workflow.tasks, false);
-  addGroup(all, { prefix: "", workflow, inputs, outer }, workflow.finally, true);
-  return all;
-}
+import { addEntry, changeEntry } from "./entries.js";
+import { listOutputOf, makeGroup, pendingTask, promisesOf } from "./groups.js";
 
 function isUnblocked({ needs, after }: TaskState): boolean {
   // From the end, where the unfinished ones usually are, so that a wide join stays cheap.
@@ -140,6 +49,7 @@ function markOver(state: RunState, ended: TaskState): void {
  */
 function lineOf(task: TaskState): string | undefined {
   const earlier = earlierThan(task);
+  if (!earlier.length) return task.group.owner?.session;
   const lines = new Set(earlier.map(({ session }) => session));
   if (lines.size <= 1) return [...lines][0];
   if (!earlier.some(isInBranch)) return MAIN;
@@ -162,6 +72,7 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
       task.session = lineOf(task);
       state.ready.delete(task);
       state.active.add(task);
+      if (taskRuleOf(task.definition).nextPart) task.promised = promisesOf(task);
       return;
     case "task_said":
       addEntry(state, { kind: "say", text: event.text }, { task: task.id });
@@ -174,8 +85,32 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
       task.tries++;
       task.failure = event.failure;
       task.notBefore = task.triedAt = event.notBefore;
-      task.request = task.call = undefined;
+      task.request = task.call = task.isStalled = undefined;
+      task.recheck &&= { ...task.recheck, reads: [] };
       task.clock = newClock();
+      return;
+    case "task_stalled":
+      task.failure = event.failure;
+      task.isStalled = true;
+      return;
+    case "task_missed":
+      task.misses++;
+      task.lastMiss = event.reading;
+      task.notBefore = event.notBefore;
+      task.call = task.failure = undefined;
+      return;
+    case "task_rechecking":
+      task.recheck = { approval: task.request ?? "", reads: [] };
+      return;
+    case "task_lapsed":
+      return lapse(state, task, event.changes);
+    case "task_listed":
+      task.items = event.items;
+      return;
+    case "task_part_opened":
+      return openPart(state, task, event);
+    case "task_halted":
+      task.halt = event.failure;
       return;
     case "task_resumed":
       task.notBefore = undefined;
@@ -194,9 +129,12 @@ function end(state: RunState, task: TaskState, event: Extract<TaskEvent, { type:
   task.summary = event.summary;
   task.failure = event.status === "failed" ? event.failure : undefined;
   if (event.status === "skipped") task.skipped = event.skipped;
+  else if (task.items) task.output = listOutputOf(task);
   else task.output = "outputOf" in event ? known(state.calls, event.outputOf).output : event.output;
   task.finishedAt = state.updatedAt;
-  task.notBefore = undefined;
+  task.notBefore = task.isStalled = undefined;
+  if (task.recheck && task.status !== "completed") voidGrants(task, task.recheck.approval);
+  countEnding(task);
   if (!wasStarted) task.session = lineOf(task);
   deactivate(state, task);
   showEnding(state, task);
@@ -206,6 +144,47 @@ function end(state: RunState, task: TaskState, event: Extract<TaskEvent, { type:
   for (const dependent of task.dependents) {
     if (dependent.status === "pending" && dependent.needs.includes(task)) state.ready.add(dependent);
   }
+}
+
+function openPart(
+  state: RunState,
+  owner: TaskState,
+  event: Extract<TaskEvent, { type: "task_part_opened" }>,
+): void {
+  const plan = taskRuleOf(owner.definition).nextPart?.(state, owner, event);
+  if (!plan) throw new Error(`The task "${owner.id}" has no parts.`);
+  const part = makeGroup(plan, event.titles);
+  owner.parts.push(part);
+  owner.partsUnderWay++;
+  owner.awaitsParts = true;
+  for (const task of part.tasks.values()) {
+    state.tasks.set(task.id, task);
+    markReady(state, task);
+  }
+}
+
+function countEnding(task: TaskState): void {
+  const { group } = task;
+  group.unfinished--;
+  if (!group.owner) return;
+  group.owner.hasFailedPart ||= hasFailed(task);
+  if (group.unfinished > 0) return;
+  group.owner.partsUnderWay--;
+  group.owner.awaitsParts = false;
+}
+
+function lapse(state: RunState, task: TaskState, changes: Change[]): void {
+  const approval = approvalOf(state, task.recheck?.approval);
+  approval.lapsedBy = task.changes = changes;
+  changeEntry(state, approval.id);
+  voidGrants(task, approval.id);
+  for (const change of changes)
+    Object.assign(taskOf(state, change), {
+      call: change.after,
+      output: known(state.calls, change.after).output,
+    });
+  task.lapses++;
+  task.request = task.call = task.recheck = undefined;
 }
 
 function deactivate(state: RunState, task: TaskState): void {
@@ -222,12 +201,15 @@ function showEnding(state: RunState, task: TaskState): void {
   const failure = isShownElsewhere && !isAgentsVerdict ? undefined : task.failure?.message;
   const text = failure ?? (doneBy === "model" || doneBy === "worker" ? task.summary : undefined);
   const place = { task: task.id, session: doneBy === "model" ? task.session : undefined };
-  if (text !== undefined) addEntry(state, { kind: "ending", status: task.status, text }, place);
+  // A long list would flood the thread with failures, so its owner names the first few.
+  const isLeftToOwner = failure !== undefined && task.group.label !== undefined && doneBy !== "model";
+  if (text !== undefined && !isLeftToOwner)
+    addEntry(state, { kind: "ending", status: task.status, text }, place);
 }
 
 function sendBack(state: RunState, ids: string[]): void {
   const tasks = ids.map((id) => known(state.tasks, id));
-  const requests = tasks.map(({ request }) => request);
+  const requests = tasks.map(({ request, recheck }) => recheck?.approval ?? request);
   for (const task of tasks) reopen(state, task);
   for (const [index, task] of tasks.entries()) {
     voidGrants(task, requests[index]);
@@ -254,5 +236,6 @@ function reopen(state: RunState, task: TaskState): void {
     used.has(grant.permit.tool) ? { ...grant, isSpent: true } : grant,
   );
   deactivate(state, task);
+  if (isFinal(task)) task.group.unfinished++;
   Object.assign(task, pendingTask({ ...task, pass: task.pass + 1, grants }));
 }

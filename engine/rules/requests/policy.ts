@@ -16,7 +16,10 @@ export type Gatekeeper = Policy | "initiator" | "reviewer";
 export const editableUnder = (gatekeeper: Gatekeeper): string[] =>
   typeof gatekeeper === "string" ? [] : gatekeeper.editable;
 
-type Proposal = Pick<ApprovalTerms, "subject" | "title" | "summary" | "permits" | "hasChanges">;
+type Proposal = Pick<
+  ApprovalTerms,
+  "subject" | "title" | "summary" | "permits" | "lists" | "changes" | "hasChanges"
+>;
 
 export function askApproval(
   decision: Decision,

@@ -1,5 +1,6 @@
 // Deciding an approval. The right to do so is checked before any of this.
 import { isDeepStrictEqual } from "node:util";
+import { pick } from "es-toolkit/object";
 import { holds } from "../../workflow/expression.js";
 import { checkArguments, checkValues, describeErrors, schemaOf } from "../../workflow/fields/fields.js";
 import type { JsonObject } from "../../workflow/types.js";
@@ -9,7 +10,7 @@ import { redactedArgument } from "../calls/gates.js";
 import { isKnown } from "../calls/tool-facts.js";
 import { accepted, type Command, objectionToFacts, type Refusal, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
-import { approvalOf, taskOf } from "../lookup.js";
+import { approvalOf, known } from "../lookup.js";
 import { type Actor, type Person, personOf } from "../people.js";
 import { isAuthorsFault, scopeOf } from "../scope.js";
 import type { Approval, Permit, RunState } from "../state.js";
@@ -85,7 +86,10 @@ function objectionToEdit(
     if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
   }
   try {
-    const scope = { ...withValues(scopeOf(state, taskOf(state, permit)), permit.editValues), args };
+    const scope = {
+      ...withValues(scopeOf(state, known(state.tasks, permit.within ?? permit.task)), permit.editValues),
+      args,
+    };
     const isWithin = permit.editBound === undefined || holds(permit.editBound, scope);
     return isWithin
       ? undefined
@@ -118,7 +122,17 @@ export function edit(answering: Answering<Approval, "edit">): Result {
   const { subject, title, summary, quorum, allowSelf, hasChanges, remindEvery, escalatedAt, eligible } =
     approval;
   const { holder, task, session, who, role, deadline } = approval;
-  const kept = { subject, title, summary, quorum, allowSelf, hasChanges, remindEvery, eligible };
+  const kept = {
+    subject,
+    title,
+    summary,
+    quorum,
+    allowSelf,
+    hasChanges,
+    remindEvery,
+    eligible,
+    ...pick(approval, ["lists", "changes"]),
+  };
   const escalation = escalatedAt === undefined ? approval.escalation : undefined;
   closeRequest(decision, approval, { kind: "edited", by: personOf(actor), text: comment });
   const terms = { kind: "approval" as const, ...kept, escalation, permits, votes: [], replaces: approval.id };

@@ -82,6 +82,8 @@ export interface Proposal {
   isRepeatable: boolean;
   elicits?: boolean;
   timeout?: number;
+  /** The write whose outcome this read is to show. */
+  verifies?: string;
   isMocked?: boolean;
 }
 
@@ -117,6 +119,9 @@ export interface Call extends Proposal {
   isTooLarge?: boolean;
   /** It was denied because the run has used all its tool calls. */
   isOverLimit?: boolean;
+  /** The read that `verify` made since it last had no answer, and whether that settled it. */
+  evidence?: string;
+  isVerified?: boolean;
   /** Who said whether it happened, when no answer came. */
   settledBy?: Person;
   /** Who chose Send again, and who Send anyway, each time. */

@@ -2,6 +2,7 @@ import type { Risk } from "../../config.js";
 import type { Fields, Json, JsonObject, People, Role } from "../../workflow/types.js";
 import type { Person } from "../people.js";
 import type { Question } from "./call.js";
+import type { Change } from "./run.js";
 
 /** What an `allow` reads at `path`, besides the arguments. Without `value`, there is nothing there. */
 export interface BoundValue {
@@ -12,6 +13,11 @@ export interface BoundValue {
 /** One thing that an approval allows, exactly as its card shows it. */
 export interface Permit {
   task: string;
+  /** Set if that task has yet to be made: the task whose part it will be in, and its own title. */
+  within?: string;
+  title?: string;
+  /** The expression of a list that is not known yet. The call is permitted once for each of its items. */
+  each?: Json;
   tool: string;
   risk: Risk;
   /** Arguments whose value is fixed. */
@@ -28,6 +34,8 @@ export interface Permit {
   asksAgain?: boolean;
   /** How often the call is tried again after the tool reports an error. */
   retries?: number;
+  /** After an error, the initiator or an admin may have it tried again. */
+  mayBeTriedAgain?: boolean;
   /** The arguments that Edit may change, with their schemas. */
   editable?: Fields;
   /** The binding's `allow`, which an edit must meet too. */
@@ -49,6 +57,10 @@ export interface ApprovalTerms {
   title: string;
   summary?: string;
   permits: Permit[];
+  /** The lists that its permits were worked out for, by the id of their task. */
+  lists?: Record<string, Json[]>;
+  /** What had changed when the approval before this one lapsed. */
+  changes?: Change[];
   quorum: number;
   allowSelf: boolean;
   /** Whether Request changes is offered. */
@@ -62,6 +74,8 @@ export interface ApprovalTerms {
   /** Those whom the policy named, once a reassignment or an escalation has changed `who`. */
   firstAsked?: People;
   votes: Vote[];
+  /** It was given, and then lapsed because these had changed. */
+  lapsedBy?: Change[];
   /** Ids of those who may decide, as the directory last said. It drives notices, never the right to act. */
   eligible?: string[];
   reminders?: { count: number; at: number };
@@ -127,8 +141,8 @@ export type Terms =
       lostSession?: string;
       isHeld?: boolean;
     }
-  /** `passes` is freed by Resume; the others by Try again. */
-  | { kind: "stall"; cause: "model" | "verdict" | "passes"; reason: string; feedback?: Feedback }
+  /** `passes` is freed by Resume; the others by Try again. `failure` takes Fail task too. */
+  | { kind: "stall"; cause: "model" | "verdict" | "passes" | "failure"; reason: string; feedback?: Feedback }
   | { kind: "budget"; limit: "tokens" | "cost" | "dailyCost"; allowed: number; used: number }
   /** A `wait` task or an agent's `sleep`; `deadline` is the time waited for. */
   | { kind: "timer"; isSleep?: boolean; wakeEarly?: boolean; wakeLabel?: string }

@@ -49,6 +49,8 @@ export type FailureKind =
   | "unavailable"
   | "unknown_outcome"
   | "lost_session"
+  /** A task of one of its parts failed. */
+  | "part"
   | "agent"
   | "limit"
   | "timeout"
@@ -75,16 +77,44 @@ export interface Grant {
   isSpent?: boolean;
 }
 
-/** Tasks that were made together and share a scope, such as a workflow's `tasks` or its `finally`. */
+/** Tasks that were made together and share a scope: a workflow's `tasks` or its `finally`, or those of one item. */
 export interface TaskGroup {
-  /** Goes before a task's name to make its id. */
-  prefix: string;
+  /**
+   * The first goes before a task's name to make its id, as in `roll[3].restart`. The others, with `*` for
+   * an index, are how an approval names the task if it was given before the list was known.
+   */
+  prefixes: string[];
   workflow: Workflow;
   inputs: JsonObject;
+  /** `index`, and the item of each list that it is within. */
+  variables?: JsonObject;
+  /** Only while an approval looks ahead: the variables, and the `inputs.NAME`, that have no value yet. */
+  unknown?: string[];
   /** By the names that their definitions give them. */
   tasks: Map<string, TaskState>;
+  unfinished: number;
   /** Where a name is looked up that none of its own tasks has. */
   outer?: TaskGroup;
+  /** The `each` or `workflow` task that it is a part of. */
+  owner?: TaskState;
+  /** What people would call the items that it is within. */
+  label?: string;
+  isFinally: boolean;
+  /** For an inner workflow's `finally`: how that workflow's tasks ended. */
+  outcome?: Ending;
+}
+
+/** An inner workflow's inputs, for its tasks, and then their outcome, for its `finally`. */
+export interface PartOpening {
+  inputs?: JsonObject;
+  outcome?: Ending;
+}
+
+/** A task whose output a `recheck` found changed, with the ids of the two calls. */
+export interface Change {
+  task: string;
+  before: string;
+  after: string;
 }
 
 /** One instance of a task's definition. */
@@ -92,7 +122,7 @@ export interface TaskState<Definition extends Task = Task> {
   /** Unique in the run. */
   id: string;
   group: TaskGroup;
-  /** From 1, as on the run card. */
+  /** From 1, as on the run card. The tasks of a part have their owner's. */
   number: number;
   definition: Definition;
   isFinally: boolean;
@@ -130,6 +160,27 @@ export interface TaskState<Definition extends Task = Task> {
   /** A call task's call in this try. */
   call?: string;
   feedback?: Feedback;
+  /** It waits for a person to press Try again or Fail task; `failure` says why. */
+  isStalled?: boolean;
+  /** How often its `until` did not hold, and what was read the last time. */
+  misses: number;
+  lastMiss?: string;
+  /** An approval that has been given, and the reads made since to see that it still stands. */
+  recheck?: { approval: string; reads: Call[] };
+  /** How often an approval lapsed because such a read differed, and what differed the last time. */
+  lapses: number;
+  changes?: Change[];
+  /** The groups that it has made: one for each item that has started, or an inner workflow's. */
+  parts: TaskGroup[];
+  partsUnderWay: number;
+  /** It has started all the parts that it can, until one ends. */
+  awaitsParts?: boolean;
+  hasFailedPart?: boolean;
+  items?: Json[];
+  /** Its grants by the id of the task that each is for, and the approvals that gave them. */
+  promised?: { grants: Map<string, Grant[]>; approvals: Approval[] };
+  /** Why its parts are being cut short. It fails for this reason once they have ended. */
+  halt?: Failure;
   /** The initiator is there for the questions of its tools. */
   isAttended?: boolean;
   /** Bound tools that could not be offered, with the reason. */
@@ -169,6 +220,8 @@ export interface Link {
 /** All that is fixed when a run starts. */
 export interface Origin {
   workflow: Workflow;
+  /** Those that its `workflow` tasks run, however deep, by their names in lower case. */
+  innerWorkflows?: Record<string, Workflow>;
   /** Null in a test run. */
   version: number | null;
   environment: { name: string; vars: JsonObject };
@@ -245,7 +298,9 @@ export interface RunState extends Origin {
   updatedAt: number;
   /** Where the thread is; unset until a private run has its channel. */
   channel?: string;
-  /** In card order, `finally` tasks last. */
+  /** The workflow's own tasks and its `finally`, which are what the run card lists. */
+  groups: [TaskGroup, TaskGroup];
+  /** Those first, and then the tasks of parts, in the order in which they were made. */
   tasks: Map<string, TaskState>;
   requests: Map<string, Request>;
   calls: Map<string, Call>;
@@ -270,6 +325,8 @@ export interface RunState extends Origin {
   /** Set when the tasks are over and `finally` begins; final once `finishedAt` is set. */
   outcome?: Ending;
   finishedAt?: number;
+  /** The values of the workflow's `outputs`, once it has completed. */
+  outputs?: JsonObject;
   /** Slack would not make its channel, so nothing ran; `interruption` says why. */
   isUnstarted?: boolean;
   isArchived?: boolean;

@@ -21,21 +21,31 @@ function describe([name, value]: [string, Json | undefined]): string {
 }
 
 /** Throws if the check cannot be evaluated, since that never counts as false. */
-export function missedCheck(state: RunState, task: TaskState, result: Json | undefined): string | undefined {
-  const { check } = task.definition;
-  if (check === undefined) return undefined;
+export const missedCheck = (state: RunState, task: TaskState, result: Json | undefined): string | undefined =>
+  missOf(state, task, "check", task.definition.check, result);
+
+/** What to tell people if the result does not meet the condition, which they know as `name`. */
+export function missOf(
+  state: RunState,
+  task: TaskState,
+  name: string,
+  condition: string | undefined,
+  result: Json | undefined,
+): string | undefined {
+  if (condition === undefined) return undefined;
   const output = result ?? {};
   const miss = (): string => {
-    const found = [...readings(check, output)].map(describe).join(", ");
-    return `The result does not meet its check (${check})${found && `: ${found}`}.`;
+    const found = [...readings(condition, output)].map(describe).join(", ");
+    return `The result does not meet its ${name} (${condition})${found && `: ${found}`}.`;
   };
   try {
-    return holds(check, { ...scopeOf(state, task), output }) ? undefined : miss();
+    return holds(condition, { ...scopeOf(state, task), output }) ? undefined : miss();
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
     // Advice on writing expressions is no use to someone whose metric has gone missing.
-    if ([...readings(check, output).values()].includes(undefined))
-      error.message = `${miss()} ${textOnlyFix(conditionOf(check).references, { output }) ?? ""}`.trimEnd();
+    if ([...readings(condition, output).values()].includes(undefined))
+      error.message =
+        `${miss()} ${textOnlyFix(conditionOf(condition).references, { output }) ?? ""}`.trimEnd();
     throw error;
   }
 }

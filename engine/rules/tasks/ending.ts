@@ -5,7 +5,8 @@ import { hasWriteInDoubt, withdrawCalls } from "../calls/ending.js";
 import { backoff } from "../clock.js";
 import type { Decision } from "../decision.js";
 import type { TaskEnding } from "../events.js";
-import { withdrawRequests } from "../requests/requests.js";
+import { isBeingCutShort } from "../lookup.js";
+import { openForTask, withdrawRequests } from "../requests/requests.js";
 import { isAuthorsFault } from "../scope.js";
 import type { Call, Failure, FailureKind, TaskState } from "../state.js";
 import { missedCheck } from "./check.js";
@@ -47,11 +48,11 @@ export function completeTask(
   else endTask(decision, task, { status: "completed", ...result });
 }
 
-function mayRetry(decision: Decision, task: TaskState, failure: Failure): boolean {
+/** Whether trying again could help, and would repeat no write that has happened or may have. */
+function isSafeToRetry(decision: Decision, task: TaskState, failure: Failure): boolean {
   const { state } = decision;
-  if (task.status !== "in_progress" || task.retries >= task.definition.retries) return false;
-  if ((state.interruption && !task.isFinally) || !passingFailures.has(failure.kind)) return false;
-  // Trying again would repeat a write that has happened, or may have.
+  if (task.status !== "in_progress" || isBeingCutShort(state, task) || !passingFailures.has(failure.kind))
+    return false;
   const forbidsRetry = ({ risk, status, isInDoubt, isRepeatable }: Call): boolean =>
     risk !== "read" && (status === "succeeded" || (isInDoubt === true && !isRepeatable));
   return (
@@ -67,16 +68,32 @@ export function failTask(
   failure: Failure,
   result: { output?: Json; summary?: string } = {},
 ): void {
-  if (!mayRetry(decision, task, failure)) {
-    return endTask(decision, task, { status: "failed", failure, ...result }, failure.message);
-  }
+  if (task.partsUnderWay) return halt(decision, task, failure);
+  const { retries, onFailure } = task.definition;
+  const isSafe = (task.retries < retries || onFailure === "ask") && isSafeToRetry(decision, task, failure);
+  const isInDoubt = task.calls.some((call) => call.risk !== "read" && call.isInDoubt);
+  if (isSafe && task.retries < retries) {
+    release(decision, task, failure.message);
+    decision.emit({
+      type: "task_retried",
+      task: task.id,
+      failure,
+      notBefore: decision.now + backoff(task.retries),
+    });
+  } else if (isSafe && failure.kind !== "expired" && !isInDoubt) stallTask(decision, task, failure);
+  else endTask(decision, task, { status: "failed", failure, ...result }, failure.message);
+}
+
+/** Has an owner's parts cut short, after which it fails. */
+export function halt(decision: Decision, owner: TaskState, failure: Failure): void {
+  if (!owner.halt) decision.emit({ type: "task_halted", task: owner.id, failure });
+}
+
+/** Leaves it to the initiator or an admin whether the task is tried again or fails. */
+export function stallTask(decision: Decision, task: TaskState, failure: Failure): void {
   release(decision, task, failure.message);
-  decision.emit({
-    type: "task_retried",
-    task: task.id,
-    failure,
-    notBefore: decision.now + backoff(task.retries),
-  });
+  decision.emit({ type: "task_stalled", task: task.id, failure });
+  openForTask(decision, task, { kind: "stall", cause: "failure", reason: failure.message });
 }
 
 /** Runs a rule for a task. A broken expression fails it, since "false" could skip a gate. */

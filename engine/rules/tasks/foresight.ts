@@ -1,41 +1,71 @@
 // What can be known of a task before it starts, for the card of an approval that stands before it.
-import { holds, render, tasksUsedBy, tasksUsedByCondition } from "../../workflow/expression.js";
+import type { Expression } from "../../workflow/cel.js";
+import {
+  conditionOf,
+  expressionsIn,
+  holds,
+  piecesOfTemplate,
+  render,
+  renderText,
+  type Scope,
+} from "../../workflow/expression.js";
+import { mapStrings, stringsIn } from "../../workflow/json.js";
 import type { Json, JsonObject } from "../../workflow/types.js";
-import { hasEnded } from "../lookup.js";
-import { isAuthorsFault, scopeOf } from "../scope.js";
-import type { Permit, RunState, TaskState } from "../state.js";
+import { withValues } from "../calls/bound-values.js";
+import type { Decision } from "../decision.js";
+import { isSettled } from "../lookup.js";
+import { scopeOf, unlessFaulty } from "../scope.js";
+import type { Permit, TaskState } from "../state.js";
 
-/** The value of an expression that nothing can change any more; undefined while something can. */
+const readsOnlySettled = (reader: TaskState, expressions: Expression[]): boolean =>
+  expressions.every(({ references }) => references.every((path) => isSettled(reader, path)));
+
+/** What `evaluate` makes of a template whose value nothing can change any more; undefined while something can. */
 export function ifSettled<Value>(
+  { state }: Decision,
   reader: TaskState,
-  uses: string[],
-  evaluate: () => Value,
+  template: Json,
+  evaluate: (scope: Scope) => Value,
 ): Value | undefined {
-  if (!uses.every((name) => hasEnded(reader, name))) return undefined;
-  try {
-    return evaluate();
-  } catch (error) {
-    if (isAuthorsFault(error)) return undefined;
-    throw error;
-  }
+  const expressions = stringsIn(template).flatMap(({ text }) => expressionsIn(text));
+  return readsOnlySettled(reader, expressions)
+    ? unlessFaulty(() => evaluate(scopeOf(state, reader)))
+    : undefined;
 }
 
-export function willRun(state: RunState, task: TaskState): boolean | undefined {
+/** `approved` is the name of an approval that is taken to have completed. */
+export function willRun({ state }: Decision, task: TaskState, approved?: string): boolean | undefined {
   const condition = task.definition.if;
   if (condition === undefined) return true;
-  return ifSettled(task, tasksUsedByCondition(condition), () => holds(condition, scopeOf(state, task)));
+  const isAssumed = ([variable, name]: string[]): boolean => variable === "tasks" && name === approved;
+  if (!conditionOf(condition).references.every((path) => isAssumed(path) || isSettled(task, path)))
+    return undefined;
+  const assumed =
+    approved === undefined ? [] : [{ path: ["tasks", approved], value: { status: "completed" } }];
+  return unlessFaulty(() => holds(condition, withValues(scopeOf(state, task), assumed)));
+}
+
+/** The template, with each expression whose value is known replaced by that value. */
+function withKnownParts(decision: Decision, task: TaskState, template: Json): Json {
+  return mapStrings(template, (text) => {
+    const whole = ifSettled(decision, task, text, (scope) => render(text, scope));
+    if (whole !== undefined) return whole;
+    const pieces = piecesOfTemplate(text);
+    return pieces
+      .map((piece) => ifSettled(decision, task, piece, (scope) => renderText(piece, scope)) ?? piece)
+      .join("");
+  });
 }
 
 export function splitByKnown(
-  state: RunState,
+  decision: Decision,
   task: TaskState,
   templates: JsonObject,
 ): Pick<Permit, "args" | "unknown"> {
-  const scope = scopeOf(state, task);
   const [args, unknown]: [[string, Json][], [string, Json][]] = [[], []];
   for (const [name, template] of Object.entries(templates)) {
-    const value = ifSettled(task, tasksUsedBy(template), () => render(template, scope));
-    if (value === undefined) unknown.push([name, template]);
+    const value = ifSettled(decision, task, template, (scope) => render(template, scope));
+    if (value === undefined) unknown.push([name, withKnownParts(decision, task, template)]);
     else args.push([name, value]);
   }
   return {

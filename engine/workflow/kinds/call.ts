@@ -67,12 +67,10 @@ export const call: TaskFormat<CallTask> = {
   exposure(task, subject, whyUngated) {
     if (task.approval && needsAnother(task.approval)) return [];
     const why = task.approval ? whyUngated && selfApproved : whyUngated;
-    return subject
-      .toolsOf(task)
-      .map((use) => ({
-        tool: use.tool,
-        why: subject.isFinally(task) ? "finally runs however the run ends" : why,
-      }));
+    return subject.toolsOf(task).map((use) => ({
+      tool: use.tool,
+      why: subject.isFinally(task) ? "finally runs however the run ends" : why,
+    }));
   },
   requiredReads(task, subject) {
     const reads: RequiredRead[] = [];

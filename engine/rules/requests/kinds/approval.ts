@@ -3,7 +3,7 @@ import { partition } from "es-toolkit/array";
 import { isEligible, isInitiator } from "../../access.js";
 import { refuse, type Result } from "../../commands.js";
 import type { RequestEvent } from "../../events.js";
-import { taskOf } from "../../lookup.js";
+import { known } from "../../lookup.js";
 import { type Actor, isAdmin, isAmong, together } from "../../people.js";
 import type { Approval, RunState } from "../../state.js";
 import { type Answering, close, type DecisionStep, type RequestRule, unless } from "../rule.js";
@@ -105,7 +105,8 @@ function evolve(state: RunState, request: Approval, event: RequestEvent): void {
     }
     case "request_closed":
       if (request.subject !== "task" || event.outcome.kind !== "approved") return;
-      for (const permit of request.permits) taskOf(state, permit).grants.push({ approval: request, permit });
+      for (const permit of request.permits)
+        known(state.tasks, permit.within ?? permit.task).grants.push({ approval: request, permit });
       return;
     case "request_voted":
       lapse(request, event.lapsed, at);

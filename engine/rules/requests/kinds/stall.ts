@@ -1,15 +1,24 @@
 // A task cannot go on by itself, and waits for someone to continue it.
+import { mayManage } from "../../access.js";
 import type { RequestOf } from "../../state.js";
-import { close, onlyParticipants, type RequestRule } from "../rule.js";
+import { close, onlyParticipants, type RequestRule, unless } from "../rule.js";
 
 export const stall: RequestRule<RequestOf<"stall">> = {
   audience: "person",
   isAudited: true,
-  peopleToConfirm: () => undefined,
+  peopleToConfirm: ({ cause }) => (cause === "failure" ? [] : undefined),
   admits: () => false,
   needsAdmin: () => true,
-  objection: onlyParticipants,
-  answers: () => ({ resume: (answering) => close(answering, "resumed") }),
+  // Trying a failed task again may send a write once more.
+  objection: (state, request, actor, answer) =>
+    request.cause === "failure"
+      ? unless(mayManage(state, actor), "Only the run's initiator or an admin can decide this.")
+      : onlyParticipants(state, request, actor, answer),
+  answers: ({ cause }) => ({
+    resume: (answering) => close(answering, "resumed"),
+    fail: cause === "failure" && ((answering) => close(answering, "failed")),
+  }),
   status: () => ["stalled", "error"],
-  describe: (_state, { reason }, task) => `${reason} A participant or an admin can continue ${task}.`,
+  describe: ({ initiator }, { cause, reason }, task) =>
+    `${reason} ${cause === "failure" ? initiator.name : "A participant"} or an admin can continue ${task}.`,
 };

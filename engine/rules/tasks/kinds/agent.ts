@@ -13,7 +13,7 @@ import type { PermitDraft, TaskRule } from "../rule.js";
 
 export const agent: TaskRule<AgentTask> = {
   doneBy: "model",
-  clock: "work",
+  clock: () => "work",
   progress(decision, task) {
     const asking = reachableBindings(task).flatMap(({ elicits, tool }) => (elicits ? tool : []));
     if (!isAssigned(decision.state, task) && !awaitsInitiator(decision, task, asking))
@@ -41,7 +41,7 @@ function permitOf(decision: Decision, task: TaskState, binding: Binding): Permit
   return {
     tool,
     risk,
-    ...splitByKnown(state, task, pin ?? {}),
+    ...splitByKnown(decision, task, pin ?? {}),
     pin,
     bounds: { allow, values: valuesReadBy(state, task, allow), maxCalls: maxCallsOf(binding) },
     asksAgain: (gate ? gate.kind === "policy" : risk !== "read") || undefined,

@@ -5,8 +5,9 @@ import { keysReadFrom } from "../../calls/vouching.js";
 import type { Decision } from "../../decision.js";
 import { known } from "../../lookup.js";
 import { awaitsInitiator } from "../../requests/kinds/presence.js";
+import { renderDuration, scopeOf } from "../../scope.js";
 import type { CallStatus, FailureKind, TaskState } from "../../state.js";
-import { missedCheck } from "../check.js";
+import { missedCheck, missOf } from "../check.js";
 import { endTask, failTask } from "../ending.js";
 import { splitByKnown } from "../foresight.js";
 import type { Covering, PermitDraft, TaskRule } from "../rule.js";
@@ -19,24 +20,28 @@ const failures: Partial<Record<CallStatus, FailureKind>> = {
   withdrawn: "unknown_outcome",
 };
 
+const SHORTEST_PAUSE = 100;
+
 export const call: TaskRule<CallTask> = {
   doneBy: "tool",
-  clock: "call",
+  clock: ({ until }) => (until === undefined ? "call" : "wall"),
+  defaultTimeout: ({ until }) => until && "1h",
   progress,
   permits: (covering, task) => (covering.isCovered ? [permitOf(covering, task)] : []),
   mayHaveActed: () => false,
 };
 
 function permitOf({ decision, editable }: Covering, task: TaskState<CallTask>): PermitDraft {
-  const { tool, with: templates, approval, retries } = task.definition;
+  const { tool, with: templates, approval, retries, onFailure } = task.definition;
   const lookup = lookUp(decision, tool);
   return (
     lookup && {
       tool,
       risk: riskOf(lookup),
-      ...splitByKnown(decision.state, task, templates),
+      ...splitByKnown(decision, task, templates),
       asksAgain: approval && true,
       retries: retries || undefined,
+      mayBeTriedAgain: onFailure && true,
       editable: editableFields(lookup, templates, editable),
     }
   );
@@ -51,14 +56,22 @@ function progress(decision: Decision, task: TaskState<CallTask>): void {
 }
 
 export function settleCallTask(decision: Decision, task: TaskState): void {
+  const { until, every = "30s", check } = task.definition as CallTask;
   const call = known(decision.state.calls, task.call);
   const kind = failures[call.status];
   if (kind) return failTask(decision, task, { kind, message: `${call.tool}: ${call.reason ?? call.status}` });
   if (call.status !== "succeeded") return;
   // An expression would take the empty output for the real one: `!has(output.errors)` would hold.
-  if (call.isTooLarge && (task.definition.check !== undefined || keysReadFrom(decision.state, task))) {
+  if (call.isTooLarge && ((check ?? until) !== undefined || keysReadFrom(decision.state, task))) {
     const message = `${call.tool} succeeded, but its result is over the limit of a million characters that expressions can read. Ask it for less, or have an agent read it.`;
     return failTask(decision, task, { kind: "expression", message });
+  }
+  const reading = missOf(decision.state, task, "until", until, call.output);
+  if (reading) {
+    // A pause of no length would keep the server, and the log, busy without end.
+    const pause = Math.max(renderDuration(every, scopeOf(decision.state, task)) ?? 0, SHORTEST_PAUSE);
+    const notBefore = Math.min(decision.now + pause, (task.triedAt ?? 0) + (task.timeout ?? Infinity));
+    return decision.emit({ type: "task_missed", task: task.id, reading, notBefore });
   }
   // A person who vouches for a call without giving its output has left nothing to check.
   const missed =

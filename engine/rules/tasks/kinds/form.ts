@@ -12,7 +12,7 @@ import { harmless, type TaskRule } from "../rule.js";
 export const form: TaskRule<FormTask> = {
   ...harmless,
   doneBy: "person",
-  clock: "wall",
+  clock: () => "wall",
   progress(decision, task) {
     const { prompt, fields, responder, expires } = task.definition;
     awaitValues(decision, task, responder, expires, (scope) => ({

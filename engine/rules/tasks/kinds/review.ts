@@ -9,7 +9,7 @@ import { awaitsAnotherPass } from "../send-back.js";
 export const review: TaskRule<ReviewTask> = {
   ...harmless,
   doneBy: "model",
-  clock: "work",
+  clock: () => "work",
   progress(decision, task) {
     if (isAssigned(decision.state, task) || awaitsAnotherPass(decision, task)) return;
     assign(decision, task, undefined, (scope) => [

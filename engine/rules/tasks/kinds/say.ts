@@ -7,7 +7,7 @@ import { harmless, type TaskRule } from "../rule.js";
 export const say: TaskRule<SayTask> = {
   ...harmless,
   doneBy: "engine",
-  clock: "wall",
+  clock: () => "wall",
   progress(decision, task) {
     const text = renderText(task.definition.text, scopeOf(decision.state, task));
     decision.emit({ type: "task_said", task: task.id, text });

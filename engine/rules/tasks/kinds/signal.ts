@@ -7,7 +7,7 @@ export const signal: TaskRule<SignalTask> = {
   ...harmless,
   doneBy: "engine",
   isMockable: true,
-  clock: "wall",
+  clock: () => "wall",
   progress(decision, task) {
     if (decision.state.test) return decision.holdFor("server");
     const { name, key = "", from, expires } = task.definition;

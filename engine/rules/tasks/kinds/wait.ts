@@ -10,7 +10,7 @@ import { harmless, type TaskRule } from "../rule.js";
 export const wait: TaskRule<WaitTask> = {
   ...harmless,
   doneBy: "engine",
-  clock: "wall",
+  clock: () => "wall",
   progress(decision, task) {
     const { state, now, facts } = decision;
     const request = requestOf(state, task);

@@ -13,7 +13,7 @@ import type { TaskRule } from "../rule.js";
 export const worker: TaskRule<WorkerTask> = {
   doneBy: "worker",
   isMockable: true,
-  clock: "wall",
+  clock: () => "wall",
   progress,
   permits: () => [],
   // Its work counts as a write that happened, unless the worker itself says that it failed.
