@@ -1,4 +1,5 @@
 import { formatProblem } from "../../engine/workflow/document.js";
+import { byName, type Workflows } from "../../engine/workflow/kinds/workflow.js";
 import { parseWorkflow } from "../../engine/workflow/parse.js";
 import { parseConfig } from "../../src/project/config.js";
 
@@ -19,12 +20,25 @@ workerPools:
   {},
 ).config!;
 
-export function parse(source: string | object) {
-  const text = typeof source === "string" ? source : JSON.stringify({ name: "job", ...source }, null, 2);
-  return parseWorkflow(text, "job.yml", config, { knowledge: ["runbooks"] });
+/** Workflows for others to use, by name. */
+export function library(all: Record<string, object>) {
+  const read = ([name, source]: [string, object]) => {
+    const { workflow, problems } = parseWorkflow(JSON.stringify({ name, ...source }), name, config, {
+      workflows: "later",
+    });
+    if (!workflow) throw new Error(problems.map(formatProblem).join("\n"));
+    return workflow;
+  };
+  return byName(Object.entries(all).map(read));
 }
 
-export const problemsIn = (source: string | object) => parse(source).problems.map(formatProblem);
+export function parse(source: string | object, workflows?: Workflows) {
+  const text = typeof source === "string" ? source : JSON.stringify({ name: "job", ...source }, null, 2);
+  return parseWorkflow(text, "job.yml", config, { knowledge: ["runbooks"], workflows });
+}
+
+export const problemsIn = (source: string | object, workflows?: Workflows) =>
+  parse(source, workflows).problems.map(formatProblem);
 
 export const sre = { approvers: { groups: ["sre"] } };
 export const approval = (more = {}, policy = {}) => ({ approval: { ...sre, ...policy }, ...more });
