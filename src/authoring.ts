@@ -7,7 +7,12 @@ import type { Library } from "../engine/ports.js";
 import { packageRoot } from "./package-root.js";
 import { loadTests } from "./project/tests.js";
 
-export const readReference = (): Promise<string> => readFile(join(packageRoot, "docs/workflows.md"), "utf8");
+export async function readReference(): Promise<string> {
+  const pages = ["workflows.md", "runbooks.md"].map((page) =>
+    readFile(join(packageRoot, "docs", page), "utf8"),
+  );
+  return (await Promise.all(pages)).join("\n");
+}
 
 export function scriptsOf(config: Config, library: Library): ReadScripts {
   return async () => {

@@ -24,7 +24,7 @@ export interface Studio {
   drafts: Drafts;
   tools: McpTools;
   blobs: Blobs;
-  /** The manual's page on the workflow format. */
+  /** The manual's pages on the workflow format. */
   reference(): Promise<string>;
   /** A PNG of the workflow's graph. */
   draw(workflow: Workflow): Promise<Buffer>;

@@ -212,3 +212,26 @@ test("a stale click discards or replaces nothing, and others cannot touch drafts
   await drafts.discard(developer, "greet", await seal());
   expect((await library.record("greet"))?.draft).toBeUndefined();
 });
+
+test("a draft can use an active workflow, which then cannot be published in a form that breaks it", async () => {
+  const { library, drafts, write, publish } = await studio();
+  const outer = "name: outer\ntasks:\n  part:\n    workflow: { name: greet }\n";
+  await write(source("one"));
+  expect(await drafts.check("outer", outer)).toMatchObject({
+    message: expect.stringContaining('Unknown workflow "greet"'),
+  });
+  await publish();
+  await drafts.write(developer, "outer", "", outer);
+  expect(await drafts.publish(reviewer, "outer", sealOf((await library.record("outer"))!))).toMatchObject({
+    ok: true,
+  });
+
+  await write(`${source("two")}inputs:\n  who: { type: string }\n`);
+  expect(await publish()).toMatchObject({
+    message: expect.stringContaining('outer: The input "who" of greet is required'),
+  });
+  expect((await library.current("greet"))?.version).toBe(1);
+
+  await write(`${source("two")}inputs:\n  who: { type: string, default: all }\n`);
+  expect(await publish()).toMatchObject({ ok: true });
+});

@@ -4,6 +4,7 @@ import { parse, stringify } from "yaml";
 import { parseMocks, parseTest } from "../../engine/testing/parse.js";
 import { textReport } from "../../engine/testing/report.js";
 import { runTest } from "../../engine/testing/run.js";
+import { byName } from "../../engine/workflow/kinds/workflow.js";
 import { parseWorkflow } from "../../engine/workflow/parse.js";
 import { workflowSchema } from "../../engine/workflow/schema.js";
 import { configSchema } from "../../src/project/config-schema.js";
@@ -26,8 +27,14 @@ const surroundings = {
   tasks: { review: { approval: { approvers: { groups: ["sre"] } } } },
 };
 
+/** The workflow that other samples use. */
+const workflows = byName([parseWorkflow(sample("name: announce"), "announce.yml", config).workflow!]);
+
 function checked(text: string) {
-  const { workflow, problems } = parseWorkflow(text, "sample.yml", config, { knowledge: ["runbooks"] });
+  const { workflow, problems } = parseWorkflow(text, "sample.yml", config, {
+    knowledge: ["runbooks"],
+    workflows,
+  });
   expect(problems).toEqual([]);
   return workflow!;
 }

@@ -1,6 +1,13 @@
 import { expect, test } from "vitest";
 import { ExpressionError } from "../../engine/workflow/cel.js";
-import { holds, render, renderText, tasksUsedBy } from "../../engine/workflow/expression.js";
+import {
+  FileNeeded,
+  holds,
+  PersonNeeded,
+  render,
+  renderText,
+  tasksUsedBy,
+} from "../../engine/workflow/expression.js";
 
 const inputs = { n: 5, list: [1, 2, 3], sly: "${{ run.id }}", long: `${"a".repeat(50)}!` };
 const scope = { inputs, vars: {}, run: { id: "r1" }, tasks: { "a-b": { output: { x: 1 } } } };
@@ -85,4 +92,47 @@ test.each([
 
 test("an object whose key would be left out is refused", () => {
   expect(() => render("${{ {'prototype': true, 'name': 'a'} }}", scope)).toThrow(/the key "prototype"/);
+});
+
+const ana = { id: "U1", name: "Ana", email: "ana@example.com" };
+const fetched = {
+  ...scope,
+  variables: { item: { name: "web" }, index: 1, inputs: "hidden" },
+  people: { U1: { ...ana, roles: ["admin"] }, "ana@example.com": ana, U2: null },
+  fileTexts: { "a.sql": "SELECT 1", "gone.sql": null },
+};
+
+test.each([
+  ["item.name", "web"],
+  ["inputs.list[index]", 2],
+  ["index + 1", 2],
+  ["person('U1')", ana],
+  ["person(' Ana@Example.com').id", "U1"],
+  ["fileText('a.sql')", "SELECT 1"],
+  [
+    "toJson({'a': [inputs.n, 12345678901234567, null, item]})",
+    '{"a":[5,12345678901234567,null,{"name":"web"}]}',
+  ],
+  ["toJson('a')", '"a"'],
+])("with items, people and files, %s yields %j", (source, expected) => {
+  expect(render(`\${{ ${source} }}`, fetched)).toEqual(expected);
+});
+
+test.each([
+  ["person('Bo@example.com').name", new PersonNeeded("bo@example.com")],
+  ["person('U3').name == 'x' || true", new PersonNeeded("U3")],
+  ["['U1', 'U3'].exists(id, person(id).name == 'x')", new PersonNeeded("U3")],
+  ["person('constructor')", new PersonNeeded("constructor")],
+  ["fileText('b.sql') == '' && false", new FileNeeded("b.sql")],
+])("%s asks for what it lacks", (source, needed) => {
+  expect(() => render(`\${{ ${source} }}`, fetched)).toThrow(needed);
+});
+
+test.each([
+  ["person('U2')", /nobody in the workspace has the id or email "U2"/],
+  ["fileText('gone.sql')", /no text file named "gone.sql"/],
+])("%s is an error once it is known not to exist", (source, message) => {
+  const evaluate = () => render(`\${{ ${source} }}`, fetched);
+  expect(evaluate).toThrow(ExpressionError);
+  expect(evaluate).toThrow(message);
 });

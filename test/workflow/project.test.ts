@@ -120,3 +120,25 @@ test("init writes a project that loads without keys and whose server works, and 
 test.each(Object.entries(jsonSchemas))("schemas/%s is what `npm run schemas` writes", (name, schema) => {
   expect(JSON.parse(readFileSync(`schemas/${name}`, "utf8"))).toEqual(JSON.parse(JSON.stringify(schema)));
 });
+
+test("check sees through a workflow in another file, and blames only the file at fault", async () => {
+  const inner = "name: Inner\ntasks:\n  change: { call: { tool: ops.apply } }\n";
+  const checked = (text: string) => {
+    const dir = project({
+      "threadrun.yml": "mcpServers:\n  ops: { command: ops }\n",
+      "workflows/a.yml": "name: outer\ntasks:\n  part:\n    workflow: { name: inner }\n",
+      "workflows/b.yml": text,
+    });
+    return run(() => runCheck({ dir }));
+  };
+
+  expect(await checked(inner)).toEqual({
+    status: 0,
+    output: expect.stringContaining("no approval stands before it (in part.change)"),
+  });
+  expect((await checked(`${inner}inputs:\n  x: { type: string }\n`)).output).toMatch(
+    /^workflows\/a.yml:4: The input "x" of Inner is required/,
+  );
+  expect((await checked(greeting("other"))).output).toMatch(/^workflows\/a.yml:4: Unknown workflow "inner"/);
+  expect((await checked(`${inner}oops: 1\n`)).output).toMatch(/^workflows\/b.yml:4: .*\n\nFound 1 problem/);
+});

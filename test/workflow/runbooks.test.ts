@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { type Catalogue, liveFaults } from "../../engine/design/live-check.js";
 import { FreeText } from "../../engine/workflow/checks/free-text.js";
 import { Subject } from "../../engine/workflow/checks/subject.js";
 import { exposureOf } from "../../engine/workflow/exposure.js";
@@ -254,6 +255,7 @@ test.each<[string, object, RegExp, object?]>([
     "a call": read(needs("a"), { x: $("tasks.a.output.x") }),
     "a condition": read({ ...needs("a"), if: "tasks.a.output.up" }),
     "an agent": agent(needs("a")),
+    "an agent in a list": each([1], { c: agent() }, needs("a")),
     "a list": each($("tasks.a.output.x"), { say }, needs("a")),
     "a task in a list": each([1], { c: { say: $("tasks.a.output.x") } }, needs("a")),
     "a workflow": use("plain", { x: $("tasks.a.output.x") }, needs("a")),
@@ -616,4 +618,26 @@ test.each<[string, object, number]>([
   ["a file", { a: write({}, { x: $("fileText(inputs.x)") }) }, 1],
 ])("free text through %s", (_, tasks, count) => {
   expect([...new FreeText(new Subject(parsed(tasks), config, others)).warnings()]).toHaveLength(count);
+});
+
+test.each([
+  ["read", []],
+  ["write", ["tasks.roll.each.tasks.a.until", "tasks.b.call.verify.tool", "tasks.review.approval.recheck.0"]],
+])("online, a tool that its server calls a %s", async (risk, paths) => {
+  const workflow = parsed({
+    roll: each([1], { a: call({ until: "output.up" }) }),
+    b: verified("ops.apply"),
+    c: call(),
+    review: rechecking(["c"], "c"),
+  });
+  const facts = { risk, inputSchema: { type: "object" } };
+  const catalogue = (async () =>
+    new Map([
+      ["apply", facts],
+      ["restart", facts],
+    ])) as Catalogue;
+
+  expect((await liveFaults(workflow, config, catalogue, others)).map(({ path }) => path.join("."))).toEqual(
+    paths,
+  );
 });
