@@ -32,7 +32,7 @@ export interface EngineOptions {
   config: Config;
   directory: Directory;
   library: Library;
-  log: Logger;
+  logger: Logger;
   /** Without them the engine starts nothing, and leaves that to a server. */
   effects?: Executors;
 }
@@ -43,21 +43,21 @@ export class Engine {
   readonly config: Config;
   readonly directory: Directory;
   readonly library: Library;
-  readonly log: Logger;
+  readonly logger: Logger;
   readonly events: Runtime["events"];
   private readonly runtime: Runtime;
   private readonly reader: Reader;
   private readonly starter: Starter;
   private readonly redactor: Redactor;
 
-  constructor({ database, config, directory, library, log, effects }: EngineOptions) {
+  constructor({ database, config, directory, library, logger, effects }: EngineOptions) {
     this.database = database;
     this.queries = new Queries(database);
     this.config = config;
     this.directory = directory;
     this.library = library;
-    this.log = log;
-    this.runtime = new Runtime(database, config, log, effects);
+    this.logger = logger;
+    this.runtime = new Runtime(database, config, logger, effects);
     this.events = this.runtime.events;
     this.reader = new Reader(this.runtime.log);
     this.starter = new Starter(this.runtime, directory, library, (run) => this.read(run));
@@ -136,7 +136,7 @@ export class Engine {
   }
 
   /** Asks the directory who can decide each open approval, which stalls the run or lets it go on. */
-  async restaff(run: string): Promise<void> {
+  async countApprovers(run: string): Promise<void> {
     const state = await this.read(run);
     const approvals = [...(state?.openRequests ?? [])].filter((request) => request.kind === "approval");
     for (const approval of approvals) {
@@ -148,7 +148,7 @@ export class Engine {
           isDeepStrictEqual(eligibleAmong(state, approval, candidates), approval.eligible);
         if (isKnown) break;
         const result: Result = await this.runtime.writer.submit(run, {
-          type: "staff",
+          type: "count_approvers",
           request: approval.id,
           candidates,
           confirmed: { who, others: [] },

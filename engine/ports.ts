@@ -105,7 +105,7 @@ export interface StepOrder {
   /** Task, plan and notes: given word for word beside a summary. */
   exact: string;
   offers: Offer[];
-  /** For the errands: `list_files`, `read_file`, `write_file`, `search_knowledge`, `read_knowledge`. */
+  /** For the built-in tools: `list_files`, `read_file`, `write_file`, `search_knowledge`, `read_knowledge`. */
   files: State.RunFile[];
   /** The text of a name such as `outputs/logs`, which stands for that task's output. */
   outputFile: (name: string) => string | undefined;

@@ -81,15 +81,15 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const slack = createSlack(options.slack, logger);
   const directory = new SlackDirectory(slack, config, logger);
   const blobs = createBlobs(connection);
-  const agent = createAgent({ config, blobs, log: logger, scriptPause: SCRIPT_PAUSE });
-  const tools = createTools({ config, log: logger });
+  const agent = createAgent({ config, blobs, logger, scriptPause: SCRIPT_PAUSE });
+  const tools = createTools({ config, logger });
   teardown.add(() => tools.close());
   const engine = new Engine({
     database,
     config,
     directory,
     library,
-    log: logger,
+    logger,
     effects: { tools, agent, blobs },
   });
   const tracing = await startTracing(engine, project.env);
@@ -114,7 +114,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     owedHandlers: {
       channel: (run) => createPrivateChannel(engine, run),
       attachment: (run, { name }) => fetchAttachment(engine, blobs, run, name),
-      approvers: (run) => engine.restaff(run.id),
+      approvers: (run) => engine.countApprovers(run.id),
     },
   });
   const drafts = new Drafts(library, config);

@@ -46,19 +46,19 @@ export async function openEngine(
 ) {
   const mcpServers = { bench: { ...stdioServer, session } };
   const config = parseConfig(JSON.stringify({ mcpServers, limits }), ".", {}).config!;
-  const log = pino({ level: "warn" });
+  const logger = pino({ level: "warn" });
   const database = await openDatabase(uri);
   const library = await WorkflowLibrary.open(database);
-  const tools = createTools({ config, log, inProcess: step && { bench: () => stepServer(step) } });
+  const tools = createTools({ config, logger, inProcess: step && { bench: () => stepServer(step) } });
   const blobs = createBlobs(database.connection);
   const directory = {
     actor: async (id: string) => [initiator, approver].find((one) => one.id === id),
     members: async () => [approver],
     objectionTo: async () => undefined,
   };
-  const effects = { tools, blobs, agent: createAgent({ config, blobs, log }) };
-  const engine = new Engine({ database, config, directory, library, log, effects });
-  const jobs = new Jobs(database, log);
+  const effects = { tools, blobs, agent: createAgent({ config, blobs, logger }) };
+  const engine = new Engine({ database, config, directory, library, logger, effects });
+  const jobs = new Jobs(database, logger);
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
 
   const [finished, requests] = [new Arrivals<RunState>(), new Arrivals<string>()];

@@ -35,7 +35,7 @@ async function measure(model: ModelConfig): Promise<[short: number[], long: numb
     secrets: [{ value: "a-secret-value", source: "env.OPS_TOKEN" }],
     environments: [{ name: "bench", models: { default: model } }],
   };
-  const agent = createAgent({ config: config as unknown as Config, blobs: {} as Blobs, log: pino() });
+  const agent = createAgent({ config: config as unknown as Config, blobs: {} as Blobs, logger: pino() });
 
   async function millisecondsPerStep(history: Message[]): Promise<number> {
     const order: StepOrder = {

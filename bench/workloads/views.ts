@@ -66,7 +66,7 @@ async function store(uri: string, dir: string, size: number) {
     members: async () => [approver],
     objectionTo: async () => undefined,
   };
-  const engine = new Engine({ database, config, directory, library, log: pino({ level: "warn" }) });
+  const engine = new Engine({ database, config, directory, library, logger: pino({ level: "warn" }) });
   await engine.open();
   let run = "";
   for (let started = 0; started < 10; started++) {

@@ -6,7 +6,7 @@ import type { StepOutcome } from "../rules/commands.js";
 import type { Message, Part } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
 import { planFor, summarise } from "./compaction.js";
-import { createErrands } from "./errands.js";
+import { createIoBuiltins } from "./io-builtins.js";
 import { contextTokensOf, loadModel } from "./models.js";
 import { originOf, withOrigin } from "./origin.js";
 import { Prompter } from "./prompt.js";
@@ -29,7 +29,7 @@ type Ending = WithoutUsage<StepOutcome>;
 export interface AgentOptions {
   config: Config;
   blobs: Blobs;
-  log: Logger;
+  logger: Logger;
   /** How long a model may be silent, in ms. */
   stallTimeout?: number;
   /** The pause between the pieces of a scripted reply, in ms. */
@@ -37,10 +37,10 @@ export interface AgentOptions {
 }
 
 export function createAgent(options: AgentOptions): Agent {
-  const { config, blobs, log, stallTimeout = STALL_TIMEOUT, scriptPause = 40 } = options;
+  const { config, blobs, logger, stallTimeout = STALL_TIMEOUT, scriptPause = 40 } = options;
   const redactor = createRedactor(config.secrets);
   const prompters = new Map<number, Prompter>();
-  const runErrands = createErrands(config.dir, blobs, redactor, log);
+  const runBuiltins = createIoBuiltins(config.dir, blobs, redactor, logger);
   /** The provider's count over our estimate, by a conversation's first message. */
   const densities = new WeakMap<Message, number>();
 
@@ -66,7 +66,7 @@ export function createAgent(options: AgentOptions): Agent {
       kind: "reply",
       parts,
       finishReason,
-      errands: await runErrands(parts, order, contextTokensOf(model)),
+      builtinResults: await runBuiltins(parts, order, contextTokensOf(model)),
     };
   }
 
@@ -144,7 +144,7 @@ export function createAgent(options: AgentOptions): Agent {
       const meter = new Meter(model?.price);
       const ending = await take(order, model, meter).catch((error: unknown): Ending => {
         const message = redactor.text(`The model step failed: ${String(error)}`);
-        log.error({ run: order.run }, message);
+        logger.error({ run: order.run }, message);
         return { kind: "error", message };
       });
       return { ...ending, usage: meter.usage, ...(meter.isEstimated && { isEstimated: true }) };

@@ -2,7 +2,7 @@
 import { extname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { Blobs, StepOrder } from "../ports.js";
-import type { Errand } from "../rules/commands.js";
+import type { BuiltinResult } from "../rules/commands.js";
 import type { RunFile } from "../rules/state.js";
 import { suggestion } from "../workflow/suggest.js";
 import { type Paging, readPage, refusal } from "./pages.js";
@@ -22,7 +22,7 @@ function describe({ name, size, from, status, error }: RunFile): string {
   return `${name} (${size} bytes${from ? `, from ${from.name}` : ""}${state})`;
 }
 
-export const listFiles = (files: RunFile[]): Errand => ({
+export const listFiles = (files: RunFile[]): BuiltinResult => ({
   text: files.map(describe).join("\n") || "This run has no files.",
 });
 
@@ -31,7 +31,7 @@ export async function readFile(
   name: string,
   offset: number,
   paging: Paging,
-): Promise<Errand> {
+): Promise<BuiltinResult> {
   const output = outputFile(name);
   if (output !== undefined) {
     const bytes = Buffer.from(output);
@@ -51,7 +51,12 @@ export async function readFile(
 }
 
 /** The rules give the file its name and hold it to the limits. */
-export async function writeFile(blobs: Blobs, run: string, name: string, content: string): Promise<Errand> {
+export async function writeFile(
+  blobs: Blobs,
+  run: string,
+  name: string,
+  content: string,
+): Promise<BuiltinResult> {
   if (!content) return refusal("Slack cannot show an empty file. Give it some content.");
   const blob = await blobs.put(
     run,

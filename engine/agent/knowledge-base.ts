@@ -56,7 +56,7 @@ export class KnowledgeBase {
     private readonly name: string,
     private readonly folder: string,
     private readonly redactor: Redactor,
-    private readonly log: Logger,
+    private readonly logger: Logger,
   ) {}
 
   async update(): Promise<void> {
@@ -112,7 +112,7 @@ export class KnowledgeBase {
       if (facts.isDirectory()) return this.scan(file, path, [...trail, file]);
       if (!facts.isFile() || !TEXT_FILE.test(path)) return [];
       if (facts.size <= MAX_FILE_BYTES) return [{ path, file, version: `${facts.size} ${facts.mtimeMs}` }];
-      this.log.warn(
+      this.logger.warn(
         `knowledge/${path} is left out, as it is larger than ${MAX_FILE_BYTES / 2 ** 20} MB. Split it.`,
       );
       return [];

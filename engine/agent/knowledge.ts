@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Logger } from "pino";
-import type { Errand } from "../rules/commands.js";
+import type { BuiltinResult } from "../rules/commands.js";
 import type { Redactor } from "../secrets.js";
 import { folded } from "./files.js";
 import { KnowledgeBase } from "./knowledge-base.js";
@@ -24,10 +24,10 @@ export class Knowledge {
   constructor(
     private readonly dir: string,
     private readonly redactor: Redactor,
-    private readonly log: Logger,
+    private readonly logger: Logger,
   ) {}
 
-  async search(linked: string[], query: string, { pageBytes }: Paging): Promise<Errand> {
+  async search(linked: string[], query: string, { pageBytes }: Paging): Promise<BuiltinResult> {
     const bases = await this.open(linked);
     const found = bases
       .flatMap((base) => base.search(query.slice(0, LONGEST_QUERY), MOST_PASSAGES))
@@ -41,7 +41,7 @@ export class Knowledge {
     return { text: text.trim() || `Nothing in ${linked.join(", ")} matches. Try other words.` };
   }
 
-  async read(linked: string[], path: string, offset: number, paging: Paging): Promise<Errand> {
+  async read(linked: string[], path: string, offset: number, paging: Paging): Promise<BuiltinResult> {
     const documents = (await this.open(linked)).flatMap((base) => [...base.documents]);
     const wanted = folded(path.replaceAll("\\", "/"));
     const spellings = (known: string): string[] => [
@@ -68,7 +68,7 @@ export class Knowledge {
       linked.map(async (name) => {
         const base =
           this.bases.get(name) ??
-          new KnowledgeBase(name, join(this.dir, "knowledge", name), this.redactor, this.log);
+          new KnowledgeBase(name, join(this.dir, "knowledge", name), this.redactor, this.logger);
         this.bases.set(name, base);
         await base.update().catch(({ code }: NodeJS.ErrnoException) => {
           throw new Error(

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import type { Errand } from "../rules/commands.js";
+import type { BuiltinResult } from "../rules/commands.js";
 import type { Redactor } from "../secrets.js";
 
 export interface Source {
@@ -14,7 +14,7 @@ export interface Paging {
   redactor: Redactor;
 }
 
-export const refusal = (text: string): Errand => ({ text, isError: true });
+export const refusal = (text: string): BuiltinResult => ({ text, isError: true });
 
 const LONGEST_CHARACTER = 4;
 
@@ -30,7 +30,7 @@ export async function readPage(
   source: Source,
   offset: number,
   { pageBytes, redactor }: Paging,
-): Promise<Errand> {
+): Promise<BuiltinResult> {
   const { name, size } = source;
   if (size === 0) return { text: `${name} is empty.` };
   if (!Number.isInteger(offset) || offset < 0 || offset >= size)

@@ -1,36 +1,9 @@
-import { z } from "zod";
-import { risks } from "../config.js";
 import type { Engine } from "../engine.js";
 import type { ChangeRecord } from "../library/records.js";
 import { type Database, ofRun } from "../store/database.js";
 import type { AuditRecord, InvocationRecord } from "../store/records.js";
-import { callPeopleSchema } from "../store/call-people.js";
+import { callPeopleSchema, type Invocation, invocationSchema } from "../store/invocation.js";
 import { iso } from "./shapes.js";
-
-export const invocationSchema = z.object({
-  id: z.string(),
-  at: z.iso.datetime(),
-  task: z.string().optional(),
-  server: z.string(),
-  tool: z.string(),
-  risk: z.enum(risks),
-  decision: z.enum(["allowed", "denied"]),
-  reason: z.string().nullable(),
-  certificate: z
-    .object({
-      id: z.string(),
-      authority: z.enum(["initiator", "approval"]),
-      request: z.string().optional(),
-      by: z.array(z.string()).optional(),
-    })
-    .nullable(),
-  outcome: z.string(),
-  attempts: z.number(),
-  ...callPeopleSchema.shape,
-  argumentsDigest: z.string().describe("Keyed, so equal arguments match and none can be guessed."),
-});
-
-export type Invocation = z.infer<typeof invocationSchema>;
 
 /** Every allowed and denied call of a run that `readRun` gave, in order. */
 export async function invocationsOf(engine: Engine, run: string): Promise<Invocation[]> {

@@ -1,8 +1,8 @@
 // A run as programs see it, through the API and `--json`.
 import { z } from "zod";
-import { firstRunOf, hasMocks } from "../rules/lookup.js";
 import { endings, liveStatuses, type RunState, sources, taskStatuses } from "../rules/state.js";
-import { listedSessions, sessionStatusOf, statusOf, waitingFor } from "../rules/status.js";
+import { listedSessions, sessionStatusOf, waitingFor } from "../rules/status.js";
+import { runRecord } from "../store/projections.js";
 import type { RunRecord } from "../store/records.js";
 import { decisionSchema, decisionsOf } from "./decisions.js";
 
@@ -62,11 +62,6 @@ export type RunDetail = z.infer<typeof runDetailSchema>;
 export const iso = (at: number): string => new Date(at).toISOString();
 const isoOrNull = (at?: number): string | null => (at === undefined ? null : iso(at));
 
-const usageOf = ({ settled, estimated }: RunState["usage"]): RunSummary["usage"] => ({
-  ...settled,
-  estimated,
-});
-
 export function summaryOf(run: RunRecord): RunSummary {
   return {
     id: run._id,
@@ -83,27 +78,13 @@ export function summaryOf(run: RunRecord): RunSummary {
     conversation: run.conversation,
     startedAt: iso(run.startedAt),
     finishedAt: isoOrNull(run.finishedAt),
-    usage: usageOf(run.usage),
+    usage: { ...run.usage.settled, estimated: run.usage.estimated },
   };
 }
 
 export function detailOf(state: RunState): RunDetail {
   return {
-    id: state.id,
-    workflow: state.workflow.name,
-    version: state.version,
-    status: statusOf(state),
-    source: state.source,
-    initiator: state.initiator.id,
-    environment: state.environment.name,
-    tags: state.workflow.tags,
-    test: state.test !== undefined,
-    mocked: hasMocks(state),
-    archived: state.isArchived === true,
-    conversation: firstRunOf(state),
-    startedAt: iso(state.startedAt),
-    finishedAt: isoOrNull(state.finishedAt),
-    usage: usageOf(state.usage),
+    ...summaryOf(runRecord(state)),
     inputs: state.inputs,
     waitingFor: state.finishedAt === undefined ? waitingFor(state) : null,
     tasks: [...state.tasks.values()].map((task) => ({

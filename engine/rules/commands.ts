@@ -64,7 +64,7 @@ export type Action =
   | { type: "work"; request: string; report: WorkerReport };
 
 /** The result of a built-in tool that needs I/O, run by the step that asked for it. */
-export interface Errand {
+export interface BuiltinResult {
   text: string;
   isError?: boolean;
   /** `write_file`: the stored bytes; the rules give them their name. */
@@ -77,7 +77,7 @@ export type StepOutcome = { usage: Usage; isEstimated?: boolean } & (
       parts: Part[];
       finishReason: string;
       /** By index into `parts`. */
-      errands: Record<number, Errand>;
+      builtinResults: Record<number, BuiltinResult>;
     }
   /** In place of a reply: the older messages were summarised, and the step is to be taken again. */
   | { kind: "compacted"; upTo: number; summary: string }
@@ -93,7 +93,7 @@ export type Notice =
   | { type: "placed"; channel: string }
   | { type: "unplaceable"; reason: string }
   /** `candidates` are the people whom the request names at present. */
-  | { type: "staff"; request: string; candidates: Actor[] }
+  | { type: "count_approvers"; request: string; candidates: Actor[] }
   | { type: "fetched"; name: string; blob?: Blob; error?: string }
   /** A plain line for the thread, such as that someone was removed from the channel. */
   | { type: "announce"; text: string }

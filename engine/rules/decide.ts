@@ -15,7 +15,7 @@ import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
 import { markWorkerSilent, takeReport } from "./requests/kinds/worker.js";
 import { withdrawRequests } from "./requests/requests.js";
-import { staff } from "./requests/votes.js";
+import { countApprovers } from "./requests/votes.js";
 import type { RunState } from "./state.js";
 import { completeTask, failTask, onBehalfOf } from "./tasks/ending.js";
 
@@ -94,8 +94,8 @@ function take(decision: Decision, command: Command): Result {
       return takeReport(decision, command.request, personOf(command.actor), command.report);
     case "worker_silent":
       return markWorkerSilent(decision, command.request, command.claim);
-    case "staff":
-      return staff(decision, command);
+    case "count_approvers":
+      return countApprovers(decision, command);
     case "fetched":
       return takeFetched(decision, command.name, command.blob, command.error);
     case "announce":

@@ -199,12 +199,8 @@ export class Effects {
     const follow = (newer: RunState): void => {
       if (newer.serverSessions.get(server)?.live?.id !== id) abort.abort();
     };
-    const notice = (outcome: SessionOutcome): Notice => ({
-      type: "server_session",
-      server,
-      session: id,
-      outcome,
-    });
+    const subject = { type: "server_session", server, session: id } as const;
+    const notice = (outcome: SessionOutcome): Notice => ({ ...subject, outcome });
     const onWait = (): void =>
       void writer
         .report(run, notice({ kind: "waiting" }))

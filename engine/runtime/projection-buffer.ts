@@ -12,7 +12,7 @@ const HOLD_MS = 300;
 export class ProjectionBuffer {
   private readonly held = new Map<string, { since: number; commits: Commit[] }>();
   private readonly passing = new Set<Promise<unknown>>();
-  private isWatching = false;
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly writer: Writer,
@@ -23,8 +23,9 @@ export class ProjectionBuffer {
     const held = this.held.get(state.id) ?? { since: performance.now(), commits: [] };
     held.commits.push(commit);
     this.held.set(state.id, held);
-    if (!isWorking(state) || commit.events.some(({ type }) => type === "request_opened")) this.pass(state);
-    else this.watch();
+    if (isWorking(state) && !commit.events.some(({ type }) => type === "request_opened")) return this.watch();
+    this.held.delete(state.id);
+    this.projector.add(state, held.commits);
   }
 
   /** Resolves once every commit added before the call is in the projections. */
@@ -35,10 +36,8 @@ export class ProjectionBuffer {
   }
 
   private watch(): void {
-    if (this.isWatching) return;
-    this.isWatching = true;
-    setTimeout(() => {
-      this.isWatching = false;
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
       this.passAll(performance.now() - HOLD_MS);
       if (this.held.size) this.watch();
     }, HOLD_MS / 3).unref();
@@ -56,10 +55,5 @@ export class ProjectionBuffer {
         .then(() => this.passing.delete(passed));
       this.passing.add(passed);
     }
-  }
-
-  private pass(state: RunState): void {
-    this.projector.add(state, this.held.get(state.id)?.commits ?? []);
-    this.held.delete(state.id);
   }
 }

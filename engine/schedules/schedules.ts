@@ -86,7 +86,7 @@ export class Schedules {
 
     const looks = active.map((schedule) =>
       this.#look(schedule, records.get(schedule.id), now).catch((error: unknown) => {
-        this.#engine.log.warn({ err: error, schedule: schedule.id }, "A schedule will be tried again");
+        this.#engine.logger.warn({ err: error, schedule: schedule.id }, "A schedule will be tried again");
         return now + RETRY_AFTER;
       }),
     );
@@ -112,7 +112,7 @@ export class Schedules {
         await this.#records.updateOne(ours, { $unset: { untold: "" } });
       }
     } catch (error) {
-      this.#engine.log.warn({ err: error }, "Word of a refused schedule will be sent again");
+      this.#engine.logger.warn({ err: error }, "Word of a refused schedule will be sent again");
     }
   }
 

@@ -35,7 +35,10 @@ export class Matcher {
       try {
         if (await this.#match(arrivals)) isAnyFreed = true;
       } catch (error) {
-        this.engine.log.warn({ err: error, signal: arrivals.address.name }, "A signal will be tried again");
+        this.engine.logger.warn(
+          { err: error, signal: arrivals.address.name },
+          "A signal will be tried again",
+        );
       }
     };
     for (const some of chunk(all, ADDRESSES_AT_ONCE)) await Promise.all(some.map(match));

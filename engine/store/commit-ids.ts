@@ -2,5 +2,3 @@ export const commitId = (run: string, position: number): string =>
   `${run}/${String(position).padStart(9, "0")}`;
 
 export const runOfCommit = (id: string): string => id.slice(0, id.lastIndexOf("/"));
-
-export const positionOfCommit = (id: string): number => Number(id.slice(id.lastIndexOf("/") + 1));

@@ -10,7 +10,7 @@ import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import { insertUnordered } from "./bulk.js";
 import { commitId, runOfCommit } from "./commit-ids.js";
 import { collectionOf, type Database, ofRun } from "./database.js";
-import { GroupReads } from "./group-reads.js";
+import { type GroupReads, groupReadsOf } from "./group-reads.js";
 import type { CommitRecord } from "./records.js";
 
 /** `taken`: another writer has that position. `locked`: another run holds the lock. */
@@ -45,7 +45,7 @@ export class Log {
     private readonly logger: Logger,
   ) {
     this.commits = collectionOf(database.commits);
-    this.reads = new GroupReads(this.commits);
+    this.reads = groupReadsOf(this.commits);
   }
 
   /** Resolves only once it is certain what became of the commit, however long the database is away. */
@@ -140,7 +140,7 @@ export class Log {
 
   /** Undefined once the run has been deleted. */
   read(run: string, after = 0): Promise<Commit[] | undefined> {
-    return this.reads.read(run, after);
+    return this.reads.load({ run, after });
   }
 
   async holderOf(lock: string): Promise<string | undefined> {

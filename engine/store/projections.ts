@@ -73,7 +73,7 @@ function processesOf({ inFlight, serverSessions, hold }: RunState): string[] | u
   return processes.size ? [...processes] : undefined;
 }
 
-function runRecord(state: RunState): RunRecord {
+export function runRecord(state: RunState): RunRecord {
   const { id, workflow, initiator, usage, test } = state;
   const record: RunRecord = {
     _id: id,

@@ -1,7 +1,6 @@
 // The documents that the log and its projections are made of.
-import type { Risk } from "../config.js";
 import type { Tally } from "./listing.js";
-import type { CallPeople } from "./call-people.js";
+import type { Invocation } from "./invocation.js";
 import type { RequestKeys } from "../rules/requests/rule.js";
 import type * as State from "../rules/state.js";
 
@@ -91,19 +90,7 @@ interface AuditBase {
   initiator: string;
 }
 
-export interface InvocationRecord extends AuditBase, CallPeople {
-  type: "invocation";
-  server: string;
-  tool: string;
-  risk: Risk;
-  decision: "allowed" | "denied";
-  reason: string | null;
-  /** `request` and `by` are set when an approval or a confirmation is the authority. */
-  certificate: { id: string; authority: "initiator" | "approval"; request?: string; by?: string[] } | null;
-  outcome: State.CallStatus;
-  attempts: number;
-  argumentsDigest: string;
-}
+export type InvocationRecord = AuditBase & Omit<Invocation, "id" | "at"> & { type: "invocation" };
 
 export interface DecisionRecord extends AuditBase {
   type: "decision";

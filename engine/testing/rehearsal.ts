@@ -185,7 +185,7 @@ export class Rehearsal {
         kind: "reply",
         parts: partsOf(reply, step),
         finishReason: "stop",
-        errands: {},
+        builtinResults: {},
         usage: { ...noUsage(), outputTokens: reply.tokens ?? 0, cost: reply.cost ?? 0 },
       },
     };

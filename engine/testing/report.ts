@@ -50,12 +50,8 @@ const xml = (text: string): string =>
 export function junitReport(results: TestResult[]): string {
   const seconds = (ms: number): string => (ms / 1000).toFixed(3);
   const cases = results.map((result) => {
-    const {
-      file,
-      name,
-      duration,
-      failures: [first],
-    } = result;
+    const { file, name, duration } = result;
+    const [first] = result.failures;
     const opening = `    <testcase name="${xml(name)}" classname="${xml(file)}" file="${xml(file)}" time="${seconds(duration)}"`;
     if (!first) return `${opening}/>`;
     return `${opening}>\n      <failure message="${xml(first.message)}">${xml(detailsOf(result))}</failure>\n    </testcase>`;

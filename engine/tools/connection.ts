@@ -25,7 +25,7 @@ export interface Site {
   name: string;
   address: Address;
   dir: string;
-  log: Logger;
+  logger: Logger;
   redactor: Redactor;
 }
 
@@ -139,10 +139,10 @@ export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
   }
 
   private hear(line: string): void {
-    const { name, log, redactor } = this.site;
+    const { name, logger, redactor } = this.site;
     const shown = redactor.text(line).trim().slice(0, 1000);
     if (!shown) return;
-    log.info({ server: name, stderr: shown }, "MCP server output");
+    logger.info({ server: name, stderr: shown }, "MCP server output");
     if (this.lastLines.push(shown) > LAST_LINES) this.lastLines.shift();
   }
 }

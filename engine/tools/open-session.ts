@@ -51,6 +51,6 @@ function relist(server: Server, session: RunSession, connection: Connection): vo
   session.relisted = Promise.resolve(session.relisted)
     .then(async () => void (session.listing = await listTools(connection, server.site)))
     .catch((error: unknown) =>
-      server.site.log.warn({ server: server.site.name, err: error }, "Could not list a session's tools"),
+      server.site.logger.warn({ server: server.site.name, err: error }, "Could not list a session's tools"),
     );
 }

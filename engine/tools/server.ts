@@ -75,7 +75,7 @@ export class Server {
       .then((failure) => {
         this.refreshing = undefined;
         this.lastRefresh = { at: Date.now(), failure };
-        if (failure && !this.isClosed) this.site.log.warn({ server: this.site.name }, failure);
+        if (failure && !this.isClosed) this.site.logger.warn({ server: this.site.name }, failure);
       }));
   }
 

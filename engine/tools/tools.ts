@@ -22,14 +22,14 @@ export interface McpTools extends Tools {
 
 export interface ToolsOptions {
   config: Config;
-  log: Logger;
+  logger: Logger;
   inProcess?: Record<string, ServerFactory>;
 }
 
 const notConfigured = (environment: string, server: string): string =>
   `There is no MCP server "${server}" in the environment "${environment}". Add it under mcpServers in threadrun.yml.`;
 
-export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpTools {
+export function createTools({ config, logger, inProcess = {} }: ToolsOptions): McpTools {
   const redactor = createRedactor(config.secrets);
   const servers = new Map<string, Server>();
   const local = new Map<string, Server>();
@@ -39,7 +39,7 @@ export function createTools({ config, log, inProcess = {} }: ToolsOptions): McpT
     const key = stringifyJson([name, address]);
     const server =
       servers.get(key) ??
-      new Server({ name, address, dir: config.dir, log, redactor }, config.limits.serverSessions);
+      new Server({ name, address, dir: config.dir, logger, redactor }, config.limits.serverSessions);
     servers.set(key, server);
     return server;
   }

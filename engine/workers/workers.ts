@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { Model } from "mongoose";
 import type { Engine } from "../engine.js";
-import { type Refusal, refuse, type WorkerReport } from "../rules/commands.js";
+import { type Refusal, refuse, type Result, type WorkerReport } from "../rules/commands.js";
 import { type Actor, isAdmin, isAmong } from "../rules/people.js";
 import type { RequestOf, RunState } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
@@ -127,16 +127,15 @@ export class Workers {
       );
     const isFinal = ["complete", "fail", "release"].includes(report.type);
     const id = isFinal || key ? `${claim.id}/${report.type}/${isFinal ? "" : key}` : undefined;
-    const result = await this.engine.act(
-      claim.run,
-      actor,
-      { type: "work", request: claim.request, report },
-      id,
-    );
+    const result = await this.#send(actor, claim, report, id);
     if (result.ok) return { ok: true, held: await this.held(worker) };
     return result.code === "not_found"
       ? refuse("closed", "This task's run has been deleted. Stop the work, and claim another task.")
       : result;
+  }
+
+  #send(actor: Actor, { run, request }: ClaimRecord, report: WorkerReport, id?: string): Promise<Result> {
+    return this.engine.act(run, actor, { type: "work", request, report }, id);
   }
 
   #objection(actor: Actor, pool: string): Refusal | undefined {
@@ -160,12 +159,7 @@ export class Workers {
   async #take({ actor, worker }: Caller, claim: ClaimRecord): Promise<Held | undefined> {
     const { name, capabilities } = worker;
     const report = { type: "claim", claim: claim.id, worker: name, capabilities } as const;
-    const result = await this.engine.act(
-      claim.run,
-      actor,
-      { type: "work", request: claim.request, report },
-      claim.id,
-    );
+    const result = await this.#send(actor, claim, report, claim.id);
     const held = result.ok ? await this.held({ claim }) : undefined;
     return held?.work.outcome ? undefined : held;
   }

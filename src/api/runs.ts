@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { environmentsFor } from "../../engine/config.js";
-import { invocationSchema, invocationsOf } from "../../engine/queries/audit.js";
+import { invocationsOf } from "../../engine/queries/audit.js";
+import { invocationSchema } from "../../engine/store/invocation.js";
 import { parseFilters, statusChoices } from "../../engine/queries/filters.js";
 import { detailOf, runDetailSchema, runSummarySchema, summaryOf } from "../../engine/queries/shapes.js";
 import { type RunState, sources } from "../../engine/rules/state.js";

@@ -7,7 +7,7 @@ import type { Project } from "../project/load.js";
 
 /** Starts or reaches the MCP servers that the workflows use, lists their tools, and calls none. */
 export async function checkOnline({ config, workflows }: Project): Promise<Findings> {
-  const tools = createTools({ config, log: createLogger({ level: "silent", secrets: config.secrets }) });
+  const tools = createTools({ config, logger: createLogger({ level: "silent", secrets: config.secrets }) });
   const catalogue = catalogueOf(tools);
   try {
     const found = async (faultsIn: typeof liveWarnings): Promise<Problem[]> => {

@@ -175,7 +175,7 @@ function modelChecks(config: Config): Promise<Check[]> {
 }
 
 function serverChecks(config: Config, logger: Logger): Promise<Check[]> {
-  const tools = createTools({ config, log: logger });
+  const tools = createTools({ config, logger });
   const checks = distinct(config, ({ mcpServers }) => mcpServers).map(({ environment, name, label }) =>
     check(`MCP server ${label}`, async () => {
       const { size } = await tools.list(environment, name);

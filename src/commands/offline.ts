@@ -23,7 +23,7 @@ export async function withEngine<Value>(
   try {
     const { database } = connection;
     const library = await WorkflowLibrary.open(database);
-    const engine = new Engine({ database, config, directory: noDirectory, library, log: logger });
+    const engine = new Engine({ database, config, directory: noDirectory, library, logger });
     await engine.open();
     return await work({ ...settings, engine, database }).finally(() => engine.close());
   } finally {

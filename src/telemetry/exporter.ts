@@ -64,6 +64,6 @@ export function exportSpans(engine: Engine, url: string, env: Env): Tracing {
     close: () =>
       provider
         .shutdown()
-        .catch((error: unknown) => engine.log.warn({ err: error }, "The last spans were not delivered")),
+        .catch((error: unknown) => engine.logger.warn({ err: error }, "The last spans were not delivered")),
   };
 }

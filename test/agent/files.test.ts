@@ -55,8 +55,8 @@ describe("the agent", () => {
   const step = stepper({ contextTokens: 100 }, { blobs });
   const offers = ["list_files", "read_file", "write_file"].map(offer);
   const part = (name: string, input: any) => ({ type: "tool" as const, id: "use", name, input });
-  const errand = async (name: string, input: any, files: any[] = []) =>
-    (await step({ scripted: [part(name, input)], offers, files })).errands[0];
+  const builtin = async (name: string, input: any, files: any[] = []) =>
+    (await step({ scripted: [part(name, input)], offers, files })).builtinResults[0];
 
   async function stored(name: string, content: string | Buffer) {
     const blob = await blobs.put("run", Buffer.from(content), "text/plain");
@@ -64,7 +64,7 @@ describe("the agent", () => {
   }
 
   async function pagesOf(files: any[], offset = 0): Promise<string[]> {
-    const page = await errand("read_file", { name: files[0].name, offset }, files);
+    const page = await builtin("read_file", { name: files[0].name, offset }, files);
     const [body, next] = page.text.split(/\n\n\[.* offset (\d+)\.\]$/);
     return [body, ...(next ? await pagesOf(files, Number(next)) : [])];
   }
@@ -93,7 +93,7 @@ describe("the agent", () => {
     ["Latin-1", Buffer.from("Zürich", "latin1")],
     ["UTF-16", Buffer.from("\uFEFFZurich", "utf16le")],
   ])("is told to ask for a text export of %s", async (_, content) => {
-    const result = await errand("read_file", { name: "Data.BIN" }, await stored("data.bin", content));
+    const result = await builtin("read_file", { name: "Data.BIN" }, await stored("data.bin", content));
 
     expect(result).toEqual({ isError: true, text: expect.stringMatching(/text export.*UTF-8/) });
   });
@@ -103,31 +103,31 @@ describe("the agent", () => {
       ...(await stored("report.csv", "a")),
       { name: "big.zip", size: 9, status: "failed", error: "too large" },
     ];
-    const reading = async (input: unknown) => (await errand("read_file", input, files)).text;
+    const reading = async (input: unknown) => (await builtin("read_file", input, files)).text;
 
     expect(await reading({ name: "reprot.csv" })).toContain('Did you mean "report.csv"?');
     expect(await reading({ name: "report.csv", offset: 1 })).toContain("nothing at offset 1");
     expect(await reading({ name: "report.csv", offset: -1 })).toContain("offset");
     expect(await reading({ name: "big.zip" })).toContain("too large");
-    expect((await errand("list_files", {}, files)).text).toBe(
+    expect((await builtin("list_files", {}, files)).text).toBe(
       "report.csv (1 bytes)\nbig.zip (9 bytes, not stored: too large)",
     );
   });
 
   test("adds files that hold no secret, and no empty ones", async () => {
-    const { file } = await errand("write_file", { name: "out.csv", content: `key,${SECRET}` });
+    const { file } = await builtin("write_file", { name: "out.csv", content: `key,${SECRET}` });
 
     expect(file).toMatchObject({ name: "out.csv", blob: { mimeType: "text/csv" } });
     expect(await text(blobs.open(file.blob.id))).toBe("key,[redacted:env.OPS_TOKEN]");
-    expect(await errand("write_file", { name: "out.csv", content: "" })).toMatchObject({ isError: true });
+    expect(await builtin("write_file", { name: "out.csv", content: "" })).toMatchObject({ isError: true });
   });
 
-  test("runs no errand that it was not offered", async () => {
+  test("runs no built-in tool that it was not offered", async () => {
     const outcome = await step({
       scripted: [part("write_file", { name: "a", content: "a" })],
       offers: [offer("read_file")],
     });
 
-    expect(outcome.errands).toEqual({});
+    expect(outcome.builtinResults).toEqual({});
   });
 });

@@ -19,18 +19,18 @@ symlinkSync(join(dir, "knowledge/people"), join(dir, "knowledge/runbooks/folder-
 symlinkSync(join(dir, "knowledge/runbooks/db"), join(dir, "knowledge/runbooks/db/loop"));
 
 const step = stepper(undefined, { dir });
-const errand = async (name: string, input: any, knowledge = ["runbooks"]) =>
+const builtin = async (name: string, input: any, knowledge = ["runbooks"]) =>
   (await step({ scripted: [{ type: "tool", id: "use", name, input }], offers: [offer(name)], knowledge }))
-    .errands[0];
+    .builtinResults[0];
 const search = async (query: string, bases?: string[]) =>
-  (await errand("search_knowledge", { query }, bases)).text;
+  (await builtin("search_knowledge", { query }, bases)).text;
 
 test("the best passage comes first, cited so that it can be read", async () => {
   const [, path, offset] = /^Source: (.*) \(offset (\d+)\)\n## Promote/.exec(
     await search("how to promote a replica"),
   )!;
 
-  const { text } = await errand("read_knowledge", { path, offset: Number(offset) });
+  const { text } = await builtin("read_knowledge", { path, offset: Number(offset) });
 
   expect(path).toBe("runbooks/db/Failover.md");
   expect(text).toBe("## Promote a replica\r\nRun `stepdown` with [redacted:env.OPS_TOKEN].\r\n");
@@ -52,7 +52,7 @@ test("in a large base a common word still ranks, and still finds where the rare 
 });
 
 test("a path may be given without its base, in any letter case", async () => {
-  expect((await errand("read_knowledge", { path: "DB/failover.md" })).text).toMatch(/^# Überblick/);
+  expect((await builtin("read_knowledge", { path: "DB/failover.md" })).text).toMatch(/^# Überblick/);
 });
 
 test("only linked bases are searched", async () => {
@@ -68,7 +68,7 @@ test.each([
   "runbooks/folder-link/pay.md",
   "runbooks/.draft.md",
 ])("%s cannot be read", async (path) => {
-  expect(await errand("read_knowledge", { path })).toEqual({
+  expect(await builtin("read_knowledge", { path })).toEqual({
     isError: true,
     text: expect.stringContaining("There is no"),
   });

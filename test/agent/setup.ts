@@ -23,7 +23,13 @@ export function stepper(
     secrets: [{ value: SECRET, source: "env.OPS_TOKEN" }],
     environments,
   } as unknown as Config;
-  const agent = createAgent({ config, blobs, log: pino({ enabled: false }), stallTimeout, scriptPause: 0 });
+  const agent = createAgent({
+    config,
+    blobs,
+    logger: pino({ enabled: false }),
+    stallTimeout,
+    scriptPause: 0,
+  });
   return async (order: Partial<StepOrder> = {}): Promise<any> => {
     const shown: string[] = [];
     const outcome = await agent.step({

@@ -85,7 +85,7 @@ test("someone who has left cannot decide a request that this process has not see
 test("approvers who are counted during a reassignment are counted again", async () => {
   const { one, other, run, afterLookUp, approval, answer } = await openApproval(1);
   const stopped = afterLookUp.arm();
-  const counting = one.restaff(run);
+  const counting = one.countApprovers(run);
   const resume = await stopped;
   await answer(other, admin, { type: "reassign", to: [outsider.id] });
   resume();

@@ -26,7 +26,7 @@ export async function openEngine(
   } = {},
 ) {
   const config = parseConfig(stringify({ limits }), "/", {}).config!;
-  const log = pino({ level: process.env.VERBOSE ? "debug" : "silent" });
+  const logger = pino({ level: process.env.VERBOSE ? "debug" : "silent" });
   const ops = () => {
     const server = new McpServer({ name: "ops", version: "1" });
     server.registerTool("apply", { inputSchema: z.object({ target: z.string() }) }, ({ target }) => {
@@ -35,11 +35,14 @@ export async function openEngine(
     });
     return server;
   };
-  const [tools, blobs] = [createTools({ config, log, inProcess: { ops } }), createBlobs(database.connection)];
+  const [tools, blobs] = [
+    createTools({ config, logger, inProcess: { ops } }),
+    createBlobs(database.connection),
+  ];
   const engine = new Engine({
     database,
     config,
-    log,
+    logger,
     directory: {
       actor: async (id) => everyone.find((one) => one.id === id),
       members: async () => everyone,
@@ -47,7 +50,7 @@ export async function openEngine(
       ...directory,
     },
     library: { current: async () => undefined, active: async () => [] },
-    effects: isServer ? { tools, blobs, agent: createAgent({ config, blobs, log }) } : undefined,
+    effects: isServer ? { tools, blobs, agent: createAgent({ config, blobs, logger }) } : undefined,
   });
   await engine.open();
   onTestFinished(async () => {

@@ -108,9 +108,9 @@ test("reassigning replaces the approvers, never with oneself, the initiator or s
 
 test("too few eligible people stall the run until that is mended", () => {
   const world = new World(gated({ quorum: 2 }));
-  world.send({ type: "staff", request: "q1", candidates: [approver, member, initiator] });
+  world.send({ type: "count_approvers", request: "q1", candidates: [approver, member, initiator] });
   expect(world.status).toBe("stalled");
-  world.send({ type: "staff", request: "q1", candidates: [approver, second] });
+  world.send({ type: "count_approvers", request: "q1", candidates: [approver, second] });
   expect(world.status).toBe("awaiting_approval");
 });
 

@@ -230,7 +230,7 @@ export class World {
       kind: "reply" as const,
       parts: [parts].flat(),
       finishReason: "stop",
-      errands: {},
+      builtinResults: {},
       usage,
     };
     return this.send({ type: "step_ended", step: session.step!.id, outcome });

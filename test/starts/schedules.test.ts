@@ -30,11 +30,11 @@ async function publish(name: string, workflow: object) {
 /** Both servers look at the schedules at once, believing that it is this time. */
 async function lookAt(time: string) {
   const looks = product.servers.map(({ engine }) => {
-    const { log } = engine!;
+    const { logger } = engine!;
     const tell = tellOfRefusal({
-      slack: createSlack(slackSettingsFrom(product.env), log),
+      slack: createSlack(slackSettingsFrom(product.env), logger),
       engine: engine!,
-      logger: log,
+      logger,
     });
     return new Schedules(engine!, tell).fireDue(Date.parse(time));
   });

@@ -15,11 +15,11 @@ export function toolsOver(
   ]);
   const environments = [{ name: "default", mcpServers: Object.fromEntries(entries) }];
   const logged: string[] = [];
-  const log = pino({}, { write: (line: string) => void logged.push(line) });
+  const logger = pino({}, { write: (line: string) => void logged.push(line) });
   const named = secrets.map((value) => ({ value, source: "env.OPS_TOKEN" }));
   const tools = createTools({
     config: { dir, secrets: named, environments, limits: { serverSessions: 50 } } as Config,
-    log,
+    logger,
   });
   const call = (tool: string, args = {}, more: Partial<CallOrder> = {}): Promise<any> =>
     tools.call({

@@ -1,6 +1,6 @@
 import type { KnownBlock } from "@slack/types";
 import type { Activity } from "../../engine/queries/activity.js";
-import type { Invocation } from "../../engine/queries/audit.js";
+import type { Invocation } from "../../engine/store/invocation.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { badge, riskBadges } from "../status.js";

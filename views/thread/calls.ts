@@ -1,6 +1,6 @@
 import type { KnownBlock } from "@slack/types";
 import { countBy, sortBy, union } from "es-toolkit/array";
-import { type CallPeople, callPeopleOf } from "../../engine/store/call-people.js";
+import { type CallPeople, callPeopleOf } from "../../engine/store/invocation.js";
 import type { Call, CallStatus } from "../../engine/rules/state.js";
 import type { Badge } from "../status.js";
 import { code, inline, listOf, mention, section, spaced } from "../text.js";

@@ -1,4 +1,4 @@
-import { callPeopleOf } from "../../engine/store/call-people.js";
+import { callPeopleOf } from "../../engine/store/invocation.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { badgeOfTask, isCutShort, taskBadges } from "../status.js";

@@ -71,7 +71,10 @@ export class ChannelMembers {
     for (const user of difference(present, keepers)) await this.#kick(channel, user);
     const refusal = await refusalIn(this.gateway.call("conversations.archive", "progress", { channel }));
     if (refusal && refusal !== "already_archived")
-      this.engine.log.warn({ run, channel, refusal }, "Slack refused to archive a finished run's channel.");
+      this.engine.logger.warn(
+        { run, channel, refusal },
+        "Slack refused to archive a finished run's channel.",
+      );
     await this.channel.update({ isArchived: true, people: undefined, roster: undefined, checkAt: undefined });
   }
 

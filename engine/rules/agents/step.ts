@@ -1,5 +1,5 @@
 // Taking in what came of a model step.
-import { accepted, type Errand, refuse, type Result, type StepOutcome } from "../commands.js";
+import { accepted, type BuiltinResult, refuse, type Result, type StepOutcome } from "../commands.js";
 import type { Decision } from "../decision.js";
 import type { StepEnding } from "../events.js";
 import { addFile, objectionToFile } from "../files.js";
@@ -52,7 +52,8 @@ export function takeStepOutcome(decision: Decision, id: string, outcome: StepOut
   else if (outcome.kind === "reply") {
     const parts = withSoundIds(state, id, outcome.parts);
     end({ parts, finishReason: outcome.finishReason });
-    for (const [index, part] of parts.entries()) takeErrand(decision, session, part, outcome.errands[index]);
+    for (const [index, part] of parts.entries())
+      takeBuiltinResult(decision, session, part, outcome.builtinResults[index]);
   } else {
     const isLasting =
       outcome.kind === "context_limit" || outcome.isLasting || session.failures + 1 >= MAX_MODEL_FAILURES;
@@ -92,16 +93,21 @@ function giveUp(decision: Decision, session: Session, message: string, isContext
   else stall(decision, session, "model", message);
 }
 
-function takeErrand(decision: Decision, session: Session, part: Part, errand: Errand | undefined): void {
+function takeBuiltinResult(
+  decision: Decision,
+  session: Session,
+  part: Part,
+  result: BuiltinResult | undefined,
+): void {
   if (
     part.type !== "tool" ||
-    !errand ||
+    !result ||
     !isBuiltin(part.name) ||
     !builtinsOf(decision.state, session).includes(part.name)
   )
     return;
   const using = { decision, session, use: part };
-  const { file, text, isError } = errand;
+  const { file, text, isError } = result;
   if (!file) return respond(using, text, isError);
   const objection = objectionToFile(decision, file.name, file.blob.size);
   if (objection) return respond(using, objection, true);

@@ -169,7 +169,10 @@ export function reassign({
 }
 
 /** Records who can decide the approval at present, which stalls the run or lets it go on. */
-export function staff(decision: Decision, command: Extract<Command, { type: "staff" }>): Result {
+export function countApprovers(
+  decision: Decision,
+  command: Extract<Command, { type: "count_approvers" }>,
+): Result {
   const approval = approvalOf(decision.state, command.request);
   if (approval.outcome) return accepted;
   const unconfirmed = objectionToFacts(command, { who: approval.who, others: [] });

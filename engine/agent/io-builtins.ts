@@ -2,7 +2,7 @@
 import type { Logger } from "pino";
 import type { Blobs, StepOrder } from "../ports.js";
 import { type Builtin, type InputOf, isBuiltin, parseInput } from "../rules/agents/builtins.js";
-import type { Errand } from "../rules/commands.js";
+import type { BuiltinResult } from "../rules/commands.js";
 import type { Part } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
 import type { Json } from "../workflow/types.js";
@@ -18,16 +18,16 @@ type Handler<Name extends Builtin> = (
   input: InputOf<Name>,
   order: StepOrder,
   paging: Paging,
-) => Promise<Errand>;
+) => Promise<BuiltinResult>;
 
-export type Errands = (
+export type IoBuiltins = (
   parts: Part[],
   order: StepOrder,
   contextTokens: number,
-) => Promise<Record<number, Errand>>;
+) => Promise<Record<number, BuiltinResult>>;
 
-export function createErrands(dir: string, blobs: Blobs, redactor: Redactor, log: Logger): Errands {
-  const knowledge = new Knowledge(dir, redactor, log);
+export function createIoBuiltins(dir: string, blobs: Blobs, redactor: Redactor, logger: Logger): IoBuiltins {
+  const knowledge = new Knowledge(dir, redactor, logger);
   const handlers: { [Name in Builtin]?: Handler<Name> } = {
     list_files: async (_, { files }) => listFiles(files),
     read_file: ({ name, offset = 0 }, { files, outputFile }, paging) =>
@@ -43,7 +43,7 @@ export function createErrands(dir: string, blobs: Blobs, redactor: Redactor, log
     given: Json,
     order: StepOrder,
     paging: Paging,
-  ): Promise<Errand | undefined> {
+  ): Promise<BuiltinResult | undefined> {
     const handler: Handler<Name> | undefined = handlers[name];
     if (!handler || !order.offers.some((offer) => offer.name === name)) return undefined;
     const input = parseInput(name, given);
@@ -58,12 +58,12 @@ export function createErrands(dir: string, blobs: Blobs, redactor: Redactor, log
       LARGEST_PAGE,
       Math.ceil((contextTokens * BYTES_PER_TOKEN) / PAGES_PER_CONTEXT),
     );
-    const errands: Record<number, Errand> = {};
+    const builtinResults: Record<number, BuiltinResult> = {};
     for (const [index, part] of parts.entries()) {
       if (part.type !== "tool" || !isBuiltin(part.name)) continue;
-      const errand = await perform(part.name, part.input, order, { pageBytes, redactor });
-      if (errand) errands[index] = { ...errand, text: redactor.text(errand.text) };
+      const result = await perform(part.name, part.input, order, { pageBytes, redactor });
+      if (result) builtinResults[index] = { ...result, text: redactor.text(result.text) };
     }
-    return errands;
+    return builtinResults;
   };
 }
