@@ -4,7 +4,8 @@ import type { Person } from "./people.js";
 import type * as State from "./state.js";
 
 export type RunEvent =
-  | { type: "run_started"; origin: State.Origin }
+  /** `hasNamedMarks` is unset in logs from when a secret was hidden as a bare `[redacted]`. */
+  | { type: "run_started"; origin: State.Origin; hasNamedMarks?: true }
   | { type: "run_placed"; channel: string }
   | { type: "run_held"; reason?: State.Hold }
   | { type: "run_interrupted"; outcome: State.Ending; reason: string; by?: Person; isUnstarted?: boolean }

@@ -28,7 +28,7 @@ export function begin(
   const origin = originOf(id, order, actor, facts);
   if ("ok" in origin) return origin;
   const decision = new Decision(initialState(id, origin, facts.now), facts);
-  decision.emit({ type: "run_started", origin });
+  decision.emit({ type: "run_started", origin, hasNamedMarks: true });
   const from = origin.initiator;
   const { names, objections } = attach(decision, attachments, from);
   for (const text of objections) decision.emit({ type: "run_noticed", text });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { initiator, World } from "./world.js";
+import { approver, call, initiator, review, World } from "./world.js";
 
 const hidden = "the [redacted:env.APP_NAME] page";
 const refusal = { ok: false, message: expect.stringContaining("the value of APP_NAME") };
@@ -29,4 +29,16 @@ test("an answer that would reach a server redacted is refused", () => {
 
   expect(world.answer(initiator, { type: "values", values: { page: hidden } })).toMatchObject(refusal);
   expect(world.answer(initiator, { type: "values", values: { page: "first" } })).toMatchObject({ ok: true });
+});
+
+test.each([
+  ["before", "failed", []],
+  ["since", "running", ["the [redacted] page"]],
+])("a bare mark in a run that began %s marks had names leaves it %s", (began, status, targets) => {
+  const copy = call("apply", { target: "the [redacted] page" }, { needs: ["review"] });
+  const world = new World({ tasks: { review: review(), copy } });
+  if (began === "before") delete (world.log[0]!.events[0] as any).hasNamedMarks;
+  world.crash();
+  world.answer(approver, "approve");
+  expect([world.status, world.sent.map(({ args }) => args.target)]).toEqual([status, targets]);
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { sessionOrderOf } from "../../engine/rules/orders.js";
 import { waitingFor } from "../../engine/rules/status.js";
+import { requestCard } from "../../views/thread/request.js";
 import { resultMessage } from "../../views/thread/result.js";
 import { admin, agent, approver, call, finish, initiator, review, use, World } from "./world.js";
 
@@ -161,6 +162,47 @@ describe("a lost session that saw a write", () => {
     expect(world.open).toMatchObject([{ isHeld: true }]);
     world.answer(initiator, "fail");
     expect(world.open).toMatchObject([{ kind: "recovery", isAfterTask: true }]);
+  });
+});
+
+describe("an approval's card", () => {
+  const warns = (world: World, request = world.open[0]!) =>
+    JSON.stringify(requestCard(world.state, request)).includes("session with `ops` was lost");
+  const select = call("apply", { target: "select" });
+  const clear = call("apply", { target: "clear" }, { needs: ["review"] });
+
+  test("warns of a loss that someone else has accepted, and keeps the warning once decided", () => {
+    const world = start({ tasks: { select, review: review({}, { needs: ["select"] }), clear } });
+    world.crash();
+    world.answer(initiator, "happened");
+    const [approval] = world.open;
+    expect([approval!.kind, warns(world)]).toEqual(["approval", true]);
+    world.pass(1000);
+    world.answer(approver, "approve");
+    expect(warns(world, approval)).toBe(true);
+  });
+
+  test("is redrawn with the warning if the session is lost while it is open", () => {
+    const world = chain([["apply", "select"]]);
+    expect(warns(world)).toBe(false);
+    world.loseSession();
+    const { changed } = world.state.entries.get(world.open[0]!.id)!;
+    expect([warns(world), changed]).toEqual([true, world.state.position]);
+  });
+
+  test("warns when it asks to send a call again into a fresh session", () => {
+    const world = chain([["apply", "select"]]);
+    const [first] = world.open;
+    world.answer(approver, "approve");
+    world.crash(1000);
+    world.answer(initiator, "resend");
+    expect([warns(world, first), warns(world)]).toEqual([false, true]);
+  });
+
+  test("says nothing of a session that reads can rebuild", () => {
+    const world = chain(reads(["a"]));
+    world.loseSession();
+    expect(warns(world)).toBe(false);
   });
 });
 

@@ -51,13 +51,13 @@ function factRows(state: RunState): Row[] {
 }
 
 function serverSessionRows({ serverSessions }: RunState): Row[] {
-  return [...serverSessions].map(([server, { live, openings, repeatedReads, wasLost }]): Row => [
+  return [...serverSessions].map(([server, { live, openings, repeatedReads, lostAt }]): Row => [
     code(server, 80),
     dotted(
       inWords(live?.status ?? "closed"),
       openings > 1 && `opened ${openings} times`,
       repeatedReads > 0 && `rebuilt with ${count(repeatedReads, "read")}`,
-      wasLost && "lost what earlier calls had set up",
+      lostAt !== undefined && "lost what earlier calls had set up",
     ),
   ]);
 }

@@ -1,10 +1,11 @@
 // What follows when a run's session with a server is gone. A write that relied on it, say on a chosen
 // cluster or an open page, would otherwise land somewhere that nobody approved.
 import { stringifyJson } from "../../workflow/json-text.js";
+import { splitTool } from "../../workflow/tool-names.js";
 import type { Decision } from "../decision.js";
 import { known, serverOf, wasSent } from "../lookup.js";
 import { openForCall } from "../requests/requests.js";
-import type { Call, RunState, ServerSession, SessionLoss } from "../state.js";
+import type { Approval, Call, RunState, ServerSession, SessionLoss } from "../state.js";
 
 const MOST_READS = 100;
 
@@ -49,6 +50,18 @@ export function recordLoss(decision: Decision, server: string, isUnmentioned: bo
 export function hasLostSession(state: RunState, call: Call): boolean {
   const session = state.serverSessions.get(serverOf(call));
   return session?.loss !== undefined || isBeyondRebuilding(session);
+}
+
+/** The servers of an approval's calls whose sessions were lost before it was decided. */
+export function lostServersOf(state: RunState, { permits, holder, closedAt }: Approval): string[] {
+  const next = holder.of === "call" ? state.calls.get(holder.call) : undefined;
+  return [...new Set(permits.map(({ tool }) => splitTool(tool).server))].filter((server) => {
+    const session = state.serverSessions.get(server);
+    const lostAt = session?.lostAt ?? Infinity;
+    return closedAt === undefined
+      ? lostAt < Infinity || isBeyondRebuilding(session, next)
+      : lostAt < closedAt;
+  });
 }
 
 /** A person who was told of the loss chose to go on, so nobody is asked about it again. */

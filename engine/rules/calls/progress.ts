@@ -1,6 +1,7 @@
 // A call's way from the gateway until it is sent, or given up.
+import { stringifyJson } from "../../workflow/json-text.js";
 import type { Decision } from "../decision.js";
-import { approvalOf, hasOutlivedTask, isDue, known, serverOf, taskOf } from "../lookup.js";
+import { approvalOf, hasOutlivedTask, isDue, known, serverOf, taskOf, wasSent } from "../lookup.js";
 import { askForRecovery } from "../requests/kinds/recovery.js";
 import type { Call } from "../state.js";
 import { authorityOf, issueOnce } from "./certificates.js";
@@ -54,6 +55,12 @@ function takeDecision(decision: Decision, call: Call): void {
 function send(decision: Decision, call: Call, isFinally: boolean): void {
   const { state, facts } = decision;
   if (!isDue(state, call, decision.now)) return;
+  // Here and not in the gateway, which a call that waited through the upgrade has passed already.
+  if (!state.hasNamedMarks && !wasSent(call) && stringifyJson(call.args).includes("[redacted]")) {
+    const reason =
+      'The call was not sent: its arguments hold "[redacted]", which may stand for a hidden value in a run that began before the upgrade. Start a new run.';
+    return endCall(decision, call, { status: "denied", reason });
+  }
   // A mocked call reaches no server, so it needs no session and a pause need not stop it.
   if (facts.isPaused && call.risk !== "read" && !isFinally && !call.isMocked)
     return decision.holdFor("pause");

@@ -1,10 +1,9 @@
 // Send again. An approval covers one sending, so each one that covered the call is asked for once more.
 import type { Decision } from "../decision.js";
-import { approvalOf, known, serverOf, taskOf } from "../lookup.js";
+import { approvalOf, known, taskOf } from "../lookup.js";
 import type { Person } from "../people.js";
 import { openForCall } from "../requests/requests.js";
 import type { Approval, Call, RunState } from "../state.js";
-import { describeLoss } from "./lost-sessions.js";
 
 /** The request that was opened from the policy itself, before any edit or repeat. */
 function firstOf(state: RunState, id: string): Approval {
@@ -48,7 +47,6 @@ export function askAgain(
   const { task, tool, risk, args } = call;
   const summary = [
     `${by.name} asks to send this call again. It was sent before and no answer came, so approving may make it happen twice.`,
-    state.serverSessions.get(serverOf(call))?.wasLost && describeLoss(serverOf(call)),
     first.summary,
   ];
   openForCall(

@@ -106,7 +106,7 @@ function enterSession(state: RunState, call: Call, id: string | undefined): void
   const session = known(state.serverSessions, serverOf(call));
   session.calls.add(call);
   session.underWay.add(call);
-  call.isInFreshSession = session.wasLost;
+  call.isInFreshSession = session.lostAt !== undefined;
 }
 
 function queue(call: Call): void {

@@ -31,6 +31,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     position: 0,
     startedAt: at,
     updatedAt: at,
+    hasNamedMarks: undefined,
     channel: origin.audience === "channel" ? origin.startedIn : undefined,
     tasks: firstTasks(origin),
     requests: new Map(),
@@ -77,6 +78,7 @@ export const firstParticipants = ({ initiator, workflow }: Origin): string[] =>
 export function evolveRun(state: RunState, event: RunEvent): void {
   switch (event.type) {
     case "run_started":
+      state.hasNamedMarks = event.hasNamedMarks;
       for (const task of state.tasks.values()) if (!task.isFinally) markReady(state, task);
       return;
     case "run_placed":

@@ -1,6 +1,12 @@
 import type { ServerSessionEvent } from "../events.js";
 import { known } from "../lookup.js";
 import type { RunState } from "../state.js";
+import { changeEntry } from "./entries.js";
+
+/** An approval's card names the sessions that its calls have lost. */
+function redrawOpenCards(state: RunState): void {
+  for (const { id } of state.openRequests) changeEntry(state, id);
+}
 
 export function evolveServerSession(state: RunState, event: ServerSessionEvent): void {
   const { server } = event;
@@ -23,13 +29,13 @@ export function evolveServerSession(state: RunState, event: ServerSessionEvent):
       return;
     case "server_session_closed":
       session.live = undefined;
-      return;
+      return redrawOpenCards(state);
     case "server_session_lost": {
       const callers = [...(session.loss?.callers ?? []), ...[...session.calls].map((call) => call.session)];
       session.loss = { callers: new Set(callers), told: new Map() };
-      session.wasLost = true;
+      session.lostAt ??= state.updatedAt;
       session.calls.clear();
-      return;
+      return redrawOpenCards(state);
     }
     case "server_session_loss_told":
       session.loss?.told.set(event.session, event.step);

@@ -243,6 +243,8 @@ export interface RunState extends Origin {
   position: number;
   startedAt: number;
   updatedAt: number;
+  /** Without it, `[redacted]` in one of the run's values may stand for a secret. */
+  hasNamedMarks?: boolean;
   /** Where the thread is; unset until a private run has its channel. */
   channel?: string;
   /** In card order, `finally` tasks last. */

@@ -11,8 +11,8 @@ export interface ServerSession {
   underWay: Set<Call>;
   /** How many reads were sent again to rebuild it. */
   repeatedReads: number;
-  /** It was lost beyond rebuilding, so it lacks what the calls before that had set up. */
-  wasLost?: boolean;
+  /** When it was first lost beyond rebuilding. Since then it lacks what the calls before had set up. */
+  lostAt?: number;
   /** Set from such a loss until a person has chosen to go on. */
   loss?: SessionLoss;
 }

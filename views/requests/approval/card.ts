@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KnownBlock } from "@slack/types";
 import { pickBy } from "es-toolkit/object";
+import { lostServersOf } from "../../../engine/rules/calls/lost-sessions.js";
 import { textIn } from "../../../engine/rules/lookup.js";
 import type { Approval, RunState } from "../../../engine/rules/state.js";
 import { isUnderstaffed } from "../../../engine/rules/requests/kinds/approval.js";
@@ -8,7 +9,19 @@ import type { JsonObject } from "../../../engine/workflow/types.js";
 import { lines } from "../../layout.js";
 import { agentsWords } from "../../prose.js";
 import { taskTitle } from "../../tasks.js";
-import { context, count, date, inline, link, listOf, mention, section, spaced, visible } from "../../text.js";
+import {
+  codes,
+  context,
+  count,
+  date,
+  inline,
+  link,
+  listOf,
+  mention,
+  section,
+  spaced,
+  visible,
+} from "../../text.js";
 import type { Excerpt } from "../../thread/excerpt.js";
 import { followUpMessage } from "../../thread/follow-up.js";
 import { permitLine, permitTerms } from "../../thread/permit.js";
@@ -35,6 +48,7 @@ export function wording(
     ...excerpt.quote(approval.summary, approval.permits.length > 0 ? 0.4 : 1),
     ...(options.isInThread ? [] : agentsReason(state, approval)),
     ...followUpMessage(state, (text) => excerpt.quote(text, 0.25)),
+    ...lossWarning(state, approval),
     ...permitBlocks(state, approval, excerpt, options.isCompact ? 1 : 10),
     ...(smallPrint ? [context(smallPrint)] : []),
   ];
@@ -49,6 +63,17 @@ function agentsReason(state: RunState, { holder }: Approval): KnownBlock[] {
   if (holder.of !== "call") return [];
   const turn = state.sessions.get(state.calls.get(holder.call)?.session ?? "")?.turn;
   return agentsWords(turn?.uses.some(({ call }) => call === holder.call) && textIn(turn.parts));
+}
+
+/** Whoever chose to go on after the loss may not be the one who decides here. */
+function lossWarning(state: RunState, approval: Approval): KnownBlock[] {
+  const servers = lostServersOf(state, approval);
+  if (servers.length === 0) return [];
+  return [
+    section(
+      `⚠️ *This run's session with ${codes(servers, 3, 60)} was lost.* What was set up there before, such as a chosen cluster or an open page, is gone. A call that relies on it may land elsewhere, unless the run has set it up again.`,
+    ),
+  ];
 }
 
 function permitBlocks(state: RunState, approval: Approval, excerpt: Excerpt, max: number): KnownBlock[] {
