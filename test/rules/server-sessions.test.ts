@@ -62,6 +62,27 @@ describe("a lost session that saw only reads", () => {
     expect(world.status).toBe(status);
   });
 
+  test("leaves out a read's failed tries if the next one succeeded, and no other failed read", () => {
+    const world = start({
+      tasks: {
+        flaky: call("lookup", { target: "flaky" }, { retries: 1 }),
+        missing: call("lookup", { target: "missing" }, { needs: ["flaky"], optional: true }),
+        review: review({}, { needs: ["missing"] }),
+        last: call("apply", { target: "last" }, { needs: ["review"] }),
+      },
+    });
+    world.endCall({ kind: "error", text: "Busy." });
+    world.pass();
+    world.endCall();
+    world.endCall({ kind: "error", text: "Not found." });
+    world.crash();
+    world.answer(approver, "approve");
+    expect([targets(world), repeated(world)]).toEqual([
+      ["flaky", "flaky", "missing"],
+      ["flaky", "missing"],
+    ]);
+  });
+
   test("holds the write if a read now goes otherwise", () => {
     const world = chain(reads(["a"]));
     world.loseSession();

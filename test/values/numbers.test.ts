@@ -129,6 +129,12 @@ describe("schemas", () => {
     ['{"multipleOf":2}', `${ID + 1n}`, `${ID}`, "must be multiple of 2"],
     ['{"uniqueItems":true}', `[${ID},${ID + 1n}]`, `[${ID},${ID}]`, "must not have duplicate items"],
     ['{"type":"integer"}', "1e400", `${ID}.5`, "must be a whole number"],
+    [
+      '{"type":"integer"}',
+      `${ID}`,
+      `"${ID}"`,
+      "must be a whole number, not text. In an expression, put it in int(…)",
+    ],
     ['{"type":"string"}', `"${ID}"`, `${ID}`, "must be text"],
     ['{"items":{"$ref":"#/$defs/id"}}', `[1,${ID}]`, `[1,${ID + 1n}]`, `at 1 must be at most ${ID}`],
   ])("%s takes %s and not %s", (field, good, bad, cause) => {

@@ -12,6 +12,8 @@ const MOST_READS = 100;
 export const describeLoss = (server: string): string =>
   `This run's session with the MCP server "${server}" was lost, and with it what earlier calls had set up there.`;
 
+const keyOf = (read?: Call): string => stringifyJson([read?.tool, read?.args]);
+
 /**
  * The reads that bring a new session to where this one was; undefined if none can. `next` is left out,
  * since it is about to be sent.
@@ -21,12 +23,16 @@ export function readsToRebuild({ calls }: ServerSession, next?: Call): Call[] | 
   // A read that goes again in any case needs no repeat. One that asks questions cannot have one unasked.
   const isOver = (call: Call): boolean => call.finishedAt !== undefined;
   if (sent.some((call) => call.risk !== "read" || (call.elicits && isOver(call)))) return undefined;
-  const reads = sent.filter(
+  const answered = sent.filter(
     ({ status, isInDoubt }) => status === "succeeded" || (status === "failed" && !isInDoubt),
+  );
+  // A read that was tried again had a passing fault, which would not recur and so would pass for a change.
+  const reads = answered.filter(
+    (read, at) => read.status === "succeeded" || keyOf(read) !== keyOf(answered[at + 1]),
   );
   if (reads.length <= MOST_READS) return reads;
   // Of equal reads the last counts, as the last visit to a page does.
-  const last = new Map(reads.map((read) => [stringifyJson([read.tool, read.args]), read]));
+  const last = new Map(reads.map((read) => [keyOf(read), read]));
   const kept = new Set(last.values());
   return kept.size <= MOST_READS ? reads.filter((read) => kept.has(read)) : undefined;
 }

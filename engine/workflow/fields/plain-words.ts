@@ -33,6 +33,7 @@ export function inPlainWords({
   params,
   schema,
   parentSchema,
+  data,
   message = "is not valid",
 }: ErrorObject): string {
   const bound = String(schema);
@@ -44,6 +45,9 @@ export function inPlainWords({
       return `is not expected. ${suggestion(String(params.additionalProperty), known, "Leave it out.")}`;
     }
     case "type":
+      // fromJson gives a long id as text, which on a card looks just like the number.
+      if (bound.includes("integer") && typeof data === "string" && /^-?\d{16,}$/.test(data))
+        return "must be a whole number, not text. In an expression, put it in int(…)";
       return `must be ${bound
         .split(",")
         .map((type) => typeNames[type] ?? type)
