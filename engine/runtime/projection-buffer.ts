@@ -36,7 +36,8 @@ export class ProjectionBuffer {
   }
 
   private watch(): void {
-    this.timer ??= setTimeout(() => {
+    if (this.timer) return;
+    this.timer = setTimeout(() => {
       this.timer = undefined;
       this.passAll(performance.now() - HOLD_MS);
       if (this.held.size) this.watch();
