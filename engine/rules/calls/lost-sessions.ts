@@ -1,15 +1,18 @@
 // What follows when a run's session with a server is gone. A write that relied on it, say on a chosen
 // cluster or an open page, would otherwise land somewhere that nobody approved.
 import { stringifyJson } from "../../workflow/json-text.js";
+import { splitTool } from "../../workflow/tool-names.js";
 import type { Decision } from "../decision.js";
 import { known, serverOf, wasSent } from "../lookup.js";
 import { openForCall } from "../requests/requests.js";
-import type { Call, RunState, ServerSession, SessionLoss } from "../state.js";
+import type { Approval, Call, RunState, ServerSession, SessionLoss } from "../state.js";
 
 const MOST_READS = 100;
 
 export const describeLoss = (server: string): string =>
   `This run's session with the MCP server "${server}" was lost, and with it what earlier calls had set up there.`;
+
+const keyOf = (read?: Call): string => stringifyJson([read?.tool, read?.args]);
 
 /**
  * The reads that bring a new session to where this one was; undefined if none can. `next` is left out,
@@ -20,12 +23,16 @@ export function readsToRebuild({ calls }: ServerSession, next?: Call): Call[] | 
   // A read that goes again in any case needs no repeat. One that asks questions cannot have one unasked.
   const isOver = (call: Call): boolean => call.finishedAt !== undefined;
   if (sent.some((call) => call.risk !== "read" || (call.elicits && isOver(call)))) return undefined;
-  const reads = sent.filter(
+  const answered = sent.filter(
     ({ status, isInDoubt }) => status === "succeeded" || (status === "failed" && !isInDoubt),
+  );
+  // A read that was tried again had a passing fault, which would not recur and so would pass for a change.
+  const reads = answered.filter(
+    (read, at) => read.status === "succeeded" || keyOf(read) !== keyOf(answered[at + 1]),
   );
   if (reads.length <= MOST_READS) return reads;
   // Of equal reads the last counts, as the last visit to a page does.
-  const last = new Map(reads.map((read) => [stringifyJson([read.tool, read.args]), read]));
+  const last = new Map(reads.map((read) => [keyOf(read), read]));
   const kept = new Set(last.values());
   return kept.size <= MOST_READS ? reads.filter((read) => kept.has(read)) : undefined;
 }
@@ -49,6 +56,18 @@ export function recordLoss(decision: Decision, server: string, isUnmentioned: bo
 export function hasLostSession(state: RunState, call: Call): boolean {
   const session = state.serverSessions.get(serverOf(call));
   return session?.loss !== undefined || isBeyondRebuilding(session);
+}
+
+/** The servers of an approval's calls whose sessions were lost before it was decided. */
+export function lostServersOf(state: RunState, { permits, holder, closedAt }: Approval): string[] {
+  const next = holder.of === "call" ? state.calls.get(holder.call) : undefined;
+  return [...new Set(permits.map(({ tool }) => splitTool(tool).server))].filter((server) => {
+    const session = state.serverSessions.get(server);
+    const lostAt = session?.lostAt ?? Infinity;
+    return closedAt === undefined
+      ? lostAt < Infinity || isBeyondRebuilding(session, next)
+      : lostAt < closedAt;
+  });
 }
 
 /** A person who was told of the loss chose to go on, so nobody is asked about it again. */

@@ -34,6 +34,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     position: 0,
     startedAt: at,
     updatedAt: at,
+    hasNamedMarks: undefined,
     channel: origin.audience === "channel" ? origin.startedIn : undefined,
     groups,
     tasks: new Map(groups.flatMap(({ tasks }) => [...tasks])),
@@ -82,6 +83,7 @@ export const firstParticipants = ({ initiator, workflow }: Origin): string[] =>
 export function evolveRun(state: RunState, event: RunEvent): void {
   switch (event.type) {
     case "run_started":
+      state.hasNamedMarks = event.hasNamedMarks;
       for (const task of state.groups[0].tasks.values()) markReady(state, task);
       return;
     case "run_placed":

@@ -296,6 +296,8 @@ export interface RunState extends Origin {
   position: number;
   startedAt: number;
   updatedAt: number;
+  /** Without it, `[redacted]` in one of the run's values may stand for a secret. */
+  hasNamedMarks?: boolean;
   /** Where the thread is; unset until a private run has its channel. */
   channel?: string;
   /** The workflow's own tasks and its `finally`, which are what the run card lists. */
