@@ -8,7 +8,7 @@ import { takeSessionOutcome } from "./calls/server-sessions.js";
 import { accepted, type Command, type Notice, refuse, type Result } from "./commands.js";
 import { Decision } from "./decision.js";
 import type { Event } from "./events.js";
-import type { Facts } from "./facts.js";
+import type { Facts, Wanted } from "./facts.js";
 import { addFile, takeFetched } from "./files.js";
 import { taskOf } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
@@ -23,8 +23,7 @@ import { completeTask, failTask, onBehalfOf } from "./tasks/ending.js";
 export interface Decided {
   events: Event[];
   result: Result;
-  /** Tools to look up before the next tick. */
-  wanted: Set<string>;
+  wanted: Wanted;
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { Event } from "./events.js";
 import { evolve, openCommit } from "./evolve.js";
-import type { Facts, ToolLookup } from "./facts.js";
+import type { Facts, ToolLookup, Want, Wanted } from "./facts.js";
 import { isWorking } from "./lookup.js";
 import type { Hold, RunState, TaskState } from "./state.js";
 import { taskRuleOf } from "./tasks/kinds/index.js";
@@ -12,8 +12,7 @@ const holdsByWeight: Hold[] = ["channel", "capacity", "server", "sessions", "pau
 /** One command being decided. Each event is folded in at once, so that the next rule sees it. */
 export class Decision {
   readonly events: Event[] = [];
-  /** Tools whose servers must be asked before the held work can go on. */
-  readonly wanted = new Set<string>();
+  readonly wanted: Wanted = new Map();
   hold: Hold | undefined;
   /** A run that was at work keeps its place from one step to the next. */
   private readonly hasRoom: boolean;
@@ -54,11 +53,15 @@ export class Decision {
     return undefined;
   }
 
+  want(want: Want): void {
+    this.wanted.set(`${want.kind}/${want.name}`, want);
+  }
+
   /** What is known of a tool; while nothing is, the work is held. */
   tool(tool: string): ToolLookup | undefined {
     const lookup = this.facts.tool(this.state.environment.name, tool);
     if (lookup) return lookup;
-    this.wanted.add(tool);
+    this.want({ kind: "tool", name: tool });
     this.holdFor("server");
     return undefined;
   }

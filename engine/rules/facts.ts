@@ -12,6 +12,12 @@ export interface ToolFacts {
 /** The server cannot be reached, or has no such tool; `unavailable` names cause and fix. */
 export type ToolLookup = ToolFacts | { unavailable: string; configuredRisk?: Risk };
 
+/** What must be found out before held work can go on. */
+export type Want = { kind: "tool"; name: string };
+
+/** By `kind/name`, so that each is asked for once. */
+export type Wanted = Map<string, Want>;
+
 /** All that the rules may know of the world outside a run. */
 export interface Facts {
   now: number;

@@ -5,7 +5,7 @@ import type { Agent, Blobs, Tools } from "../ports.js";
 import type { Notice } from "../rules/commands.js";
 import type { Commit, SessionRequested } from "../rules/events.js";
 import { subjectsOf } from "../rules/evolve/indexes.js";
-import type { Facts } from "../rules/facts.js";
+import type { Facts, Want, Wanted } from "../rules/facts.js";
 import { isWorking, known } from "../rules/lookup.js";
 import { callOrderOf, sessionOrderOf, stepOrderOf } from "../rules/orders.js";
 import { answerForServer } from "../rules/requests/kinds/elicitation.js";
@@ -13,7 +13,6 @@ import type { Call, Question, QuestionAnswer, RunState, Session, SessionOutcome 
 import type { Database } from "../store/database.js";
 import { playReply, playTestRun } from "./mocks.js";
 import { PartialReply } from "./partial-reply.js";
-import type { Tick } from "./tick.js";
 import { MAX_OUTPUT, resultLimitOf, withinLimit } from "./overflow.js";
 import type { Heartbeat } from "./heartbeat.js";
 import type { Writer } from "./writer.js";
@@ -30,7 +29,6 @@ interface Parts extends Executors {
   writer: Writer;
   heartbeat: Heartbeat;
   logger: Logger;
-  tick: Tick;
 }
 
 interface Effect {
@@ -91,18 +89,34 @@ export class Effects {
     }
   }
 
-  /** Each tool for itself, so that a dead server does not hold up the work that needs another. */
-  discover({ id: run, environment }: RunState, wanted: Set<string>): void {
-    const { tools, heartbeat, tick } = this.parts;
-    for (const tool of wanted) {
-      const key = `${run}/${tool}`;
+  /** Each for itself, so that a dead server does not hold up the work that needs another. */
+  discover(state: RunState, wanted: Wanted): void {
+    const { heartbeat, logger } = this.parts;
+    const run = state.id;
+    for (const [id, want] of wanted) {
+      const key = `${run}/${id}`;
       if (!heartbeat.isServing || this.discovering.has(key)) continue;
       this.discovering.add(key);
-      void tools.discover(environment.name, tool).then(() => {
-        this.discovering.delete(key);
-        return tick(run);
-      });
+      void this.findOut(state, want)
+        .finally(() => this.discovering.delete(key))
+        .then((notice) => notice && this.tell(run, notice))
+        .catch((error: unknown) =>
+          logger.warn({ err: error, run, want }, "A lookup failed, and will be made again"),
+        );
     }
+  }
+
+  /** Resolves to what the run is to be told, if anything. */
+  private async findOut({ environment }: RunState, want: Want): Promise<Notice | undefined> {
+    switch (want.kind) {
+      case "tool":
+        await this.parts.tools.discover(environment.name, want.name);
+        return { type: "tick" };
+    }
+  }
+
+  private async tell(run: string, notice: Notice): Promise<void> {
+    if (this.parts.heartbeat.isServing) await this.parts.writer.report(run, notice);
   }
 
   async drain(): Promise<void> {

@@ -5,7 +5,7 @@ import { noSuchRun } from "../rules/access.js";
 import type { Command, Notice, Result } from "../rules/commands.js";
 import { decide, type Decided, decideTogether } from "../rules/decide.js";
 import type { Commit } from "../rules/events.js";
-import type { Facts } from "../rules/facts.js";
+import type { Facts, Wanted } from "../rules/facts.js";
 import type { RunState } from "../rules/state.js";
 import type { Appended, Log } from "../store/log.js";
 import { caughtUp, stateCache } from "./reader.js";
@@ -13,8 +13,8 @@ import { caughtUp, stateCache } from "./reader.js";
 interface WriterEvents {
   /** The run's state has run ahead of the log; undefined when that state had to be dropped. */
   decided: [run: string, state: RunState | undefined];
-  /** The state matches the log. `commit` is what the command added, and `wanted` the tools to look up. */
-  stored: [state: RunState, commit: Commit | undefined, wanted: Set<string>];
+  /** The state matches the log. `commit` is what the command added, and `wanted` what to look up. */
+  stored: [state: RunState, commit: Commit | undefined, wanted: Wanted];
 }
 
 /** Reports that wait for their turn together. */
