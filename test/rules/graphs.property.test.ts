@@ -21,7 +21,7 @@ test("no order of commands skips a gate, repeats a write, loses a change or stra
       const { workflow, others } = randomWorkflow(thrower(forGraph));
       fc.pre(parse(workflow, others).workflow !== undefined);
       const world = new World(workflow, { hasSessions, others });
-      const witness = new Witness(world, workflow.tasks, others);
+      const witness = new Witness(world, workflow, others);
       const moves = thrower(forMoves);
       for (let turns = 0; world.state.finishedAt === undefined; turns++) {
         witness.checkNewCalls();

@@ -167,6 +167,9 @@ export function helpAlong(world: World, witness: Witness) {
       world.act(initiator, { type: "work", request: request.id, report: { claim: "claim", ...report } });
   } else if (request.kind === "question" && !request.canFinish)
     world.write(initiator, "Go on.", request.session);
+  // A task that cannot succeed could be tried again for ever.
+  else if (request.kind === "stall" && request.cause === "failure")
+    click(world, witness, initiator, request, answers.fail);
   else {
     const type = request.kind === "recovery" && request.isHeld ? "send_anyway" : fitting[request.kind]![0]!;
     for (const actor of [initiator, approver, second, admin])

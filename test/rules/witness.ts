@@ -18,7 +18,7 @@ export class Witness {
 
   constructor(
     private readonly world: World,
-    private readonly tasks: Record<string, any>,
+    private readonly workflow: any,
     private readonly others: Record<string, any>,
   ) {}
 
@@ -88,11 +88,13 @@ export class Witness {
 
   /** The task as the file has it, from an id such as `t1[0].t1_t2`. */
   private written(id: string) {
-    const [first, ...inner] = id.split(".").map((part) => part.replace(/[[#].*/, ""));
-    return inner.reduce(
-      (owner, name) => (owner.each ?? this.others[owner.workflow.name]).tasks[name],
-      this.tasks[first!],
-    );
+    let [within, task] = [this.workflow, undefined as any];
+    for (const part of id.split(".")) {
+      const name = part.replace(/[[#].*/, "");
+      task = within.tasks[name] ?? { needs: [], ...within.finally[name] };
+      within = task.each ?? this.others[task.workflow?.name];
+    }
+    return task;
   }
 
   /** The approvals that it needs, and those that its owner needs. */
