@@ -48,7 +48,7 @@ export class Decision {
   /** The process that may start an effect now; without one, the work is held. */
   processFor(isFinally = false): string | undefined {
     const { process } = this.facts;
-    if (process !== undefined && (this.hasRoom || isFinally)) return process;
+    if (process !== undefined && (this.hasRoom || isFinally || isWorking(this.state))) return process;
     this.holdFor(process === undefined ? "server" : "capacity");
     return undefined;
   }

@@ -33,7 +33,8 @@ const plain = (state: RunState) =>
       // Tasks refer to each other and to their group in circles.
       if (key === "group" || key === "outer") return value?.prefixes;
       if (key === "owner") return value?.id;
-      if (["needs", "after", "dependents"].includes(key)) return value.map((task: any) => task.id ?? task);
+      if (["needs", "after", "dependents"].includes(key) && Array.isArray(value))
+        return value.map((task: any) => task.id ?? task);
       return value instanceof Map || value instanceof Set ? [...value] : value;
     }),
   );
