@@ -95,10 +95,11 @@ export type Kind = keyof typeof workflows;
 function roaming(run: string, cluster: string, messages: any[]) {
   const last = messages.findLast(({ tool_calls }) => tool_calls)?.tool_calls[0].function.name;
   const result = messages.findLast(({ role }) => role === "tool")?.content;
-  if (!last || /session .* was lost/.test(result))
-    return use("clusters__select", { run, cluster, delayMs: WRITE_MS });
+  // Each proposal differs from the last, so that it is not taken for the same write sent twice.
+  const args = { run, cluster, delayMs: WRITE_MS + messages.length };
+  if (!last || /session .* was lost/.test(result)) return use("clusters__select", args);
   // `clear` ignores the cluster that it is given, which is there for the approvers to see.
-  return last === "clusters__select" ? use("clusters__clear", { run, cluster, delayMs: WRITE_MS }) : finish();
+  return last === "clusters__select" ? use("clusters__clear", args) : finish();
 }
 
 /** It keeps no state, so a step that is taken again gets the same reply. */

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { builtins } from "../../engine/rules/agents/builtins.js";
 import { endings, liveStatuses, sources } from "../../engine/rules/state.js";
 import { packageRoot } from "../../src/package-root.js";
-import { inlineCodeIn, pages, read, samples, tokensIn } from "./pages.js";
+import { inlineCodeIn, pages, read, samples, samplesIn, tokensIn } from "./pages.js";
 
 function linksIn(page: string) {
   return [...tokensIn(page, "link"), ...tokensIn(page, "image")]
@@ -35,7 +35,9 @@ test("the README links every page", () => {
 });
 
 test("every sample is in a language that these tests exercise", () => {
-  const others = samples.filter(({ language }) => !["yaml", "text", "sh", "ts"].includes(language));
+  const others = samples.filter(
+    ({ language }) => !["yaml", "text", "sh", "ts", "quotation"].includes(language),
+  );
   expect(others).toEqual([]);
 });
 
@@ -57,4 +59,9 @@ test.each([
 ])("%s has every name that it is the reference for", (page, names) => {
   const words = inlineCodeIn(page).flatMap((code) => code.split(/\W+/));
   expect(names.filter((name) => !words.includes(name))).toEqual([]);
+});
+
+test.each(samplesIn("quotation"))("$title is quoted as it stands", ({ text }) => {
+  const [heading, ...lines] = text.split("\n");
+  expect(read(heading!.slice("// ".length))).toContain(lines.join("\n"));
 });

@@ -21,11 +21,12 @@ export const inlineCodeIn = (page: string): string[] => tokensIn(page, "codespan
 
 export const samples = pages.flatMap((page) =>
   tokensIn(page, "code").map(({ lang, text }) => ({
-    language: lang as string,
+    // A sample that opens with a file's path is quoted from that file.
+    language: /^\/\/ \S+\.ts\n/.test(text) ? "quotation" : (lang as string),
     text: text as string,
     title: `${page}: ${text.split("\n")[0]}`,
   })),
 );
 
-export const samplesIn = (language: "yaml" | "text" | "sh" | "ts") =>
+export const samplesIn = (language: "yaml" | "text" | "sh" | "ts" | "quotation") =>
   samples.filter((sample) => sample.language === language);
