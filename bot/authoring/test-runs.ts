@@ -4,7 +4,9 @@ import { isKnown } from "../../engine/rules/calls/tool-facts.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import { mockKeysOf, parseMocks, type WorkflowTest } from "../../engine/testing/parse.js";
 import { mocksOf, setupOf } from "../../engine/testing/setup.js";
-import type { JsonObject, Workflow } from "../../engine/workflow/types.js";
+import { innerWorkflowsOf } from "../../engine/workflow/inner-workflows.js";
+import type { WholeWorkflow } from "../../engine/workflow/task-names.js";
+import type { JsonObject } from "../../engine/workflow/types.js";
 import { authoringId, targetOf } from "../../views/authoring/actions.js";
 import { MOCKS, testForm, testModal } from "../../views/authoring/forms.js";
 import { ENVIRONMENT } from "../../views/modals/start.js";
@@ -17,9 +19,8 @@ import { environmentsOf } from "../start/form.js";
 /** The project's test files as they are now, and how many of them cannot be read. */
 export type ReadScripts = () => Promise<{ tests: WorkflowTest[]; broken: number }>;
 
-interface Prepared {
+interface Prepared extends WholeWorkflow {
   ok: true;
-  workflow: Workflow;
   seal: string;
   environments: string[];
   form: JsonObject;
@@ -34,9 +35,12 @@ export function listenForTestRuns(listeners: Listeners, tools: Tools, readScript
     if (!found.ok) return found;
     const checked = await drafts.check(name, found.text);
     if (!checked.ok) return checked;
+    const innerWorkflows = innerWorkflowsOf(checked.workflow, checked.others);
+    if (typeof innerWorkflows === "string")
+      return refuse("invalid", `"${name}" cannot start: ${innerWorkflows}`);
     const environments = environmentsOf(who, checked.workflow);
     const form = testForm(checked.workflow, environments);
-    return { ...checked, seal: sealOf(found.record), environments, form };
+    return { ...checked, innerWorkflows, seal: sealOf(found.record), environments, form };
   }
 
   function isRead(environment: string, tool: string): boolean {
@@ -53,7 +57,7 @@ export function listenForTestRuns(listeners: Listeners, tools: Tools, readScript
     const read = submitted(submission, prepared.form);
     if (!read.ok) return read;
     const { [MOCKS]: typed = "", [ENVIRONMENT]: environment, ...inputs } = read.values;
-    const { mocks, problems } = parseMocks(typed as string, prepared.workflow);
+    const { mocks, problems } = parseMocks(typed as string, prepared);
     if (!mocks) {
       const message = problems.map((problem) => `Line ${problem.line}: ${problem.message}`).join(" ");
       return refuse("invalid", message, { [MOCKS]: message });
@@ -72,8 +76,8 @@ export function listenForTestRuns(listeners: Listeners, tools: Tools, readScript
       const { name } = targetOf(click.value);
       const prepared = await prepare(click, name);
       if (!prepared.ok) return prepared;
-      const { workflow, seal, form, environments } = prepared;
-      const toMock = mockKeysOf(workflow).filter((key) => !isRead(environments[0] ?? "", key));
+      const { seal, form, environments } = prepared;
+      const toMock = mockKeysOf(prepared).filter((key) => !isRead(environments[0] ?? "", key));
       return testModal({ name, seal }, form, toMock);
     }),
   );

@@ -1,6 +1,6 @@
 import { isTemplate, renderText, type Scope } from "../workflow/expression.js";
 import { checkInputs, describeErrors } from "../workflow/fields/fields.js";
-import { allTasksIn } from "../workflow/kinds/index.js";
+import { namesOf, placedTasksOf, withAnyItem } from "../workflow/task-names.js";
 import type { Task, Workflow } from "../workflow/types.js";
 import { mayStart } from "./access.js";
 import { advance } from "./advance.js";
@@ -53,9 +53,11 @@ function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Or
   }
   const misplaced = all.map((one) => objectionToPlace(one, order)).find(Boolean);
   if (misplaced) return refuse("invalid", `"${workflow.name}" cannot start: ${misplaced}`);
-  const needsModel = all
-    .flatMap(allTasksIn)
-    .some((task) => taskRuleOf(task).doneBy === "model" && !test?.replies?.[task.id]);
+  const scripted = new Set(Object.keys(test?.replies ?? {}).map(withAnyItem));
+  const needsModel = placedTasksOf(order).some(
+    ({ id, definition }) =>
+      taskRuleOf(definition).doneBy === "model" && !namesOf(id, workflow).some((name) => scripted.has(name)),
+  );
   if (needsModel && !facts.hasModel(order.environment.name)) {
     const fix =
       "Put a provider's key in .env, or add a model under models in threadrun.yml. " +

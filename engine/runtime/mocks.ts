@@ -1,11 +1,13 @@
 // What stands in for tools, signals, workers and the model, in a test run and in `threadrun test` alike.
 // Whose turn it is in a list of mocks is read from the run, so a test run goes on in order after a restart.
+import { isDeepStrictEqual } from "node:util";
 import type { Notice } from "../rules/commands.js";
 import type { Event } from "../rules/events.js";
-import { known } from "../rules/lookup.js";
+import { known, taskOf } from "../rules/lookup.js";
 import type { Call, CallOutcome, Mock, RunState, TaskState, TestSetup } from "../rules/state.js";
 import { taskRuleOf } from "../rules/tasks/kinds/index.js";
 import { stringifyJson } from "../workflow/json-text.js";
+import { namesOf } from "../workflow/task-names.js";
 
 type Mocks = TestSetup["mocks"];
 
@@ -15,24 +17,95 @@ export const mockKeyOf = (task: string): string => `task:${task}`;
 /** The last of a list repeats. */
 const nextOf = <Item>(list: Item[], played: number): Item | undefined => list[played] ?? list.at(-1);
 
-/** A task with entries of its own goes through those, and the other tasks share the rest. */
+/** The entry under the most exact of the task's names. */
+function entryFor<Entry>(
+  state: RunState,
+  task: string,
+  entries: Record<string, Entry>,
+  keyOf = (name: string) => name,
+): Entry | undefined {
+  const key = namesOf(task, state.workflow)
+    .map(keyOf)
+    .find((one) => Object.hasOwn(entries, one));
+  return key === undefined ? undefined : entries[key];
+}
+
+export const mocksOfTask = (mocks: Mocks, state: RunState, task: string): Mock[] | undefined =>
+  entryFor(state, task, mocks, mockKeyOf);
+
+/** The task whose mocks a call takes. An approval's `recheck` makes another task's read again. */
+export function callerOf(state: RunState, call: Call): string {
+  const { definition, group } = taskOf(state, call);
+  const sources = ("recheck" in definition && definition.recheck) || [];
+  const isRepeated = (source: TaskState): boolean => {
+    const read = state.calls.get(source.call ?? "");
+    return read?.tool === call.tool && isDeepStrictEqual(read.args, call.args);
+  };
+  return sources.map((name) => known(group.tasks, name)).find(isRepeated)?.id ?? call.task;
+}
+
+/** Calls that take their answers, in turn, from one list of mocks. */
+interface Line {
+  mocks: Mock[];
+  calls: Call[];
+}
+
+/** Sorts each call of a run into its line once, so that a long list costs no more for each item than a short one. */
+class Lines {
+  readonly #byCall = new Map<string, Line>();
+  readonly #byKey = new Map<string, Line>();
+  /** By tool, and then by the task that they are for: "" if for any. */
+  readonly #mocks = new Map<string, Record<string, Mock[]>>();
+  readonly #unsorted: MapIterator<Call>;
+
+  constructor(
+    mocks: Mocks,
+    private readonly state: RunState,
+  ) {
+    this.#unsorted = state.calls.values();
+    for (const [tool, list] of Object.entries(mocks)) {
+      const byTask: Record<string, Mock[]> = Object.create(null);
+      for (const mock of list) (byTask[mock.task ?? ""] ??= []).push(mock);
+      this.#mocks.set(tool, byTask);
+    }
+  }
+
+  of(call: Call): Line {
+    // An iterator that has not been asked past its end also gives what is added later.
+    while (this.#byCall.size < this.state.calls.size) this.#sort(this.#unsorted.next().value as Call);
+    return known(this.#byCall, call.id);
+  }
+
+  /** A task with entries of its own goes through those by itself, and the other tasks share the rest. */
+  #sort(call: Call): void {
+    const byTask = this.#mocks.get(call.tool) ?? {};
+    const caller = callerOf(this.state, call);
+    const own = entryFor(this.state, caller, byTask);
+    const key = own ? `${call.tool} ${caller}` : call.tool;
+    const line = this.#byKey.get(key) ?? { mocks: own ?? byTask[""] ?? [], calls: [] };
+    line.calls.push(call);
+    this.#byKey.set(key, line);
+    this.#byCall.set(call.id, line);
+  }
+}
+
+const linesByRun = new WeakMap<RunState, Lines>();
+
 function mockFor(
   mocks: Mocks,
   state: RunState,
   call: Call,
   isUnanswered: (call: Call) => boolean,
 ): Mock | undefined {
-  const all = mocks[call.tool] ?? [];
-  const ownerOf = ({ task }: Call): string | undefined => all.find((mock) => mock.task === task)?.task;
-  const owner = ownerOf(call);
-  const list = all.filter(({ task }) => task === owner);
+  const lines = linesByRun.get(state) ?? new Lines(mocks, state);
+  linesByRun.set(state, lines);
+  const line = lines.of(call);
   let played = 0;
-  for (const other of state.calls.values()) {
-    if (played >= list.length - 1) break;
-    if (other.tool === call.tool && ownerOf(other) === owner)
-      played += other.attempt - other.unsent - Number(isUnanswered(other));
+  for (const other of line.calls) {
+    if (played >= line.mocks.length - 1) break;
+    played += other.attempt - other.unsent - Number(isUnanswered(other));
   }
-  return nextOf(list, played);
+  return nextOf(line.mocks, played);
 }
 
 export const missingMock = ({ task, tool, args }: Call): string =>
@@ -57,16 +130,17 @@ export function playCall(
 /** Undefined unless the task waits for a signal or a worker now. Without a result or an error, it is denied. */
 export function playTask(
   mocks: Mocks,
+  state: RunState,
   { id, definition, tries, notBefore }: TaskState,
 ): Extract<Notice, { type: "task_mocked" }> | undefined {
   if (!taskRuleOf(definition).isMockable || notBefore !== undefined) return undefined;
-  const mock = nextOf(mocks[mockKeyOf(id)] ?? [], tries - 1);
+  const mock = nextOf(mocksOfTask(mocks, state, id) ?? [], tries - 1);
   const notice = { type: "task_mocked", task: id, tries } as const;
   if (mock && "result" in mock) return { ...notice, output: mock.result };
   if (mock && "error" in mock) return { ...notice, failure: { kind: "worker", message: mock.error } };
   const message = mock
     ? `A ${definition.kind} is no tool. Give it a result or an error.`
-    : `A test run takes no real ${definition.kind}s. Give it a mock under "${mockKeyOf(id)}".`;
+    : `A test run takes no real ${definition.kind}s. Give it a mock under "${mockKeyOf(id.replace(/\[\d+\]/g, ""))}".`;
   return { ...notice, failure: { kind: "denied", message } };
 }
 
@@ -88,7 +162,7 @@ export function playTestRun(state: RunState, events: Event[]): [id: string, noti
     notices.push([call.id, { type: "call_ended", call: call.id, attempt: call.attempt, outcome }]);
   }
   for (const task of state.movableTasks) {
-    const notice = playTask(mocks, task);
+    const notice = playTask(mocks, state, task);
     if (notice) notices.push([`task ${task.id}`, notice]);
   }
   return notices;
@@ -99,9 +173,10 @@ export function playReply<Reply>(
   state: RunState,
   task = "",
 ): Reply | undefined {
-  if (!Object.hasOwn(replies, task)) return undefined;
+  const script = entryFor(state, task, replies);
+  if (!script) return undefined;
   const played = [...state.steps.values()].filter(
     (step) => step.task === task && step.finishReason !== undefined,
   );
-  return nextOf(replies[task] ?? [], played.length);
+  return nextOf(script, played.length);
 }

@@ -19,14 +19,17 @@ export class Cast {
     private readonly config: Config,
   ) {
     // The test is of what a run does, so its initiator is someone who may start it.
-    const { users = [], groups = [] } = test.workflow.initiators ?? {};
+    const limits = [test.workflow, ...Object.values(test.innerWorkflows ?? {})].flatMap(
+      ({ initiators }) => initiators ?? [],
+    );
     const written = test.people[INITIATOR] ?? nobody;
-    const [standIn] = groups.length > 0 ? [] : users;
+    const byUser = limits.filter(({ groups }) => groups.length === 0).map(({ users }) => users);
+    const standIn = byUser[0]?.find((user) => byUser.every((users) => users.includes(user)));
     const actor = this.#actor(standIn ?? INITIATOR, { ...written, name: written.name ?? INITIATOR });
-    const isNamed = !test.workflow.initiators || isAmong(actor, test.workflow.initiators);
+    const lacking = limits.flatMap((people) => (isAmong(actor, people) ? [] : people.groups));
     this.initiator = {
       ...actor,
-      groups: [...actor.groups, ...(isNamed ? [] : groups)],
+      groups: [...actor.groups, ...lacking],
       roles: [...actor.roles, "requester"],
     };
   }

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "es-toolkit/array";
-import { known } from "../rules/lookup.js";
-import type { Call, RunState } from "../rules/state.js";
+import { isFinal } from "../rules/lookup.js";
+import type { Call, RunState, TaskState } from "../rules/state.js";
 import { statusOf } from "../rules/status.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import { isObject, type Path } from "../workflow/json.js";
+import { namesOf, placedTasksOf, withAnyItem } from "../workflow/task-names.js";
 import { formatDuration } from "../workflow/time.js";
 import type { Json } from "../workflow/types.js";
 import type { Expectation, ExpectedCalls } from "./schema.js";
@@ -30,6 +31,41 @@ function fits(expected: Json, actual: Json | undefined): boolean {
 
 const shown = (value: Json | undefined): string => stringifyJson(value) ?? "nothing";
 
+type Standing = Pick<TaskState, "id" | "status" | "output" | "failure">;
+type ExpectedTask = Exclude<NonNullable<Expectation["tasks"]>[string], string>;
+
+/** By each of their names. A task of an item that has not started is pending, and skipped once its list is over. */
+function tasksByName(state: RunState): Map<string, Standing[]> {
+  const byName = new Map<string, Standing[]>();
+  const over = new Set<string | undefined>();
+  for (const { id, owner } of placedTasksOf(state, (list) => state.tasks.get(list)?.items?.length)) {
+    const task = state.tasks.get(id);
+    if (task ? isFinal(task) : over.has(owner)) over.add(id);
+    const standing: Standing = task ?? { id, status: over.has(id) ? "skipped" : "pending" };
+    for (const name of namesOf(id, state.workflow))
+      if (!byName.get(name)?.push(standing)) byName.set(name, [standing]);
+  }
+  return byName;
+}
+
+function* taskMismatches(
+  expected: ExpectedTask,
+  { status, output, failure }: Standing,
+  calls: Call[],
+  path: Path,
+): Generator<Mismatch> {
+  if (expected.status && expected.status !== status) {
+    yield { path, expected: expected.status, actual: failure ? `${status}: ${failure.message}` : status };
+  }
+  if (expected.output !== undefined && !fits(expected.output, output)) {
+    yield { path: [...path, "output"], expected: shown(expected.output), actual: shown(output) };
+  }
+  if (expected.error && !failure?.message.includes(expected.error)) {
+    yield { path: [...path, "error"], expected: shown(expected.error), actual: shown(failure?.message) };
+  }
+  if (expected.calls) yield* callMismatch(expected.calls, calls, [...path, "calls"]);
+}
+
 export function* mismatches(expect: Expectation, state: RunState, now: number): Generator<Mismatch> {
   const status = statusOf(state);
   if (expect.status && expect.status !== status)
@@ -38,20 +74,25 @@ export function* mismatches(expect: Expectation, state: RunState, now: number): 
   const calls = [...state.calls.values()];
   const callsByTask = groupBy(calls, ({ task }) => task);
 
-  for (const [id, written] of Object.entries(expect.tasks ?? {})) {
+  const byName = tasksByName(state);
+
+  for (const [name, written] of Object.entries(expect.tasks ?? {})) {
     const expected = typeof written === "string" ? { status: written } : written;
-    const { status, output, failure } = known(state.tasks, id);
-    const path = ["tasks", id];
-    if (expected.status && expected.status !== status) {
-      yield { path, expected: expected.status, actual: failure ? `${status}: ${failure.message}` : status };
+    const path = ["tasks", name];
+    const tasks = byName.get(name) ?? byName.get(withAnyItem(name));
+    if (!tasks) yield { path, expected: "an item at that index, counted from 0", actual: "a shorter list" };
+    // Only the first item that differs, since a list may have thousands.
+    for (const task of tasks ?? []) {
+      const found = [...taskMismatches(expected, task, callsByTask[task.id] ?? [], path)];
+      const lead = task.id === name ? "" : `${task.id}: `;
+      yield* found.map((mismatch) => ({ ...mismatch, actual: lead + mismatch.actual }));
+      if (found.length > 0) break;
     }
-    if (expected.output !== undefined && !fits(expected.output, output)) {
-      yield { path: [...path, "output"], expected: shown(expected.output), actual: shown(output) };
-    }
-    if (expected.error && !failure?.message.includes(expected.error)) {
-      yield { path: [...path, "error"], expected: shown(expected.error), actual: shown(failure?.message) };
-    }
-    if (expected.calls) yield* callMismatch(expected.calls, callsByTask[id] ?? [], [...path, "calls"]);
+  }
+  for (const [name, expected] of Object.entries(expect.outputs ?? {})) {
+    const actual = state.outputs?.[name];
+    if (!fits(expected, actual))
+      yield { path: ["outputs", name], expected: shown(expected), actual: shown(actual) };
   }
   if (expect.calls) yield* callMismatch(expect.calls, calls, ["calls"]);
 

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "es-toolkit/array";
 import type { Event } from "../rules/events.js";
 import { known, textIn } from "../rules/lookup.js";
-import { mockKeyOf } from "../runtime/mocks.js";
+import { callerOf, mockKeyOf } from "../runtime/mocks.js";
 import type { Approval, Call, Part, Request, RequestOf, RunState } from "../rules/state.js";
 import { statusOf } from "../rules/status.js";
 import { taskRuleOf } from "../rules/tasks/kinds/index.js";
@@ -56,7 +56,7 @@ export function testFileOf(state: RunState, commits: { events: Event[] }[]): str
     steps: events.flatMap(
       (event, index) => stepIn(state, event, events.slice(Math.max(index - 2, 0), index)) ?? [],
     ),
-    expect: { status: statusOf(state), tasks: Object.fromEntries(tasks) as object },
+    expect: { status: statusOf(state), tasks: Object.fromEntries(tasks) as object, outputs: state.outputs },
   };
   const filled = Object.entries(test).filter(([, value]) => Object.keys(value).length > 0);
   return HEADING + writeYaml(Object.fromEntries(filled));
@@ -65,10 +65,15 @@ export function testFileOf(state: RunState, commits: { events: Event[] }[]): str
 function mocksIn(state: RunState, calls: Call[]): Record<string, object[]> {
   const answered = calls
     .filter(({ attempt }) => attempt > 0)
-    .map(({ tool, task, status, output = {}, reason }): [string, object] => [
-      tool,
-      status === "succeeded" ? { task, result: output } : { task, error: reason || "No answer came." },
-    ]);
+    .map((call): [string, object] => {
+      const { tool, status, output = {}, reason, isVerified } = call;
+      const task = callerOf(state, call);
+      if (isVerified) return [tool, { task, unknown: "No answer came." }];
+      return [
+        tool,
+        status === "succeeded" ? { task, result: output } : { task, error: reason || "No answer came." },
+      ];
+    });
   const worked = [...state.requests.values()].flatMap(({ task = "", outcome }): [string, object][] => {
     const { definition } = state.tasks.get(task) ?? {};
     if (!definition || taskRuleOf(definition).doneBy !== "worker") return [];
@@ -138,7 +143,10 @@ const stepsByKind: { [Kind in Request["kind"]]: StepOf<RequestOf<Kind>> } = {
       ? { signal: request.task, payload: request.outcome.values }
       : commonStep(request, answered),
   // The scripted model does not fail, and a worker's answer is among the mocks.
-  stall: (request, answered) => (request.cause === "model" ? undefined : commonStep(request, answered)),
+  stall(request, answered) {
+    if (request.cause === "model") return undefined;
+    return request.outcome?.kind === "failed" ? { fail: request.task } : commonStep(request, answered);
+  },
   worker: () => undefined,
 };
 

@@ -4,10 +4,20 @@ import { mockKeyOf } from "../runtime/mocks.js";
 import { toolsOf } from "../workflow/kinds/index.js";
 import { type Fault, parseDocument, type Problem, sorted } from "../workflow/document.js";
 import { takesNumber } from "../workflow/fields/number-places.js";
+import { innerWorkflowsOf } from "../workflow/inner-workflows.js";
+import { byName } from "../workflow/kinds/workflow.js";
 import { type Path, valueAt } from "../workflow/json.js";
 import { user } from "../workflow/shapes.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
-import type { Task, Workflow } from "../workflow/types.js";
+import {
+  namesOf,
+  type PlacedTask,
+  placedTasksOf,
+  type WholeWorkflow,
+  withAnyItem,
+  ANY_ITEM,
+} from "../workflow/task-names.js";
+import type { Workflow } from "../workflow/types.js";
 import {
   answerVerbs,
   type Expectation,
@@ -18,18 +28,23 @@ import {
   testSchema,
 } from "./schema.js";
 
-export interface WorkflowTest extends Omit<TestFile, "workflow"> {
+export interface WorkflowTest extends Omit<TestFile, "workflow">, WholeWorkflow {
   name: string;
   file: string;
-  workflow: Workflow;
   problemAt(this: void, path: Path, message: string): Problem;
 }
 
+const toolsIn = (tasks: PlacedTask[]): string[] => [
+  ...new Set(tasks.flatMap(({ workflow, definition }) => toolsOf(workflow, definition))),
+];
+
+const isMockable = ({ definition }: PlacedTask): boolean => taskRuleOf(definition).isMockable === true;
+
 /** Every tool that the workflow can call, and the keys of its signal and worker tasks. */
-export function mockKeysOf(workflow: Workflow): string[] {
-  const keysOf = (task: Task): string[] =>
-    taskRuleOf(task).isMockable ? [mockKeyOf(task.id)] : toolsOf(workflow, task);
-  return [...new Set([...workflow.tasks, ...workflow.finally].flatMap(keysOf))];
+export function mockKeysOf(whole: WholeWorkflow): string[] {
+  const keysOf = (task: PlacedTask): string[] =>
+    isMockable(task) ? [mockKeyOf(task.id.replaceAll(ANY_ITEM, ""))] : toolsIn([task]);
+  return [...new Set(placedTasksOf(whole).flatMap(keysOf))];
 }
 
 /** There is a test only if there are no problems. A misspelt name is one, since it would check nothing. */
@@ -48,26 +63,26 @@ export function parseTest(
   });
   if (!value) return { problems };
   const workflow = named(value.workflow);
-  const faults = workflow
-    ? faultsIn(value, workflow, config)
-    : unknown(
-        "workflow",
-        [[value.workflow, ["workflow"]]],
-        workflows.map(({ name }) => name),
-        "The project",
-      );
-  if (!workflow || faults.length > 0)
-    return { problems: sorted(faults.map(({ path, message }) => problemAt(path, message))) };
+  const refused = (faults: Fault[]): { problems: Problem[] } => ({
+    problems: sorted(faults.map(({ path, message }) => problemAt(path, message))),
+  });
+  const names = workflows.map(({ name }) => name);
+  if (!workflow) return refused(unknown("workflow", [[value.workflow, ["workflow"]]], names, "The project"));
+  const innerWorkflows = innerWorkflowsOf(workflow, byName(workflows));
+  if (typeof innerWorkflows === "string")
+    return refused([{ path: ["workflow"], message: `"${workflow.name}" cannot start: ${innerWorkflows}` }]);
+  const faults = faultsIn(value, { workflow, innerWorkflows }, config);
+  if (faults.length > 0) return refused(faults);
   const name = value.name ?? file.replace(/^.*\/|\.ya?ml$/gi, "");
-  return { test: { ...value, name, file, workflow, problemAt }, problems };
+  return { test: { ...value, name, file, workflow, innerWorkflows, problemAt }, problems };
 }
 
 /** The mocks that a developer types for a test run. */
-export function parseMocks(text: string, workflow: Workflow): { mocks?: Mocks; problems: Problem[] } {
+export function parseMocks(text: string, whole: WholeWorkflow): { mocks?: Mocks; problems: Problem[] } {
   const { value, problems, problemAt } = parseDocument(text, "mocks", mocksSchema);
   if (!value) return { problems };
   const faults = [
-    ...unknown("tool", keysIn(value, []), mockKeysOf(workflow)),
+    ...unknownMocks(keysIn(value, []), whole),
     ...tasksInMocks(value, []).map(([, path]) => ({
       path,
       message: "Only a test file can limit a mock to a task. Remove task.",
@@ -98,17 +113,42 @@ function tasksInMocks(mocks: Mocks, path: Path): Mention[] {
   );
 }
 
-function faultsIn(test: TestFile, workflow: Workflow, config: Config): Fault[] {
-  const tasks = [...workflow.tasks, ...workflow.finally];
-  const agents = tasks.filter((task) => taskRuleOf(task).doneBy === "model");
-  const expected = (expect: Expectation | undefined, path: Path): Mention[] =>
-    keysIn(expect?.tasks ?? {}, [...path, "expect", "tasks"]);
-  const inSteps = test.steps.flatMap((step, index) => [
-    ...[...answerVerbs, "expire" as const].flatMap((verb): Mention[] =>
+/** A mention may have any index for a list, so the suggestions have 0. */
+function unknownTasks(
+  noun: string,
+  mentions: Mention[],
+  whole: WholeWorkflow,
+  namesFor: (task: PlacedTask, names: string[]) => string[] = (_, names) => names,
+): Fault[] {
+  const known = placedTasksOf(whole).flatMap((task) =>
+    namesFor(task, namesOf(task.id, whole.workflow).reverse()),
+  );
+  const names = new Set(known);
+  const strange = mentions.filter(([name]) => name.includes(ANY_ITEM) || !names.has(withAnyItem(name)));
+  return unknown(noun, strange, [...new Set(known.map((name) => name.replaceAll(ANY_ITEM, "[0]")))]);
+}
+
+const unknownMocks = (mentions: Mention[], whole: WholeWorkflow): Fault[] =>
+  unknownTasks("tool", mentions, whole, (task, names) =>
+    isMockable(task) ? names.map(mockKeyOf) : toolsIn([task]),
+  );
+
+function faultsIn(test: TestFile, whole: WholeWorkflow, config: Config): Fault[] {
+  const { workflow } = whole;
+  const expectations: [Expectation | undefined, Path][] = [
+    ...test.steps.map(({ expect }, index): [Expectation | undefined, Path] => [
+      expect,
+      ["steps", index, "expect"],
+    ]),
+    [test.expect, ["expect"]],
+  ];
+  const expected = (key: "tasks" | "outputs"): Mention[] =>
+    expectations.flatMap(([expect, path]) => keysIn(expect?.[key] ?? {}, [...path, key]));
+  const inSteps = test.steps.flatMap((step, index) =>
+    [...answerVerbs, "expire" as const].flatMap((verb): Mention[] =>
       step[verb] ? [[step[verb], ["steps", index, verb]]] : [],
     ),
-    ...expected(step.expect, ["steps", index]),
-  ]);
+  );
   const strangers = test.steps
     .flatMap(({ as, to = [] }, index) =>
       [as ?? [], to].flat().map((name): Mention => [name, ["steps", index]]),
@@ -117,21 +157,16 @@ function faultsIn(test: TestFile, workflow: Workflow, config: Config): Fault[] {
   const environments = environmentsFor(config, workflow).map(({ name }) => name);
   return [
     ...unknown("environment", test.environment ? [[test.environment, ["environment"]]] : [], environments),
-    ...unknown(
-      "tool",
-      [...keysIn(test.mocks, ["mocks"]), ...keysIn(test.risk, ["risk"])],
-      mockKeysOf(workflow),
-    ),
+    ...unknownMocks([...keysIn(test.mocks, ["mocks"]), ...keysIn(test.risk, ["risk"])], whole),
     ...unknown("person", strangers, [INITIATOR, ...Object.keys(test.people)], "The test's people list"),
-    ...unknown(
-      "agent task",
-      keysIn(test.replies, ["replies"]),
-      agents.map(({ id }) => id),
+    ...unknownTasks("agent task", keysIn(test.replies, ["replies"]), whole, ({ definition }, names) =>
+      taskRuleOf(definition).doneBy === "model" ? names : [],
     ),
-    ...unknown(
+    ...unknownTasks(
       "task",
-      [...tasksInMocks(test.mocks, ["mocks"]), ...inSteps, ...expected(test.expect, [])],
-      tasks.map(({ id }) => id),
+      [...tasksInMocks(test.mocks, ["mocks"]), ...inSteps, ...expected("tasks")],
+      whole,
     ),
+    ...unknown("output", expected("outputs"), Object.keys(workflow.outputs ?? {})),
   ];
 }

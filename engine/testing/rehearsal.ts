@@ -12,7 +12,7 @@ import type { Call, RunState, Session, TestSetup } from "../rules/state.js";
 import { isBackingOff } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
 import type { Path } from "../workflow/json.js";
-import { missingMock, mockKeyOf, playCall, playReply, playTask } from "../runtime/mocks.js";
+import { missingMock, mocksOfTask, playCall, playReply, playTask } from "../runtime/mocks.js";
 import { resultLimitOf } from "../runtime/overflow.js";
 import { Cast } from "./cast.js";
 import type { WorkflowTest } from "./parse.js";
@@ -47,7 +47,7 @@ export class Rehearsal {
     private readonly test: WorkflowTest,
     private readonly config: Config,
   ) {
-    const { workflow, inputs, runId, environment } = test;
+    const { workflow, innerWorkflows, inputs, runId, environment } = test;
     this.now = test.startsAt ?? DEFAULT_START;
     this.#mocks = mocksOf(test.mocks);
     this.cast = new Cast(test, config);
@@ -57,11 +57,12 @@ export class Rehearsal {
     const { name, vars } = this.#environment;
     const order = {
       workflow,
+      innerWorkflows,
       version: 1,
       environment: { name, vars },
       inputs,
       source: "command",
-      audience: "channel",
+      audience: workflow.audience,
       startedIn: "test",
     } as const;
     const begun = begin(runId, order, this.cast.initiator, this.#facts);
@@ -71,6 +72,7 @@ export class Rehearsal {
         `The run would not start: ${begun.message}`,
       );
     this.state = begun.state;
+    if (!this.state.channel) this.#decide({ type: "placed", channel: "test" });
   }
 
   /** Gives the command, and does all the work that follows from it. No time passes. */
@@ -98,7 +100,7 @@ export class Rehearsal {
     this.now = Math.max(time, this.now);
   }
 
-  /** Lets time pass for as long as a wait, a sleep or a retry is under way, or until `find` finds something. */
+  /** Lets time pass for as long as a wait, a sleep, a retry or an `until` is under way, or until `find` finds something. */
   skipWaits<Found>(find: () => Found | undefined): Found | undefined {
     for (;;) {
       const found = find();
@@ -143,7 +145,7 @@ export class Rehearsal {
     if (++this.#commands > MOST_COMMANDS) {
       throw new Stuck(
         [],
-        `The run was not over after ${MOST_COMMANDS} events. Shorten its waits, or remind less often.`,
+        `The run was not over after ${MOST_COMMANDS} events. Shorten its waits and lists, or remind and poll less often.`,
       );
     }
     return decide(this.state, command, this.#facts).result;
@@ -159,8 +161,9 @@ export class Rehearsal {
       if (session.step) return this.#replyIn(session, session.step.id);
     // Without a mock, a signal or a worker is simply waited for.
     for (const request of this.state.openRequests) {
-      const key = mockKeyOf(request.task ?? "");
-      const report = this.#mocks[key] && playTask(this.#mocks, taskOf(this.state, request));
+      const mocks = mocksOfTask(this.#mocks, this.state, request.task ?? "");
+      const report = mocks && playTask(this.#mocks, this.state, taskOf(this.state, request));
+      const [key = ""] = (report && Object.entries(this.#mocks).find(([, list]) => list === mocks)) ?? [];
       if (report?.failure?.kind === "denied") throw new Stuck(["mocks", key], report.failure.message);
       if (report) return report;
     }

@@ -25,7 +25,9 @@ const mock = z
     unknown: text.optional().describe("The call is sent and no answer comes, for this reason."),
     asks: text.optional().describe("The tool asks the initiator this. The next mock then answers the call."),
     fields: fields.optional().describe("What the question asks for."),
-    task: text.optional().describe("Answers only the calls of this task."),
+    task: text
+      .optional()
+      .describe("Answers only this task's calls. In a list, each item goes through these by itself."),
   })
   .refine(
     ({ result, error, unknown, asks }) =>
@@ -103,15 +105,18 @@ const expectation = z
           }),
         ]),
       )
-      .optional(),
+      .optional()
+      .describe("By task. In a list, restart is every item's and roll[0].restart the first item's."),
     calls: calls.optional(),
+    outputs: anyValues.optional().describe("Values that the run's outputs must have, among others."),
     says: z.array(text).optional().describe("Texts that say tasks or agents must have posted."),
     elapsed: duration.optional().describe("The time since the start."),
   })
   .refine(
-    ({ status, tasks = {}, calls, says = [], elapsed }) =>
-      (status ?? calls ?? elapsed) !== undefined || Object.keys(tasks).length + says.length > 0,
-    "checks nothing. Give it status, tasks, calls, says or elapsed.",
+    ({ status, tasks = {}, calls, outputs = {}, says = [], elapsed }) =>
+      (status ?? calls ?? elapsed) !== undefined ||
+      Object.keys({ ...tasks, ...outputs }).length + says.length > 0,
+    "checks nothing. Give it status, tasks, calls, outputs, says or elapsed.",
   );
 export type Expectation = z.output<typeof expectation>;
 
@@ -251,7 +256,12 @@ export const testSchema = z
       .record(text, oneOrMore(reply))
       .default({})
       .describe("What the model replies, by task. The last of a list repeats."),
-    steps: z.array(step).default([]).describe("What people and time do, in order."),
+    steps: z
+      .array(step)
+      .default([])
+      .describe(
+        "What people and time do, in order. A task in a list means every item's, and roll[0].ask one.",
+      ),
     expect: expectation,
   })
   .meta({ title: "Threadrun workflow test" });

@@ -5,6 +5,7 @@ import { ruleOf } from "../rules/requests/kinds/index.js";
 import { answersTo } from "../rules/requests/rights.js";
 import type { Request } from "../rules/state.js";
 import type { Path } from "../workflow/json.js";
+import { ANY_ITEM, namesOf, placedTasksOf } from "../workflow/task-names.js";
 import { type Rehearsal, Stuck } from "./rehearsal.js";
 import { type AnswerVerb, answerVerbs, type Step } from "./schema.js";
 
@@ -18,14 +19,14 @@ const wanted: Record<Verb | "expire", string> = {
   reassign: "approval that can be reassigned",
   answer: "question or form",
   signal: "signal",
-  resume: "Resume",
+  resume: "Resume or Try again",
   finish: "Finish run",
   decline: "answer to a tool's question",
   happened: "recovery",
   not_happened: "recovery that takes this answer",
   resend: "recovery that takes Send again",
   send_anyway: "call that is held after a lost session",
-  fail: "recovery that takes Fail task",
+  fail: "Fail task",
   raise: "budget",
   expire: "request with a deadline",
 };
@@ -33,32 +34,39 @@ const wanted: Record<Verb | "expire", string> = {
 export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
   const { cast, state } = rehearsal;
 
-  function awaitRequest(verb: keyof typeof wanted, fits: (request: Request) => boolean): Request {
-    const isAbout = (request: Request): boolean =>
-      (verb === "raise" || request.task === step[verb]) &&
+  /** One request of each task that the step names: in a list, of every item that comes to wait for it. */
+  function* requestsFor(verb: keyof typeof wanted, fits: (request: Request) => boolean): Generator<Request> {
+    const name = verb === "raise" ? undefined : step[verb];
+    const isNamed = (id = ""): boolean => name === undefined || namesOf(id, state.workflow).includes(name);
+    const answered = new Set<string | undefined>();
+    const isWanted = (request: Request): boolean =>
+      !answered.has(request.task) &&
+      isNamed(request.task) &&
+      fits(request) &&
       (!step.tool ||
         ruleOf(request)
           .shownCalls?.(state, request)
           .some(({ tool }) => tool === step.tool) === true);
-    const request = rehearsal.skipWaits(() =>
-      [...state.openRequests].find((open) => isAbout(open) && fits(open)),
-    );
-    if (request) return request;
-    const waiter = verb === "raise" ? "The run" : `The task "${step[verb]}"`;
+    const named = name === undefined ? [] : placedTasksOf(state).filter(({ id }) => isNamed(id));
+    const isForSeveral = named.length > 1 || named.some(({ id }) => id.includes(ANY_ITEM));
+    do {
+      const request = rehearsal.skipWaits(() => [...state.openRequests].find(isWanted));
+      if (!request) break;
+      answered.add(request.task);
+      yield request;
+    } while (isForSeveral);
+    if (answered.size > 0) return;
+    const waiter = name === undefined ? "The run" : `The task "${name}"`;
+    const hint = isForSeveral
+      ? ` One step answers for all of that name; to answer for one, write ${named[0]?.id.replaceAll(ANY_ITEM, "[0]")}.`
+      : "";
     throw new Stuck(
       path,
-      `${waiter} does not wait for any ${wanted[verb]}${step.tool ? ` about ${step.tool}` : ""}.`,
+      `${waiter} does not wait for any ${wanted[verb]}${step.tool ? ` about ${step.tool}` : ""}.${hint}`,
     );
   }
 
-  function answer(verb: Verb): Result {
-    const { type } = answerOf(rehearsal, verb, step);
-    // A message in the thread answers whatever an agent waits on, also a form or a sleep.
-    const isHeard = ({ kind, holder }: Request): boolean =>
-      "session" in holder && ["question", "form", "timer"].includes(kind);
-    const request = awaitRequest(verb, (open) =>
-      type === "text" ? isHeard(open) : answersTo(open).includes(type),
-    );
+  function answer(verb: Verb, type: Answer["type"], request: Request): Result {
     const actor = step.as
       ? cast.named(step.as)
       : type === "text"
@@ -91,14 +99,28 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
 
   if (step.wait !== undefined) return rehearsal.passUntil(rehearsal.now + step.wait);
   if (step.lose_session) return rehearsal.loseSession(step.lose_session, path);
-  if (step.expire)
-    return rehearsal.passUntil(
-      awaitRequest("expire", ({ deadline }) => deadline !== undefined).deadline ?? 0,
-    );
+  if (step.expire) {
+    for (const { deadline = 0 } of requestsFor("expire", (open) => open.deadline !== undefined))
+      rehearsal.passUntil(deadline);
+    return;
+  }
   const verb = [...answerVerbs, "raise" as const].find((known) => step[known]);
-  const result = verb
-    ? answer(verb)
-    : rehearsal.send({ type: "cancel", actor: step.as ? cast.named(step.as) : cast.initiator });
+  if (!verb)
+    return judge(
+      rehearsal.send({ type: "cancel", actor: step.as ? cast.named(step.as) : cast.initiator }),
+      step,
+      path,
+    );
+  const { type } = answerOf(rehearsal, verb, step);
+  const fits = (open: Request): boolean => (type === "text" ? isHeard(open) : answersTo(open).includes(type));
+  for (const request of requestsFor(verb, fits)) judge(answer(verb, type, request), step, path);
+}
+
+/** A message in the thread answers whatever an agent waits on, also a form or a sleep. */
+const isHeard = ({ kind, holder }: Request): boolean =>
+  "session" in holder && ["question", "form", "timer"].includes(kind);
+
+function judge(result: Result, step: Step, path: Path): void {
   if (result.ok && step.refused)
     throw new Stuck(path, "This step should have been refused, and was accepted.");
   if (result.ok || step.refused === true || (step.refused && result.message.includes(step.refused))) return;

@@ -41,7 +41,12 @@ function checked(text: string) {
 
 function reportOf(text: string) {
   const [, file] = /^# (\S+)/.exec(text)!;
-  const { test: parsed, problems } = parseTest(text, file!, [checked(sample("name: deploy"))], config);
+  const { test: parsed, problems } = parseTest(
+    text,
+    file!,
+    [checked(sample(`name: ${parse(text).workflow}`))],
+    config,
+  );
   expect(problems).toEqual([]);
   return textReport([{ file: file!, name: parsed!.name, duration: 4, ...runTest(parsed!, config) }]);
 }
@@ -89,7 +94,7 @@ const kinds: Record<string, { is(data: any, text: string): boolean; check(data: 
       check(_, text) {
         const deploy = parse(sample("name: deploy"));
         deploy.tasks.built = { signal: { name: "build" } };
-        expect(parseMocks(text, checked(stringify(deploy))).problems).toEqual([]);
+        expect(parseMocks(text, { workflow: checked(stringify(deploy)) }).problems).toEqual([]);
       },
     },
   };

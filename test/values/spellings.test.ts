@@ -106,7 +106,7 @@ test("a test file and a test run's mocks go by the same rule", () => {
 
   expect(testWith("{ rate: 0.50 }").test!.inputs).toEqual({ rate: 0.5 });
   expect(testWith("{ version: 1.10 }").problems[0]!.message).toContain('Write "1.10" in quotes');
-  expect(parseMocks("ops.peek: { result: { version: 1.10 } }", workflow).problems[0]!.message).toContain(
+  expect(parseMocks("ops.peek: { result: { version: 1.10 } }", { workflow }).problems[0]!.message).toContain(
     'Write "1.10" in quotes',
   );
 });
