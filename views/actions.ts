@@ -94,10 +94,8 @@ export function decodeTarget(value: string | undefined): Target | undefined {
   }
 }
 
-export function cancelButton({ id: run, tasks }: RunState): Button {
-  const cleanUps = [...tasks.values()].flatMap(({ isFinally, definition }) =>
-    isFinally ? definition.title : [],
-  );
+export function cancelButton({ id: run, groups }: RunState): Button {
+  const cleanUps = [...groups[1].tasks.values()].map(({ definition }) => definition.title);
   const confirm = confirmation(
     "Cancel this run?",
     cleanUps.length > 0

@@ -1,4 +1,5 @@
 import type { Risk } from "../engine/config.js";
+import { isCutShort } from "../engine/queries/items.js";
 import type { RunStatus, TaskState, TaskStatus } from "../engine/rules/state.js";
 
 export interface Badge {
@@ -30,10 +31,6 @@ export const taskBadges: Record<TaskStatus, Badge> = {
   failed: { emoji: "❌", label: "Failed" },
   skipped: { emoji: "➖", label: "Skipped" },
 };
-
-/** A task that the run's end interrupted counts as failed, but nothing went wrong in it. */
-export const isCutShort = ({ failure, skipped, startedAt }: TaskState): boolean =>
-  failure?.kind === "interrupted" || (skipped === "ending" && startedAt !== undefined);
 
 export const badgeOfTask = (task: TaskState): Badge =>
   isCutShort(task) ? { emoji: "🛑", label: "Cut short" } : taskBadges[task.status];

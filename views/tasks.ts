@@ -1,22 +1,27 @@
 // What the views need to know about each kind of task.
+import { ownersOf } from "../engine/rules/lookup.js";
 import type { TaskState } from "../engine/rules/state.js";
-import type { Task } from "../engine/workflow/types.js";
-import { inline } from "./text.js";
+import type { CallTask, Task } from "../engine/workflow/types.js";
+import { code, inline } from "./text.js";
 
-interface TaskView {
-  /** What it can add to the run's result: a value, or a report, which the last direct message repeats too. */
-  gives: "report" | "value" | "nothing";
+interface TaskView<Kind extends Task = Task> {
+  /** What it can add to the run's result: a value, a count of its items, or a report, which the last direct message repeats too. */
+  gives: "report" | "value" | "tally" | "nothing";
   /** Whether it calls the one tool that the workflow names, or a model is offered tools to choose from. */
   tools: "named" | "offered" | "none";
+  /** In mrkdwn: what its title does not say, for the run card and for an approval before it. */
+  about?(definition: Kind): string | undefined;
+  /** In mrkdwn: what it waits for while it polls. */
+  awaited?(definition: Kind): string | undefined;
 }
 
-const views: Record<Task["kind"], TaskView> = {
+const views: { [Kind in Task["kind"]]: TaskView<Extract<Task, { kind: Kind }>> } = {
   agent: { gives: "report", tools: "offered" },
   review: { gives: "nothing", tools: "offered" },
   worker: { gives: "report", tools: "none" },
-  call: { gives: "value", tools: "named" },
-  each: { gives: "nothing", tools: "none" },
-  workflow: { gives: "value", tools: "none" },
+  call: { gives: "value", tools: "named", awaited: (task: CallTask) => task.until && code(task.until, 120) },
+  each: { gives: "tally", tools: "none", about: ({ parallel }) => `${parallel} at a time` },
+  workflow: { gives: "value", tools: "none", about: ({ name }) => `runs ${code(name, 60)}` },
   approval: { gives: "nothing", tools: "none" },
   form: { gives: "nothing", tools: "none" },
   say: { gives: "nothing", tools: "none" },
@@ -26,6 +31,14 @@ const views: Record<Task["kind"], TaskView> = {
 
 export const taskViewOf = ({ definition }: TaskState): TaskView => views[definition.kind];
 
+/** The task of the run card that it belongs to, if it is not on the card itself, and then the task. */
+const titlesTo = (task: TaskState): string[] =>
+  [...ownersOf(task.group).slice(-1), task].map(({ definition }) => definition.title);
+
+export const plainTitle = (task: TaskState): string => `${task.number}. ${titlesTo(task).join(" › ")}`;
+
 /** In mrkdwn. */
-export const taskTitle = ({ number, definition }: TaskState, longest = 100): string =>
-  `${number}. ${inline(definition.title, longest)}`;
+export const taskTitle = (task: TaskState, longest = 100): string =>
+  `${task.number}. ${titlesTo(task)
+    .map((title) => inline(title, longest))
+    .join(" › ")}`;

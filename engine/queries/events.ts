@@ -20,6 +20,7 @@ export const runEventSchema = activitySchema
       "task_finished",
       "request_opened",
       "request_closed",
+      "approval_lapsed",
       "run_finished",
     ]),
     request: z.string().optional(),
@@ -73,6 +74,8 @@ function describe(state: RunState, event: Event, at: number): Omit<RunEvent, "id
         by: event.outcome.by?.id,
       };
     }
+    case "task_lapsed":
+      return { type: "approval_lapsed", request: event.approval, task: event.task };
     case "call_ended":
     case "call_abandoned":
       return callRow(known(state.calls, event.call));

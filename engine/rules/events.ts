@@ -35,7 +35,7 @@ export type TaskEvent = { task: string } & (
   /** Its `until` did not hold; `reading` says what it found. */
   | { type: "task_missed"; reading: string; notBefore: number }
   | { type: "task_rechecking" }
-  | { type: "task_lapsed"; changes: State.Change[] }
+  | { type: "task_lapsed"; approval: string; changes: State.Change[] }
   | { type: "task_listed"; items: Json[] }
   /** `titles` are those that held expressions, by the name of their task. */
   | ({ type: "task_part_opened"; titles?: Record<string, string> } & State.PartOpening)

@@ -78,7 +78,7 @@ export function invocationRow(state: RunState, call: Call, digest: Digest): Invo
 
 type Decided = Pick<DecisionRecord, "decision" | "by" | "comment" | "to" | "request">;
 
-function decidedIn(event: Event): Decided | undefined {
+function decidedIn(state: RunState, event: Event): Decided | undefined {
   switch (event.type) {
     case "request_voted":
       return { request: event.request, decision: "voted", by: event.by.id, comment: event.comment };
@@ -98,6 +98,11 @@ function decidedIn(event: Event): Decided | undefined {
         by: null,
         to: [...event.to.users, ...event.to.groups],
       };
+    case "task_lapsed": {
+      const request = known(state.requests, event.approval);
+      const comment = ruleOf(request).undoing?.(request)?.comment;
+      return { request: request.id, decision: "lapsed", by: null, comment };
+    }
     case "run_interrupted":
       return event.by && { decision: event.outcome, by: event.by.id };
     case "run_deleted":
@@ -113,7 +118,7 @@ export function decisionRows(
   digest: Digest,
 ): DecisionRecord[] {
   return events.flatMap((event, index) => {
-    const decided = decidedIn(event);
+    const decided = decidedIn(state, event);
     const request = decided?.request === undefined ? undefined : known(state.requests, decided.request);
     const kind = request?.kind ?? "run";
     if (!decided || (request && !ruleOf(request).isAudited)) return [];

@@ -41,6 +41,7 @@ const columns = [
   "sentAgainBy",
   "sentAnywayBy",
   "vouchedBy",
+  "verifiedBy",
 ];
 
 export function runAuditExport({

@@ -101,6 +101,7 @@ function callSpan(state: RunState, call: Call): SpanFacts | undefined {
       "gen_ai.tool.type": "extension",
       "threadrun.tool.risk": call.risk,
       "threadrun.tool.attempts": call.attempt,
+      "threadrun.tool.verified": call.isVerified,
       "threadrun.run.id": state.id,
       "threadrun.task.id": call.task,
     },

@@ -9,7 +9,7 @@ import { formBlocks } from "../forms/render.js";
 import { lines } from "../layout.js";
 import { modal } from "../modals/modal.js";
 import { code, context, count, inline, listOf, section } from "../text.js";
-import { callLine } from "../thread/calls.js";
+import { callLines } from "../thread/calls.js";
 import { followUpInBrief } from "../thread/follow-up.js";
 import { argumentsInBrief } from "../thread/values.js";
 
@@ -106,13 +106,15 @@ function audience(state: RunState, { workflow }: Successor): KnownBlock {
 function writeBlocks(state: RunState): KnownBlock[] {
   const writes = [...state.calls.values()].filter((call) => call.risk !== "read" && wasSent(call));
   if (writes.length === 0) return [];
-  const shown = writes.slice(0, MOST_WRITES).map(callLine);
-  const more = writes.length - shown.length;
+  const all = callLines(writes);
+  const shown = all.slice(0, MOST_WRITES);
+  const more = all.length - shown.length;
   const warning = `⚠️ *The earlier run sent ${count(writes.length, "write")}.* Nothing is undone, and the new run may do the same again.`;
   return compact([
     section(warning),
     ...chunk(shown, WRITES_PER_BLOCK).map((some) => section(lines(...some))),
     more > 0 && context(`${more} more are in Details, under Tool invocations.`),
+    all.length < writes.length && context("The transcript, in Details, has each of them."),
   ]);
 }
 

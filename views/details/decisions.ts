@@ -27,7 +27,9 @@ function stepLine(request: Request, { decision, by, to = [] }: DecisionStep): st
     case "voted":
       return `👍 ${person} voted to approve`;
     case "lapsed":
-      return `⚠️ The vote of ${person} lapsed: no longer eligible`;
+      return by
+        ? `⚠️ The vote of ${person} lapsed: no longer eligible`
+        : "⚠️ The approval lapsed, so nothing was sent";
     case "reassigned":
       return `Reassigned by ${person} to ${listOf(to.map(mention), MAX_NAMES)}`;
     case "escalated":

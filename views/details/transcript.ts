@@ -1,14 +1,16 @@
 // A run as plain text: as a file for people, and in short for the agents of a follow-up.
 import { compact } from "es-toolkit/array";
-import { type DecisionStep, stepsOf } from "../../engine/queries/decisions.js";
-import { MAIN } from "../../engine/rules/lookup.js";
+import { type DecisionStep, stepsOf, undoingOf } from "../../engine/queries/decisions.js";
+import { MAIN, topTasksOf } from "../../engine/rules/lookup.js";
 import type { Person } from "../../engine/rules/people.js";
-import type { Call, Message, Request, RunState } from "../../engine/rules/state.js";
+import type { Call, Message, Request, RunState, TaskState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { lines } from "../layout.js";
 import { viewOf } from "../requests/index.js";
-import { truncate } from "../text.js";
+import { plainTitle } from "../tasks.js";
+import { count, truncate } from "../text.js";
+import type { PermitGroup } from "../thread/permit-groups.js";
 import { asText } from "../thread/values.js";
 
 const LONGEST_RECAP = 20_000;
@@ -32,7 +34,8 @@ export function transcriptOf(state: RunState): string {
     headline(state),
     ...chapter("Follow-up message", message ? [`${named(message.by)}:\n${quote(message.text)}`] : []),
     ...chapter("Inputs", [quote(asText(state.inputs))]),
-    ...chapter("Tasks", taskTexts(state)),
+    ...chapter("Outputs", state.outputs ? [quote(asText(state.outputs))] : []),
+    ...chapter("Tasks", taskTexts([...state.tasks.values()])),
     ...chapter("Decisions and answers", requests),
     ...chapter("Tool calls", [...state.calls.values()].map(callText)),
     ...sessions,
@@ -48,7 +51,8 @@ export function recapOf(state: RunState): string {
   const body = [
     ...chapter("What it had been told", state.context ? [quote(state.context)] : []),
     ...chapter("Its agent's last replies", lastReplies),
-    ...chapter("Its tasks", taskTexts(state, LONGEST_PART)),
+    ...chapter("Its tasks", taskTexts(topTasksOf(state), LONGEST_PART)),
+    ...chapter("Its outputs", state.outputs ? [quote(truncate(asText(state.outputs), LONGEST_PART))] : []),
   ].join("\n\n");
   return lines(
     "This run follows up on an earlier one.",
@@ -69,14 +73,17 @@ function headline(state: RunState): string {
   );
 }
 
-function taskTexts({ tasks }: RunState, longest = Infinity): string[] {
-  return [...tasks.values()].map(({ number, definition, status, summary, failure, output }) => {
+function taskTexts(tasks: TaskState[], longest = Infinity): string[] {
+  return tasks.map((task) => {
+    const { status, summary, failure, output } = task;
     const parts = compact([summary, failure?.message, output !== undefined && asText(output)]);
-    return lines(
-      `${number}. ${definition.title}: ${status}`,
-      ...parts.map((part) => quote(truncate(part, longest))),
-    );
+    return lines(`${plainTitle(task)}: ${status}`, ...parts.map((part) => quote(truncate(part, longest))));
   });
+}
+
+function callsIn({ permits }: PermitGroup): string {
+  const [{ tool, risk }] = permits;
+  return `${tool} (${risk})${permits.length > 1 ? `, for each of ${count(permits.length, "item")}` : ""}`;
 }
 
 function requestText(state: RunState, request: Request): string {
@@ -86,12 +93,12 @@ function requestText(state: RunState, request: Request): string {
   const values = outcome && view.shownAnswer(outcome, request).values;
   const asked = compact(view.fullTerms(request, state)).map((term) => {
     if (typeof term === "string") return quote(term);
-    return quote(term.permit ? `${term.permit.tool} (${term.permit.risk})\n${term.exact}` : term.exact);
+    return quote(lines(term.group ? callsIn(term.group) : term.label, term.exact));
   });
   return lines(
     `${time(closedAt)} ${kind} ${id}${task ? ` of ${task}` : ""}: ${outcome?.kind ?? "open"}${by}`,
     outcome?.text && quote(outcome.text),
-    ...stepsOf(request).map(stepText),
+    ...[...stepsOf(request), ...undoingOf(request)].map(stepText),
     values !== undefined && quote(asText(values)),
     asked.length > 0 && lines("It asked:", ...asked),
   );
@@ -100,7 +107,7 @@ function requestText(state: RunState, request: Request): string {
 function stepText({ at, decision, by, to, comment }: DecisionStep): string {
   const person = by ? named(by) : "";
   const what =
-    decision === "lapsed"
+    decision === "lapsed" && by
       ? `the vote of ${person} lapsed, as they were no longer eligible`
       : `${decision}${person && ` by ${person}`}${to ? ` to ${named(...to)}` : ""}`;
   return lines(`  ${time(at)} ${what}`, comment && quote(comment));
@@ -113,6 +120,8 @@ function callText(call: Call): string {
     call.sentAgainBy && `Send again was chosen by ${named(...call.sentAgainBy)}.`,
     call.sentAnywayBy && `Send anyway was chosen by ${named(...call.sentAnywayBy)}.`,
     call.settledBy && `No answer came. ${named(call.settledBy)} vouched for this outcome.`,
+    call.isVerified && `No answer came. The read ${call.evidence} verified that it happened.`,
+    call.verifies && `This is the read ${call.id}, made to verify a call that had no answer.`,
     call.reason && `Reason:\n${quote(call.reason)}`,
     call.output !== undefined && `Result:\n${quote(asText(call.output))}`,
   );

@@ -1,18 +1,20 @@
 // A call that had no answer, or one that is held after a lost session.
+import type { KnownBlock } from "@slack/types";
 import { describeLoss } from "../../engine/rules/calls/lost-sessions.js";
 import { refuse } from "../../engine/rules/commands.js";
-import { known } from "../../engine/rules/lookup.js";
-import type { RequestOf, RunState } from "../../engine/rules/state.js";
+import { known, taskOf } from "../../engine/rules/lookup.js";
+import type { Call, RequestOf, RunState } from "../../engine/rules/state.js";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
 import { parseTypedJson } from "../../engine/workflow/fields/typed-json.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { valueAt } from "../../engine/workflow/json.js";
+import type { CallTask } from "../../engine/workflow/types.js";
 import { textOf } from "../forms/controls.js";
 import { lines } from "../layout.js";
 import { type AnswerDialog, longText } from "../modals/answers.js";
-import { code, codes, context, mention, paragraph, truncate } from "../text.js";
+import { code, codes, context, date, mention, paragraph, section, truncate, visible } from "../text.js";
 import type { Excerpt } from "../thread/excerpt.js";
-import { exactly } from "../thread/values.js";
+import { argumentsInBrief, exactly } from "../thread/values.js";
 import type { RequestView, Wording } from "./view.js";
 
 export const recovery: RequestView<RequestOf<"recovery">> = {
@@ -20,7 +22,14 @@ export const recovery: RequestView<RequestOf<"recovery">> = {
   shownAnswer: ({ text }) => ({ text }),
   wording,
   headline: (task, _request, state) => `${troubleOf(state)}: ${task}`,
-  fullTerms: ({ reason, call }, { calls }) => [reason, { exact: exactly(calls.get(call)?.args ?? {}) }],
+  fullTerms: (request, state) => {
+    const read = readFor(state, request);
+    return [
+      request.reason,
+      { exact: exactly(state.calls.get(request.call)?.args ?? {}) },
+      read && { label: `What ${read.tool} gave`, exact: findingOf(read) },
+    ];
+  },
   outcomes: { withdrawn: "➖ *Closed* unanswered" },
   buttons: ({ isAfterTask }) => (isAfterTask ? { happened: [{ label: "Yes, it happened" }] } : {}),
   dialog: (request, action) =>
@@ -30,13 +39,40 @@ export const recovery: RequestView<RequestOf<"recovery">> = {
 const troubleOf = ({ finishedAt }: RunState): string =>
   finishedAt === undefined ? "Needs recovery" : "Outcome unknown";
 
+/** The read that `verify` made before this was asked. An earlier request about the call knew nothing of a later read. */
+function readFor({ calls }: RunState, { call, isHeld, openedAt }: RequestOf<"recovery">): Call | undefined {
+  const read = calls.get(calls.get(call)?.evidence ?? "");
+  return !isHeld && read && read.proposedAt <= openedAt ? read : undefined;
+}
+
+function findingOf({ status, isTooLarge, text = "", output = {}, reason = status }: Call): string {
+  if (status !== "succeeded") return visible(reason);
+  return isTooLarge ? visible(text) : exactly(output);
+}
+
+function evidenceBlocks(state: RunState, request: RequestOf<"recovery">, excerpt: Excerpt): KnownBlock[] {
+  const read = readFor(state, request);
+  if (!read) return [];
+  const { verify } = taskOf(state, read).definition as CallTask;
+  const name = `${code(read.tool, 80)} ${argumentsInBrief(read.args)}`;
+  const lead =
+    read.status === "succeeded"
+      ? `🔎 To check, ${name} was read ${date(read.proposedAt, "at {time_secs}")}. The workflow looks for ${code(verify?.happened ?? "")}. A write may also land after such a read. It gave:`
+      : `🔎 The check with ${name} failed, so it says nothing:`;
+  return [section(lead), excerpt.exact(findingOf(read), 0.8)];
+}
+
 function wording(request: RequestOf<"recovery">, excerpt: Excerpt, state: RunState): Wording {
   const { isHeld, isAfterTask, lostSession, reason } = request;
   const call = known(state.calls, request.call);
   const tool = code(call.tool);
   const who = `${mention(state.initiator)} or an admin`;
   const cause = lines(reason, !isHeld && lostSession && describeLoss(lostSession));
-  const body = [...excerpt.quote(cause, 0.3), excerpt.exact(exactly(call.args), 0.8)];
+  const body = [
+    ...excerpt.quote(cause, 0.3),
+    excerpt.exact(exactly(call.args), call.evidence ? 0.4 : 0.8),
+    ...evidenceBlocks(state, request, excerpt),
+  ];
   const aboutSession =
     lostSession &&
     `If the run goes on, its calls go into a fresh session. If ${code(lostSession)} keeps no state, \`session: shared\` in threadrun.yml spares you this.`;

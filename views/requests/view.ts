@@ -2,12 +2,13 @@
 import type { KnownBlock } from "@slack/types";
 import type { Answer } from "../../engine/rules/commands.js";
 import type { Person } from "../../engine/rules/people.js";
-import type { Outcome, OutcomeKind, Permit, Request, RunState, RunStatus } from "../../engine/rules/state.js";
+import type { Outcome, OutcomeKind, Request, RunState, RunStatus } from "../../engine/rules/state.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import type { Look, RequestAction } from "../actions.js";
 import type { AnswerDialog } from "../modals/answers.js";
 import type { Excerpt } from "../thread/excerpt.js";
 import type { Links } from "../thread/message.js";
+import type { PermitGroup } from "../thread/permit-groups.js";
 
 /** `direct` and `shownAnswer` decide who learns what, so they have no default. */
 export interface RequestView<R extends Request> {
@@ -34,6 +35,10 @@ export interface RequestView<R extends Request> {
   closedHeadline?: string;
   /** In place of the usual labels, on the card. */
   outcomes?: Partial<Record<OutcomeKind, string>>;
+  /** In mrkdwn, in front of an outcome that no longer holds. */
+  undone?(request: R): string | undefined;
+  /** Whether its closed card may yet have to say so. */
+  mayBeUndone?(state: RunState, request: R): boolean;
   /** Those whose votes made up the outcome. */
   voters?(request: R, outcome: Pick<Outcome, "kind">): Person[] | undefined;
   /** In place of an answer's usual button. */
@@ -75,8 +80,8 @@ export interface Wording {
 /** A button. Without `action`, it has the answer's usual one. */
 export type Offer = Look & { action?: RequestAction; index?: number };
 
-/** Somebody's words, an exact value, or the terms of a permit. Words that are absent are left out. */
-export type Term = string | undefined | { exact: string; permit?: Permit };
+/** Somebody's words, an exact value with a `label` in plain text, or the terms of some permits. Words that are absent are left out. */
+export type Term = string | undefined | { exact: string; label?: string; group?: PermitGroup };
 
 /** `asked` are those whom the request names and who may answer it. */
 export type Group = "initiator" | "admins" | "asked";

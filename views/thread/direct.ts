@@ -11,11 +11,11 @@ import { badge, runBadges } from "../status.js";
 import { agentsWords } from "../prose.js";
 import { taskViewOf } from "../tasks.js";
 import { actions, code, context, inline, link, listOf, mention, section } from "../text.js";
-import { callLine } from "./calls.js";
+import { callLines } from "./calls.js";
 import { marksOf, runTitle } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
 import { requestCard, requestHeadline, verdictLine } from "./request.js";
-import { causes } from "./result.js";
+import { causes, listTallies, outputBlocks } from "./result.js";
 
 /** Which run it is. */
 function origin(state: RunState, thread: string | undefined, request?: Request): KnownBlock {
@@ -86,15 +86,22 @@ function usualCopies(request: Request, mailing: Mailing): DirectNotice[] {
 }
 
 /** How the last agent or worker summed up a run that completed, and from the log, the writes that did not succeed. */
-function lastWords({ outcome, tasks, calls }: RunState): KnownBlock[] {
+function lastWords(state: RunState): KnownBlock[] {
+  const { outcome, tasks, calls } = state;
   if (outcome !== "completed") return [];
   const last = [...tasks.values()].findLast(
-    (task) => task.status === "completed" && taskViewOf(task).gives === "report",
+    // One item's report is not the run's.
+    (task) =>
+      task.status === "completed" && task.group.label === undefined && taskViewOf(task).gives === "report",
   );
-  const unmade = [...calls.values()]
-    .filter(({ risk, status }) => risk !== "read" && status !== "succeeded")
-    .map(callLine);
-  return [...agentsWords(last?.summary), ...(unmade.length > 0 ? [section(listOf(unmade, 3, "\n"))] : [])];
+  const unmade = callLines(
+    [...calls.values()].filter(({ risk, status }) => risk !== "read" && status !== "succeeded"),
+  );
+  return [
+    ...listTallies(state),
+    ...(outputBlocks(state) ?? agentsWords(last?.summary)),
+    ...(unmade.length > 0 ? [section(listOf(unmade, 3, "\n"))] : []),
+  ];
 }
 
 export function hasFailedCleanUp(state: RunState): boolean {

@@ -5,7 +5,9 @@ import type { Entry, Request, RunState } from "../../engine/rules/state.js";
 import { changeMessage } from "../authoring/change.js";
 import { settledPart, splitMarkdown } from "../markdown.js";
 import { proseBlocks } from "../prose.js";
+import { viewOf } from "../requests/index.js";
 import { taskBadges } from "../status.js";
+import { plainTitle } from "../tasks.js";
 import { code, context, header, inline, literal, mention } from "../text.js";
 import { callLine, isSettled } from "./calls.js";
 import { type Links, type Message, notification } from "./message.js";
@@ -30,7 +32,7 @@ export function entryMessages(state: RunState, entry: Entry, links: Links, draft
     ...content,
     key: partKey(entry.key, part ?? index),
     place: { kind: "reply", session: entry.session, task: task?.id },
-    heading: task && header(`${task.number}. ${task.definition.title}${pass}`),
+    heading: task && header(plainTitle(task) + pass),
   }));
 }
 
@@ -132,7 +134,7 @@ function card(state: RunState, request: Request, links: Links): Content {
     priority: request.outcome ? "closing" : ruleOf(request).audience === "person" ? "request" : "progress",
     text: notification(requestHeadline(state, request)),
     blocks: requestCard(state, request, { isInThread: true, links }),
-    isFinal: request.outcome !== undefined,
+    isFinal: request.outcome !== undefined && !viewOf(request).mayBeUndone?.(state, request),
   };
 }
 

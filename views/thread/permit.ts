@@ -2,23 +2,28 @@ import { isMocked } from "../../engine/rules/calls/tool-facts.js";
 import type { BoundValue, Permit, RunState } from "../../engine/rules/state.js";
 import { riskBadges } from "../status.js";
 import { code, count, spaced, visible } from "../text.js";
-import { exactly } from "./values.js";
+import { asText, exactly } from "./values.js";
 
 /** One line of mrkdwn: the tool, its risk, and how often it may be called. */
-export function permitLine(state: RunState, { tool, risk, bounds, retries, asksAgain }: Permit): string {
+export function permitLine(state: RunState, permit: Permit): string {
+  const { tool, risk, bounds, retries, asksAgain, each, until, verifiedWith, mayBeTriedAgain } = permit;
   const uses =
     bounds?.maxCalls === undefined ? "any number of calls" : `at most ${count(bounds.maxCalls, "call")}`;
   return spaced(
     code(visible(tool)),
     `${riskBadges[risk].emoji} risk: ${riskBadges[risk].label}`,
     state.test && (isMocked(state, tool) ? "🎭 mocked" : "⚠️ real, with no mock"),
+    each !== undefined && "*for each item of a list that is not known yet*",
     bounds && uses,
+    until && `repeated until ${code(visible(until), 120)}`,
     !!retries && `up to ${count(retries, "retry", "retries")} on an error`,
+    mayBeTriedAgain && "the initiator or an admin may try it again after an error",
+    verifiedWith && `checked with ${code(visible(verifiedWith), 80)} if no answer comes`,
     asksAgain && "asks again before it runs",
   );
 }
 
-const comment = (text: string): string => visible(text).replace(/^/gm, "# ");
+export const comment = (text: string): string => visible(text).replace(/^/gm, "# ");
 
 export const boundValuesText = (values: BoundValue[]): string =>
   values
@@ -28,9 +33,13 @@ export const boundValuesText = (values: BoundValue[]): string =>
     .join("\n");
 
 /** The arguments and bounds in full. A value cannot pass for one of the remarks: YAML would quote or indent it. */
-export function permitTerms({ args, unknown = {}, bounds, condition }: Permit): string {
+export function permitTerms(
+  { args, unknown = {}, bounds, condition, each }: Permit,
+  whenNone = comment("No arguments"),
+): string {
   const hasArguments = Object.keys(args).length > 0;
   const lines = [
+    each !== undefined && comment(`For each item of: ${asText(each)}`),
     condition && comment(`Only if: ${condition}`),
     hasArguments && exactly(args),
     Object.keys(unknown).length > 0 &&
@@ -42,5 +51,5 @@ export function permitTerms({ args, unknown = {}, bounds, condition }: Permit): 
     bounds?.allow && comment(`  ${bounds.allow}`),
     bounds?.values && comment(`Where:\n${boundValuesText(bounds.values).replace(/^/gm, "  ")}`),
   ];
-  return lines.filter(Boolean).join("\n") || comment("No arguments");
+  return lines.filter(Boolean).join("\n") || whenNone;
 }

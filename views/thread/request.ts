@@ -77,8 +77,13 @@ export function requestCard(state: RunState, given: Request, options: CardOption
 }
 
 /** What came of it, by whom and when, with nothing of the run in it. */
-export const verdictLine = (request: Request, outcome: Outcome): string =>
-  `${verdictOf(request, outcome)}  ·  ${date(request.closedAt ?? request.openedAt)}`;
+export function verdictLine(request: Request, outcome: Outcome): string {
+  const undone = viewOf(request).undone?.(request);
+  const verdict = undone
+    ? `${undone} It had been ${outcome.kind} by ${listOf(decidersOf(request, outcome), MAX_NAMES)}`
+    : verdictOf(request, outcome);
+  return `${verdict}  ·  ${date(request.closedAt ?? request.openedAt)}`;
+}
 
 /** In mrkdwn: the voters, and whoever gave the last answer. */
 export function decidersOf(request: Request, outcome: Outcome): string[] {
@@ -116,5 +121,6 @@ export function requestHeadline(state: RunState, request: Request): string {
   const view = viewOf(request);
   const task = state.tasks.get(request.task ?? "")?.definition.title ?? state.workflow.name;
   if (!request.outcome) return view.headline(task, request, state);
-  return `${task}: ${view.closedHeadline ?? outcomes[request.outcome.kind].replaceAll("*", "")}`;
+  const verdict = view.undone?.(request) ?? view.closedHeadline ?? outcomes[request.outcome.kind];
+  return `${task}: ${verdict.replaceAll("*", "")}`;
 }

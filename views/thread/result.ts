@@ -1,11 +1,13 @@
 import type { KnownBlock } from "@slack/types";
+import { chunk } from "es-toolkit/array";
 import { isDesignSession } from "../../engine/design/workflow.js";
-import { tokensOf, totalUsage } from "../../engine/rules/lookup.js";
-import type { RunState } from "../../engine/rules/state.js";
+import { tokensOf, topTasksOf, totalUsage } from "../../engine/rules/lookup.js";
+import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { formatDuration } from "../../engine/workflow/time.js";
 import { runButton } from "../actions.js";
+import { lines, number } from "../layout.js";
 import { badge, runBadges } from "../status.js";
 import { taskTitle, taskViewOf } from "../tasks.js";
 import {
@@ -24,6 +26,7 @@ import { callReport } from "./calls.js";
 import { Excerpt } from "./excerpt.js";
 import { marksOf } from "./marks.js";
 import { type Message, notification } from "./message.js";
+import { tallyOf } from "./parts.js";
 import { exactly } from "./values.js";
 
 export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
@@ -41,7 +44,8 @@ export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
     blocks: [
       header(`${badge(outcome)}: ${state.workflow.name}`),
       ...causes(state),
-      ...product(state),
+      ...listTallies(state),
+      ...(outputBlocks(state) ?? product(state)),
       ...callReport([...state.calls.values()]),
       ...(files.length > 0 ? [section(`*Files*\n${codes(files, 12, 60)}`)] : []),
       context(...marksOf(state), ...usage(state)),
@@ -62,24 +66,57 @@ export function causes({ interruption, tasks, calls }: RunState): KnownBlock[] {
   const cleanUps: string[] = [];
   for (const task of tasks.values()) {
     const { status, definition, failure, isFinally, call = "" } = task;
-    if (status === "failed" && failure?.kind !== "interrupted") {
+    // A list or an inner workflow names the first causes of its own failure.
+    const isNamedByOwner = task.group.owner && !isFinally && !definition.optional;
+    if (status === "failed" && failure?.kind !== "interrupted" && !isNamedByOwner) {
       const role = isFinally ? " (clean-up, not done)" : definition.optional ? " (optional)" : "";
-      problems.push(`❌ *${taskTitle(task, 60)}*${role}: ${inline(failure?.message ?? "failed", 250)}`);
+      problems.push(`❌ *${taskTitle(task, 60)}*${role}: ${failureLines(task)}`);
     } else if (status === "completed" && isFinally) {
       const doubt = calls.get(call)?.isInFreshSession ? FRESH_SESSION : "";
       cleanUps.push(`✅ *${taskTitle(task, 60)}* (clean-up): done${doubt}`);
     }
   }
-  return [problems, cleanUps].flatMap((some) => (some.length > 0 ? section(listOf(some, 5, "\n")) : []));
+  return [problems, cleanUps].flatMap((some) =>
+    chunk(some.length > 5 ? [...some.slice(0, 5), `and ${number(some.length - 5)} more`] : some, 3).map(
+      (few) => section(lines(...few)),
+    ),
+  );
+}
+
+function failureLines({ failure, hasFailedPart }: TaskState): string {
+  const message = failure?.message ?? "failed";
+  if (!hasFailedPart) return inline(message, 250);
+  return listOf(
+    message.split("\n").map((line) => inline(line, 150)),
+    5,
+    "\n      ",
+  );
+}
+
+/** How each list that completed went; `causes` has those that did not. */
+export function listTallies(state: RunState): KnownBlock[] {
+  const tallies = topTasksOf(state)
+    .filter(({ status, items }) => status === "completed" && items)
+    .map((task) => `✅ *${taskTitle(task, 60)}*: ${tallyOf(task)}`);
+  return tallies.length > 0 ? [section(listOf(tallies, 5, "\n"))] : [];
+}
+
+/** Undefined if the workflow declares no `outputs`, or did not complete. */
+export function outputBlocks({ outputs = {} }: RunState): KnownBlock[] | undefined {
+  if (Object.keys(outputs).length === 0) return undefined;
+  const excerpt = new Excerpt(1800);
+  const values = excerpt.exact(exactly(outputs));
+  return [context("*Result*", excerpt.isCut && "shortened; Details has all of it"), values];
 }
 
 /** What the last task that had something to say came to. */
 function product(state: RunState): KnownBlock[] {
   if (state.outcome !== "completed") return [];
-  const task = [...state.tasks.values()]
+  const task = topTasksOf(state)
     .filter((one) => one.status === "completed" && !one.isFinally && taskViewOf(one).gives !== "nothing")
     .findLast(({ summary, output }) => (summary ?? output) !== undefined);
-  if (!task) return [];
+  // A list has its tally, and a task with `show` has shown its result as its author wanted it.
+  if (!task || taskViewOf(task).gives === "tally" || task.definition.show) return [];
   const excerpt = new Excerpt(1800, true);
   const output = task.output !== undefined && stringifyJson(task.output) !== "{}" ? task.output : undefined;
   const blocks = [

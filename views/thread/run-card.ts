@@ -8,15 +8,30 @@ import { cancelButton, runButton } from "../actions.js";
 import { inWords, lines, paginate } from "../layout.js";
 import { viewOf } from "../requests/index.js";
 import { badge, badgeOfTask, runBadges } from "../status.js";
-import { actions, code, context, date, header, inline, link, listOf, mention, section } from "../text.js";
+import { plainTitle, taskTitle, taskViewOf } from "../tasks.js";
+import {
+  actions,
+  code,
+  context,
+  date,
+  header,
+  inline,
+  link,
+  listOf,
+  mention,
+  section,
+  spaced,
+} from "../text.js";
 import { inputLines } from "./fields.js";
 import { followUpInBrief } from "./follow-up.js";
 import { marksOf, runTitle, versionOf } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
+import { givingUpOf, isPolling } from "./parts.js";
 import { timeline } from "./timeline.js";
 import { peopleIn } from "./values.js";
 
 const MAX_MESSAGE = 800;
+const POLLING = { emoji: "⏳", label: "Waiting" };
 
 export const rootKey = (session: string): string => `root/${session}`;
 
@@ -28,7 +43,6 @@ export interface QueuePlace {
 
 export function runCard(state: RunState, links: Links, queued?: QueuePlace): Message {
   const { workflow, environment, finishedAt } = state;
-  const status = statusOf(state);
   const blocks = [
     header(`${workflow.name}${versionOf(state)}`),
     context(
@@ -51,9 +65,18 @@ export function runCard(state: RunState, links: Links, queued?: QueuePlace): Mes
     key: rootKey(MAIN),
     place: { kind: "root", session: MAIN },
     priority: finishedAt === undefined ? "progress" : "closing",
-    text: notification(`${workflow.name}: ${runBadges[status].label}`),
+    text: notification(
+      `${workflow.name}: ${pollsIn(state).length > 0 ? POLLING.label : runBadges[statusOf(state)].label}`,
+    ),
     blocks,
   };
+}
+
+/** The tasks that poll, if the run does nothing else. Its status changes with each try, and the card must not. */
+function pollsIn(state: RunState): TaskState[] {
+  const isQuiet = !state.interruption && ["running", "scheduled", "awaiting_event"].includes(statusOf(state));
+  const busy = [...state.active].filter(({ parts, openRequests }) => !parts.length && !openRequests.size);
+  return isQuiet && busy.every(isPolling) ? busy : [];
 }
 
 function statusLines(state: RunState, queued: QueuePlace | undefined): string {
@@ -72,6 +95,12 @@ function statusLines(state: RunState, queued: QueuePlace | undefined): string {
     const cause = by ? `${mention(by)} has asked to cancel it.` : inline(state.interruption.reason, 500);
     return `${label}\n🛑 ${cause} It ends once the calls already sent have answered or timed out, and any clean-up is done.`;
   }
+  const [poll, ...otherPolls] = pollsIn(state);
+  if (poll) {
+    const others = otherPolls.length > 0 ? `, and for ${otherPolls.length} more` : "";
+    const awaited = `${taskViewOf(poll).awaited?.(poll.definition)} in ${taskTitle(poll, 60)}${others}`;
+    return spaced(`*${badge(POLLING)}* for ${awaited}`, givingUpOf(poll));
+  }
   if (status === "running") return label;
   if (status === "awaiting_approval" || status === "needs_input") {
     const asked = [...state.openRequests].filter((request) => viewOf(request).namesPeopleIn === status);
@@ -80,6 +109,8 @@ function statusLines(state: RunState, queued: QueuePlace | undefined): string {
   }
   if (status === "scheduled") {
     const times = [...state.openRequests].flatMap(({ deadline }) => deadline ?? []);
+    // Without a timer, one task polls while another is about to be retried.
+    if (times.length === 0) return `*${badge(runBadges.running)}*`;
     return `${label} until ${date(times.reduce((one, other) => Math.min(one, other)))}`;
   }
   const place = queued ? `, number ${queued.number} in line as of ${date(queued.at, "{time}")}` : "";
@@ -127,7 +158,7 @@ export function sessionRoots(state: RunState, links: Links): Message[] {
 
 function sessionRoot(state: RunState, session: Session, links: Links, task: TaskState | undefined): Message {
   const about = task
-    ? `${task.number}. ${task.definition.title}`
+    ? plainTitle(task)
     : state.tasks.get(state.requests.get(session.approval ?? "")?.task ?? "")?.definition.title;
   const subject = about ? `: ${inline(about, 80)}` : "";
   const run = `${runTitle(state)}  ·  ${link(links.thread(MAIN), "Main thread")}`;

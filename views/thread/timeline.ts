@@ -1,11 +1,14 @@
+import { isCutShort } from "../../engine/queries/items.js";
+import { isFinal, topTasksOf } from "../../engine/rules/lookup.js";
 import { callPeopleOf } from "../../engine/store/invocation.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { toolsOf } from "../../engine/workflow/kinds/index.js";
-import { badgeOfTask, isCutShort, taskBadges } from "../status.js";
+import { badgeOfTask, taskBadges } from "../status.js";
 import { taskViewOf } from "../tasks.js";
 import { codes, count, inline, link, spaced } from "../text.js";
 import { peopleBehind } from "./calls.js";
 import type { Links } from "./message.js";
+import { firstFailureWithin, isPolling, tallyOf, titlesOf, workWithin } from "./parts.js";
 
 const MAX_LINES = 40;
 /** Of the card's 11,000 characters. */
@@ -13,7 +16,7 @@ const MAX_CHARACTERS = 5000;
 
 /** A line of mrkdwn for each task. In a long run, stretches away from the action are counted instead. */
 export function timeline(state: RunState, links: Links): string[] {
-  const tasks = [...state.tasks.values()];
+  const tasks = topTasksOf(state);
   const shown = new Map<TaskState, string>();
   let room = MAX_CHARACTERS;
   for (const task of byInterest(tasks)) {
@@ -45,15 +48,22 @@ function byInterest(tasks: TaskState[]): TaskState[] {
 
 function taskLine(state: RunState, task: TaskState, links: Links): string {
   const { definition, status } = task;
-  const title = link(links.task(task.id), inline(definition.title, 80).replaceAll("*", "∗"));
+  const within = workWithin(state, task);
+  const linked = [task, ...within, ...(task.parts[0]?.tasks.values() ?? [])].find(({ id }) => links.task(id));
+  const title = link(linked && links.task(linked.id), inline(definition.title, 80).replaceAll("*", "∗"));
   const isCurrent = status === "in_progress";
   const call = state.calls.get(task.call ?? "");
   const name = isCurrent ? `*${task.number}. ${title}*  ← now` : `${task.number}. ${title}`;
   return spaced(
     `${badgeOfTask(task).emoji} ${name}`,
     taskViewOf(task).tools === "named" && codes(toolsOf(state.workflow, definition), 1, 60),
+    !task.items && !isFinal(task) && taskViewOf(task).about?.(definition),
+    tallyOf(task),
+    within.length > 0 && `at ${titlesOf(within)}`,
+    isPolling(task) && `until ${taskViewOf(task).awaited?.(definition)}`,
     task.isFinally && "clean-up",
     task.pass > 1 && `pass ${task.pass}`,
+    task.isStalled && "stalled",
     isCurrent && task.retries > 0 && `retry ${task.retries}`,
     state.test && call && (call.isMocked ? "mocked" : "real"),
     ...(call ? peopleBehind(callPeopleOf(call)) : []),
@@ -67,7 +77,9 @@ function endRemarks(task: TaskState): string[] {
   if (isCutShort(task)) return ["cut short"];
   if (status === "skipped") return [skipped === "condition" ? "skipped, not needed" : "skipped"];
   if (status !== "failed") return [];
-  return [...(definition.optional ? ["optional"] : []), inline(failure?.message ?? "failed", 100)];
+  const first = task.halt ? undefined : firstFailureWithin(task);
+  const cause = first ? `${first.definition.title}: ${first.failure?.message}` : failure?.message;
+  return [...(definition.optional ? ["optional"] : []), inline(cause ?? "failed", first ? 160 : 100)];
 }
 
 function stretchLine(tasks: TaskState[]): string {

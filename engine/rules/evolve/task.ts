@@ -14,7 +14,7 @@ import {
   taskOf,
   wasSent,
 } from "../lookup.js";
-import type { Change, RunState, TaskState } from "../state.js";
+import type { Approval, Change, RunState, TaskState } from "../state.js";
 import { taskRuleOf } from "../tasks/kinds/index.js";
 import { addEntry, changeEntry } from "./entries.js";
 import { listOutputOf, makeGroup, pendingTask, promisesOf } from "./groups.js";
@@ -103,7 +103,7 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
       task.recheck = { approval: task.request ?? "", reads: [] };
       return;
     case "task_lapsed":
-      return lapse(state, task, event.changes);
+      return lapse(state, task, approvalOf(state, event.approval), event.changes);
     case "task_listed":
       task.items = event.items;
       return;
@@ -173,8 +173,8 @@ function countEnding(task: TaskState): void {
   group.owner.awaitsParts = false;
 }
 
-function lapse(state: RunState, task: TaskState, changes: Change[]): void {
-  const approval = approvalOf(state, task.recheck?.approval);
+function lapse(state: RunState, task: TaskState, approval: Approval, changes: Change[]): void {
+  approval.lapsedAt = state.updatedAt;
   approval.lapsedBy = task.changes = changes;
   changeEntry(state, approval.id);
   voidGrants(task, approval.id);

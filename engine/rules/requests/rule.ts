@@ -64,6 +64,8 @@ export interface RequestRule<Kind extends Request = Request> {
   matchedBy?(request: Kind): RequestKeys;
   /** What people did with it before its outcome, in order. */
   history?(request: Kind): DecisionStep[];
+  /** What undid its outcome afterwards. */
+  undoing?(request: Kind): DecisionStep | undefined;
   /** What a message in its thread means to it; see `agents/messages.ts`. */
   onMessage?(request: Kind, actor: Actor): MessageUse | undefined;
   /** The next time before its deadline at which `age` has something to do. */

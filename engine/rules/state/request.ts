@@ -36,6 +36,10 @@ export interface Permit {
   retries?: number;
   /** After an error, the initiator or an admin may have it tried again. */
   mayBeTriedAgain?: boolean;
+  /** The condition up to which the read is repeated. */
+  until?: string;
+  /** The read that is made if the call has no answer. */
+  verifiedWith?: string;
   /** The arguments that Edit may change, with their schemas. */
   editable?: Fields;
   /** The binding's `allow`, which an edit must meet too. */
@@ -76,6 +80,7 @@ export interface ApprovalTerms {
   votes: Vote[];
   /** It was given, and then lapsed because these had changed. */
   lapsedBy?: Change[];
+  lapsedAt?: number;
   /** Ids of those who may decide, as the directory last said. It drives notices, never the right to act. */
   eligible?: string[];
   reminders?: { count: number; at: number };

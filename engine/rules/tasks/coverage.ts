@@ -8,6 +8,7 @@ import { makeGroup } from "../evolve/groups.js";
 import { reachedFrom } from "../lookup.js";
 import type { Approval, Permit, TaskState } from "../state.js";
 import { willRun } from "./foresight.js";
+import { titlesIn } from "./parts.js";
 import type { Covering, PermitDraft } from "./rule.js";
 
 /** Undefined while something that the card has to show is being looked up. */
@@ -29,7 +30,7 @@ export function coverageOf(
         conditions.length > 1 ? conditions.map((one) => `(${one})`).join(" && ") : conditions[0];
       const isCovered = covered.has(task);
       const within: Covering["within"] = (plan, more) => {
-        const inner = [...makeGroup(plan).tasks.values()];
+        const inner = [...makeGroup(plan, titlesIn(decision, plan)).tasks.values()];
         const first = isCovered ? inner.filter(({ needs }) => !needs.length) : [];
         return draftsOf(inner, reachedUpToApproval(decision, first), {
           ...outer,

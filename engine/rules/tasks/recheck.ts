@@ -35,7 +35,7 @@ export function isUnchanged(decision: Decision, task: TaskState<ApprovalTask>, r
       : { task: id, before: call, after: reads[index]?.id ?? "" },
   );
   if (!changes.length) return true;
-  decision.emit({ type: "task_lapsed", task: task.id, changes });
+  decision.emit({ type: "task_lapsed", task: task.id, approval: task.recheck?.approval ?? "", changes });
   if (task.lapses >= MOST_LAPSES) {
     const names = changes.map((change) => `"${taskOf(state, change).definition.title}"`).join(", ");
     const message = `The approval has lapsed ${task.lapses} times, because the result of ${names} keeps changing. Have that read give only what matters to the decision.`;

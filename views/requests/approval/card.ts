@@ -8,25 +8,13 @@ import { isUnderstaffed } from "../../../engine/rules/requests/kinds/approval.js
 import type { JsonObject } from "../../../engine/workflow/types.js";
 import { lines } from "../../layout.js";
 import { agentsWords } from "../../prose.js";
-import { taskTitle } from "../../tasks.js";
-import {
-  codes,
-  context,
-  count,
-  date,
-  inline,
-  link,
-  listOf,
-  mention,
-  section,
-  spaced,
-  visible,
-} from "../../text.js";
+import { codes, context, date, inline, link, listOf, mention, section, spaced, visible } from "../../text.js";
 import type { Excerpt } from "../../thread/excerpt.js";
 import { followUpMessage } from "../../thread/follow-up.js";
-import { permitLine, permitTerms } from "../../thread/permit.js";
 import { argumentsInBrief, peopleIn } from "../../thread/values.js";
 import type { CardOptions, Wording } from "../view.js";
+import { changeBlocks, lapseNote, recheckNote } from "./lapse.js";
+import { permitBlocks } from "./permits.js";
 
 const MAX_CHANGES = 3;
 
@@ -44,7 +32,8 @@ export function wording(
   const smallPrint = standing(state, approval, options);
   const body = [
     // A closed card opens with its verdict, and the summary must not read as the decider's comment.
-    ...(approval.outcome ? [context(askerOf(state, approval))] : []),
+    ...(approval.outcome ? [context(lapseNote(state, approval), askerOf(state, approval))] : []),
+    ...changeBlocks(state, approval, excerpt),
     ...excerpt.quote(approval.summary, approval.permits.length > 0 ? 0.4 : 1),
     ...(options.isInThread ? [] : agentsReason(state, approval)),
     ...followUpMessage(state, (text) => excerpt.quote(text, 0.25)),
@@ -76,32 +65,6 @@ function lossWarning(state: RunState, approval: Approval): KnownBlock[] {
   ];
 }
 
-function permitBlocks(state: RunState, approval: Approval, excerpt: Excerpt, max: number): KnownBlock[] {
-  const { permits, outcome, subject } = approval;
-  const blocks: KnownBlock[] = [];
-  const past = outcome?.kind === "approved" ? "*Allowed to run*" : "*Was proposed*";
-  const lead = outcome ? past : "*If approved, this may run*";
-  const meant = Math.min(max, permits.length);
-  let shown = 0;
-  for (const permit of permits.slice(0, meant)) {
-    if (excerpt.isFull) break;
-    const task = subject === "task" ? state.tasks.get(permit.task) : undefined;
-    const place = task ? `${taskTitle(task, 60)}: ` : "";
-    const line = excerpt.count(place + permitLine(state, permit));
-    blocks.push(
-      section(shown === 0 ? `${lead}\n${line}` : line),
-      excerpt.exact(permitTerms(permit), 1 / (meant - shown)),
-    );
-    shown++;
-  }
-  const rest = permits.slice(shown);
-  if (rest.length === 0) return blocks;
-  excerpt.isCut = true;
-  const destructive = rest.filter(({ risk }) => risk === "destructive").length;
-  const warning = destructive > 0 ? `, ${destructive} of them destructive` : "";
-  return [...blocks, section(`*…and ${count(rest.length, "more call")}${warning}.*`)];
-}
-
 function askerOf({ tasks, initiator }: RunState, { subject, task = "" }: Approval): string {
   const isAgent = subject !== "task" && tasks.get(task)?.definition.kind === "agent";
   return `Asked by ${isAgent ? "the agent, for " : ""}${mention(initiator)}`;
@@ -118,6 +81,7 @@ function standing(state: RunState, approval: Approval, { links }: CardOptions): 
   const thread = approval.consultation && link(links?.thread(approval.consultation), "its consultation");
   return lines(
     !outcome && spaced(askerOf(state, approval), `To be decided by ${deciders}`, expiry),
+    recheckNote(state, approval),
     quorum > 1 &&
       `👍 ${votes.length} of ${quorum} approvals${votes.length > 0 ? `: ${listOf(voters, 5, "; ")}` : ""}`,
     approval.replaces && "✏️ An approver edited the arguments. This replaces the earlier request.",

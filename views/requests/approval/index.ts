@@ -3,10 +3,11 @@ import { isUnderstaffed } from "../../../engine/rules/requests/kinds/approval.js
 import { piecesOf, quote, visible } from "../../text.js";
 import { followUpMessage } from "../../thread/follow-up.js";
 import { realCallOf } from "../../thread/marks.js";
-import { permitTerms } from "../../thread/permit.js";
+import { groupsOf, groupTerms } from "../../thread/permit-groups.js";
 import type { RequestView } from "../view.js";
 import { nounOf, wording } from "./card.js";
 import { dialog } from "./dialogs.js";
+import { changeTerms, mayLapse } from "./lapse.js";
 import { copies } from "./notices.js";
 
 export const approval: RequestView<Approval> = {
@@ -20,11 +21,14 @@ export const approval: RequestView<Approval> = {
   wording,
   headline: (_task, request, state) =>
     `${nounOf(request)} needed${realCallOf(state, request) ? " for a real call" : ""}: ${request.title}`,
-  fullTerms: ({ title, summary, permits }) => [
-    visible(title),
-    summary,
-    ...permits.map((permit) => ({ exact: permitTerms(permit), permit })),
+  fullTerms: (request, state) => [
+    visible(request.title),
+    ...changeTerms(state, request),
+    request.summary,
+    ...groupsOf(request.permits).map((group) => ({ exact: groupTerms(group), group })),
   ],
+  undone: ({ lapsedBy }) => lapsedBy && "⚠️ *Lapsed, so nothing was sent.*",
+  mayBeUndone: mayLapse,
   appendix: (state) => followUpMessage(state, (text) => piecesOf(text).map(quote)),
   voters: ({ votes }, { kind }) => (kind === "approved" ? votes.map(({ by }) => by) : undefined),
   dialog,

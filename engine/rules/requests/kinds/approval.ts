@@ -42,6 +42,12 @@ export const approval: RequestRule<Approval> = {
   },
   shownCalls: (_state, { permits }) => permits,
   history: historyOf,
+  undoing: ({ lapsedBy, lapsedAt: at = 0 }) =>
+    lapsedBy && {
+      at,
+      decision: "lapsed",
+      comment: `The result of ${lapsedBy.map(({ task }) => task).join(", ")} had changed when it was read again.`,
+    },
   onMessage: () => "consults",
   dueAt: (request) => Math.min(reminderAt(request), escalationAt(request)),
   age(decision, request) {

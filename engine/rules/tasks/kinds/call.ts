@@ -32,7 +32,7 @@ export const call: TaskRule<CallTask> = {
 };
 
 function permitOf({ decision, editable }: Covering, task: TaskState<CallTask>): PermitDraft {
-  const { tool, with: templates, approval, retries, onFailure } = task.definition;
+  const { tool, with: templates, approval, retries, onFailure, until, verify } = task.definition;
   const lookup = lookUp(decision, tool);
   return (
     lookup && {
@@ -42,6 +42,8 @@ function permitOf({ decision, editable }: Covering, task: TaskState<CallTask>): 
       asksAgain: approval && true,
       retries: retries || undefined,
       mayBeTriedAgain: onFailure && true,
+      until,
+      verifiedWith: verify?.tool,
       editable: editableFields(lookup, templates, editable),
     }
   );
