@@ -38,13 +38,13 @@ export interface EngineOptions {
 }
 
 export class Engine {
-  readonly database: Database;
   readonly queries: Queries;
   readonly config: Config;
   readonly directory: Directory;
   readonly library: Library;
   readonly logger: Logger;
   readonly events: Runtime["events"];
+  private readonly database: Database;
   private readonly runtime: Runtime;
   private readonly reader: Reader;
   private readonly starter: Starter;
@@ -52,7 +52,7 @@ export class Engine {
 
   constructor({ database, config, directory, library, logger, effects }: EngineOptions) {
     this.database = database;
-    this.queries = new Queries(database);
+    this.queries = new Queries(database, config, () => this.projected());
     this.config = config;
     this.directory = directory;
     this.library = library;

@@ -4,23 +4,26 @@ import type { WorkflowLibrary } from "../engine/library/library.js";
 import { operator } from "../engine/rules/access.js";
 import type { Schedules } from "../engine/schedules/schedules.js";
 import type { Signals } from "../engine/signals/signals.js";
-import { watchSilence } from "../engine/workers/silence.js";
+import type { Workers } from "../engine/workers/workers.js";
 import type { Jobs } from "./jobs.js";
 
 const BATCH_SIZE = 100;
 const FOLD_INTERVAL = 5 * 60_000;
 
+interface UpkeepParts {
+  engine: Engine;
+  library: WorkflowLibrary;
+  schedules: Schedules;
+  signals: Signals;
+  workers: Workers;
+}
+
 export function scheduleUpkeep(
   jobs: Jobs,
-  {
-    engine,
-    library,
-    schedules,
-    signals,
-  }: { engine: Engine; library: WorkflowLibrary; schedules: Schedules; signals: Signals },
+  { engine, library, schedules, signals, workers }: UpkeepParts,
 ): void {
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
-  jobs.alarm("workers", watchSilence(engine));
+  jobs.alarm("workers", workers.watchSilence());
   jobs.every("totals", FOLD_INTERVAL, () => engine.queries.foldTotals(Date.now()));
   const { retention } = engine.config.limits;
   if (retention !== undefined) jobs.alarm("retention", () => deleteExpired(engine, retention));

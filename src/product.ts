@@ -21,6 +21,7 @@ import { WorkflowLibrary } from "../engine/library/library.js";
 import { Schedules } from "../engine/schedules/schedules.js";
 import { Signals } from "../engine/signals/signals.js";
 import { createBlobs } from "../engine/store/blobs.js";
+import type { Database } from "../engine/store/database.js";
 import { RunFeed } from "../engine/store/run-feed.js";
 import { createTools } from "../engine/tools/tools.js";
 import { Workers } from "../engine/workers/workers.js";
@@ -52,6 +53,7 @@ export interface ProductOptions {
 export interface Product {
   url: string;
   engine: Engine;
+  database: Database;
   library: WorkflowLibrary;
   /** Takes no more requests, lets the work in flight finish, and hands the rest over. */
   stop(): Promise<void>;
@@ -96,10 +98,10 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   teardown.add(() => tracing.close());
 
   const jobs = new Jobs({ connection }, logger);
-  const schedules = new Schedules(engine, tellOfRefusal({ slack, engine, logger }));
-  const signals = await Signals.open(engine);
-  const workers = new Workers(engine);
-  scheduleUpkeep(jobs, { engine, library, schedules, signals });
+  const schedules = new Schedules(engine, connection, tellOfRefusal({ slack, engine, logger }));
+  const signals = await Signals.open(engine, database);
+  const workers = new Workers(engine, database);
+  scheduleUpkeep(jobs, { engine, library, schedules, signals, workers });
 
   const delivery = new Delivery({
     connection,
@@ -153,5 +155,5 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   server.admit();
   teardown.add(() => server.close());
 
-  return { url, engine, library, stop: () => teardown.run() };
+  return { url, engine, database, library, stop: () => teardown.run() };
 }

@@ -74,6 +74,7 @@ export async function openEngine(
   const published = new Map<string, Parameters<typeof library.publishFiles>[0][number]>();
   return {
     engine,
+    database,
     /** Gives the id of the request that a run waits at. */
     waiting: (run: string) => requests.take(run),
 

@@ -19,7 +19,7 @@ export async function open({ dir, env }: { dir: string; env: Env }) {
     address: addressFrom(env),
     logger: createLogger({ level: "warn", secrets: project.config.secrets }),
   });
-  const { engine } = product;
+  const { engine, database } = product;
 
   return {
     url: () => product.url,
@@ -32,7 +32,7 @@ export async function open({ dir, env }: { dir: string; env: Env }) {
 
     /** Waits until the projections hold exactly this many completed runs. */
     async completes(count: number) {
-      const counted = () => engine.database.runs.countDocuments({ status: "completed" });
+      const counted = () => database.runs.countDocuments({ status: "completed" });
       for (const end = Date.now() + 180_000; Date.now() < end && (await counted()) < count;) await sleep(20);
       assert.equal(await counted(), count, "Not all runs completed.");
     },

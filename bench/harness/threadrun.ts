@@ -7,7 +7,7 @@ import { chain, fan, review, step as plainStep } from "./shapes.js";
 
 export const openSystem: OpenSystem = async ({ uri, step, isStdio }) => {
   const ours = await openEngine(uri, isStdio ? undefined : step);
-  const { database } = ours.engine;
+  const { database } = ours;
   const counts = { runs: 0, calls: 0 };
 
   async function messagesOf(run: string): Promise<string[]> {

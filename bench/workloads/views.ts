@@ -81,7 +81,7 @@ async function store(uri: string, dir: string, size: number) {
     run = result.run;
   }
   await engine.projected();
-  return { engine, run };
+  return { engine, database, run };
 }
 
 type Store = Awaited<ReturnType<typeof store>>;
@@ -123,7 +123,7 @@ async function timesOf(work: (at: Store) => Promise<unknown>, stores: Store[]) {
 }
 
 async function collectionScans(at: Store): Promise<number> {
-  const db = at.engine.database.connection.db!;
+  const db = at.database.connection.db!;
   await db.setProfilingLevel("all");
   for (const [, work] of cases) await work(at);
   await db.setProfilingLevel("off");
@@ -158,7 +158,7 @@ export async function open({ dir, small, large }: { dir: string; small: string; 
       ];
     },
     async close() {
-      for (const { engine } of stores) await engine.close().then(() => engine.database.connection.close());
+      for (const { engine, database } of stores) await engine.close().then(() => database.connection.close());
     },
   };
 }

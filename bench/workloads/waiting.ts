@@ -31,7 +31,7 @@ export async function open({ uri }: { uri: string }) {
       });
       await engine.projected();
       // At Slack's pace their cards would take days to post, so they are marked as shown.
-      const { matchedCount } = await engine.database.runs.updateMany(
+      const { matchedCount } = await ours.database.runs.updateMany(
         { status: "awaiting_approval" },
         { $unset: { isDirty: "" } },
       );

@@ -34,26 +34,26 @@ const exposures: Record<Exposure, string> = {
 /** Finds who is to get a direct message about one run, and hands those messages to its `MessageSync`. */
 export class DirectMessages {
   /** Who has a message about each request. One that still waits counts, so that the request's closing replaces it. */
-  readonly #told = new Map<string, Set<string>>();
+  private readonly told = new Map<string, Set<string>>();
   /** The requests whose messages are yet to be drawn. */
-  readonly #changed = new Set<string>();
+  private readonly changed = new Set<string>();
 
   constructor(
     private readonly engine: Engine,
     private readonly directory: SlackDirectory,
     private readonly run: RunParts,
   ) {
-    for (const post of run.posts.byKey.values()) this.#noteTold(post);
+    for (const post of run.posts.byKey.values()) this.noteTold(post);
   }
 
   draw(state: RunState, changed: Entry[], links: Links): void {
     const { channel, messages, posts } = this.run;
     const { status, record } = channel;
-    for (const entry of changed) if (entry.kind === "request") this.#changed.add(entry.request);
+    for (const entry of changed) if (entry.kind === "request") this.changed.add(entry.request);
     messages.want(problemsOf(this.run, state).map(([topic, text]) => problemNotice(state, topic, text)));
     if (status.is === "exposed") {
-      this.#drawLater("exposure", async () =>
-        union([state.initiator.id], await this.#admins()).map((user) =>
+      this.drawLater("exposure", async () =>
+        union([state.initiator.id], await this.admins()).map((user) =>
           problemNotice(state, `${status.how}/${record.mended ?? 0}/${user}`, exposures[status.how], user),
         ),
       );
@@ -61,39 +61,39 @@ export class DirectMessages {
     // The other messages link to the thread, so they wait for a thread that is on its way.
     if (state.channel && !record.closed && !posts.rootOf(MAIN)?.ts) return;
     const toThread: Links = { ...links, thread: (session) => links.thread(session) ?? links.thread(MAIN) };
-    for (const id of this.#changed) this.#drawLater(id, () => this.#aboutRequest(id, toThread));
-    this.#changed.clear();
+    for (const id of this.changed) this.drawLater(id, () => this.aboutRequest(id, toThread));
+    this.changed.clear();
     if (state.finishedAt === undefined) return;
     const isForAdmins = hasFailedCleanUp(state);
-    this.#drawLater("end", async () => endNotices(state, isForAdmins ? await this.#admins() : [], links));
+    this.drawLater("end", async () => endNotices(state, isForAdmins ? await this.admins() : [], links));
   }
 
   /** Finding the recipients asks the directory, so it is done in the background, where it holds up no thread. */
-  #drawLater(topic: string, render: () => Promise<Message[]>): void {
+  private drawLater(topic: string, render: () => Promise<Message[]>): void {
     this.run.background.start(`tell ${topic}`, async () => {
       const messages = await render();
       for (const { place, isObsolete } of messages)
-        if (place.kind === "direct" && !isObsolete) this.#noteTold(place);
+        if (place.kind === "direct" && !isObsolete) this.noteTold(place);
       this.run.messages.want(messages);
     });
   }
 
-  #noteTold({ request, user }: { request?: string; user?: string }): void {
-    if (request && user) this.#told.set(request, (this.#told.get(request) ?? new Set<string>()).add(user));
+  private noteTold({ request, user }: { request?: string; user?: string }): void {
+    if (request && user) this.told.set(request, (this.told.get(request) ?? new Set<string>()).add(user));
   }
 
-  async #admins(): Promise<string[]> {
+  private async admins(): Promise<string[]> {
     return (await this.directory.members(holdersOf("admin"))).map(({ id }) => id);
   }
 
-  async #aboutRequest(id: string, links: Links): Promise<Message[]> {
+  private async aboutRequest(id: string, links: Links): Promise<Message[]> {
     const { directory } = this;
     const state = await this.engine.read(this.run.id);
     if (!state) return [];
     const request = known(state.requests, id);
     const candidates =
       request.kind === "form" && !request.outcome ? await directory.members(request.who) : [];
-    const told = [...(this.#told.get(id) ?? [])];
+    const told = [...(this.told.get(id) ?? [])];
     // Someone who was replaced is shown a decision's comment only if they could read it in the thread.
     const users =
       request.kind === "approval" && request.outcome ? difference(told, request.eligible ?? []) : [];
@@ -103,7 +103,7 @@ export class DirectMessages {
       if (mayRead(state, actor) || (channel && (await directory.channels.isOpenTo(channel, actor))))
         readers.push(actor.id);
     const asked = candidates.filter((actor) => awaits(state, request, actor)).map((actor) => actor.id);
-    const admins = concernsAdmins(request) ? await this.#admins() : [];
+    const admins = concernsAdmins(request) ? await this.admins() : [];
     return requestNotices(state, request, { told, readers, asked, admins }, links);
   }
 }

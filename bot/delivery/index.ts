@@ -16,11 +16,11 @@ export class Delivery {
   readonly posts: PostStore;
   readonly channels: ChannelStore;
   readonly limiter: RateLimiter;
-  readonly #lease: Lease;
-  readonly #background: Background;
+  private readonly lease: Lease;
+  private readonly background: Background;
   /** In an outage every message fails alike, and the logger needs to say so only now and then. */
-  readonly #reported = new LRUCache<string, true>({ max: 100, ttl: 60_000 });
-  #sender: Sender | undefined;
+  private readonly reported = new LRUCache<string, true>({ max: 100, ttl: 60_000 });
+  private sender: Sender | undefined;
 
   constructor(private readonly options: DeliveryOptions) {
     const { engine, connection, clock, limits } = options;
@@ -28,17 +28,17 @@ export class Delivery {
     this.channels = new ChannelStore(connection);
     this.limiter = new RateLimiter(limits, clock);
     // Shorter than `processTimeout`, so that a handover is over within that time.
-    this.#lease = new Lease(connection, engine.config.limits.processTimeout * 0.8, clock);
-    this.#background = new Background(clock, this.#report);
+    this.lease = new Lease(connection, engine.config.limits.processTimeout * 0.8, clock);
+    this.background = new Background(clock, this.report);
   }
 
   start(): void {
-    this.#background.start("lease", () => this.#sendUnderLease().then(() => this.start()));
+    this.background.start("lease", () => this.sendUnderLease().then(() => this.start()));
   }
 
   /** Finishes the calls in flight, then hands the lease over. */
   stop(): Promise<void> {
-    return this.#background.stop();
+    return this.background.stop();
   }
 
   async permalink(run: string, session = MAIN): Promise<string | undefined> {
@@ -48,12 +48,12 @@ export class Delivery {
 
   /** A click never waits for this: without it, the card is closed by an edit. */
   clicked({ channel, ts, responseUrl }: { channel: string; ts: string; responseUrl: string }): void {
-    this.posts.keepResponseUrl(channel, ts, responseUrl).catch(this.#report);
+    this.posts.keepResponseUrl(channel, ts, responseUrl).catch(this.report);
   }
 
   async peopleChanged(): Promise<void> {
-    if (this.#sender) this.#sender.checkPeople();
-    else await this.#lease.notePeopleChanged();
+    if (this.sender) this.sender.checkPeople();
+    else await this.lease.notePeopleChanged();
   }
 
   /** Slack gives a private channel a new id when it is shared with another workspace. */
@@ -68,24 +68,24 @@ export class Delivery {
   }
 
   /** Waits for the lease, and sends until it is lost. */
-  async #sendUnderLease(): Promise<void> {
+  private async sendUnderLease(): Promise<void> {
     const { engine, slack, directory } = this.options;
     const { processTimeout } = engine.config.limits;
-    const pause = (): Promise<void> => this.#background.sleep(Math.min(1000, processTimeout / 6));
-    while (!(await this.#lease.acquire())) await pause();
+    const pause = (): Promise<void> => this.background.sleep(Math.min(1000, processTimeout / 6));
+    while (!(await this.lease.acquire())) await pause();
 
-    const sender = (this.#sender = new Sender({
+    const sender = (this.sender = new Sender({
       ...this.options,
       posts: this.posts,
       channels: this.channels,
       checkPeriod: processTimeout * 4,
-      report: this.#report,
-      gatewayUntil: (signal) => new SlackGateway(slack, this.limiter, this.#lease, signal),
+      report: this.report,
+      gatewayUntil: (signal) => new SlackGateway(slack, this.limiter, this.lease, signal),
     }));
     try {
       for (let heard: number | undefined; ; await pause()) {
         // A renewal that fails has not lost the lease yet, and the next may succeed.
-        const changes = await this.#lease.renew().catch(this.#report);
+        const changes = await this.lease.renew().catch(this.report);
         if (changes === "lost") return;
         if (changes === undefined) continue;
         if (changes !== (heard ?? changes)) {
@@ -95,16 +95,16 @@ export class Delivery {
         heard = changes;
       }
     } finally {
-      this.#sender = undefined;
+      this.sender = undefined;
       await sender.stop();
-      await this.#lease.release().catch(this.#report);
+      await this.lease.release().catch(this.report);
     }
   }
 
-  readonly #report = (error: unknown): void => {
+  private readonly report = (error: unknown): void => {
     const cause = explain(error);
-    if (this.#reported.has(cause)) return;
-    this.#reported.set(cause, true);
+    if (this.reported.has(cause)) return;
+    this.reported.set(cause, true);
     const level = isTokenFault(error) || codeOf(error) === "missing_scope" ? "error" : "warn";
     this.options.logger[level]({ err: error }, `Messages for Slack are waiting. ${cause}`);
   };

@@ -18,126 +18,124 @@ const QUEUE_MS = 3000;
 
 /** Finds the runs that Slack is behind on, and gives each a `RunSync`. It lasts while this process holds the lease. */
 export class Sender {
-  readonly #busy = new Map<string, RunSync>();
-  readonly #resting = new LRUCache<string, RunSync>({ max: 500 });
-  readonly #background: Background;
-  readonly #gateway: SlackGateway;
-  #knowsExposures = false;
+  private readonly busy = new Map<string, RunSync>();
+  private readonly resting = new LRUCache<string, RunSync>({ max: 500 });
+  private readonly background: Background;
+  private readonly gateway: SlackGateway;
+  private knowsExposures = false;
 
   constructor(private readonly shared: SharedParts) {
-    this.#background = new Background(shared.clock, shared.report);
-    this.#gateway = shared.gatewayUntil(this.#background.signal);
-    shared.engine.events.on("projected", this.#takeUp);
-    this.#repeat("poll", POLL_MS, async () => {
-      this.#takeUp(await shared.feed.dirty());
-      await Promise.all([this.#readPartials(), this.#startChecks()]);
+    this.background = new Background(shared.clock, shared.report);
+    this.gateway = shared.gatewayUntil(this.background.signal);
+    shared.engine.events.on("projected", this.takeUp);
+    this.repeat("poll", POLL_MS, async () => {
+      this.takeUp(await shared.feed.dirty());
+      await Promise.all([this.readPartials(), this.startChecks()]);
     });
-    this.#repeat("queue", QUEUE_MS, () => this.#syncQueued(FRONT));
-    this.#repeat("exposures", shared.checkPeriod, async () => {
-      await this.#findExposures().catch((error: unknown) => onlyRefusal(error) && shared.report(error));
-      this.#knowsExposures = true;
+    this.repeat("queue", QUEUE_MS, () => this.syncQueued(FRONT));
+    this.repeat("exposures", shared.checkPeriod, async () => {
+      await this.findExposures().catch((error: unknown) => onlyRefusal(error) && shared.report(error));
+      this.knowsExposures = true;
     });
-    this.#repeat("sweep", shared.checkPeriod, () => {
+    this.repeat("sweep", shared.checkPeriod, () => {
       // This check is for events that were missed, so it must not go by the groups as they were read before.
       shared.directory.userGroups.changed();
       this.checkPeople();
-      return this.#syncQueued(0);
+      return this.syncQueued(0);
     });
   }
 
   async stop(): Promise<void> {
-    this.shared.engine.events.off("projected", this.#takeUp);
-    await this.#background.stop();
-    await Promise.all([...this.#busy.values(), ...this.#resting.values()].map((run) => run.stop()));
+    this.shared.engine.events.off("projected", this.takeUp);
+    await this.background.stop();
+    await Promise.all([...this.busy.values(), ...this.resting.values()].map((run) => run.stop()));
   }
 
   /** Has the runs checked whose people are no longer who they were. Runs with the same people cost one look-up. */
   checkPeople(): void {
     const { directory, channels, report } = this.shared;
-    this.#background.start("people", async () => {
+    this.background.start("people", async () => {
       for (const people of await channels.allPeople()) {
-        this.#background.signal.throwIfAborted();
+        this.background.signal.throwIfAborted();
         const roster = await rosterOf(directory, JSON.parse(people) as People).catch(report);
         if (roster) await channels.rosterChanged(people, roster.hash);
       }
     });
   }
 
-  #repeat(key: string, period: number, work: () => Promise<void>): void {
+  private repeat(key: string, period: number, work: () => Promise<void>): void {
     const { clock } = this.shared;
-    this.#background.start(key, async () => {
+    this.background.start(key, async () => {
       const startedAt = clock.elapsed();
       await work();
       // A long backlog makes a round slow, and the rounds must not become the process's main work.
-      await this.#background.sleep(Math.max(period, Math.min(2000, 4 * (clock.elapsed() - startedAt))));
-      this.#repeat(key, period, work);
+      await this.background.sleep(Math.max(period, Math.min(2000, 4 * (clock.elapsed() - startedAt))));
+      this.repeat(key, period, work);
     });
   }
 
-  #syncOf(id: string): RunSync {
+  private syncOf(id: string): RunSync {
     const rest = (): void => {
-      if (this.#busy.delete(id)) this.#resting.set(id, run);
+      if (this.busy.delete(id)) this.resting.set(id, run);
     };
-    const known = this.#busy.get(id) ?? this.#resting.get(id);
-    const run = known ?? new RunSync(this.shared, id, () => this.#knowsExposures, rest);
-    this.#resting.delete(id);
-    this.#busy.set(id, run);
+    const known = this.busy.get(id) ?? this.resting.get(id);
+    const run = known ?? new RunSync(this.shared, id, () => this.knowsExposures, rest);
+    this.resting.delete(id);
+    this.busy.set(id, run);
     return run;
   }
 
-  readonly #takeUp = (runs: DirtyRun[]): void => {
+  private readonly takeUp = (runs: DirtyRun[]): void => {
     for (const { _id, position, isDeleted } of runs) {
-      if (isDeleted) this.#erase(_id);
-      else if (!this.#busy.get(_id)?.covers(position)) this.#syncOf(_id).sync();
+      if (isDeleted) this.erase(_id);
+      else if (!this.busy.get(_id)?.covers(position)) this.syncOf(_id).sync();
     }
   };
 
-  #erase(id: string): void {
-    if (this.#background.has(`erase ${id}`)) return;
-    const stopped = this.#syncOf(id).stop();
-    this.#background.start(`erase ${id}`, async () => {
+  private erase(id: string): void {
+    if (this.background.has(`erase ${id}`)) return;
+    const stopped = this.syncOf(id).stop();
+    this.background.start(`erase ${id}`, async () => {
       await stopped;
-      await erase(this.shared, await loadRun(this.shared, id, this.#background, () => {}));
-      this.#busy.delete(id);
+      await erase(this.shared, await loadRun(this.shared, id, this.background, () => {}));
+      this.busy.delete(id);
     });
   }
 
-  async #readPartials(): Promise<void> {
-    const ids = [...this.#busy.values()].flatMap((run) =>
-      run.writingSteps.map((step) => `${run.id}/${step}`),
-    );
+  private async readPartials(): Promise<void> {
+    const ids = [...this.busy.values()].flatMap((run) => run.writingSteps.map((step) => `${run.id}/${step}`));
     for (const { run, step, text } of await this.shared.feed.partialReplies(ids))
-      this.#busy.get(run)?.showPartial(step, text);
+      this.busy.get(run)?.showPartial(step, text);
   }
 
-  async #startChecks(): Promise<void> {
+  private async startChecks(): Promise<void> {
     const { channels, feed, clock } = this.shared;
     // Routine checks wait until calls are to spare. Those that an event asked for do not.
-    const dueBy = this.#gateway.limiter.hasRoom("conversations.members", "streaming") ? clock.now() : AT_ONCE;
+    const dueBy = this.gateway.limiter.hasRoom("conversations.members", "streaming") ? clock.now() : AT_ONCE;
     for (const { _id, checkAt } of await channels.dueChecks(dueBy)) {
       // Syncing the run plans its next check, and the mark has that done even after a crash.
       await feed.markDirty(_id);
       await channels.clearCheck(_id, checkAt);
-      this.#syncOf(_id).check(checkAt === AT_ONCE);
+      this.syncOf(_id).check(checkAt === AT_ONCE);
     }
   }
 
   /** Of the first `limit` queued runs, or of all for 0, syncs those whose cards are due a new number. */
-  async #syncQueued(limit: number): Promise<void> {
+  private async syncQueued(limit: number): Promise<void> {
     const runs = await this.shared.feed.queued(limit);
     if (runs.length === 0) return;
     const shown = new Map(
       (await this.shared.channels.queuePlaces(runs)).map(({ _id, queued }) => [_id, queued]),
     );
     for (const [index, id] of runs.entries())
-      if (isWorthAnEdit(shown.get(id), index + 1)) this.#syncOf(id).sync();
+      if (isWorthAnEdit(shown.get(id), index + 1)) this.syncOf(id).sync();
   }
 
   /** Finds the private channels that were opened to others without an event reaching us. One call covers hundreds. */
-  async #findExposures(): Promise<void> {
+  private async findExposures(): Promise<void> {
     if (!(await this.shared.channels.hasPrivateChannels())) return;
     const filter = { types: "public_channel,private_channel", exclude_archived: true };
-    for await (const { channels = [] } of this.#gateway.pages("users.conversations", "result", filter)) {
+    for await (const { channels = [] } of this.gateway.pages("users.conversations", "result", filter)) {
       for (const exposure of exposures) {
         const ids = channels.flatMap((channel) => (exposureOf(channel) === exposure && channel.id) || []);
         if (ids.length > 0) await this.shared.channels.markExposed(ids, exposure);

@@ -1,10 +1,8 @@
 import type { KnownBlock, ModalView } from "@slack/types";
 import { activityOf } from "../../engine/queries/activity.js";
-import { invocationsOf } from "../../engine/queries/audit.js";
 import { mayOpenThread } from "../../engine/rules/access.js";
 import { firstRunOf } from "../../engine/rules/lookup.js";
 import type { RunState } from "../../engine/rules/state.js";
-import { healthOfClaims } from "../../engine/workers/records.js";
 import { activityBlocks, invocationBlocks } from "../../views/details/calls.js";
 import { decisionBlocks } from "../../views/details/decisions.js";
 import { type DetailsPlace, detailsView } from "../../views/details/details.js";
@@ -60,13 +58,13 @@ async function bodyOf(
     case "decisions":
       return decisionBlocks(state);
     case "invocations":
-      return invocationBlocks(state, await invocationsOf(engine, state.id));
+      return invocationBlocks(state, await engine.queries.invocations(state.id));
     case "usage":
       return usageBlocks(state);
     case "capabilities":
       return capabilityBlocks(state);
     case "technical":
-      return technicalBlocks(state, await healthOfClaims(engine, state));
+      return technicalBlocks(state, await engine.queries.healthOfClaims(state));
   }
 }
 

@@ -52,23 +52,23 @@ export function withVersion(
 export class WorkflowLibrary implements Library {
   /** "changed" follows each change that this process makes. */
   readonly events = new EventEmitter<{ changed: [record: WorkflowRecord] }>();
-  readonly #model: Model<WorkflowRecord>;
-  readonly #workflows: mongoose.mongo.Collection<WorkflowRecord>;
-  readonly #aboutToAsk = new Map<string, Promise<Published | undefined>>();
-  readonly #past: Model<PastVersionRecord>;
-  readonly #audit: mongoose.mongo.Collection<ChangeRecord>;
-  readonly #parsed = new Map<string, Published>();
+  private readonly model: Model<WorkflowRecord>;
+  private readonly workflows: mongoose.mongo.Collection<WorkflowRecord>;
+  private readonly aboutToAsk = new Map<string, Promise<Published | undefined>>();
+  private readonly past: Model<PastVersionRecord>;
+  private readonly audit: mongoose.mongo.Collection<ChangeRecord>;
+  private readonly parsed = new Map<string, Published>();
 
   private constructor({ connection }: Database) {
-    this.#audit = connection.collection<ChangeRecord>("audit");
-    this.#model = modelOf(connection, "workflows", [[{ formerKeys: 1 }]]);
-    this.#workflows = collectionOf(this.#model);
-    this.#past = modelOf(connection, "versions", [[{ key: 1, number: -1 }]]);
+    this.audit = connection.collection<ChangeRecord>("audit");
+    this.model = modelOf(connection, "workflows", [[{ formerKeys: 1 }]]);
+    this.workflows = collectionOf(this.model);
+    this.past = modelOf(connection, "versions", [[{ key: 1, number: -1 }]]);
   }
 
   static async open(database: Database): Promise<WorkflowLibrary> {
     const library = new WorkflowLibrary(database);
-    await Promise.all([library.#model.init(), library.#past.init()]);
+    await Promise.all([library.model.init(), library.past.init()]);
     return library;
   }
 
@@ -76,24 +76,24 @@ export class WorkflowLibrary implements Library {
   current(name: string): Promise<Published | undefined> {
     const key = keyOf(name);
     const asked =
-      this.#aboutToAsk.get(key) ??
+      this.aboutToAsk.get(key) ??
       nextTurn().then(async () => {
-        this.#aboutToAsk.delete(key);
-        const found = await this.#workflows.findOne({ _id: key, isActive: true }, versionOnly);
-        return found ? this.#published(found) : undefined;
+        this.aboutToAsk.delete(key);
+        const found = await this.workflows.findOne({ _id: key, isActive: true }, versionOnly);
+        return found ? this.published(found) : undefined;
       });
-    this.#aboutToAsk.set(key, asked);
+    this.aboutToAsk.set(key, asked);
     return asked;
   }
 
   async active(): Promise<Published[]> {
-    const found = await this.#workflows.find({ isActive: true }, versionOnly).sort({ _id: 1 }).toArray();
-    return Promise.all(found.map((record) => this.#published(record)));
+    const found = await this.workflows.find({ isActive: true }, versionOnly).sort({ _id: 1 }).toArray();
+    return Promise.all(found.map((record) => this.published(record)));
   }
 
   async presentNames(names: string[]): Promise<Map<string, string>> {
     const keys = { $in: names.map(keyOf) };
-    const found = await this.#workflows
+    const found = await this.workflows
       .find(
         { isActive: true, $or: [{ _id: keys }, { formerKeys: keys }] },
         { projection: { name: 1, formerKeys: 1 } },
@@ -106,13 +106,13 @@ export class WorkflowLibrary implements Library {
   }
 
   async record(name: string): Promise<WorkflowRecord | undefined> {
-    return (await this.#workflows.findOne({ _id: keyOf(name) })) ?? undefined;
+    return (await this.workflows.findOne({ _id: keyOf(name) })) ?? undefined;
   }
 
   /** Those with a version or a draft, active or not, by name. */
   records(): Promise<WorkflowRecord[]> {
     const exists = { $exists: true };
-    return this.#workflows
+    return this.workflows
       .find({ $or: [{ latest: exists }, { draft: exists }] })
       .sort({ _id: 1 })
       .toArray();
@@ -122,7 +122,7 @@ export class WorkflowLibrary implements Library {
   async history(name: string, limit: number, from = Infinity): Promise<VersionRecord[]> {
     const latest = (await this.record(name))?.latest;
     if (!latest) return [];
-    const past = await this.#past
+    const past = await this.past
       .find({ key: keyOf(name), number: { $lte: Math.min(from, latest.number - 1) } })
       .sort({ number: -1 })
       .limit(limit)
@@ -137,9 +137,9 @@ export class WorkflowLibrary implements Library {
 
   /** Makes the library match the project's files. Processes that do so at once make one version between them. */
   async publishFiles(files: WorkflowFile[]): Promise<void> {
-    await Promise.all((await this.records()).map((record) => this.#account(record)));
+    await Promise.all((await this.records()).map((record) => this.account(record)));
     const keys = files.map(({ workflow }) => keyOf(workflow.name));
-    const removed = await this.#workflows.find({ _id: { $nin: keys }, file: { $exists: true } }).toArray();
+    const removed = await this.workflows.find({ _id: { $nin: keys }, file: { $exists: true } }).toArray();
     const renamed = new Map(removed.map((record) => [record.file, record]));
     await Promise.all(
       files.map((file) =>
@@ -168,12 +168,12 @@ export class WorkflowLibrary implements Library {
       if ("ok" in changed) return changed;
       if (changed === before) return { ok: true, record: before };
       // First, so that a crash between the two writes loses no version.
-      if (before.latest && changed.latest !== before.latest) await this.#keep(before._id, before.latest);
+      if (before.latest && changed.latest !== before.latest) await this.keep(before._id, before.latest);
       const lastChange = changeRecordOf(before, changed, cause);
-      if (lastChange) await this.#account(before);
+      if (lastChange) await this.account(before);
       const record = { ...changed, revision: before.revision + 1, ...(lastChange && { lastChange }) };
-      if (await this.#replace(record, before.revision)) {
-        if (lastChange) await this.#account(record);
+      if (await this.replace(record, before.revision)) {
+        if (lastChange) await this.account(record);
         this.events.emit("changed", record);
         return { ok: true, record };
       }
@@ -181,27 +181,27 @@ export class WorkflowLibrary implements Library {
   }
 
   /** Versions never change, so the number alone says whether the parsed copy is still right. */
-  async #published({ _id, latest }: WorkflowRecord): Promise<Published> {
-    const known = this.#parsed.get(_id);
+  private async published({ _id, latest }: WorkflowRecord): Promise<Published> {
+    const known = this.parsed.get(_id);
     if (known && known.version === latest?.number) return known;
     const { number, workflow } = ((await this.record(_id)) as Required<WorkflowRecord>).latest;
     const published = { version: number, workflow: parseJson(workflow) as Workflow };
-    this.#parsed.set(_id, published);
+    this.parsed.set(_id, published);
     return published;
   }
 
-  async #keep(key: string, version: VersionRecord): Promise<void> {
+  private async keep(key: string, version: VersionRecord): Promise<void> {
     const filter = { _id: `${key}/${version.number}` };
-    await this.#past.updateOne(filter, { $setOnInsert: { ...version, key } }, { upsert: true });
+    await this.past.updateOne(filter, { $setOnInsert: { ...version, key } }, { upsert: true });
   }
 
-  async #account({ lastChange }: WorkflowRecord): Promise<void> {
-    if (lastChange) await this.#audit.replaceOne({ _id: lastChange._id }, lastChange, { upsert: true });
+  private async account({ lastChange }: WorkflowRecord): Promise<void> {
+    if (lastChange) await this.audit.replaceOne({ _id: lastChange._id }, lastChange, { upsert: true });
   }
 
-  async #replace(record: WorkflowRecord, revision: number): Promise<boolean> {
+  private async replace(record: WorkflowRecord, revision: number): Promise<boolean> {
     try {
-      await this.#workflows.replaceOne({ _id: record._id, revision }, record, { upsert: true });
+      await this.workflows.replaceOne({ _id: record._id, revision }, record, { upsert: true });
       return true;
     } catch (error) {
       if (error instanceof mongoose.mongo.MongoServerError && error.code === DUPLICATE_KEY) return false;

@@ -1,14 +1,12 @@
-import type { Engine } from "../engine.js";
 import type { ChangeRecord } from "../library/records.js";
 import { type Database, ofRun } from "../store/database.js";
 import type { AuditRecord, InvocationRecord } from "../store/records.js";
 import { callPeopleSchema, type Invocation, invocationSchema } from "../store/invocation.js";
 import { iso } from "./shapes.js";
 
-/** Every allowed and denied call of a run that `readRun` gave, in order. */
-export async function invocationsOf(engine: Engine, run: string): Promise<Invocation[]> {
-  await engine.projected();
-  const records = await engine.database.audit
+/** Every allowed and denied call of a run, in order, as far as it is projected. */
+export async function invocationsOf(database: Database, run: string): Promise<Invocation[]> {
+  const records = await database.audit
     .find({ _id: ofRun(run), type: "invocation" })
     .lean<InvocationRecord[]>();
   return records

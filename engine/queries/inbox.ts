@@ -1,6 +1,6 @@
 import type { Engine } from "../engine.js";
 import { mayRead } from "../rules/access.js";
-import { type Actor, keysHeldBy } from "../rules/people.js";
+import type { Actor } from "../rules/people.js";
 import { awaits } from "../rules/requests/rights.js";
 import type { Request, RunState } from "../rules/state.js";
 import type { RequestRecord } from "../store/records.js";
@@ -29,13 +29,8 @@ export async function inboxItemOf(
 
 /** The open requests that wait for the viewer, oldest first. The projection proposes, the log decides. */
 export async function inboxOf(engine: Engine, viewer: Actor, limit: number, skip = 0): Promise<InboxItem[]> {
-  const candidates = engine.database.requests
-    .find({ awaited: { $in: keysHeldBy(viewer) } }, { run: 1, request: 1 })
-    .sort({ openedAt: 1 })
-    .lean<RequestKey>()
-    .cursor();
   const items: InboxItem[] = [];
-  for await (const candidate of candidates) {
+  for await (const candidate of engine.queries.awaiting(viewer)) {
     const item = await inboxItemOf(engine, viewer, candidate);
     if (item?.isWaiting && items.push(item) === skip + limit) break;
   }

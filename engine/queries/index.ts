@@ -1,7 +1,12 @@
 // How code outside the engine reads the engine's collections: by name, never through a model.
+import type { Config } from "../config.js";
+import { type Actor, keysHeldBy } from "../rules/people.js";
 import { runOfCommit } from "../store/commit-ids.js";
 import type { Database } from "../store/database.js";
-import type { RunRecord } from "../store/records.js";
+import type { Invocation } from "../store/invocation.js";
+import type { RequestRecord, RunRecord } from "../store/records.js";
+import { healthOfClaims } from "../workers/records.js";
+import { invocationsOf } from "./audit.js";
 import { metricsOf } from "./metrics.js";
 import { conversationOf, listRuns } from "./runs.js";
 import { foldTotals } from "./totals.js";
@@ -14,17 +19,34 @@ export class Queries {
   readonly workQueue;
   readonly metrics;
   readonly foldTotals;
+  readonly healthOfClaims;
 
-  constructor(private readonly database: Database) {
+  constructor(
+    private readonly database: Database,
+    config: Config,
+    private readonly projected: () => Promise<void>,
+  ) {
     this.listRuns = listRuns.bind(null, database);
     this.conversation = conversationOf.bind(null, database);
     this.workQueue = workQueueOf.bind(null, database);
     this.metrics = metricsOf.bind(null, database);
     this.foldTotals = foldTotals.bind(null, database);
+    this.healthOfClaims = healthOfClaims.bind(null, database, config);
   }
 
   runsByUrgency(startedBy: number): RunsByUrgency {
     return new RunsByUrgency(this.database, startedBy);
+  }
+
+  /** Every allowed and denied call of a run that `readRun` gave, in order. */
+  invocations(run: string): Promise<Invocation[]> {
+    return this.projected().then(() => invocationsOf(this.database, run));
+  }
+
+  /** The open requests that may wait for the viewer, oldest first. */
+  awaiting(viewer: Actor): AsyncIterable<Pick<RequestRecord, "run" | "request">> {
+    const filter = { awaited: { $in: keysHeldBy(viewer) } };
+    return this.database.requests.find(filter, { run: 1, request: 1 }).sort({ openedAt: 1 }).lean().cursor();
   }
 
   /** Those of these runs that are not deleted, with no check of access. */

@@ -28,18 +28,18 @@ interface TotalsRecord {
 const SETTLING_TIME = 10 * 60_000;
 
 class Totals {
-  readonly #workflows: Map<string, WorkflowTotals>;
+  private readonly byWorkflow: Map<string, WorkflowTotals>;
 
   constructor(workflows: WorkflowTotals[]) {
-    this.#workflows = new Map(workflows.map((totals) => [totals.workflow, totals]));
+    this.byWorkflow = new Map(workflows.map((totals) => [totals.workflow, totals]));
   }
 
   get workflows(): WorkflowTotals[] {
-    return [...this.#workflows.values()];
+    return [...this.byWorkflow.values()];
   }
 
   of(workflow: string): WorkflowTotals {
-    const totals = this.#workflows.get(workflow) ?? {
+    const totals = this.byWorkflow.get(workflow) ?? {
       workflow,
       finished: {},
       failures: {},
@@ -49,7 +49,7 @@ class Totals {
       outputTokens: 0,
       cost: 0,
     };
-    this.#workflows.set(workflow, totals);
+    this.byWorkflow.set(workflow, totals);
     return totals;
   }
 

@@ -24,16 +24,17 @@ const ADDRESSES_AT_ONCE = 50;
 export class Matcher {
   constructor(
     private readonly engine: Engine,
+    private readonly requests: Model<RequestRecord>,
     private readonly records: Model<SignalRecord>,
   ) {}
 
   /** Returns true if a signal came free meanwhile, and has to look again. */
   async matchArrivals(): Promise<boolean> {
-    const all = await this.#arrivals();
+    const all = await this.arrivals();
     let isAnyFreed = false;
     const match = async (arrivals: Arrivals): Promise<void> => {
       try {
-        if (await this.#match(arrivals)) isAnyFreed = true;
+        if (await this.match(arrivals)) isAnyFreed = true;
       } catch (error) {
         this.engine.logger.warn(
           { err: error, signal: arrivals.address.name },
@@ -45,11 +46,11 @@ export class Matcher {
     return isAnyFreed;
   }
 
-  async #arrivals(): Promise<Arrivals[]> {
+  private async arrivals(): Promise<Arrivals[]> {
     await this.engine.projected();
     const [signals, waiters] = await Promise.all([
       this.records.find({ mark: { $exists: true } }, { payload: 0 }).lean<SignalRecord[]>(),
-      this.#waiters({ kind: "signal", "signal.hasLooked": null }),
+      this.waiters({ kind: "signal", "signal.hasLooked": null }),
     ]);
     const byAddress = new Map<string, Arrivals>();
     const at = ({ name, key }: Address): Arrivals => {
@@ -63,22 +64,22 @@ export class Matcher {
     return [...byAddress.values()];
   }
 
-  async #waiters(filter: object): Promise<RequestRecord[]> {
-    const waiters = await this.engine.database.requests.find(filter).lean<RequestRecord[]>();
+  private async waiters(filter: object): Promise<RequestRecord[]> {
+    const waiters = await this.requests.find(filter).lean<RequestRecord[]>();
     return waiters.sort((one, other) => one.openedAt - other.openedAt);
   }
 
-  async #match({ address, signals, waiters: arrived }: Arrivals): Promise<boolean> {
-    for (const { _id, offer } of signals) if (offer) await this.#complete(_id);
+  private async match({ address, signals, waiters: arrived }: Arrivals): Promise<boolean> {
+    for (const { _id, offer } of signals) if (offer) await this.complete(_id);
     const waiters = signals.length
-      ? await this.#waiters({ "signal.name": address.name, "signal.key": address.key })
+      ? await this.waiters({ "signal.name": address.name, "signal.key": address.key })
       : arrived;
     let isAnyFreed = false;
     for (const waiter of waiters) {
-      const senders = await this.#senders(address);
+      const senders = await this.senders(address);
       if (!senders.length) break;
-      const offered = await this.#offer(address, senders, waiter);
-      if (offered && !(await this.#complete(offered))) isAnyFreed = true;
+      const offered = await this.offer(address, senders, waiter);
+      if (offered && !(await this.complete(offered))) isAnyFreed = true;
     }
     await Promise.all([
       signals.length &&
@@ -87,7 +88,7 @@ export class Matcher {
           { $unset: { mark: 1 } },
         ),
       arrived.length &&
-        this.engine.database.requests.updateMany(
+        this.requests.updateMany(
           { _id: { $in: arrived.map(({ _id }) => _id) }, kind: "signal" },
           { $set: { "signal.hasLooked": true } },
         ),
@@ -95,14 +96,18 @@ export class Matcher {
     return isAnyFreed;
   }
 
-  async #senders(address: Address): Promise<Actor[]> {
+  private async senders(address: Address): Promise<Actor[]> {
     const ids = await this.records.distinct("sender", { ...address, status: "unmatched" });
     const actors = await Promise.all(ids.map((id) => this.engine.directory.actor(id)));
     return actors.filter((actor) => actor !== undefined);
   }
 
   /** Binds the oldest signal that the waiter may hear to it, and returns that signal's id. */
-  async #offer(address: Address, senders: Actor[], waiter: RequestRecord): Promise<string | undefined> {
+  private async offer(
+    address: Address,
+    senders: Actor[],
+    waiter: RequestRecord,
+  ): Promise<string | undefined> {
     const { run, request } = waiter;
     const asked = (await this.engine.read(run))?.requests.get(request);
     if (!asked || asked.outcome) return undefined;
@@ -124,7 +129,7 @@ export class Matcher {
   }
 
   /** Any process may do this, any number of times. Returns false if the signal came free. */
-  async #complete(_id: string): Promise<boolean> {
+  private async complete(_id: string): Promise<boolean> {
     const { offer, payload = "null" } = (await this.records.findOne({ _id }).lean()) ?? {};
     if (!offer) return true;
     const { run, request, actor } = offer;

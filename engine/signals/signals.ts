@@ -9,6 +9,7 @@ import { stringifyJson } from "../workflow/json-text.js";
 import type { Json } from "../workflow/types.js";
 import { Matcher } from "./matcher.js";
 import { openSignalRecords, type SignalRecord, unexpired } from "./records.js";
+import type { Database } from "../store/database.js";
 
 export interface Signal {
   name: string;
@@ -22,23 +23,24 @@ const MOST_UNMATCHED = 10_000;
 export class Signals {
   /** Set by whoever calls `match`; called once there is something to match. */
   onArrival: () => void = () => {};
-  readonly #matcher: Matcher;
-  readonly #redactor: Redactor;
+  private readonly matcher: Matcher;
+  private readonly redactor: Redactor;
 
   private constructor(
-    private readonly engine: Engine,
+    engine: Engine,
+    private readonly database: Database,
     private readonly records: Model<SignalRecord>,
   ) {
-    this.#matcher = new Matcher(engine, records);
-    this.#redactor = createRedactor(engine.config.secrets);
+    this.matcher = new Matcher(engine, database.requests, records);
+    this.redactor = createRedactor(engine.config.secrets);
     engine.events.on("committed", (_state, events) => {
       if (events.some((event) => event.type === "request_opened" && event.request.kind === "signal"))
         this.onArrival();
     });
   }
 
-  static async open(engine: Engine): Promise<Signals> {
-    return new Signals(engine, await openSignalRecords(engine.database));
+  static async open(engine: Engine, database: Database): Promise<Signals> {
+    return new Signals(engine, database, await openSignalRecords(database));
   }
 
   /** Resolves once the signal is stored. `isSame` is false if the key was used for another signal. */
@@ -47,7 +49,7 @@ export class Signals {
     given: Signal,
     idempotencyKey: string = randomUUID(),
   ): Promise<{ ok: true; signal: SignalRecord; isSame: boolean } | Refusal> {
-    const { name, key, payload } = this.#redactor.json(given);
+    const { name, key, payload } = this.redactor.json(given);
     const _id = createHash("sha256").update(`${sender}\n${idempotencyKey}`).digest("hex").slice(0, 24);
     const unmatched = await this.records.countDocuments({ sender, status: "unmatched" });
     if (unmatched >= MOST_UNMATCHED && !(await this.records.exists({ _id }))) {
@@ -57,7 +59,7 @@ export class Signals {
       );
     }
     const sentAt = Date.now();
-    const digest = digestWith(this.engine.database.digestKey)({ name, key, payload });
+    const digest = digestWith(this.database.digestKey)({ name, key, payload });
     const fresh = {
       name,
       key,
@@ -78,7 +80,7 @@ export class Signals {
 
   /** Returns when to do so again, if that is before the next arrival. */
   async match(): Promise<number | undefined> {
-    return (await this.#matcher.matchArrivals()) ? Date.now() : undefined;
+    return (await this.matcher.matchArrivals()) ? Date.now() : undefined;
   }
 
   async get(viewer: Actor, _id: string): Promise<SignalRecord | undefined> {

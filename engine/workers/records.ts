@@ -61,7 +61,8 @@ export async function workersHolding(
 
 /** By claim id. A worker that has signed off or been forgotten is absent. */
 export async function healthOfClaims(
-  { database, config }: { database: Database; config: Config },
+  database: Database,
+  config: Config,
   state: RunState,
 ): Promise<Map<string, Health>> {
   const claims = [...state.requests.values()].flatMap(

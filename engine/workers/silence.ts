@@ -1,9 +1,9 @@
 import type { Engine } from "../engine.js";
 import { workersHolding, workerOfClaim } from "./records.js";
+import type { Database } from "../store/database.js";
 
 /** Returns the function that marks the claims of silent workers as stale, and gives the time of its next look. */
-export function watchSilence(engine: Engine): () => Promise<number | undefined> {
-  const { database, config } = engine;
+export function watchSilence(engine: Engine, database: Database): () => Promise<number | undefined> {
   // While Threadrun itself is down no heartbeat can arrive, and that silence is not the worker's.
   let listeningSince = Date.now();
 
@@ -25,7 +25,7 @@ export function watchSilence(engine: Engine): () => Promise<number | undefined> 
       const worker = holders.get(workerOfClaim(claim));
       const staleAt =
         worker?.claim?.id === claim
-          ? Math.max(worker.seenAt.getTime(), listeningSince) + config.limits.workerTimeout
+          ? Math.max(worker.seenAt.getTime(), listeningSince) + engine.config.limits.workerTimeout
           : 0;
       if (staleAt <= Date.now()) await engine.tell(run, { type: "worker_silent", request, claim });
       else next = Math.min(next ?? Infinity, staleAt);

@@ -8,6 +8,8 @@ import type { RequestOf, RunState } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import { type ClaimRecord, type WorkerRecord, workersIn } from "./records.js";
+import type { Database } from "../store/database.js";
+import { watchSilence } from "./silence.js";
 
 export type Registration = Pick<WorkerRecord, "name" | "pool" | "capabilities">;
 
@@ -33,10 +35,18 @@ const newId = (): string => randomBytes(8).toString("hex");
 const noSuchWorker = refuse("not_found", "There is no such worker, or it is another user's. Register again.");
 
 export class Workers {
-  readonly #records: Model<WorkerRecord>;
+  private readonly records: Model<WorkerRecord>;
 
-  constructor(private readonly engine: Engine) {
-    this.#records = workersIn(engine.database);
+  constructor(
+    private readonly engine: Engine,
+    private readonly database: Database,
+  ) {
+    this.records = workersIn(database);
+  }
+
+  /** See `watchSilence`. */
+  watchSilence(): () => Promise<number | undefined> {
+    return watchSilence(this.engine, this.database);
   }
 
   async register(actor: Actor, given: Registration): Promise<Caller | Refusal> {
@@ -47,34 +57,34 @@ export class Workers {
       const fix = suggestion(given.pool, pools, "Add it under workerPools in threadrun.yml.");
       return refuse("invalid", `There is no worker pool ${quoted(given.pool)}. ${fix}`);
     }
-    const objection = this.#objection(actor, pool);
+    const objection = this.objection(actor, pool);
     if (objection) return objection;
     const named = createRedactor(secrets).json(given);
     const worker = { ...named, pool, _id: newId(), user: actor.id, seenAt: new Date() };
-    await this.#records.create(worker);
+    await this.records.create(worker);
     return { ok: true, actor, worker };
   }
 
   /** Every call begins here. It counts as a heartbeat only while the user is in the pool. */
   async hear(actor: Actor, _id: string): Promise<Caller | Refusal> {
     const own = { _id, user: actor.id };
-    const pools = Object.keys(this.engine.config.workerPools).filter((pool) => !this.#objection(actor, pool));
-    const worker = await this.#records
+    const pools = Object.keys(this.engine.config.workerPools).filter((pool) => !this.objection(actor, pool));
+    const worker = await this.records
       .findOneAndUpdate({ ...own, pool: { $in: pools } }, { $set: { seenAt: new Date() } })
       .lean();
     if (worker) return { ok: true, actor, worker };
-    const barred = await this.#records.findOne(own).lean();
-    return (barred && this.#objection(actor, barred.pool)) ?? noSuchWorker;
+    const barred = await this.records.findOne(own).lean();
+    return (barred && this.objection(actor, barred.pool)) ?? noSuchWorker;
   }
 
   /** A task that it still holds goes stale, since nobody knows how far it got. */
   async signOff({ worker }: Caller): Promise<void> {
-    await this.#records.deleteOne({ _id: worker._id });
+    await this.records.deleteOne({ _id: worker._id });
   }
 
   /** The most recently heard first: all for an admin, else the viewer's own. */
   list(viewer: Actor, limit: number): Promise<WorkerRecord[]> {
-    return this.#records
+    return this.records
       .find(isAdmin(viewer) ? {} : { user: viewer.id })
       .sort({ seenAt: -1 })
       .limit(limit)
@@ -93,10 +103,10 @@ export class Workers {
   async claim(caller: Caller): Promise<Held | undefined> {
     const { _id, pool } = caller.worker;
     let previous = caller.worker.claim;
-    const own = previous && (await this.#take(caller, previous));
+    const own = previous && (await this.take(caller, previous));
     if (own || this.engine.isPaused) return own;
     await this.engine.projected();
-    const queued = await this.engine.database.requests
+    const queued = await this.database.requests
       .find({ "worker.pool": pool, "worker.state": "queued" })
       .sort({ openedAt: 1 })
       .limit(CANDIDATES)
@@ -104,12 +114,12 @@ export class Workers {
     for (const { run, request } of queued) {
       const claim = { id: `${_id}.${newId()}`, run, request };
       // Fails when another call of the same worker is claiming; the next call returns what that one got.
-      if (!(await this.#replaceClaim(_id, previous, claim))) return undefined;
+      if (!(await this.replaceClaim(_id, previous, claim))) return undefined;
       previous = claim;
-      const held = await this.#take(caller, claim);
+      const held = await this.take(caller, claim);
       if (held) return held;
     }
-    if (previous) await this.#replaceClaim(_id, previous, undefined);
+    if (previous) await this.replaceClaim(_id, previous, undefined);
     return undefined;
   }
 
@@ -127,18 +137,23 @@ export class Workers {
       );
     const isFinal = ["complete", "fail", "release"].includes(report.type);
     const id = isFinal || key ? `${claim.id}/${report.type}/${isFinal ? "" : key}` : undefined;
-    const result = await this.#send(actor, claim, report, id);
+    const result = await this.send(actor, claim, report, id);
     if (result.ok) return { ok: true, held: await this.held(worker) };
     return result.code === "not_found"
       ? refuse("closed", "This task's run has been deleted. Stop the work, and claim another task.")
       : result;
   }
 
-  #send(actor: Actor, { run, request }: ClaimRecord, report: WorkerReport, id?: string): Promise<Result> {
+  private send(
+    actor: Actor,
+    { run, request }: ClaimRecord,
+    report: WorkerReport,
+    id?: string,
+  ): Promise<Result> {
     return this.engine.act(run, actor, { type: "work", request, report }, id);
   }
 
-  #objection(actor: Actor, pool: string): Refusal | undefined {
+  private objection(actor: Actor, pool: string): Refusal | undefined {
     const people = this.engine.config.workerPools[pool];
     if (people && isAmong(actor, people)) return undefined;
     return refuse(
@@ -147,8 +162,8 @@ export class Workers {
     );
   }
 
-  async #replaceClaim(_id: string, previous?: ClaimRecord, claim?: ClaimRecord): Promise<boolean> {
-    const { matchedCount } = await this.#records.updateOne(
+  private async replaceClaim(_id: string, previous?: ClaimRecord, claim?: ClaimRecord): Promise<boolean> {
+    const { matchedCount } = await this.records.updateOne(
       { _id, "claim.id": previous?.id ?? null },
       claim ? { $set: { claim } } : { $unset: { claim: 1 } },
     );
@@ -156,10 +171,10 @@ export class Workers {
   }
 
   /** Under its identity the claim is made once, so asking again only finds out what became of it. */
-  async #take({ actor, worker }: Caller, claim: ClaimRecord): Promise<Held | undefined> {
+  private async take({ actor, worker }: Caller, claim: ClaimRecord): Promise<Held | undefined> {
     const { name, capabilities } = worker;
     const report = { type: "claim", claim: claim.id, worker: name, capabilities } as const;
-    const result = await this.#send(actor, claim, report, claim.id);
+    const result = await this.send(actor, claim, report, claim.id);
     const held = result.ok ? await this.held({ claim }) : undefined;
     return held?.work.outcome ? undefined : held;
   }

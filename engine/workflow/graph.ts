@@ -45,7 +45,7 @@ export const inOrder = <T extends Task>(tasks: T[]): T[] => walk(tasks).order;
 export const cyclesIn = (tasks: Task[]): Task[][] => walk(tasks).cycles;
 
 export class Graph {
-  readonly #position: Map<string, number>;
+  private readonly position: Map<string, number>;
   /** What ends before the task starts. */
   readonly upstream: (id: string) => TaskSet;
   /** What it needs, directly or not. */
@@ -53,7 +53,7 @@ export class Graph {
 
   /** `tasks` must be in order. */
   constructor(readonly tasks: Task[]) {
-    this.#position = new Map(tasks.map((task, index) => [task.id, index]));
+    this.position = new Map(tasks.map((task, index) => [task.id, index]));
     this.upstream = this.gather(parentsOf, (parent) => this.only(parent.id));
     this.needed = this.gather(
       (task) => task.needs,
@@ -62,11 +62,11 @@ export class Graph {
   }
 
   task(id: string): Task | undefined {
-    return this.tasks[this.#position.get(id) ?? -1];
+    return this.tasks[this.position.get(id) ?? -1];
   }
 
   only(id: string): TaskSet {
-    const position = this.#position.get(id);
+    const position = this.position.get(id);
     return position === undefined ? 0n : 1n << BigInt(position);
   }
 

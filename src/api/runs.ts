@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { environmentsFor } from "../../engine/config.js";
-import { invocationsOf } from "../../engine/queries/audit.js";
 import { invocationSchema } from "../../engine/store/invocation.js";
 import { parseFilters, statusChoices } from "../../engine/queries/filters.js";
 import { detailOf, runDetailSchema, runSummarySchema, summaryOf } from "../../engine/queries/shapes.js";
@@ -108,7 +107,7 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
     }),
     async ({ actor, params: { id } }) => {
       await readableRun(engine, actor, id);
-      return { invocations: await invocationsOf(engine, id) };
+      return { invocations: await engine.queries.invocations(id) };
     },
   );
 

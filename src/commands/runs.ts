@@ -1,6 +1,5 @@
 import type { Engine } from "../../engine/engine.js";
 import { activityOf } from "../../engine/queries/activity.js";
-import { invocationsOf } from "../../engine/queries/audit.js";
 import { parseFilters } from "../../engine/queries/filters.js";
 import { readRun } from "../../engine/queries/runs.js";
 import { detailOf, iso, summaryOf } from "../../engine/queries/shapes.js";
@@ -116,7 +115,7 @@ export function runExport(id: string, { dir, asTest }: Options & { asTest?: bool
         (await import("../../engine/testing/export.js")).testFileOf(state, await engine.commits(state.id)),
       ]);
     const [invocations, commits] = await Promise.all([
-      invocationsOf(engine, state.id),
+      engine.queries.invocations(state.id),
       engine.commits(state.id),
     ]);
     const log = commits.map(({ position, at, events }) => ({ position, at: iso(at), events }));

@@ -155,7 +155,9 @@ test("a fire that one process has refused is not started by another", async () =
   const holder = await product.start("leap");
   const records = product.database.connection.collection("schedules");
   await until(() => records.findOne({}));
-  const [first, second] = [one, other].map((engine) => new Schedules(engine, async function* () {}));
+  const [first, second] = [one, other].map(
+    (engine) => new Schedules(engine, product.database.connection, async function* () {}),
+  );
   const dueAt = (await first!.list())[0]!.nextAt;
   const stopped = beforeFirstCommit.arm();
   const slow = first!.fireDue(dueAt);

@@ -36,7 +36,7 @@ async function lookAt(time: string) {
       engine: engine!,
       logger,
     });
-    return new Schedules(engine!, tell).fireDue(Date.parse(time));
+    return new Schedules(engine!, product.database.connection, tell).fireDue(Date.parse(time));
   });
   await Promise.all(looks);
 }

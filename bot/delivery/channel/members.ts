@@ -27,7 +27,7 @@ export async function rosterOf(
 /** Follows who takes part in a run, and keeps its private channel to them and to the admins who watch it. */
 export class ChannelMembers {
   /** Set while Slack's own list of members is to be read. Otherwise those whom we invited are taken to be there. */
-  #listPriority: Priority | undefined;
+  private listPriority: Priority | undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -38,7 +38,7 @@ export class ChannelMembers {
 
   /** `isUrgent`: an event says that something has changed. */
   compareWithSlack(isUrgent: boolean): void {
-    this.#listPriority = isUrgent ? "notice" : (this.#listPriority ?? "streaming");
+    this.listPriority = isUrgent ? "notice" : (this.listPriority ?? "streaming");
   }
 
   /**
@@ -55,11 +55,11 @@ export class ChannelMembers {
     const people = together(participantsOf(state), { users: [...state.watchers], groups: [] });
     const roster = await rosterOf(this.engine.directory, people).catch(async (error: unknown) => {
       // The initiator belongs there whatever the groups turn out to hold.
-      if (isPrivate && !invited) await this.#admitOnly(channel, [state.initiator.id]);
+      if (isPrivate && !invited) await this.admitOnly(channel, [state.initiator.id]);
       throw error;
     });
     await countApprovers?.();
-    if (isPrivate) await this.#admit(channel, state, roster.actors);
+    if (isPrivate) await this.admit(channel, state, roster.actors);
     await this.channel.update({ people: JSON.stringify(people), roster: roster.hash });
   }
 
@@ -67,8 +67,8 @@ export class ChannelMembers {
   async archive(): Promise<void> {
     const { _id: run, channel, name, keepers = [], isArchived } = this.channel.record;
     if (!channel || !name || isArchived) return;
-    const present = (await this.#list(channel, "progress")) ?? [];
-    for (const user of difference(present, keepers)) await this.#kick(channel, user);
+    const present = (await this.list(channel, "progress")) ?? [];
+    for (const user of difference(present, keepers)) await this.kick(channel, user);
     const refusal = await refusalIn(this.gateway.call("conversations.archive", "progress", { channel }));
     if (refusal && refusal !== "already_archived")
       this.engine.logger.warn(
@@ -78,35 +78,34 @@ export class ChannelMembers {
     await this.channel.update({ isArchived: true, people: undefined, roster: undefined, checkAt: undefined });
   }
 
-  async #admit(channel: string, state: RunState, actors: Actor[]): Promise<void> {
+  private async admit(channel: string, state: RunState, actors: Actor[]): Promise<void> {
     const allowed = actors.filter(
       (actor) => isParticipant(state, actor) || (state.watchers.has(actor.id) && isAdmin(actor)),
     );
     const wanted = [...new Set([state.initiator.id, ...allowed.map(({ id }) => id)])];
-    const priority = this.#listPriority;
-    this.#listPriority = undefined;
+    const priority = this.listPriority;
+    this.listPriority = undefined;
     try {
-      await this.#admitOnly(channel, wanted, priority && (await this.#list(channel, priority)));
+      await this.admitOnly(channel, wanted, priority && (await this.list(channel, priority)));
     } catch (error) {
-      this.#listPriority ??= priority;
+      this.listPriority ??= priority;
       throw error;
     }
     if (this.channel.record.refused) this.onRefused();
   }
 
-  async #admitOnly(channel: string, wanted: string[], listed?: string[]): Promise<void> {
+  private async admitOnly(channel: string, wanted: string[], listed?: string[]): Promise<void> {
     const { invited = [], isLive } = this.channel.record;
     const present = listed ?? invited;
-    for (const user of difference(present, wanted))
-      await this.#remove(channel, user, !invited.includes(user));
+    for (const user of difference(present, wanted)) await this.remove(channel, user, !invited.includes(user));
     // Whoever leaves a finished run's channel is not invited again.
     const missing = difference(wanted, isLive ? present : [...invited, ...present]);
-    for (const users of chunk(missing, 100)) await this.#invite(channel, users);
+    for (const users of chunk(missing, 100)) await this.invite(channel, users);
     await this.channel.update({ invited: wanted });
   }
 
   /** Everyone in the channel but the bot; undefined if Slack will not say. */
-  async #list(channel: string, priority: Priority): Promise<string[] | undefined> {
+  private async list(channel: string, priority: Priority): Promise<string[] | undefined> {
     const { userId } = await this.gateway.slack.identity();
     const members: string[] = [];
     try {
@@ -119,42 +118,42 @@ export class ChannelMembers {
   }
 
   /** Resolves to Slack's code if they are still in the channel. */
-  async #kick(channel: string, user: string): Promise<string | undefined> {
+  private async kick(channel: string, user: string): Promise<string | undefined> {
     const refusal = await refusalIn(this.gateway.call("conversations.kick", "request", { channel, user }));
     return refusal === "not_in_channel" ? undefined : refusal;
   }
 
-  async #remove(channel: string, user: string, wasAddedByHand: boolean): Promise<void> {
-    const refusal = await this.#kick(channel, user);
+  private async remove(channel: string, user: string, wasAddedByHand: boolean): Promise<void> {
+    const refusal = await this.kick(channel, user);
     if (refusal) {
-      const text = `${await this.#nameOf(user)} is not a participant but can read this channel: Slack refused to remove them (${refusal}). A Slack admin can remove them, or let apps remove people from private channels.`;
-      await this.#announce(text, `unremoved/${user}`);
+      const text = `${await this.nameOf(user)} is not a participant but can read this channel: Slack refused to remove them (${refusal}). A Slack admin can remove them, or let apps remove people from private channels.`;
+      await this.announce(text, `unremoved/${user}`);
     } else if (wasAddedByHand) {
-      const text = `${await this.#nameOf(user)} was added to this channel but is not a participant of the run, and was removed.`;
-      await this.#announce(text);
+      const text = `${await this.nameOf(user)} was added to this channel but is not a participant of the run, and was removed.`;
+      await this.announce(text);
     }
   }
 
-  async #invite(channel: string, users: string[]): Promise<void> {
+  private async invite(channel: string, users: string[]): Promise<void> {
     const call = this.gateway.call("conversations.invite", "request", { channel, users: users.join() });
     const refusal = await refusalIn(call);
     if (!refusal) return;
     // One person can make Slack refuse them all.
-    if (users.length > 1) for (const user of users) await this.#invite(channel, [user]);
+    if (users.length > 1) for (const user of users) await this.invite(channel, [user]);
     else if (!["already_in_channel", "cant_invite_self", "is_archived"].includes(refusal)) {
       const user = users[0]!;
       await this.channel.update({ refused: { ...this.channel.record.refused, [user]: refusal } });
-      const text = `Slack refused to add ${await this.#nameOf(user)} to this channel (${refusal}). They can still act from their direct messages and the app's Home tab.`;
-      await this.#announce(text, `uninvited/${user}`);
+      const text = `Slack refused to add ${await this.nameOf(user)} to this channel (${refusal}). They can still act from their direct messages and the app's Home tab.`;
+      await this.announce(text, `uninvited/${user}`);
     }
   }
 
-  async #nameOf(user: string): Promise<string> {
+  private async nameOf(user: string): Promise<string> {
     return (await this.engine.directory.actor(user).catch(() => undefined))?.name ?? user;
   }
 
   /** With an `id`, it is said only the first time. */
-  #announce(text: string, id?: string): Promise<unknown> {
+  private announce(text: string, id?: string): Promise<unknown> {
     return this.engine.tell(this.channel.record._id, { type: "announce", text }, id);
   }
 }

@@ -15,16 +15,17 @@ const FINISHED_CHECK_PERIODS = 120;
 export class RunChannel {
   /** Counts the times that it has opened again, after each of which the whole run is drawn anew. */
   reopenings = 0;
-  readonly #record: ChannelRecord;
 
   constructor(
     private readonly store: ChannelStore,
     private readonly gateway: SlackGateway,
     private readonly posts: RunPosts,
     private readonly clock: Clock,
-    readonly record: Readonly<ChannelRecord>,
-  ) {
-    this.#record = record;
+    private readonly current: ChannelRecord,
+  ) {}
+
+  get record(): Readonly<ChannelRecord> {
+    return this.current;
   }
 
   get status(): ChannelStatus {
@@ -58,24 +59,24 @@ export class RunChannel {
     const at = Math.min(routine, Math.max((finishedAt ?? Infinity) + ARCHIVE_AFTER_MS, now + 1000));
     if (checkAt <= at) return;
     await this.store.checkBy(_id, at);
-    this.#record.checkAt = at;
+    this.current.checkAt = at;
   }
 
   /** The planned check has begun, so `planCheck` plans another. */
   checkBegan(): void {
-    this.#record.checkAt = undefined;
+    this.current.checkAt = undefined;
   }
 
   /** Takes in what Slack's events have said, whichever process heard them. */
   async readEvents(): Promise<void> {
     const stored = await this.store.load(this.record._id);
-    if (channelStatus(stored).is === "exposed") this.#record.closed = stored.closed;
+    if (channelStatus(stored).is === "exposed") this.current.closed = stored.closed;
     const { channel: from } = this.record;
     if (from && stored.channel && stored.channel !== from) {
       await this.posts.move(from, stored.channel);
       // A refusal under the old id says nothing of the new one.
       if (this.status.is === "closed") await this.update({ closed: undefined });
-      this.#record.channel = stored.channel;
+      this.current.channel = stored.channel;
     }
     await this.posts.readDeletions();
   }

@@ -9,10 +9,10 @@ const ownUnarchived = { ...own, isArchived: { $ne: true } };
 const exposed = { closed: { $in: exposures } };
 
 export class ChannelStore {
-  readonly #model: Model<ChannelRecord>;
+  private readonly model: Model<ChannelRecord>;
 
   constructor(connection: Connection) {
-    this.#model = modelOf(connection, "slack_venues", [
+    this.model = modelOf(connection, "slack_venues", [
       [{ channel: 1, name: 1 }],
       [{ checkAt: 1 }, ifPresent("checkAt")],
       [{ people: 1 }, ifPresent("people")],
@@ -22,48 +22,48 @@ export class ChannelStore {
 
   /** Its `channel` is where the run's thread is today, which may not be the id that the run started under. */
   async load(run: string): Promise<ChannelRecord> {
-    return (await this.#model.findById(run).lean()) ?? { _id: run };
+    return (await this.model.findById(run).lean()) ?? { _id: run };
   }
 
   async update(run: string, changes: Partial<ChannelRecord>): Promise<void> {
-    await this.#model.updateOne({ _id: run }, updateOf(changes), { upsert: true });
+    await this.model.updateOne({ _id: run }, updateOf(changes), { upsert: true });
   }
 
   async delete(run: string): Promise<void> {
-    await this.#model.deleteOne({ _id: run });
+    await this.model.deleteOne({ _id: run });
   }
 
   /** The run that this private channel was made for, if any. */
   async ownerOf(channel: string): Promise<{ run: string; isLive: boolean } | undefined> {
-    const record = await this.#model.findOne({ channel, ...own }).lean();
+    const record = await this.model.findOne({ channel, ...own }).lean();
     return record ? { run: record._id, isLive: record.isLive ?? false } : undefined;
   }
 
   async isExposed(channel: string): Promise<boolean> {
-    return (await this.#model.exists({ channel, ...exposed })) !== null;
+    return (await this.model.exists({ channel, ...exposed })) !== null;
   }
 
   async hasPrivateChannels(): Promise<boolean> {
-    return (await this.#model.exists(ownUnarchived)) !== null;
+    return (await this.model.exists(ownUnarchived)) !== null;
   }
 
   queuePlaces(runs: string[]): Promise<Pick<ChannelRecord, "_id" | "queued">[]> {
-    return this.#model.find({ _id: { $in: runs } }, "queued").lean();
+    return this.model.find({ _id: { $in: runs } }, "queued").lean();
   }
 
   /** Each different value of `people`. */
   async allPeople(): Promise<string[]> {
     const stages = [{ $match: { people: { $exists: true } } }, { $group: { _id: "$people" } }];
-    return (await this.#model.aggregate<{ _id: string }>(stages)).map(({ _id }) => _id);
+    return (await this.model.aggregate<{ _id: string }>(stages)).map(({ _id }) => _id);
   }
 
   /** Never puts off a check that an event has asked for in the meantime. */
   async checkBy(run: string, at: number): Promise<void> {
-    await this.#model.updateOne({ _id: run }, { $min: { checkAt: at } });
+    await this.model.updateOne({ _id: run }, { $min: { checkAt: at } });
   }
 
   dueChecks(by: number): Promise<Pick<ChannelRecord, "_id" | "checkAt">[]> {
-    return this.#model
+    return this.model
       .find({ checkAt: { $lte: by } }, "checkAt")
       .sort("checkAt")
       .limit(20)
@@ -71,49 +71,49 @@ export class ChannelStore {
   }
 
   async clearCheck(run: string, checkAt: number | undefined): Promise<void> {
-    await this.#model.updateOne({ _id: run, checkAt }, { $unset: { checkAt: "" } });
+    await this.model.updateOne({ _id: run, checkAt }, { $unset: { checkAt: "" } });
   }
 
   /** Resolves to whether there was a doubt. */
   async clearDoubt(run: string): Promise<boolean> {
-    const result = await this.#model.updateOne({ _id: run, isDoubted: true }, { $unset: { isDoubted: "" } });
+    const result = await this.model.updateOne({ _id: run, isDoubted: true }, { $unset: { isDoubted: "" } });
     return result.matchedCount > 0;
   }
 
   rosterChanged(people: string, roster: string): Promise<void> {
-    return this.#checkAtOnce({ people, roster: { $ne: roster } });
+    return this.checkAtOnce({ people, roster: { $ne: roster } });
   }
 
   rootDeleted(run: string): Promise<void> {
-    return this.#checkAtOnce({ _id: run, isLive: true });
+    return this.checkAtOnce({ _id: run, isLive: true });
   }
 
   /** Someone whom we invited needs no check. In a closed channel it may be the bot, coming back. */
   memberJoined(channel: string, user: string): Promise<void> {
     const wasClosed = { isLive: true, closed: { $exists: true } };
-    return this.#checkAtOnce({ channel, $or: [{ ...own, invited: { $ne: user } }, wasClosed] });
+    return this.checkAtOnce({ channel, $or: [{ ...own, invited: { $ne: user } }, wasClosed] });
   }
 
   /** The channel was archived, deleted or left, or that or an exposure was undone. */
   statusChanged(channel: string): Promise<void> {
-    return this.#checkAtOnce({ channel, $or: [{ isLive: true }, exposed] }, { isDoubted: true });
+    return this.checkAtOnce({ channel, $or: [{ isLive: true }, exposed] }, { isDoubted: true });
   }
 
   /** Closes those of the channels that were made for a run, without waiting for Slack to confirm it. */
   markExposed(channels: string[], closed: Exposure): Promise<void> {
     const filter = { channel: { $in: channels }, ...ownUnarchived, closed: { $nin: exposures } };
-    return this.#checkAtOnce(filter, { closed });
+    return this.checkAtOnce(filter, { closed });
   }
 
   async move(from: string, to: string): Promise<void> {
-    await this.#checkAtOnce(
-      { channel: from, $or: [{ isLive: true }, own] },
-      { channel: to, isDoubted: true },
-    );
-    await this.#model.updateMany({ channel: from }, { $set: { channel: to } });
+    await this.checkAtOnce({ channel: from, $or: [{ isLive: true }, own] }, { channel: to, isDoubted: true });
+    await this.model.updateMany({ channel: from }, { $set: { channel: to } });
   }
 
-  async #checkAtOnce(filter: QueryFilter<ChannelRecord>, changes?: Partial<ChannelRecord>): Promise<void> {
-    await this.#model.updateMany(filter, { $set: { ...changes, checkAt: AT_ONCE } });
+  private async checkAtOnce(
+    filter: QueryFilter<ChannelRecord>,
+    changes?: Partial<ChannelRecord>,
+  ): Promise<void> {
+    await this.model.updateMany(filter, { $set: { ...changes, checkAt: AT_ONCE } });
   }
 }

@@ -9,80 +9,78 @@ import type { Posted } from "./plan.js";
 import type { Post } from "./post.js";
 
 export class PostStore {
-  readonly #model: Model<Post>;
+  private readonly model: Model<Post>;
 
   constructor(
     connection: Connection,
     private readonly clock: Clock,
   ) {
-    this.#model = modelOf(connection, "slack_posts", [[{ channel: 1, ts: 1 }]]);
+    this.model = modelOf(connection, "slack_posts", [[{ channel: 1, ts: 1 }]]);
   }
 
   async load(run: string): Promise<RunPosts> {
-    return new RunPosts(this.#model, this.clock, run, await this.#model.find({ _id: ofRun(run) }).lean());
+    return new RunPosts(this.model, this.clock, run, await this.model.find({ _id: ofRun(run) }).lean());
   }
 
   async rootOf(run: string, session: string): Promise<Post | undefined> {
-    return (await this.#model.findById(`${run}/${rootKey(session)}`).lean()) ?? undefined;
+    return (await this.model.findById(`${run}/${rootKey(session)}`).lean()) ?? undefined;
   }
 
   /** The thread that this message opens, if any. */
   async threadOf(channel: string, ts: string): Promise<{ run: string; session: string } | undefined> {
-    const root = await this.#model.findOne({ channel, ts }).lean();
+    const root = await this.model.findOne({ channel, ts }).lean();
     return root?.rootOf ? { run: root.run, session: root.rootOf } : undefined;
   }
 
   async threadsOf(run: string): Promise<{ channel: string; ts: string }[]> {
-    const roots = await this.#model.find({ _id: ofRun(`${run}/root`), isGone: { $ne: true } }).lean();
+    const roots = await this.model.find({ _id: ofRun(`${run}/root`), isGone: { $ne: true } }).lean();
     return roots.flatMap(({ rootOf, channel, ts }) => (rootOf && ts ? { channel, ts } : []));
   }
 
   /** The run that this direct message of ours is about, if any. */
   async subjectOf(channel: string, ts: string): Promise<string | undefined> {
-    return (await this.#model.findOne({ channel, ts, user: { $exists: true } }).lean())?.run;
+    return (await this.model.findOne({ channel, ts, user: { $exists: true } }).lean())?.run;
   }
 
   /** Whether the channel may show a thread of ours that `threadOf` does not know yet. */
   async hasUnconfirmedThread(channel: string): Promise<boolean> {
-    return (
-      (await this.#model.exists({ channel, ts: { $exists: false }, rootOf: { $exists: true } })) !== null
-    );
+    return (await this.model.exists({ channel, ts: { $exists: false }, rootOf: { $exists: true } })) !== null;
   }
 
   /** Whether the person may have a direct message that `subjectOf` does not know yet. An old one may never be confirmed. */
   async hasUnconfirmedDirect(user: string): Promise<boolean> {
     const intendedAt = { $gt: this.clock.now() - 60_000 };
-    return (await this.#model.exists({ channel: user, ts: { $exists: false }, intendedAt })) !== null;
+    return (await this.model.exists({ channel: user, ts: { $exists: false }, intendedAt })) !== null;
   }
 
   async keepResponseUrl(channel: string, ts: string, responseUrl: string): Promise<void> {
-    await this.#model.updateOne({ channel, ts }, { $set: { responseUrl } });
+    await this.model.updateOne({ channel, ts }, { $set: { responseUrl } });
   }
 
   /** Resolves to the post, if the message was one of ours. */
   markGone(channel: string, ts: string): Promise<Post | null> {
-    return this.#model.findOneAndUpdate({ channel, ts }, { $set: { isGone: true } }).lean();
+    return this.model.findOneAndUpdate({ channel, ts }, { $set: { isGone: true } }).lean();
   }
 
   async move(from: string, to: string): Promise<void> {
-    await this.#model.updateMany({ channel: from }, { $set: { channel: to } });
+    await this.model.updateMany({ channel: from }, { $set: { channel: to } });
   }
 }
 
 /** One run's posts, kept in memory and written through. */
 export class RunPosts implements Posted {
-  readonly #byKey = new Map<string, Post>();
-  readonly #covered = new Set<string>();
-  readonly #unconfirmed = new Set<Post>();
-  readonly #firstOfTask = new Map<string, Post>();
-  readonly #lastTaskIn = new Map<string, string>();
-  readonly byKey: ReadonlyMap<string, Post> = this.#byKey;
-  readonly covered: ReadonlySet<string> = this.#covered;
-  readonly unconfirmed: ReadonlySet<Post> = this.#unconfirmed;
+  private readonly postsByKey = new Map<string, Post>();
+  private readonly coveredKeys = new Set<string>();
+  private readonly unconfirmedPosts = new Set<Post>();
+  private readonly firstPosts = new Map<string, Post>();
+  private readonly lastTasks = new Map<string, string>();
+  readonly byKey: ReadonlyMap<string, Post> = this.postsByKey;
+  readonly covered: ReadonlySet<string> = this.coveredKeys;
+  readonly unconfirmed: ReadonlySet<Post> = this.unconfirmedPosts;
   /** The first post that speaks of each task, for links to it. */
-  readonly firstOfTask: ReadonlyMap<string, Post> = this.#firstOfTask;
+  readonly firstOfTask: ReadonlyMap<string, Post> = this.firstPosts;
   /** The task that each session's thread last spoke of, so that its heading is not repeated. */
-  readonly lastTaskIn: ReadonlyMap<string, string> = this.#lastTaskIn;
+  readonly lastTaskIn: ReadonlyMap<string, string> = this.lastTasks;
 
   constructor(
     private readonly model: Model<Post>,
@@ -90,7 +88,7 @@ export class RunPosts implements Posted {
     readonly run: string,
     posts: Post[],
   ) {
-    for (const post of posts.toSorted((one, other) => one.intendedAt - other.intendedAt)) this.#index(post);
+    for (const post of posts.toSorted((one, other) => one.intendedAt - other.intendedAt)) this.index(post);
   }
 
   rootOf(session: string): Post | undefined {
@@ -102,13 +100,13 @@ export class RunPosts implements Posted {
     const { run } = this;
     const _id = `${run}/${fields.key}`;
     const intent = { _id, run, token: randomUUID(), intendedAt: this.clock.now(), ...fields };
-    const post = this.#index({ ...intent });
+    const post = this.index({ ...intent });
     const other = await this.model
       .findOneAndUpdate({ _id }, { $setOnInsert: intent }, { upsert: true })
       .lean();
     if (!other || other.token === post.token) return post;
-    this.#unconfirmed.delete(post);
-    this.#index(other);
+    this.unconfirmedPosts.delete(post);
+    this.index(other);
     throw new Error(
       "The process that sent before this one had begun the same message; it will be looked for.",
     );
@@ -123,14 +121,14 @@ export class RunPosts implements Posted {
     const isConfirmedNow = !post.ts && (changes.ts !== undefined || changes.isSealed);
     Object.assign(post, changes);
     if (changes.hash) post.writtenAt = this.clock.elapsed();
-    if (isConfirmedNow) this.#index(post);
+    if (isConfirmedNow) this.index(post);
     return matchedCount > 0;
   }
 
   async forget(post: Post): Promise<void> {
     await this.model.deleteOne({ _id: post._id, token: post.token });
-    this.#byKey.delete(post.key);
-    this.#unconfirmed.delete(post);
+    this.postsByKey.delete(post.key);
+    this.unconfirmedPosts.delete(post);
   }
 
   /** The response URL of the last click on the post, which is given out once. */
@@ -153,18 +151,18 @@ export class RunPosts implements Posted {
     for (const post of this.byKey.values()) if (post.channel === from) post.channel = to;
   }
 
-  #index(post: Post): Post {
+  private index(post: Post): Post {
     post.writtenAt = this.clock.elapsed();
-    this.#byKey.set(post.key, post);
+    this.postsByKey.set(post.key, post);
     if (!post.ts && !post.isSealed) {
-      if (!post.user && !post.file) this.#unconfirmed.add(post);
+      if (!post.user && !post.file) this.unconfirmedPosts.add(post);
       return post;
     }
-    this.#unconfirmed.delete(post);
-    for (const key of post.covers ?? []) this.#covered.add(key);
+    this.unconfirmedPosts.delete(post);
+    for (const key of post.covers ?? []) this.coveredKeys.add(key);
     for (const task of post.tasks ?? []) {
-      if (!this.#firstOfTask.has(task)) this.#firstOfTask.set(task, post);
-      if (post.session) this.#lastTaskIn.set(post.session, task);
+      if (!this.firstPosts.has(task)) this.firstPosts.set(task, post);
+      if (post.session) this.lastTasks.set(post.session, task);
     }
     return post;
   }

@@ -22,49 +22,49 @@ const _id = "sender";
 
 /** The right to send. Slack's limits are per workspace, so one process spends them for all. */
 export class Lease {
-  readonly #collection: mongo.Collection<LeaseRecord>;
-  readonly #holder = randomUUID();
-  #sendUntil = 0;
+  private readonly collection: mongo.Collection<LeaseRecord>;
+  private readonly holder = randomUUID();
+  private sendUntil = 0;
 
   constructor(
     connection: Connection,
     private readonly duration: number,
     private readonly clock: Clock,
   ) {
-    this.#collection = collectionOf(modelOf<LeaseRecord>(connection, "slack_lease"));
+    this.collection = collectionOf(modelOf<LeaseRecord>(connection, "slack_lease"));
   }
 
   /** Throws from a little before another process may take over, also when this one was paused meanwhile. */
   assertHeld(): void {
-    if (this.clock.elapsed() >= this.#sendUntil) throw new LapsedLeaseError();
+    if (this.clock.elapsed() >= this.sendUntil) throw new LapsedLeaseError();
   }
 
   async acquire(): Promise<boolean> {
-    await this.#collection.updateOne({ _id }, { $setOnInsert: { until: new Date(0) } }, { upsert: true });
-    return (await this.#extend({ $expr: { $lt: ["$until", "$$NOW"] } })) !== "lost";
+    await this.collection.updateOne({ _id }, { $setOnInsert: { until: new Date(0) } }, { upsert: true });
+    return (await this.extend({ $expr: { $lt: ["$until", "$$NOW"] } })) !== "lost";
   }
 
   /** Resolves to the count of `peopleChanges`, or to "lost" once another process has taken over. */
   renew(): Promise<number | "lost"> {
-    return this.#extend({ holder: this.#holder });
+    return this.extend({ holder: this.holder });
   }
 
   async release(): Promise<void> {
-    this.#sendUntil = 0;
-    await this.#collection.updateOne({ _id, holder: this.#holder }, { $set: { until: new Date(0) } });
+    this.sendUntil = 0;
+    await this.collection.updateOne({ _id, holder: this.holder }, { $set: { until: new Date(0) } });
   }
 
   /** Tells the holder, who finds out with its next renewal. */
   async notePeopleChanged(): Promise<void> {
-    await this.#collection.updateOne({ _id }, { $inc: { peopleChanges: 1 } });
+    await this.collection.updateOne({ _id }, { $inc: { peopleChanges: 1 } });
   }
 
-  async #extend(filter: object): Promise<number | "lost"> {
+  private async extend(filter: object): Promise<number | "lost"> {
     const askedAt = this.clock.elapsed();
-    const held = await this.#collection.findOneAndUpdate({ _id, ...filter }, [
-      { $set: { holder: this.#holder, until: { $add: ["$$NOW", this.duration] } } },
+    const held = await this.collection.findOneAndUpdate({ _id, ...filter }, [
+      { $set: { holder: this.holder, until: { $add: ["$$NOW", this.duration] } } },
     ]);
-    this.#sendUntil = held ? askedAt + this.duration * 0.9 : 0;
+    this.sendUntil = held ? askedAt + this.duration * 0.9 : 0;
     return held ? (held.peopleChanges ?? 0) : "lost";
   }
 }

@@ -65,7 +65,7 @@ class Window {
   pausedUntil = 0;
   /** Calls in a row that failed by a fault. */
   faults = 0;
-  readonly #answers: number[] = [];
+  private readonly answers: number[] = [];
 
   constructor(
     private readonly size: number,
@@ -74,24 +74,28 @@ class Window {
 
   answered(at: number): void {
     this.inFlight--;
-    if (this.#answers.push(at) > this.size) this.#answers.shift();
+    if (this.answers.push(at) > this.size) this.answers.shift();
   }
 
   opensAt(share: number): number {
     const room = Math.ceil(this.size * share) - this.inFlight;
     if (room <= 0) return Infinity;
-    return Math.max(this.pausedUntil, (this.#answers.at(-room) ?? -Infinity) + this.period);
+    return Math.max(this.pausedUntil, (this.answers.at(-room) ?? -Infinity) + this.period);
   }
 }
 
 /** Gives out turns to call Slack, within its rate limits and in order of priority. A process has one. */
 export class RateLimiter {
-  readonly #methods = windows<Method>((method) => new Window(this.limits[method], 60_000));
-  readonly #channels = windows<string>(() => new Window(CHANNEL_BURST, CHANNEL_BURST * 1000));
-  readonly #waiting = new Set<{ need: Need; signal: AbortSignal; grant: (counted: Window[]) => void }>();
-  #timer: NodeJS.Timeout | undefined;
-  #isAboutToGive = false;
-  #streamsRefusedAt = -Infinity;
+  private readonly methods = windows<Method>((method) => new Window(this.limits[method], 60_000));
+  private readonly channels = windows<string>(() => new Window(CHANNEL_BURST, CHANNEL_BURST * 1000));
+  private readonly waiting = new Set<{
+    need: Need;
+    signal: AbortSignal;
+    grant: (counted: Window[]) => void;
+  }>();
+  private timer: NodeJS.Timeout | undefined;
+  private isAboutToGive = false;
+  private streamsRefusedAt = -Infinity;
 
   constructor(
     private readonly limits: RateLimits,
@@ -101,48 +105,48 @@ export class RateLimiter {
   /** Calls `send` when it is the need's turn. Rejects if `signal` aborts before that. */
   async onTurn<Answer>(need: Need, signal: AbortSignal, send: () => Promise<Answer>): Promise<Answer> {
     const counted = await new Promise<Window[]>((grant) => {
-      this.#waiting.add({ need, signal, grant });
-      this.#giveTurnsSoon();
+      this.waiting.add({ need, signal, grant });
+      this.giveTurnsSoon();
     });
     if (counted.length === 0) signal.throwIfAborted();
     try {
       const answer = await send();
-      this.#methods.memo(need.method).faults = 0;
+      this.methods.memo(need.method).faults = 0;
       return answer;
     } catch (error) {
-      this.#pauseAfter(error, need);
+      this.pauseAfter(error, need);
       throw error;
     } finally {
       for (const window of counted) window.answered(this.clock.elapsed());
-      this.#giveTurnsSoon();
+      this.giveTurnsSoon();
     }
   }
 
   /** Whether a call of this priority would go at once. */
   hasRoom(method: Method, priority: Priority, channel?: string): boolean {
-    return this.#opensAt(method, priority, channel) <= this.clock.elapsed();
+    return this.opensAt(method, priority, channel) <= this.clock.elapsed();
   }
 
   /** How a reply that is still being written can be shown just now. Under load it waits until it is whole. */
   streaming(channel: string | undefined): "stream" | "edit" | "wait" {
     if (!this.hasRoom("chat.update", "streaming")) return "wait";
-    if (this.clock.elapsed() - this.#streamsRefusedAt > 600_000)
+    if (this.clock.elapsed() - this.streamsRefusedAt > 600_000)
       return this.hasRoom("chat.startStream", "progress") ? "stream" : "wait";
     return this.hasRoom("chat.postMessage", "streaming", channel) ? "edit" : "wait";
   }
 
   /** Some workspaces cannot stream. Edits stand in, and streams are tried again after ten minutes. */
   noteStreamRefused(): void {
-    this.#streamsRefusedAt = this.clock.elapsed();
+    this.streamsRefusedAt = this.clock.elapsed();
   }
 
-  #pauseAfter(error: unknown, { method, channel }: Need): void {
-    let window = this.#methods.memo(method);
+  private pauseAfter(error: unknown, { method, channel }: Need): void {
+    let window = this.methods.memo(method);
     let pause = 0;
     if (error instanceof WebAPIRateLimitedError) {
       pause = error.retryAfter * 1000;
       // A channel's limit clears in a second; a longer wait means the method's, in every channel.
-      if (channel && pause <= 1000) window = this.#channels.memo(channel);
+      if (channel && pause <= 1000) window = this.channels.memo(channel);
     } else if (refusalOf(error) === undefined && ++window.faults > 2) {
       // During an outage a method is tried now and then, not once for each message that waits.
       pause = backoff(window.faults - 2);
@@ -150,42 +154,42 @@ export class RateLimiter {
     window.pausedUntil = Math.max(window.pausedUntil, this.clock.elapsed() + pause);
   }
 
-  #opensAt(method: Method, priority: Priority, channel = ""): number {
-    const inChannel = this.#channels.get(channel)?.opensAt(1) ?? 0;
-    return Math.max(this.#methods.memo(method).opensAt(shares[priority]), inChannel);
+  private opensAt(method: Method, priority: Priority, channel = ""): number {
+    const inChannel = this.channels.get(channel)?.opensAt(1) ?? 0;
+    return Math.max(this.methods.memo(method).opensAt(shares[priority]), inChannel);
   }
 
-  #giveTurnsSoon(): void {
-    if (!this.#isAboutToGive) setImmediate(() => this.#giveTurns());
-    this.#isAboutToGive = true;
+  private giveTurnsSoon(): void {
+    if (!this.isAboutToGive) setImmediate(() => this.giveTurns());
+    this.isAboutToGive = true;
   }
 
-  #giveTurns(): void {
-    this.#isAboutToGive = false;
-    clearTimeout(this.#timer);
+  private giveTurns(): void {
+    this.isAboutToGive = false;
+    clearTimeout(this.timer);
     const now = this.clock.elapsed();
     const ranked = [];
-    for (const waiter of this.#waiting) {
+    for (const waiter of this.waiting) {
       const priority = !waiter.signal.aborted && waiter.need.priority();
       if (priority) ranked.push({ waiter, priority });
-      else if (this.#waiting.delete(waiter)) waiter.grant([]);
+      else if (this.waiting.delete(waiter)) waiter.grant([]);
     }
     ranked.sort((one, other) => priorities.indexOf(one.priority) - priorities.indexOf(other.priority));
     let next = Infinity;
     for (const { waiter, priority } of ranked) {
       const { need } = waiter;
-      const whole = this.#methods.memo(need.method);
-      const opensAt = this.#opensAt(need.method, priority, need.channel);
+      const whole = this.methods.memo(need.method);
+      const opensAt = this.opensAt(need.method, priority, need.channel);
       // A long wait is cut short, so that an abort or a change of priority is noticed.
       if (opensAt > now) next = Math.min(next, opensAt, now + 250);
       else if (priority !== "notice" || whole.inFlight < NOTICES_AT_ONCE) {
-        const counted = need.channel ? [whole, this.#channels.memo(need.channel)] : [whole];
+        const counted = need.channel ? [whole, this.channels.memo(need.channel)] : [whole];
         for (const window of counted) window.inFlight++;
-        this.#waiting.delete(waiter);
+        this.waiting.delete(waiter);
         waiter.grant(counted);
       }
     }
-    if (next < Infinity) this.#timer = setTimeout(() => this.#giveTurns(), next - now).unref();
+    if (next < Infinity) this.timer = setTimeout(() => this.giveTurns(), next - now).unref();
   }
 }
 
