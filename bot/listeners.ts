@@ -72,13 +72,8 @@ export class Listeners {
     { trigger_id, response_url }: { trigger_id: string; response_url: string },
   ): Interaction {
     const origin = originIn(channel, response_url);
-    return {
-      services: this.services,
-      user,
-      id: `${type}/${trigger_id}`,
-      origin,
-      trigger: triggerOf(trigger_id),
-    };
+    const id = `${type}/${trigger_id}`;
+    return { services: this.services, user, id, origin, trigger: triggerOf(trigger_id) };
   }
 
   private async answerAction<Given extends Interaction>(

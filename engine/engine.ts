@@ -1,6 +1,6 @@
 // The engine as Slack, the API, the CLI and the jobs use it.
-import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { noop, withTimeout } from "es-toolkit";
 import type { Logger } from "pino";
 import type { Config } from "./config.js";
 import type { Directory, Library } from "./ports.js";
@@ -83,18 +83,12 @@ export class Engine {
   async close(): Promise<void> {
     const { effects, writer, projector, sweeper, heartbeat, log } = this.runtime;
     heartbeat.isServing = false;
-    await within(DRAIN_MS, effects?.drain());
+    if (effects) await withTimeout(() => effects.drain(), DRAIN_MS).catch(noop);
     effects?.abandon();
-    await within(
-      FLUSH_MS,
-      writer.drained().then(() => this.projected()),
-    );
+    await withTimeout(() => writer.drained().then(() => this.projected()), FLUSH_MS).catch(noop);
     projector.close();
     log.close();
-    await within(
-      FLUSH_MS,
-      sweeper.stop().then(() => heartbeat.leave()),
-    );
+    await withTimeout(() => sweeper.stop().then(() => heartbeat.leave()), FLUSH_MS).catch(noop);
   }
 
   async start(request: StartRequest): Promise<Started> {
@@ -194,10 +188,4 @@ export class Engine {
   onDelete(erase: (run: string) => Promise<void>): void {
     this.runtime.projector.erasers.push(erase);
   }
-}
-
-async function within(ms: number, work: Promise<unknown> | undefined): Promise<void> {
-  const timer = new AbortController();
-  await Promise.race([work, sleep(ms, undefined, { signal: timer.signal })]).catch(() => {});
-  timer.abort();
 }

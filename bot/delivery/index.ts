@@ -41,8 +41,8 @@ export class Delivery {
     return this.background.stop();
   }
 
-  async permalink(run: string, session = MAIN): Promise<string | undefined> {
-    const root = await this.posts.rootOf(run, session);
+  async permalink(run: string): Promise<string | undefined> {
+    const root = await this.posts.rootOf(run, MAIN);
     return root && permalinkOf((await this.options.slack.identity()).url, root);
   }
 

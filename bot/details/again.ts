@@ -1,4 +1,5 @@
 // Try again and Follow up.
+import type { ModalView } from "@slack/types";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { checkValues, schemaOf } from "../../engine/workflow/fields/fields.js";
@@ -25,18 +26,15 @@ import { type Found, linkedRequest, successorOf } from "./linked.js";
 const SAME_MINUTE = 60_000;
 
 export function listenForLinkedStarts(listeners: Listeners, later: ScheduledFollowUps): void {
-  listeners.onClick(runActionId("retry"), (click) =>
-    inDialog(async () => {
-      const found = await find(click, decodeTarget(click.value)?.run);
-      return "ok" in found ? found : retryView(found.state, found.today, changedInputs(found));
-    }),
-  );
-  listeners.onClick(runActionId("follow_up"), (click) =>
-    inDialog(async () => {
-      const found = await find(click, decodeTarget(click.value)?.run);
-      return "ok" in found ? found : followUpView(found.state, found.today, followUpSchema(found));
-    }),
-  );
+  const onOpen = (action: "retry" | "follow_up", view: (found: Found) => ModalView): void =>
+    listeners.onClick(runActionId(action), (click) =>
+      inDialog(async () => {
+        const found = await find(click, decodeTarget(click.value)?.run);
+        return "ok" in found ? found : view(found);
+      }),
+    );
+  onOpen("retry", (found) => retryView(found.state, found.today, changedInputs(found)));
+  onOpen("follow_up", (found) => followUpView(found.state, found.today, followUpSchema(found)));
   listeners.onSubmit(againDialogs.retry, retry);
   listeners.onSubmit(againDialogs.follow_up, (submission) => followUp(submission, later));
 }

@@ -67,13 +67,9 @@ export class ScheduledFollowUps {
   }
 
   /** False if it has fallen due, is gone, or is not that user's. */
-  async callOff(id: string, user?: string): Promise<boolean> {
-    const { deletedCount } = await this.records.deleteOne({
-      _id: id,
-      dueAt: { $gt: Date.now() },
-      ...(user && { user }),
-    });
-    return deletedCount > 0;
+  async callOff(_id: string, user?: string): Promise<boolean> {
+    const waiting = { _id, dueAt: { $gt: Date.now() }, ...(user && { user }) };
+    return (await this.records.deleteOne(waiting)).deletedCount > 0;
   }
 
   private async startDue(): Promise<number | undefined> {

@@ -1,6 +1,6 @@
 import { isValidSlackRequest } from "@slack/bolt";
 import type { FastifyPluginAsync, FastifyRequest } from "fastify";
-import { parseJson } from "../../engine/workflow/json-text.js";
+import { jsonIn } from "../../engine/workflow/json-text.js";
 import { isObject } from "../../engine/workflow/json.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import type { Dispatcher } from "./dispatch.js";
@@ -53,10 +53,6 @@ function payloadOf(text: string, contentType = ""): JsonObject | undefined {
     ? { payload: text }
     : Object.fromEntries(new URLSearchParams(text));
   if (fields.payload === undefined) return fields;
-  try {
-    const payload: unknown = parseJson(fields.payload);
-    return isObject(payload) ? payload : undefined;
-  } catch {
-    return undefined;
-  }
+  const payload = jsonIn(fields.payload);
+  return isObject(payload) ? payload : undefined;
 }

@@ -1,4 +1,5 @@
 // The counters behind the metrics. Older history is folded into one document, so reading them stays cheap.
+import type { Collection } from "mongoose";
 import { totalUsage } from "../rules/lookup.js";
 import type { Ending, FailureKind, RunState } from "../rules/state.js";
 import type { Database } from "../store/database.js";
@@ -72,8 +73,7 @@ class Totals {
 
 /** The totals of finished runs and decisions. `onRun` hears of each run that was not folded in yet. */
 export async function readTotals(database: Database, onRun: (run: string) => void): Promise<Totals> {
-  const stored = await storedTotals(database);
-  return countOn(database, stored, Infinity, onRun);
+  return countOn(database, await storedTotals(database), Infinity, onRun);
 }
 
 /** Folds what has settled into the stored totals. Of several processes that do so at once, one wins. */
@@ -86,18 +86,17 @@ export async function foldTotals(database: Database, now: number): Promise<void>
   const stored = await storedTotals(database);
   if (through <= stored.through) return;
   const { workflows } = await countOn(database, stored, through);
-  const collection = database.connection.collection<TotalsRecord>("totals");
-  await collection.updateOne(
-    { _id: "totals" },
-    { $setOnInsert: { through: 0, workflows: [] } },
-    { upsert: true },
-  );
-  await collection.updateOne({ _id: "totals", through: stored.through }, { $set: { through, workflows } });
+  const totals = totalsIn(database);
+  await totals.updateOne({ _id: "totals" }, { $setOnInsert: nothingFolded }, { upsert: true });
+  await totals.updateOne({ _id: "totals", through: stored.through }, { $set: { through, workflows } });
 }
 
+const nothingFolded = { through: 0, workflows: [] };
+
+const totalsIn = ({ connection }: Database): Collection<TotalsRecord> => connection.collection("totals");
+
 async function storedTotals(database: Database): Promise<TotalsRecord> {
-  const stored = await database.connection.collection<TotalsRecord>("totals").findOne({ _id: "totals" });
-  return stored ?? { _id: "totals", through: 0, workflows: [] };
+  return (await totalsIn(database).findOne({ _id: "totals" })) ?? { _id: "totals", ...nothingFolded };
 }
 
 async function countOn(

@@ -1,3 +1,4 @@
+import { union } from "es-toolkit";
 import type { People, Role } from "../workflow/types.js";
 
 export interface Person {
@@ -23,9 +24,9 @@ export const holdersOf = (role: Role): People => ({ users: [], groups: [], roles
 
 export function together(one: People, other: People): People {
   return {
-    users: [...new Set([...one.users, ...other.users])],
-    groups: [...new Set([...one.groups, ...other.groups])],
-    roles: [...new Set([...(one.roles ?? []), ...(other.roles ?? [])])],
+    users: union(one.users, other.users),
+    groups: union(one.groups, other.groups),
+    roles: union(one.roles ?? [], other.roles ?? []),
   };
 }
 

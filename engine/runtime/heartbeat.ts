@@ -1,6 +1,7 @@
 // This process among the others: its heartbeat, who has fallen silent, and what all of them share.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { difference, sumBy } from "es-toolkit";
 import type { Logger } from "pino";
 import { collectionOf, type Database } from "../store/database.js";
 
@@ -79,14 +80,10 @@ export class Heartbeat {
       await collectionOf(processes).deleteMany({ _id: { $ne: this.process }, $expr: isSilent });
     }
     const living = await processes.find().lean();
-    this.hasOthers = living.some(({ _id }) => _id !== this.process);
-    this.othersWorking = living.reduce(
-      (sum, { _id, workingRuns }) => sum + (_id === this.process ? 0 : workingRuns),
-      0,
-    );
-    const lost = named.filter(
-      (process) => process !== this.process && !living.some(({ _id }) => _id === process),
-    );
+    const others = living.filter(({ _id }) => _id !== this.process);
+    this.hasOthers = others.length > 0;
+    this.othersWorking = sumBy(others, ({ workingRuns }) => workingRuns);
+    const lost = difference(named, [this.process, ...others.map(({ _id }) => _id)]);
     for (const process of lost) this.lost.add(process);
     return lost;
   }

@@ -28,14 +28,11 @@ export class PartialReply {
 
   private save(): void {
     const { run, step } = this;
+    const _id = `${run}/${step}`;
     this.after(() => {
       this.timer = undefined;
       const record = { run, step, text: this.text, updatedAt: new Date() };
-      return collectionOf(this.database.drafts).updateOne(
-        { _id: `${run}/${step}` },
-        { $set: record },
-        { upsert: true },
-      );
+      return collectionOf(this.database.drafts).updateOne({ _id }, { $set: record }, { upsert: true });
     });
   }
 

@@ -31,18 +31,16 @@ export class Matcher {
   /** Returns true if a signal came free meanwhile, and has to look again. */
   async matchArrivals(): Promise<boolean> {
     const all = await this.arrivals();
-    let isAnyFreed = false;
-    const match = async (arrivals: Arrivals): Promise<void> => {
-      try {
-        if (await this.match(arrivals)) isAnyFreed = true;
-      } catch (error) {
+    const match = (arrivals: Arrivals): Promise<boolean | void> =>
+      this.match(arrivals).catch((error: unknown) =>
         this.engine.logger.warn(
           { err: error, signal: arrivals.address.name },
           "A signal will be tried again",
-        );
-      }
-    };
-    for (const some of chunk(all, ADDRESSES_AT_ONCE)) await Promise.all(some.map(match));
+        ),
+      );
+    let isAnyFreed = false;
+    for (const some of chunk(all, ADDRESSES_AT_ONCE))
+      if ((await Promise.all(some.map(match))).includes(true)) isAnyFreed = true;
     return isAnyFreed;
   }
 

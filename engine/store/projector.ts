@@ -115,11 +115,8 @@ export class Projector {
       (before, commit) => fold(run, before, commit),
       undefined,
     );
-    if (commits && state)
-      return this.add(
-        state,
-        commits.filter(({ position }) => marked.has(commitId(run, position))),
-      );
+    const isMarked = ({ position }: Commit): boolean => marked.has(commitId(run, position));
+    if (commits && state) return this.add(state, commits.filter(isMarked));
     await this.log.blank(run);
     await this.log.markProjected([...marked].filter((id) => runOfCommit(id) === run));
   }

@@ -21,6 +21,15 @@ export function parseJson(text: string): unknown {
   return marked === text ? rounded : unmark(JSON.parse(marked));
 }
 
+/** Undefined if the text is not JSON. */
+export function jsonIn(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export function stringifyJson(value: unknown, replacer?: Replacer | null, indent?: number): string {
   try {
     return JSON.stringify(value, replacer ?? undefined, indent);

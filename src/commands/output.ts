@@ -15,13 +15,7 @@ export function printTable(rows: string[][]): Promise<void> {
   const widths =
     cells[0]?.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0)) ??
     [];
-  return print(
-    cells.map(
-      (row) =>
-        `${row
-          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-          .join("  ")
-          .trimEnd()}\n`,
-    ),
-  );
+  const padded = (row: string[]): string =>
+    row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
+  return print(cells.map((row) => `${padded(row).trimEnd()}\n`));
 }

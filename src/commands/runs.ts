@@ -1,6 +1,6 @@
 import type { Engine } from "../../engine/engine.js";
 import { activityOf } from "../../engine/queries/activity.js";
-import { parseFilters } from "../../engine/queries/filters.js";
+import { type FilterName, parseFilters } from "../../engine/queries/filters.js";
 import { readRun } from "../../engine/queries/runs.js";
 import { detailOf, iso, summaryOf } from "../../engine/queries/shapes.js";
 import { operator } from "../../engine/rules/access.js";
@@ -18,12 +18,7 @@ interface Options {
   json?: boolean;
 }
 
-interface ListOptions extends Options {
-  workflow?: string;
-  status?: string;
-  source?: string;
-  tag?: string;
-  test?: string;
+interface ListOptions extends Options, Partial<Record<Exclude<FilterName, "archived">, string>> {
   archived?: boolean;
   limit?: number;
   cursor?: string;

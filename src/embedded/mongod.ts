@@ -94,12 +94,8 @@ async function spawnMongod({ binary, home, port }: Launch, logPath: string): Pro
     return child;
   } catch (cause) {
     await rm(logPath);
-    throw new Error(
-      `${binary} cannot be run. Set MONGOD to the path of mongod, or unset it to have one fetched.`,
-      {
-        cause,
-      },
-    );
+    const fix = "Set MONGOD to the path of mongod, or unset it to have one fetched.";
+    throw new Error(`${binary} cannot be run. ${fix}`, { cause });
   } finally {
     // Synchronous, or a mongod that dies at once would be gone before anyone listens for its exit.
     closeSync(log);

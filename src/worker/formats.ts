@@ -1,6 +1,6 @@
 // The JSON lines of `claude -p --output-format stream-json` and of `codex exec --json`.
 import { z } from "zod";
-import { parseJson } from "../../engine/workflow/json-text.js";
+import { jsonIn } from "../../engine/workflow/json-text.js";
 import type { Details } from "../api/worker-schemas.js";
 
 /** What one line says. */
@@ -84,14 +84,6 @@ const codex = z.union([
 const formats = { claude, codex };
 
 export type Format = "text" | keyof typeof formats;
-
-export function jsonIn(text: string): unknown {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** Events of other kinds say nothing. A line that is no event is passed on, since it is likely an error. */
 export function newsIn(line: string, format: keyof typeof formats): News {

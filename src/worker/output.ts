@@ -2,10 +2,10 @@
 import { createInterface } from "node:readline";
 import { stripVTControlCharacters } from "node:util";
 import { isObject } from "../../engine/workflow/json.js";
-import { stringifyJson } from "../../engine/workflow/json-text.js";
+import { jsonIn, stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Details, ReportBody } from "../api/worker-schemas.js";
 import type { Child } from "./child.js";
-import { type Format, jsonIn, newsIn } from "./formats.js";
+import { type Format, newsIn } from "./formats.js";
 
 /** As JSON. With the summary and the details, this fits into one report. */
 const MOST_RESULT_BYTES = 200_000;

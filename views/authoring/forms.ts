@@ -5,12 +5,12 @@ import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Fields, JsonObject, Workflow } from "../../engine/workflow/types.js";
 import { INPUT_LIMIT } from "../forms/controls.js";
 import { formBlocks } from "../forms/render.js";
+import { longText } from "../modals/answers.js";
 import { modal } from "../modals/modal.js";
 import { ENVIRONMENT } from "../modals/start.js";
 import { context, inline, link, section } from "../text.js";
 import { authoringButton, authoringId, type Target } from "./actions.js";
 
-const longText = { type: "string", format: "multiline" };
 const name = {
   type: "string",
   title: "Name",
@@ -21,10 +21,10 @@ const name = {
 export const designForm = (target?: Target): JsonObject =>
   schemaOf({
     ...(!target && { name }),
-    request: { ...longText, title: target ? "What should change?" : "What should it do?" },
+    request: longText(target ? "What should change?" : "What should it do?"),
   });
 
-export const yamlForm = schemaOf({ yaml: { ...longText, title: "YAML" } });
+export const yamlForm = schemaOf({ yaml: longText("YAML") });
 
 export const fitsYamlForm = (text: string): boolean => text.length <= INPUT_LIMIT;
 
@@ -84,7 +84,7 @@ export function testForm({ inputs }: Workflow, environments: string[]): JsonObje
     "a read at once, any other when a reviewer has confirmed that call";
   const settings: Fields = {
     ...(environments.length > 1 && { [ENVIRONMENT]: choice }),
-    [MOCKS]: { ...longText, title: "Mocks", description, optional: true },
+    [MOCKS]: longText("Mocks", { description, optional: true }),
   };
   return schemaOf({ ...inputs, ...settings });
 }

@@ -45,15 +45,9 @@ export function transfer(using: Using<"transfer">): string | void {
   const { decision, session, input } = using;
   const error = route(using, "transfer");
   if (error) return error;
-  const change = {
-    agent: input.agent,
-    isHandedOff: true,
-    instructions: subAgentInstructions(
-      decision.state,
-      taskOf(decision.state, session.assignment),
-      input.agent,
-    ),
-  };
+  const { state } = decision;
+  const instructions = subAgentInstructions(state, taskOf(state, session.assignment), input.agent);
+  const change = { agent: input.agent, isHandedOff: true, instructions };
   decision.emit({ type: "session_steered", session: session.id, change });
   respond(
     using,

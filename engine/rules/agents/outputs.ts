@@ -29,8 +29,8 @@ function framed(text: string): string {
 }
 
 /** The longest that each may be, if short texts stay whole and the long ones share what is left. */
-function shareOf(texts: string[], limit: number): number {
-  const lengths = texts.map(({ length }) => length).sort((a, b) => a - b);
+function shareOf(texts: (string | undefined)[], limit: number): number {
+  const lengths = texts.flatMap((text) => text?.length ?? []).sort((a, b) => a - b);
   let room = limit;
   for (const [index, length] of lengths.entries()) {
     const share = Math.floor(room / (lengths.length - index));
@@ -43,10 +43,7 @@ function shareOf(texts: string[], limit: number): number {
 /** One entry for each task. Together their outputs take at most `limit` characters. */
 export function describeTasks(state: RunState, tasks: TaskState[], limit: number): string[] {
   const outputs = tasks.map((task) => outputText(state, task));
-  const share = shareOf(
-    outputs.filter((text) => text !== undefined),
-    limit,
-  );
+  const share = shareOf(outputs, limit);
   return tasks.map(({ id, definition, status, summary, failure }, index) => {
     const line = [`- ${id} ("${definition.title}"): ${status}.`, summary, failure?.message]
       .filter(Boolean)

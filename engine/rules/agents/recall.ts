@@ -37,15 +37,11 @@ export function textOfMessage(message: Message): string {
   if (message.role === "user") return `${message.from?.name ?? "The engine"}: ${message.text}`;
   if (message.role === "tool")
     return message.replies.map(({ name, text }) => `Result of ${name}: ${text}`).join("\n");
-  return message.parts
-    .flatMap((part) =>
-      part.type === "tool"
-        ? `You called ${part.name} ${stringifyJson(part.input)}`
-        : part.type === "text"
-          ? `You: ${part.text}`
-          : [],
-    )
-    .join("\n");
+  const lines = message.parts.flatMap((part) => {
+    if (part.type === "tool") return `You called ${part.name} ${stringifyJson(part.input)}`;
+    return part.type === "text" ? `You: ${part.text}` : [];
+  });
+  return lines.join("\n");
 }
 
 export function readHistory(

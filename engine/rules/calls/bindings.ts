@@ -31,12 +31,8 @@ function narrowed(binding: Binding, own: Binding | undefined): Binding {
 
 function handedOffBindings(workflow: Workflow, task: AgentTask, agent: string | undefined): Binding[] {
   const own = ownBindings(workflow, task);
-  return boundTo(workflow, agent).map((binding) =>
-    narrowed(
-      binding,
-      own.find(({ tool }) => tool === binding.tool),
-    ),
-  );
+  const ownFor = ({ tool }: Binding): Binding | undefined => own.find((binding) => binding.tool === tool);
+  return boundTo(workflow, agent).map((binding) => narrowed(binding, ownFor(binding)));
 }
 
 export function bindingsOf(state: RunState, assignment: Assignment | undefined): Binding[] {

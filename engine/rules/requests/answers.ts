@@ -24,10 +24,10 @@ export function takeAnswer(decision: Decision, command: Extract<Command, { type:
   );
 }
 
-function apply(answering: Answering<Request, Answer["type"]>): Result {
+type AnyAnswering = Answering<Request, Answer["type"]>;
+
+function apply(answering: AnyAnswering): Result {
   const { request, answer } = answering;
-  const handler = ruleOf(request).answers(request)[answer.type] as (
-    answering: Answering<Request, Answer["type"]>,
-  ) => Result;
+  const handler = ruleOf(request).answers(request)[answer.type] as (answering: AnyAnswering) => Result;
   return handler(answering);
 }

@@ -56,11 +56,9 @@ export function awaitsBudget(decision: Decision): boolean {
 }
 
 function raise(answering: Answering<Budget, "raise">): Result {
-  const {
-    decision,
-    request: { limit, used },
-    answer: { amount },
-  } = answering;
+  const { decision } = answering;
+  const { limit, used } = answering.request;
+  const { amount } = answering.answer;
   const least = limit === "dailyCost" ? 0 : used;
   if (!(Number.isFinite(amount) && amount > least)) {
     const message = `Give a number above ${least}.`;

@@ -21,12 +21,8 @@ export const question: RequestRule<RequestOf<"question">> = {
 };
 
 function reply(answering: Answering<Request, "text">): Result {
-  const {
-    decision,
-    request,
-    actor,
-    answer: { text },
-  } = answering;
+  const { decision, request, actor } = answering;
+  const { text } = answering.answer;
   const objection = objectionToText(text);
   if (objection) return objection;
   passReply(decision, request, { text, from: personOf(actor) });
@@ -34,11 +30,8 @@ function reply(answering: Answering<Request, "text">): Result {
 }
 
 export function finishConversation(answering: Answering<Request, "finish">): Result {
-  const {
-    decision,
-    request: { holder },
-    actor,
-  } = answering;
+  const { decision, actor } = answering;
+  const { holder } = answering.request;
   if ("session" in holder) {
     const { session } = holder;
     const input = {
