@@ -1,4 +1,5 @@
 import type { Secret } from "./secrets.js";
+import { quoted, suggestion } from "./workflow/suggest.js";
 import type { JsonObject, People, Role, Workflow } from "./workflow/types.js";
 
 // threadrun.yml as the engine sees it: defaults applied, `env` filled in, durations in ms, sizes in bytes.
@@ -16,22 +17,63 @@ export interface ModelConfig {
   price?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
 }
 
-export type ServerConfig = {
+/** What the config says of a server's tools. */
+export interface ToolSettings {
   risk: Record<string, Risk>;
   idempotent: string[];
+}
+
+export type McpServerConfig = ToolSettings & {
   /** Whether each run has a session of its own, as it has when this is unset. */
   session?: "run" | "shared";
 } & (
-  | { command: string; args: string[]; env: Record<string, string>; cwd?: string }
-  | { url: string; headers: Record<string, string> }
-);
+    | { command: string; args: string[]; env: Record<string, string>; cwd?: string }
+    | { url: string; headers: Record<string, string> }
+  );
+
+/** Where an argument goes in an HTTP request. */
+export interface Argument {
+  /** `field` is one key of the body, and `body` the whole of it. */
+  in: "path" | "query" | "header" | "field" | "body";
+  name: string;
+  /** How a list or an object is written: joined, with each key as a parameter of its own, or as JSON. */
+  style?: { separator: string } | "spread" | "json";
+  /** The argument whose value it has unless it is given. */
+  defaultsTo?: string;
+}
+
+/** One tool of an HTTP server. */
+export interface Operation {
+  method: string;
+  /** With `{name}` for each argument in it. */
+  path: string;
+  /** The part of the query that no argument fills. */
+  query: string;
+  description: string;
+  /** An argument that is not here is a field of the body if there is one, and else in the query. */
+  arguments: Map<string, Argument>;
+  body?: { type: string; isRequired: boolean };
+  /** Worked out when asked for, since a project uses few of a large document's operations. */
+  inputSchema: () => JsonObject;
+  /** Why it cannot be called. */
+  problem?: string;
+}
+
+/** Its `risk` has every tool. */
+export interface HttpServerConfig extends ToolSettings {
+  url: string;
+  headers: Record<string, string>;
+  operations: Map<string, Operation>;
+}
 
 export interface Environment {
   name: string;
   vars: JsonObject;
   /** The top-level entries with this environment's overrides applied. */
   models: Record<string, ModelConfig>;
-  mcpServers: Record<string, ServerConfig>;
+  mcpServers: Record<string, McpServerConfig>;
+  /** No name is in both. */
+  httpServers: Record<string, HttpServerConfig>;
 }
 
 export interface Limits {
@@ -70,6 +112,25 @@ export interface Config {
 
 export const environmentNamed = ({ environments }: Config, name: string): Environment | undefined =>
   environments.find((environment) => environment.name === name);
+
+export const serversOf = ({ mcpServers, httpServers }: Environment): Record<string, ToolSettings> => ({
+  ...mcpServers,
+  ...httpServers,
+});
+
+export const configuredRisk = (server: ToolSettings | undefined, tool: string): Risk | undefined =>
+  server && Object.hasOwn(server.risk, tool) ? server.risk[tool] : undefined;
+
+/** Why an HTTP server's tool cannot be called, if it cannot. */
+export function whyUnusable(
+  name: string,
+  { operations }: HttpServerConfig,
+  tool: string,
+): string | undefined {
+  const operation = operations.get(tool);
+  if (operation) return operation.problem && `${name}.${tool} cannot be used: ${operation.problem}`;
+  return `The HTTP server "${name}" has no tool ${quoted(tool)}. ${suggestion(tool, operations.keys(), "")}`;
+}
 
 /** Those that the workflow may run in; the first is its default. */
 export const environmentsFor = ({ environments }: Config, workflow: Workflow): Environment[] =>

@@ -42,6 +42,8 @@ export interface CallOrder {
   signal: AbortSignal;
   /** For a server of our own in this process, which may need to know whose call it is. */
   run: string;
+  /** The call's id within its run. It is the same each time that the call is sent. */
+  call: string;
   /** Awaited at the last moment before the call leaves; false means that it must not. */
   maySend(): Promise<boolean>;
   /** Unset: the tool may not ask, and its call fails if it does. */
@@ -57,7 +59,7 @@ export interface SessionOrder extends Pick<CallOrder, "run" | "environment" | "s
   /** The id that the run's log gives it. */
   session: string;
   /** To be sent in this order, so that it comes to where a lost session was. */
-  reads: (Pick<CallOrder, "tool" | "args" | "timeout"> & { hadSucceeded: boolean })[];
+  reads: (Pick<CallOrder, "call" | "tool" | "args" | "timeout"> & { hadSucceeded: boolean })[];
   /** All of `limits.serverSessions` are at work, so this one waits its turn. */
   onWait(): void;
 }

@@ -2,7 +2,7 @@
 import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { knowledgeBasesIn } from "../agent/knowledge.js";
-import type { Config } from "../config.js";
+import { type Config, serversOf } from "../config.js";
 import type { Engine } from "../engine.js";
 import { differenceOf } from "../library/difference.js";
 import type { Drafts } from "../library/drafts.js";
@@ -10,7 +10,7 @@ import { textOf } from "../library/records.js";
 import type { Blobs, Published } from "../ports.js";
 import { MAIN } from "../rules/lookup.js";
 import type { RunState } from "../rules/state.js";
-import type { McpTools } from "../tools/tools.js";
+import type { ConfiguredTools } from "../tools/tools.js";
 import { formatProblem } from "../workflow/document.js";
 import { describeExposure, exposureOf } from "../workflow/exposure.js";
 import { stringifyJson } from "../workflow/json-text.js";
@@ -22,7 +22,7 @@ import { DESIGN_SERVER, isDesignSession, type Saved, subjectOf } from "./workflo
 export interface Studio {
   engine: Engine;
   drafts: Drafts;
-  tools: McpTools;
+  tools: ConfiguredTools;
   blobs: Blobs;
   /** The manual's pages on the workflow format. */
   reference(): Promise<string>;
@@ -69,12 +69,18 @@ export function designServer(studio: Studio): McpServer {
   offer(
     "list_tools",
     "A server's tools, each with its risk and the schema of its arguments.",
-    z.object({ server: z.string(), environment: z.string().optional() }),
-    async ({ server: name, environment = engine.config.environments[0].name }) => {
-      const listed = [...(await tools.list(environment, name))];
+    z.object({
+      server: z.string(),
+      environment: z.string().optional(),
+      about: z.string().optional().describe("Only tools with this in their name or description."),
+    }),
+    async ({ server: name, environment = engine.config.environments[0].name, about = "" }) => {
+      const listed = [...(await tools.list(environment, name))].filter(([tool, { description }]) =>
+        `${tool} ${description}`.toLowerCase().includes(about.toLowerCase()),
+      );
       return said(
         listed.map(([tool, facts]) => stringifyJson({ tool: `${name}.${tool}`, ...facts })).join("\n") ||
-          "It has no tools.",
+          "It has no such tools.",
       );
     },
   );
@@ -150,11 +156,11 @@ async function save(studio: Studio, state: RunState, base: string, text: string)
 /** Names only: addresses, keys and the values of variables stay out of the model's reach. */
 async function describeProject(config: Config, published: Published[]): Promise<string> {
   return stringifyJson({
-    environments: config.environments.map(({ name, mcpServers, models, vars }) => ({
-      name,
-      mcpServers: Object.keys(mcpServers),
-      models: Object.keys(models),
-      vars: Object.keys(vars),
+    environments: config.environments.map((environment) => ({
+      name: environment.name,
+      servers: Object.keys(serversOf(environment)),
+      models: Object.keys(environment.models),
+      vars: Object.keys(environment.vars),
     })),
     groups: Object.keys(config.groups),
     workerPools: Object.keys(config.workerPools),

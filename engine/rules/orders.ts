@@ -38,6 +38,7 @@ export function callOrderOf(state: RunState, call: Call): Omit<CallOrder, "signa
   return {
     run: state.id,
     environment: state.environment.name,
+    call: call.id,
     tool: call.tool,
     args: call.args,
     timeout: timeoutOf(call),
@@ -61,7 +62,7 @@ export function sessionOrderOf(
     reads: reads.map((read) => {
       const call = known(state.calls, read);
       const { tool, args, status } = call;
-      return { tool, args, timeout: timeoutOf(call), hadSucceeded: status === "succeeded" };
+      return { call: read, tool, args, timeout: timeoutOf(call), hadSucceeded: status === "succeeded" };
     }),
   };
 }

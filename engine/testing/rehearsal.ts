@@ -1,5 +1,5 @@
 // A run on the real rules, with the test file in the place of the clock, the model and the tools.
-import { type Config, type Environment, environmentsFor } from "../config.js";
+import { type Config, configuredRisk, type Environment, environmentsFor, serversOf } from "../config.js";
 import type { Command, Result } from "../rules/commands.js";
 import { decide } from "../rules/decide.js";
 import { noUsage } from "../rules/evolve/run.js";
@@ -115,20 +115,20 @@ export class Rehearsal {
 
   get #facts(): Facts {
     const { limits, timezone } = this.config;
+    const { mcpServers, httpServers } = this.#environment;
     return {
       now: this.now,
       process: "test",
       isLost: (id) => this.#lostSessions.has(id),
-      hasSessions: (_, server) => this.#environment.mcpServers[server]?.session !== "shared",
+      hasSessions: (_, server) => !httpServers[server] && mcpServers[server]?.session !== "shared",
       tool: (_, tool) => {
         const { server, name } = splitTool(tool);
-        const { risk = {}, idempotent = [] } = this.#environment.mcpServers[server] ?? {};
-        const stated = Object.hasOwn(risk, name) ? risk[name] : this.test.risk[tool];
+        const settings = serversOf(this.#environment)[server];
         return {
           description: "",
-          inputSchema: anyArguments,
-          risk: stated ?? "destructive",
-          isIdempotent: idempotent.includes(name),
+          inputSchema: httpServers[server]?.operations.get(name)?.inputSchema() ?? anyArguments,
+          risk: configuredRisk(settings, name) ?? this.test.risk[tool] ?? "destructive",
+          isIdempotent: settings?.idempotent.includes(name) ?? false,
         };
       },
       hasModel: () => true,

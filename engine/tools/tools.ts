@@ -6,14 +6,17 @@ import type { CallOutcome, SessionOutcome } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import { splitTool } from "../workflow/tool-names.js";
-import { Call } from "./call.js";
-import { openSession } from "./open-session.js";
-import { Server } from "./server.js";
-import type { Address, ServerFactory } from "./transports.js";
+import { HttpServer } from "./http/server.js";
+import { openSession } from "./mcp/open-session.js";
+import { Server } from "./mcp/server.js";
+import type { Address, ServerFactory } from "./mcp/transports.js";
+import type { ToolSource } from "./source.js";
 
-export interface McpTools extends Tools {
+export interface ConfiguredTools extends Tools {
   /** Asks afresh, and gives the tools by their bare names. Rejects with cause and fix. */
   list(environment: string, server: string): Promise<Map<string, ToolFacts>>;
+  /** Reaches the server without calling a tool, and says what it found. Rejects with cause and fix. */
+  probe(environment: string, server: string): Promise<string>;
   /** Connects to the default environment's servers, so that the first run need not wait. Never rejects. */
   warmUp(): Promise<void>;
   /** Adds a server in this process to every environment. Its handlers find the run's id in `_meta.run`. */
@@ -27,9 +30,9 @@ export interface ToolsOptions {
 }
 
 const notConfigured = (environment: string, server: string): string =>
-  `There is no MCP server "${server}" in the environment "${environment}". Add it under mcpServers in threadrun.yml.`;
+  `There is no server "${server}" in the environment "${environment}". Add it under mcpServers or httpServers in threadrun.yml.`;
 
-export function createTools({ config, logger, inProcess = {} }: ToolsOptions): McpTools {
+export function createTools({ config, logger, inProcess = {} }: ToolsOptions): ConfiguredTools {
   const redactor = createRedactor(config.secrets);
   const servers = new Map<string, Server>();
   const local = new Map<string, Server>();
@@ -45,14 +48,31 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): M
   }
 
   const environments = new Map(
-    config.environments.map(({ name, mcpServers }) => [
+    config.environments.map(({ name, mcpServers, httpServers }) => [
       name,
-      new Map(Object.entries(mcpServers).map(([server, address]) => [server, serverAt(server, address)])),
+      new Map<string, ToolSource>([
+        ...Object.entries(mcpServers).map(([server, entry]) => [server, serverAt(server, entry)] as const),
+        ...Object.entries(httpServers).map(
+          ([server, entry]) => [server, new HttpServer(server, entry, redactor)] as const,
+        ),
+      ]),
     ]),
   );
 
-  const find = (environment: string, server: string): Server | undefined =>
+  const find = (environment: string, server: string): ToolSource | undefined =>
     local.get(server) ?? environments.get(environment)?.get(server);
+
+  function known(environment: string, server: string): ToolSource {
+    const source = find(environment, server);
+    if (!source) throw new Error(notConfigured(environment, server));
+    return source;
+  }
+
+  /** Only an MCP server has sessions. */
+  function findMcp(environment: string, server: string): Server | undefined {
+    const source = find(environment, server);
+    return source instanceof Server ? source : undefined;
+  }
 
   function register(name: string, factory: ServerFactory): void {
     local.set(name, serverAt(name, { factory, risk: {}, idempotent: [] }));
@@ -68,9 +88,7 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): M
     const { server: serverName, name } = splitTool(order.tool);
     const server = find(order.environment, serverName);
     if (!server) return { kind: "unsent", text: notConfigured(order.environment, serverName) };
-    const session = server.sessions.of(order.run);
-    const own = session?.id === order.session ? session : undefined;
-    return withoutSecrets(await new Call(server, name, order, own).run(), order.tool);
+    return withoutSecrets(await server.call(name, order), order.tool);
   }
 
   function withoutSecrets(outcome: CallOutcome, tool: string): CallOutcome {
@@ -95,9 +113,9 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): M
   }
 
   const sessions: ServerSessions = {
-    areNeeded: (environment, server) => find(environment, server)?.needsSessions ?? false,
+    areNeeded: (environment, server) => findMcp(environment, server)?.needsSessions ?? false,
     async open(order): Promise<SessionOutcome> {
-      const server = find(order.environment, order.server);
+      const server = findMcp(order.environment, order.server);
       return server
         ? openSession(server, order)
         : { kind: "failed", text: notConfigured(order.environment, order.server) };
@@ -126,17 +144,15 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): M
     async discover(environment, tool): Promise<void> {
       await find(environment, splitTool(tool).server)?.refresh();
     },
-    async list(environment, name): Promise<Map<string, ToolFacts>> {
-      const server = find(environment, name);
-      if (!server) throw new Error(notConfigured(environment, name));
-      return server.list();
-    },
+    list: async (environment, server) => known(environment, server).list(),
+    probe: async (environment, server) => known(environment, server).probe(),
     async warmUp(): Promise<void> {
       const configured = environments.get(config.environments[0].name)?.values() ?? [];
       await Promise.all([...configured, ...local.values()].map((server) => server.refresh()));
     },
     async close(): Promise<void> {
-      await Promise.all([...servers.values()].map((server) => server.close()));
+      const configured = [...environments.values()].flatMap((sources) => [...sources.values()]);
+      await Promise.all([...new Set([...configured, ...local.values()])].map((source) => source.close()));
     },
   };
 }

@@ -176,14 +176,10 @@ function modelChecks(config: Config): Promise<Check[]> {
 
 function serverChecks(config: Config, logger: Logger): Promise<Check[]> {
   const tools = createTools({ config, logger });
-  const checks = distinct(config, ({ mcpServers }) => mcpServers).map(({ environment, name, label }) =>
-    check(`MCP server ${label}`, async () => {
-      const { size } = await tools.list(environment, name);
-      const sessions = tools.sessions.areNeeded(environment, name)
-        ? "Each run gets a session of its own; if it keeps no state, set session: shared."
-        : "All runs share one connection to it.";
-      return `It offers ${count(size, "tool")}. ${sessions}`;
-    }),
-  );
+  const checksOf = (kind: string, section: "mcpServers" | "httpServers"): Promise<Check>[] =>
+    distinct<unknown>(config, (environment) => environment[section]).map(({ environment, name, label }) =>
+      check(`${kind} server ${label}`, () => tools.probe(environment, name)),
+    );
+  const checks = [...checksOf("MCP", "mcpServers"), ...checksOf("HTTP", "httpServers")];
   return Promise.all(checks).finally(() => tools.close());
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { risks } from "../../engine/config.js";
+import { operationOf } from "../../engine/tools/http/operations.js";
 import { anyValues, count, named, people, text, time, timeZone, user } from "../../engine/workflow/shapes.js";
 import { parseDuration } from "../../engine/workflow/time.js";
 import { roles } from "../../engine/workflow/types.js";
@@ -54,6 +55,12 @@ const model = z
   .partial()
   .meta({ id: "model" });
 
+const headers = z.record(
+  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header name. Remove spaces and colons."),
+  z.string().regex(/^[\t -~]*$/, "holds a line break or a character that a header cannot carry. Remove it."),
+);
+const idempotent = z.array(text).describe("Tools that do no harm if called twice.");
+
 const server = z
   .strictObject({
     type: z
@@ -64,31 +71,52 @@ const server = z
     env: z.record(z.string(), z.string()).describe("All that the server gets of the environment."),
     cwd: text,
     url: address,
-    headers: z.record(
-      z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header name. Remove spaces and colons."),
-      z
-        .string()
-        .regex(/^[\t -~]*$/, "holds a line break or a character that a header cannot carry. Remove it."),
-    ),
+    headers,
     risk: z.record(z.string(), z.enum(risks)).describe("By tool; overrides the server's annotations."),
     session: z
       .enum(["run", "shared"])
       .describe(
         "run, the default, gives each run a session of its own. shared is for a server that keeps no state.",
       ),
-    idempotent: z.array(text).describe("Tools that do no harm if called twice."),
+    idempotent,
   })
   .partial()
   .meta({ id: "server" });
 
-const connections = {
-  models: named(model).default({}),
-  mcpServers: named(server)
+const httpServer = z
+  .strictObject({
+    url: address
+      .refine(
+        (typed) => !/^[^/]*\/\/[^/?#]*@/.test(typed),
+        "holds a user name. Send credentials in an Authorization header, under headers.",
+      )
+      .describe("The address that the tools' paths start from."),
+    headers,
+    openapi: text.describe("A file in the project. Each operationId in it is a tool, with its schema."),
+    tools: z
+      .record(
+        z.string().regex(/^[^\s$]+$/, "is not a tool's name. Use one word, such as get_account."),
+        text.refine(operationOf, "is not a method and a path. Write it like GET /accounts/{id}."),
+      )
+      .describe("By name: a method and a path, such as GET /accounts/{id}."),
+    risk: z.record(z.string(), z.enum(risks)).describe("By tool; overrides what its method says."),
+    idempotent,
+  })
+  .partial()
+  .meta({ id: "httpServer" });
+
+const serversLike = <Entry extends z.ZodType>(entry: Entry): z.ZodDefault<z.ZodRecord<z.ZodString, Entry>> =>
+  named(entry)
     .refine((servers) => !servers.threadrun, {
       path: ["threadrun"],
       error: "is the name of Threadrun's own server. Choose another.",
     })
-    .default({}),
+    .default({});
+
+const connections = {
+  models: named(model).default({}),
+  mcpServers: serversLike(server),
+  httpServers: serversLike(httpServer),
 };
 
 export const configSchema = z
@@ -133,4 +161,5 @@ export const configSchema = z
 
 export type WrittenConfig = z.output<typeof configSchema>;
 export type WrittenModel = z.output<typeof model>;
+export type WrittenHttpServer = z.output<typeof httpServer>;
 export type WrittenServer = z.output<typeof server>;

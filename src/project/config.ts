@@ -68,7 +68,7 @@ export function parseConfig(text: string, dir: string, env: Env, options: Config
 }
 
 function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faults }: Filled): Config {
-  const { $schema: _schema, models: _models, mcpServers: _servers, ...rest } = written;
+  const { $schema: _schema, models: _models, mcpServers: _mcp, httpServers: _http, ...rest } = written;
   const environments = environmentsOf(written, dir, faults);
   faults.push(...sharedTokens(written.api.tokens));
   const from = (source: string, values: (string | undefined)[]): Secret[] =>

@@ -1,41 +1,52 @@
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
-import type { Config, ModelConfig, ServerConfig } from "../../engine/config.js";
+import { memoize } from "es-toolkit/function";
+import type { Config, McpServerConfig, ModelConfig } from "../../engine/config.js";
 import type { Fault } from "../../engine/workflow/document.js";
 import type { Path } from "../../engine/workflow/json.js";
 import type { WrittenConfig, WrittenModel, WrittenServer } from "./config-schema.js";
+import { httpServerOf, readDocument } from "./http-servers.js";
 
 /** Applies each environment's overrides to the top-level models and servers. */
 export function environmentsOf(written: WrittenConfig, dir: string, faults: Fault[]): Config["environments"] {
-  const [first = ["default", { vars: {}, models: {}, mcpServers: {} }], ...others] = Object.entries(
-    written.environments,
-  );
+  const [first = ["default", { vars: {}, models: {}, mcpServers: {}, httpServers: {} }], ...others] =
+    Object.entries(written.environments);
+  const read = memoize((file: string) => readDocument(dir, file));
 
   function build([name, own]: typeof first): Config["environments"][number] {
     function merged<T, R>(
       section: string,
       base: Record<string, T>,
       over: Record<string, T>,
-      finish: (base: T | undefined, over: T | undefined, refuse: (cause: string) => void) => R,
+      finish: (base: T | undefined, over: T | undefined, refuse: (cause: string) => void, key: string) => R,
     ): Record<string, R> {
       const entries = Object.keys({ ...base, ...over }).map((key) => {
         const path: Path = over[key] ? ["environments", name, section, key] : [section, key];
         return [
           key,
-          finish(base[key], over[key], (cause) =>
-            faults.push({ path, message: `${path.join(".")} ${cause}` }),
+          finish(
+            base[key],
+            over[key],
+            (cause) => faults.push({ path, message: `${path.join(".")} ${cause}` }),
+            key,
           ),
         ] as const;
       });
       return Object.fromEntries(entries);
     }
+    const mcpServers = merged("mcpServers", written.mcpServers, own.mcpServers, (base, over, refuse) =>
+      serverOf(base, over, refuse, dir),
+    );
+    const taken = new Set(Object.keys(mcpServers).map((server) => server.toLowerCase()));
     return {
       name,
       vars: own.vars,
       models: merged("models", written.models, own.models, modelOf),
-      mcpServers: merged("mcpServers", written.mcpServers, own.mcpServers, (base, over, refuse) =>
-        serverOf(base, over, refuse, dir),
-      ),
+      mcpServers,
+      httpServers: merged("httpServers", written.httpServers, own.httpServers, (base, over, refuse, key) => {
+        if (taken.has(key.toLowerCase())) refuse("has the name of an entry of mcpServers. Rename one.");
+        return httpServerOf(base, over, refuse, read);
+      }),
     };
   }
 
@@ -63,7 +74,7 @@ function serverOf(
   over: WrittenServer = {},
   refuse: (cause: string) => void,
   dir: string,
-): ServerConfig {
+): McpServerConfig {
   // Nor must one server's credentials be given to another.
   const kept = over.command || over.url ? {} : base;
   const { command, args = [], cwd, url } = { ...kept, ...over };

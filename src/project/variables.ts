@@ -28,7 +28,7 @@ export interface Filled {
 
 export const variable = /\$\{\{\s*env\.(\w+)\s*\}\}/g;
 const secretPlace =
-  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl)|mcpServers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token)$/;
+  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl)|(mcp|http)Servers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token)$/;
 export const secretName = /(KEY|TOKEN|SECRET|PASSWORD)$/i;
 const credentialWord =
   /^(.*(key|token|secret|pass(word|wd|code|phrase)?)s?|pwd?|pin|otp|auth(orization)?|credentials?|cookie)$/i;

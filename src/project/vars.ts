@@ -42,7 +42,7 @@ export function secretsUnderVars(written: Json, env: Env, secrets: Secret[]): Fa
     if (name === undefined && !isWrittenSecret(text, path)) return [];
     const message =
       `${path.join(".")} holds ${name ? `the secret ${name}` : "a secret"}, and vars are shown on cards and in exports. ` +
-      "Move it to the env or headers of the server that needs it, under mcpServers. " +
+      "Move it to the env or headers of the server that needs it, under mcpServers or httpServers. " +
       (name
         ? "If it is no secret, write the value itself here."
         : "If it is no secret, give it a name that is not a credential's.");

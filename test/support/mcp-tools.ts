@@ -13,14 +13,15 @@ export function toolsOver(
     name,
     { risk: {}, idempotent: [], session: "shared", ...server },
   ]);
-  const environments = [{ name: "default", mcpServers: Object.fromEntries(entries) }];
+  const environments = [{ name: "default", mcpServers: Object.fromEntries(entries), httpServers: {} }];
+  const named = secrets.map((value) => ({ value, source: "env.OPS_TOKEN" }));
+  return toolsFrom({ dir, secrets: named, environments, limits: { serverSessions: 50 } } as Config);
+}
+
+export function toolsFrom(config: Config) {
   const logged: string[] = [];
   const logger = pino({}, { write: (line: string) => void logged.push(line) });
-  const named = secrets.map((value) => ({ value, source: "env.OPS_TOKEN" }));
-  const tools = createTools({
-    config: { dir, secrets: named, environments, limits: { serverSessions: 50 } } as Config,
-    logger,
-  });
+  const tools = createTools({ config, logger });
   const call = (tool: string, args = {}, more: Partial<CallOrder> = {}): Promise<any> =>
     tools.call({
       environment: "default",
@@ -29,6 +30,7 @@ export function toolsOver(
       timeout: 30_000,
       signal: new AbortController().signal,
       run: "run",
+      call: "c1",
       maySend: async () => true,
       ...more,
     });

@@ -129,7 +129,7 @@ describe("refuses", () => {
     ["a task of two kinds", one({ ...call(), ...approval() }), /call and approval/],
     ["a cycle", { tasks: { a: call({ needs: ["b"] }), b: call({ after: ["a"] }) } }, /cycle: b → a → b/],
     ["an unknown task", { tasks: { plan: call(), b: call({ needs: ["plna"] }) } }, /Did you mean "plan"/],
-    ["an unknown server", one(call({}, {}, "opz.apply")), /Unknown MCP server "opz". Did you mean "ops"/],
+    ["an unknown server", one(call({}, {}, "opz.apply")), /Unknown server "opz". Did you mean "ops"/],
     ["a server that one environment lacks", one(call({}, {}, "sandbox.run")), /environment "production"/],
     ["a tool without a server", one(agent({}, { tools: ["apply"] })), /such as ops.restart/],
     ["an unknown binding key", one(agent({}, { tools: [{ tool: "ops.apply", maxCall: 1 }] })), /"maxCalls"/],

@@ -4,17 +4,15 @@ import {
   isInputRequiredResult,
   UrlElicitationRequiredError,
 } from "@modelcontextprotocol/client";
-import type { CallOrder } from "../ports.js";
-import type { CallOutcome } from "../rules/state.js";
+import type { CallOrder } from "../../ports.js";
+import type { CallOutcome } from "../../rules/state.js";
+import { LONGEST_TIMER, MAX_RESULT_BYTES, noAnswerWithin, tooLarge, unknownOutcome } from "../outcomes.js";
 import type { Connection, Flight } from "./connection.js";
 import * as failures from "./failures.js";
 import { Interview, mayNotAsk, outcomeOfAsking, questionOf } from "./questions.js";
-import { MAX_RESULT_BYTES, outcomeOf } from "./results.js";
+import { outcomeOf } from "./results.js";
 import type { Server } from "./server.js";
 import type { RunSession } from "./sessions.js";
-
-/** A larger delay makes a timer fire at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** Between rounds, when a server says only "not yet, come back with this state". */
 const POLL_INTERVAL = 250;
@@ -108,7 +106,7 @@ export class Call {
         toolDefinition: definitions.get(name) ?? { name, inputSchema: { type: "object" } },
       });
       if (isInputRequiredResult(result)) return outcomeOfAsking(order, result);
-      return this.withRefusedQuestion(outcomeOf(result) ?? this.tooLarge(isRead), flight);
+      return this.withRefusedQuestion(outcomeOf(result) ?? tooLarge(order.tool, isRead), flight);
     } catch (error) {
       return this.withRefusedQuestion(await this.outcomeOfError(error, connection), flight);
     } finally {
@@ -151,7 +149,7 @@ export class Call {
     if (order.signal.aborted) return this.unknown("it was stopped while under way");
     if (failures.isTimeout(error)) {
       connection.check();
-      return this.unknown(`no answer came within ${Math.ceil(order.timeout / 100) / 10} s`);
+      return this.unknown(noAnswerWithin(order.timeout));
     }
     if (connection.hasOverflowed || failures.isOversized(error)) {
       connection.retire();
@@ -185,20 +183,12 @@ export class Call {
     return { kind: outcome.kind, text };
   }
 
-  /** An error may be retried, so a write that did run goes to a person instead. */
-  private tooLarge(isRead: boolean): CallOutcome {
-    const text =
-      `${this.order.tool} ran, but its result is larger than the limit of ${MAX_RESULT_BYTES / 2 ** 20} MB ` +
-      "and was dropped. Ask it for less at a time.";
-    return { kind: isRead ? "error" : "unknown", text };
-  }
-
   private unsent(cause: string): CallOutcome {
     const { name, address } = this.server.site;
     return { kind: "unsent", text: failures.unreachable(name, address, cause) };
   }
 
   private unknown(cause: string): CallOutcome {
-    return { kind: "unknown", text: `${this.order.tool} was sent, but its outcome is not known: ${cause}.` };
+    return unknownOutcome(this.order.tool, cause);
   }
 }

@@ -9,7 +9,7 @@ import {
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
-import type { Redactor } from "../secrets.js";
+import type { Redactor } from "../../secrets.js";
 import { causeOf, isAnswer, isOversized, unreachable } from "./failures.js";
 import { type Address, transportTo } from "./transports.js";
 

@@ -1,12 +1,7 @@
 // What an error says about a call: above all, whether the tool may have run.
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
+import { neverConnected, REFUSALS } from "../outcomes.js";
 import { type Address, ANSWER_LOST } from "./transports.js";
-
-/** The request was turned away at the door. A 408 or a 5xx may come from a proxy that had passed it on. */
-const REFUSALS = new Set([400, 401, 403, 404, 405, 406, 413, 415, 429]);
-
-/** No connection came about, so no byte of the request left. */
-const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
 
 /** What servers that relay calls answer when their own wait ran out. */
 const RELAYED_TIMEOUT = -32_001;
@@ -25,9 +20,8 @@ export function causeOf(error: unknown): string {
 }
 
 export function isCertainlyUnsent(error: unknown): boolean {
-  if (error instanceof SdkHttpError) return REFUSALS.has(error.status);
-  const { code, syscall } = rootOf(error);
-  return syscall === "connect" || NEVER_CONNECTED.test(String(code));
+  if (error instanceof SdkHttpError) return REFUSALS.has(error.status) || isSessionRefused(error);
+  return neverConnected(rootOf(error));
 }
 
 /** The protocol prescribes 404 for a session that the server no longer knows; many answer 400. */

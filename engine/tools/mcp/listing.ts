@@ -1,20 +1,16 @@
 // What a server says that it offers.
 import type { Tool } from "@modelcontextprotocol/client";
-import type { Risk } from "../config.js";
-import type { ToolFacts } from "../rules/facts.js";
-import { unmark } from "../workflow/json-text.js";
-import type { JsonObject } from "../workflow/types.js";
+import { configuredRisk, type Risk } from "../../config.js";
+import type { ToolFacts } from "../../rules/facts.js";
+import { unmark } from "../../workflow/json-text.js";
+import type { JsonObject } from "../../workflow/types.js";
 import { CONNECT_TIMEOUT, type Connection, type Site } from "./connection.js";
-import type { Address } from "./transports.js";
 
 export interface Listing {
   tools: Map<string, ToolFacts>;
   /** For the SDK, which mirrors some arguments into HTTP headers. */
   definitions: Map<string, Tool>;
 }
-
-export const configuredRisk = ({ risk }: Address, tool: string): Risk | undefined =>
-  Object.hasOwn(risk, tool) ? risk[tool] : undefined;
 
 function annotatedRisk({ annotations }: Tool): Risk {
   if (annotations?.readOnlyHint === true) return "read";

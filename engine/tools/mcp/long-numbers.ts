@@ -2,10 +2,10 @@
 import type { Writable } from "node:stream";
 import type { FetchLike, Transport } from "@modelcontextprotocol/client";
 import type { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { lineChanger, withChangedLines } from "../workflow/json-streams.js";
-import { isMark, mark, markText, unmark, unmarkText } from "../workflow/json-text.js";
-import { isObject } from "../workflow/json.js";
-import type { JsonObject } from "../workflow/types.js";
+import { lineChanger, withChangedLines } from "../../workflow/json-streams.js";
+import { isMark, mark, markText, unmark, unmarkText } from "../../workflow/json-text.js";
+import { isObject } from "../../workflow/json.js";
+import type { JsonObject } from "../../workflow/types.js";
 
 /** Where the SDK takes any JSON. What reads these takes the marks out. */
 const VALUES = new Set(["structuredContent", "inputSchema"]);

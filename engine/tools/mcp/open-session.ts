@@ -1,7 +1,7 @@
 // Giving a run a session of its own, and bringing a lost one back to where it was.
-import type { SessionOrder } from "../ports.js";
-import type { SessionOutcome } from "../rules/state.js";
-import { splitTool } from "../workflow/tool-names.js";
+import type { SessionOrder } from "../../ports.js";
+import type { SessionOutcome } from "../../rules/state.js";
+import { splitTool } from "../../workflow/tool-names.js";
 import { Call } from "./call.js";
 import type { Connection } from "./connection.js";
 import { causeOf, unreachable } from "./failures.js";

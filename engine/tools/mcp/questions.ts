@@ -1,9 +1,9 @@
 import type { ElicitRequestParams, ElicitResult, InputRequiredResult } from "@modelcontextprotocol/client";
-import type { CallOrder } from "../ports.js";
-import type { CallOutcome, Question } from "../rules/state.js";
-import type { Redactor } from "../secrets.js";
-import { mark } from "../workflow/json-text.js";
-import type { JsonObject } from "../workflow/types.js";
+import type { CallOrder } from "../../ports.js";
+import type { CallOutcome, Question } from "../../rules/state.js";
+import type { Redactor } from "../../secrets.js";
+import { mark } from "../../workflow/json-text.js";
+import type { JsonObject } from "../../workflow/types.js";
 import { schemaAsWritten } from "./long-numbers.js";
 
 export const mayNotAsk = (tool: string): string =>

@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
-import type { CallOutcome } from "../rules/state.js";
-import { parseJson, stringifyJson, unmark } from "../workflow/json-text.js";
-import type { Json } from "../workflow/types.js";
-
-export const MAX_RESULT_BYTES = 8 * 2 ** 20;
+import type { CallOutcome } from "../../rules/state.js";
+import { parseJson, stringifyJson, unmark } from "../../workflow/json-text.js";
+import type { Json } from "../../workflow/types.js";
+import { MAX_RESULT_BYTES } from "../outcomes.js";
 
 function textOf(block: ContentBlock): string {
   if (block.type === "text") return block.text;

@@ -1,9 +1,14 @@
 import type { PriorDiscovery } from "@modelcontextprotocol/client";
-import type { ToolFacts, ToolLookup } from "../rules/facts.js";
-import { suggestion } from "../workflow/suggest.js";
+import { configuredRisk } from "../../config.js";
+import type { CallOrder } from "../../ports.js";
+import type { ToolFacts, ToolLookup } from "../../rules/facts.js";
+import type { CallOutcome } from "../../rules/state.js";
+import { suggestion } from "../../workflow/suggest.js";
+import { offering, type ToolSource } from "../source.js";
+import { Call } from "./call.js";
 import { Connection, type Site } from "./connection.js";
 import { causeOf, isSessionRefused, unreachable } from "./failures.js";
-import { configuredRisk, type Listing, listTools } from "./listing.js";
+import { type Listing, listTools } from "./listing.js";
 import { RunSessions } from "./sessions.js";
 
 /** How long "unreachable" or "no such tool" is believed before the server is asked again. */
@@ -19,7 +24,7 @@ const LOAN_LIFE = 60_000;
 const RESTOCK_DELAY = 50;
 
 /** One MCP server: what it offers, and the connections to it. */
-export class Server {
+export class Server implements ToolSource {
   listing: Listing = { tools: new Map(), definitions: new Map() };
   /**
    * The connection that lists the tools. Where runs have no sessions of their own, all calls share it.
@@ -83,6 +88,19 @@ export class Server {
     await this.refresh();
     if (this.lastRefresh?.failure) throw new Error(this.lastRefresh.failure);
     return this.listing.tools;
+  }
+
+  async probe(): Promise<string> {
+    const { size } = await this.list();
+    const sessions = this.needsSessions
+      ? "Each run gets a session of its own; if it keeps no state, set session: shared."
+      : "All runs share one connection to it.";
+    return `${offering(size)} ${sessions}`;
+  }
+
+  call(tool: string, order: CallOrder): Promise<CallOutcome> {
+    const session = this.sessions.of(order.run);
+    return new Call(this, tool, order, session?.id === order.session ? session : undefined).run();
   }
 
   async connect(): Promise<Connection> {

@@ -1,5 +1,5 @@
 // The sessions that runs have with one server in this process, and who gets one when they are all taken.
-import type { SessionOrder } from "../ports.js";
+import type { SessionOrder } from "../../ports.js";
 import type { Connection } from "./connection.js";
 import type { Listing } from "./listing.js";
 

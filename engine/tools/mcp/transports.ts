@@ -9,13 +9,13 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { McpServer } from "@modelcontextprotocol/server";
-import type { ServerConfig } from "../config.js";
+import type { McpServerConfig, ToolSettings } from "../../config.js";
 import { exactOverHttp, exactOverStdio } from "./long-numbers.js";
 
 export type ServerFactory = () => Pick<McpServer, "connect">;
 
 /** How a server is reached: as the config says, or within this process. */
-export type Address = ServerConfig | (Pick<ServerConfig, "risk" | "idempotent"> & { factory: ServerFactory });
+export type Address = McpServerConfig | (ToolSettings & { factory: ServerFactory });
 
 /** Reading stops here, so that one answer cannot exhaust the memory. */
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;

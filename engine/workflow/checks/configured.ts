@@ -1,5 +1,5 @@
 // Whether a name in a workflow names something.
-import type { Environment, Risk } from "../../config.js";
+import { type Environment, type Risk, serversOf, whyUnusable } from "../../config.js";
 import type { Fault } from "../document.js";
 import type { Path } from "../json.js";
 import type { Workflows } from "../kinds/workflow.js";
@@ -16,9 +16,6 @@ export interface CheckOptions {
   /** What a `workflow` task can name; none unless set. "later" leaves inner workflows to `checkWorkflow`. */
   workflows?: Workflows | "later";
 }
-
-/** Every server that has tools, by name. */
-export const serversOf = (environment: Environment): Environment["mcpServers"] => environment.mcpServers;
 
 export function* unknown(
   what: string,
@@ -66,44 +63,42 @@ export function* checkModel(
       };
     return;
   }
-  yield* checkConfigured(subject, "models", model, path);
+  yield* checkConfigured(subject, "model", model, path);
 }
 
-export function checkServer(subject: Subject, tool: string, path: Path): Generator<Fault> {
-  return checkConfigured(subject, "mcpServers", splitTool(tool).server, path);
+/** An HTTP server's tools are known from the config, while an MCP server has to be asked. */
+export function* checkServer(subject: Subject, tool: string, path: Path): Generator<Fault> {
+  const { server, name } = splitTool(tool);
+  yield* checkConfigured(subject, "server", server, path);
+  const [message] = subject.environments.flatMap(({ httpServers }) => {
+    const entry = Object.hasOwn(httpServers, server) && httpServers[server];
+    return (entry && whyUnusable(server, entry, name)) || [];
+  });
+  if (message) yield { path, message };
 }
 
 function* checkConfigured(
   { environments }: Subject,
-  section: "models" | "mcpServers",
+  what: "model" | "server",
   name: string,
   path: Path,
 ): Generator<Fault> {
-  const what = section === "models" ? "model" : "MCP server";
-  const entriesOf = (environment: Environment): object =>
-    section === "models" ? environment.models : serversOf(environment);
-  const [lacking, ...others] = environments.filter(
-    (environment) => !Object.hasOwn(entriesOf(environment), name),
-  );
+  const namesIn = (environment: Environment): string[] =>
+    Object.keys(what === "model" ? environment.models : serversOf(environment));
+  const section = what === "model" ? "models" : "mcpServers or httpServers";
+  const [lacking, ...others] = environments.filter((environment) => !namesIn(environment).includes(name));
   if (!lacking) return;
   if (others.length + 1 < environments.length) {
     yield {
       path,
       message: `The ${what} "${name}" is missing from the environment "${lacking.name}". Add it there, or list this workflow's environments.`,
     };
-  } else if (section === "models" && name === "default") {
+  } else if (what === "model" && name === "default") {
     yield {
       path,
       message: `No model is named "default". Add one to threadrun.yml, or set model here to one of: ${Object.keys(lacking.models).join(", ")}.`,
     };
-  } else
-    yield* unknown(
-      what,
-      name,
-      Object.keys(entriesOf(lacking)),
-      path,
-      `Add it under ${section} in threadrun.yml.`,
-    );
+  } else yield* unknown(what, name, namesIn(lacking), path, `Add it under ${section} in threadrun.yml.`);
 }
 
 /** The last sentence of a message that takes a tool for a write only because its risk is not stated. */

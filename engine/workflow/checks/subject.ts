@@ -1,4 +1,11 @@
-import { type Config, type Environment, environmentsFor, type Risk } from "../../config.js";
+import {
+  type Config,
+  configuredRisk,
+  type Environment,
+  environmentsFor,
+  type Risk,
+  serversOf,
+} from "../../config.js";
 import type { Reference } from "../cel.js";
 import { Graph } from "../graph.js";
 import type { Path } from "../json.js";
@@ -7,7 +14,6 @@ import { formatOf, placeOf, sitesOf, usesModel } from "../kinds/index.js";
 import type { Workflows } from "../kinds/workflow.js";
 import { splitTool } from "../tool-names.js";
 import type { Fields, Task, Workflow } from "../types.js";
-import { serversOf } from "./configured.js";
 import { Outline } from "./outline.js";
 import { type Site, wellFormedAt } from "./sites.js";
 
@@ -86,7 +92,7 @@ export class Subject {
   riskOf(tool: string): Risk | "unknown" {
     const { server, name } = splitTool(tool);
     const risks = this.environments.map(
-      (environment) => serversOf(environment)[server]?.risk?.[name] ?? "unknown",
+      (environment) => configuredRisk(serversOf(environment)[server], name) ?? "unknown",
     );
     return (
       (["destructive", "write", "unknown", "read"] as const).find((risk) => risks.includes(risk)) ?? "unknown"

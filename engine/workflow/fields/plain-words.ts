@@ -61,6 +61,12 @@ export function inPlainWords({
       const constants = constantsOf(schema);
       return constants ? oneOf(constants) : message;
     }
+    case "not": {
+      const refused = (schema as JsonObject).enum;
+      return Array.isArray(refused)
+        ? `must be none of: ${listed(refused.map((value) => stringifyJson(value)))}`
+        : "is not allowed";
+    }
     case "format":
       return `must be ${formatNames[bound] ?? `a valid ${bound}`}`;
     case "minimum":

@@ -1,0 +1,155 @@
+import { memoize, once } from "es-toolkit/function";
+import type { Dispatcher } from "undici";
+import { type HttpServerConfig, type Operation, whyUnusable } from "../../config.js";
+import type { CallOrder } from "../../ports.js";
+import type { ToolFacts, ToolLookup } from "../../rules/facts.js";
+import type { CallOutcome } from "../../rules/state.js";
+import type { Redactor } from "../../secrets.js";
+import {
+  LONGEST_TIMER,
+  MAX_RESULT_BYTES,
+  neverConnected,
+  noAnswerWithin,
+  unknownOutcome,
+} from "../outcomes.js";
+import { offering, type ToolSource } from "../source.js";
+import { type Answer, outcomeOf, statusText } from "./answer.js";
+import { baseRequest, type Request, requestFor } from "./request.js";
+
+const MOST_REDIRECTS = 10;
+const PROBE_TIMEOUT = 15_000;
+
+/** A call has its own timeout. */
+const dispatcher = once(async (): Promise<Dispatcher> => {
+  const { Agent } = await import("undici");
+  // No connection is kept: one that the server closed just then would leave a write's outcome unknown.
+  return new Agent({ bodyTimeout: 0, headersTimeout: 0, pipelining: 0 });
+});
+
+async function bytesOf(body: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    size += chunk.length;
+    if (size > MAX_RESULT_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Unlike `fetch`, this never sends a request a second time of its own accord. */
+async function send({ url, ...request }: Request, signal: AbortSignal): Promise<Answer> {
+  const place = { origin: url.origin, path: url.pathname + url.search };
+  const {
+    statusCode: status,
+    headers,
+    body,
+  } = await (await dispatcher()).request({ ...request, ...place, signal });
+  const [[type = ""], [location]] = [[headers["content-type"]].flat(), [headers.location].flat()];
+  const bytes = await (status < 300 ? bytesOf(body) : bytesOf(body).catch(() => undefined));
+  return { status, type, location, bytes };
+}
+
+/** The request that follows a redirect within the origin. Anywhere else would get the server's credentials. */
+function redirected(request: Request, { status, location }: Answer): Request | undefined {
+  if (![301, 302, 303, 307, 308].includes(status) || !location) return undefined;
+  const url = URL.parse(location, request.url.href);
+  if (url?.origin !== request.url.origin) return undefined;
+  const { "content-type": _type, ...headers } = request.headers;
+  return status > 303 || request.method === "HEAD" ? { ...request, url } : { method: "GET", url, headers };
+}
+
+/** One entry of `httpServers`. Its tools are known from the config alone, and it keeps no sessions. */
+export class HttpServer implements ToolSource {
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly name: string,
+    private readonly config: HttpServerConfig,
+    private readonly redactor: Redactor,
+  ) {}
+
+  private readonly factsOf = memoize((tool: string): ToolFacts => {
+    const { operations, risk, idempotent } = this.config;
+    const { description, inputSchema } = operations.get(tool) as Operation;
+    return {
+      ...this.redactor.json({ description, inputSchema: inputSchema() }),
+      risk: risk[tool] ?? "destructive",
+      isIdempotent: idempotent.includes(tool),
+    };
+  });
+
+  lookup(tool: string): ToolLookup {
+    const unavailable = whyUnusable(this.name, this.config, tool);
+    return unavailable ? { unavailable } : this.factsOf(tool);
+  }
+
+  async refresh(): Promise<void> {}
+
+  async list(): Promise<Map<string, ToolFacts>> {
+    return new Map(this.usable.map((tool) => [tool, this.factsOf(tool)]));
+  }
+
+  async probe(): Promise<string> {
+    const { status } = await send(baseRequest(this.config, "HEAD"), AbortSignal.timeout(PROBE_TIMEOUT)).catch(
+      (error: unknown) => Promise.reject(new Error(this.redactor.text(this.unreachable(error as Error)))),
+    );
+    const reached = `Its url answers ${statusText(status)}; only a call shows whether its headers are accepted.`;
+    return `${offering(this.usable.length)} ${reached}`;
+  }
+
+  async call(tool: string, order: CallOrder): Promise<CallOutcome> {
+    const unusable = whyUnusable(this.name, this.config, tool);
+    if (unusable) return { kind: "unsent", text: unusable };
+    const isRead = this.config.risk[tool] === "read";
+    let request: Request;
+    try {
+      request = requestFor(this.config, this.config.operations.get(tool) as Operation, order.args);
+    } catch (error) {
+      return { kind: "error", text: `${order.tool} was not sent: ${(error as Error).message}.` };
+    }
+    if (!isRead) request.headers["idempotency-key"] = `${order.run}-${order.call}`;
+    await dispatcher();
+    if (!(await order.maySend().catch(() => false)) || order.signal.aborted) return { kind: "withheld" };
+    return this.exchange(request, order, isRead);
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+  }
+
+  private get usable(): string[] {
+    return [...this.config.operations].flatMap(([tool, { problem }]) => (problem ? [] : tool));
+  }
+
+  private async exchange(first: Request, order: CallOrder, isRead: boolean): Promise<CallOutcome> {
+    const timeout = AbortSignal.timeout(Math.min(Math.ceil(order.timeout), LONGEST_TIMER));
+    const signal = AbortSignal.any([order.signal, this.closing.signal, timeout]);
+    try {
+      for (let [request, redirects] = [first, 0]; redirects <= MOST_REDIRECTS; redirects++) {
+        const answer = await send(request, signal);
+        const next = isRead && redirected(request, answer);
+        if (!next) return outcomeOf(answer, order.tool, isRead, this.redactor);
+        request = next;
+      }
+      return {
+        kind: "error",
+        text: `${order.tool} was redirected over ${MOST_REDIRECTS} times. Check its path.`,
+      };
+    } catch (error) {
+      if (neverConnected(error as Error)) return { kind: "unsent", text: this.unreachable(error as Error) };
+      if (timeout.aborted) return unknownOutcome(order.tool, noAnswerWithin(order.timeout));
+      return unknownOutcome(
+        order.tool,
+        signal.aborted ? "it was stopped while under way" : (error as Error).message,
+      );
+    }
+  }
+
+  private unreachable({ message, code }: NodeJS.ErrnoException): string {
+    return (
+      `The HTTP server "${this.name}" cannot be reached: ${message || code}. ` +
+      "Check that it is running, and its url under httpServers in threadrun.yml; `threadrun doctor` tries it."
+    );
+  }
+}

@@ -1,0 +1,20 @@
+import type { CallOrder } from "../ports.js";
+import type { ToolFacts, ToolLookup } from "../rules/facts.js";
+import type { CallOutcome } from "../rules/state.js";
+
+/** One server, of either kind: where tools come from. It knows its tools by their bare names. */
+export interface ToolSource {
+  /** Undefined while it has to be refreshed first. */
+  lookup(tool: string, run?: string): ToolLookup | undefined;
+  /** Never rejects. */
+  refresh(): Promise<void>;
+  /** Asks afresh. Rejects with cause and fix. */
+  list(): Promise<Map<string, ToolFacts>>;
+  /** Reaches the server without calling a tool, and says what it found. Rejects with cause and fix. */
+  probe(): Promise<string>;
+  /** Never rejects, and sends at most once. The outcome may hold secrets. */
+  call(tool: string, order: CallOrder): Promise<CallOutcome>;
+  close(): Promise<void>;
+}
+
+export const offering = (tools: number): string => `It offers ${tools} tool${tools === 1 ? "" : "s"}.`;

@@ -1,0 +1,97 @@
+// An entry of `httpServers`, with its tools worked out from its own lines and its OpenAPI document.
+import { readFileSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import type { HttpServerConfig, Operation, Risk } from "../../engine/config.js";
+import { type Described, describedIn, type IsFixed } from "../../engine/tools/http/openapi.js";
+import { operationOf } from "../../engine/tools/http/operations.js";
+import { mapLeaves, parseJson } from "../../engine/workflow/json-text.js";
+import { quoted, suggestion } from "../../engine/workflow/suggest.js";
+import type { Json } from "../../engine/workflow/types.js";
+import { MOST_FILE_CHARACTERS, readYaml, Respelt } from "../../engine/workflow/yaml.js";
+import type { WrittenHttpServer } from "./config-schema.js";
+
+const MOST_DOCUMENT_BYTES = 64 * 2 ** 20;
+
+/** Throws words that read on from "cannot be used:". */
+export type ReadDocument = (file: string) => Json;
+
+export function readDocument(dir: string, file: string): Json {
+  if (/^https?:/i.test(file)) throw new Error("it is an address. Save the document in the project folder.");
+  const path = resolve(dir, file);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw new Error("there is no such file. Give its path from the project folder.");
+  if (stats.size > MOST_DOCUMENT_BYTES)
+    throw new Error(
+      `it is over the limit of ${MOST_DOCUMENT_BYTES / 2 ** 20} MB. Keep the paths that you use.`,
+    );
+  const bytes = readFileSync(path);
+  // PowerShell saves a download as UTF-16.
+  const text = new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8").decode(bytes);
+  try {
+    return parseJson(text) as Json;
+  } catch {
+    // YAML takes what is nearly JSON, and names the line of what is neither.
+    return fromYaml(text);
+  }
+}
+
+function fromYaml(text: string): Json {
+  if (text.length > MOST_FILE_CHARACTERS)
+    throw new Error(`over ${MOST_FILE_CHARACTERS / 1e6} MB it must be valid JSON. Use its JSON form.`);
+  const { data, faults } = readYaml(text);
+  if (data === undefined) throw new Error(`line ${faults[0]?.line}: ${faults[0]?.message}`);
+  return mapLeaves(data, (leaf) => (leaf instanceof Respelt ? leaf.number : leaf)) as Json;
+}
+
+const riskOf = ({ method }: Operation): Risk =>
+  method === "GET" || method === "HEAD" ? "read" : method === "POST" ? "write" : "destructive";
+
+export function httpServerOf(
+  base: WrittenHttpServer = {},
+  over: WrittenHttpServer = {},
+  refuse: (cause: string) => void,
+  read: ReadDocument,
+): HttpServerConfig {
+  // One server's credentials must never be given to another.
+  const inherited = over.url && over.url !== base.url ? {} : base.headers;
+  const headers = { ...inherited, ...over.headers };
+  const { url = "", openapi, idempotent = [] } = { ...base, ...over };
+  const lines = Object.entries({ ...base.tools, ...over.tools });
+  const risk = { ...base.risk, ...over.risk };
+  if (!url) refuse("has no url. Add the address that its paths start from.");
+
+  const isFixed: IsFixed = (place, name) =>
+    place === "query"
+      ? Boolean(URL.parse(url)?.searchParams.has(name))
+      : Object.keys(headers).some((header) => header.toLowerCase() === name.toLowerCase());
+  let operations = new Map<string, Operation>();
+  try {
+    operations = toolsOf(openapi ? describedIn(read(openapi), isFixed) : [], lines);
+    if (operations.size === 0)
+      refuse("has no tools. List them under tools, or give an openapi document with operationIds.");
+    for (const tool of [...Object.keys(risk), ...idempotent].filter((name) => !operations.has(name)))
+      refuse(
+        `has no tool ${quoted(tool)} for risk or idempotent. ${suggestion(tool, operations.keys(), "")}`,
+      );
+  } catch (error) {
+    refuse(`has the openapi document "${openapi}", which cannot be used: ${(error as Error).message}`);
+  }
+  const byMethod = Object.fromEntries([...operations].map(([tool, operation]) => [tool, riskOf(operation)]));
+  return { url, headers, operations, risk: { ...byMethod, ...risk }, idempotent };
+}
+
+/** A line that repeats an operation of the document gives it a name, and keeps its schema. */
+function toolsOf(described: Described[], lines: [string, string][]): Map<string, Operation> {
+  const tools = new Map<string, Operation>();
+  const problem = "several operations have that operationId. Name the one that you mean under tools.";
+  for (const { name, operation } of described)
+    if (name) tools.set(name, tools.has(name) ? { ...operation, problem } : operation);
+  const keyOf = ({ method, path, query }: Operation): string => `${method} ${path}?${query}`;
+  const byLine = new Map(described.map(({ operation }) => [keyOf(operation), operation]));
+  for (const [name, line] of lines) {
+    const written = operationOf(line) as Operation;
+    const known = byLine.get(keyOf(written));
+    tools.set(name, known && !known.problem ? known : written);
+  }
+  return tools;
+}
