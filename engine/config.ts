@@ -28,7 +28,7 @@ export type McpServerConfig = ToolSettings & {
   session?: "run" | "shared";
 } & (
     | { command: string; args: string[]; env: Record<string, string>; cwd?: string }
-    | { url: string; headers: Record<string, string> }
+    | { url: string; headers: Record<string, string>; isSse?: true }
   );
 
 /** Where an argument goes in an HTTP request. */
@@ -72,7 +72,9 @@ export interface Environment {
   /** The top-level entries with this environment's overrides applied. */
   models: Record<string, ModelConfig>;
   mcpServers: Record<string, McpServerConfig>;
-  /** No name is in both. */
+  /** The MCP servers that the config turns off here. */
+  disabledServers: string[];
+  /** None has the name of an MCP server. */
   httpServers: Record<string, HttpServerConfig>;
 }
 
@@ -93,6 +95,13 @@ export interface Limits {
   retention?: number;
 }
 
+/** The address for each protocol, or "" for none, and the hosts that are reached directly. */
+export interface Proxy {
+  http: string;
+  https: string;
+  except: string;
+}
+
 export interface Config {
   /** The project folder: servers start in it, and knowledge is read from it. */
   dir: string;
@@ -106,6 +115,7 @@ export interface Config {
   slack: { runCommand: string; runsCommand: string };
   timezone: string;
   limits: Limits;
+  proxy?: Proxy;
   /** Values that must never reach Slack, logs, the database or a model. */
   secrets: Secret[];
 }

@@ -77,6 +77,9 @@ export interface ServerSessions {
   runs(): string[];
 }
 
+/** With the images and other bytes that came with the answer. */
+export type ToolOutcome = State.CallOutcome & { media?: { mimeType: string; bytes: Buffer }[] };
+
 export interface Tools {
   sessions: ServerSessions;
   /** Undefined when the server was never asked, or when its last failure is no longer recent. */
@@ -84,7 +87,7 @@ export interface Tools {
   /** Never rejects. Afterwards `lookup` has an answer for that tool, for some seconds at least. */
   discover(environment: string, tool: string): Promise<void>;
   /** Never rejects, sends at most once, and returns no secret. */
-  call(order: CallOrder): Promise<State.CallOutcome>;
+  call(order: CallOrder): Promise<ToolOutcome>;
   close(): Promise<void>;
 }
 

@@ -23,6 +23,8 @@ import { Signals } from "../engine/signals/signals.js";
 import { createBlobs } from "../engine/store/blobs.js";
 import type { Database } from "../engine/store/database.js";
 import { RunFeed } from "../engine/store/run-feed.js";
+import { useProxy } from "../engine/proxy.js";
+import { formatProblem } from "../engine/workflow/document.js";
 import { createTools } from "../engine/tools/tools.js";
 import { Workers } from "../engine/workers/workers.js";
 import { Jobs } from "../jobs/jobs.js";
@@ -73,6 +75,8 @@ export async function startProduct(options: ProductOptions): Promise<Product> {
 async function assemble(options: ProductOptions, teardown: Teardown): Promise<Product> {
   const { project, address, logger } = options;
   const { config } = project;
+  for (const warning of project.warnings) logger.warn(formatProblem(warning));
+  useProxy(config.proxy);
 
   const database = await reachDatabase(options.databaseUri);
   const { connection } = database;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SocketModeClient } from "@slack/socket-mode";
 import type { Logger } from "pino";
 import { backoff } from "../../engine/async/backoff.js";
+import { proxyInUse } from "../../engine/proxy.js";
 import { codeOf, explain, isTokenFault } from "../errors.js";
 import { type Slack, slackLogger } from "../slack.js";
 import type { Dispatcher } from "./dispatch.js";
@@ -74,6 +75,7 @@ export class SocketReceiver {
     const client = new SocketModeClient({
       appToken: this.appToken,
       autoReconnectEnabled: false,
+      dispatcher: proxyInUse(),
       clientOptions: this.slack.clientOptions(),
       logger: slackLogger(this.logger),
     });

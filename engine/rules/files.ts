@@ -40,11 +40,11 @@ export function objectionToFile(
 /** Returns the name that the file got. */
 export function addFile(
   decision: Decision,
-  { name: wanted, blob }: { name: string; blob: Blob },
+  { name: wanted, blob, tool }: { name: string; blob: Blob; tool?: string },
   place: { session?: string; task?: string },
 ): string {
   const name = freeName(decision.state, wanted);
-  const file = { name, size: blob.size, status: "stored", blob } as const;
+  const file = { name, size: blob.size, status: "stored", blob, ...(tool && { tool }) } as const;
   decision.emit({ type: "run_file_added", file, session: place.session, task: place.task });
   return name;
 }

@@ -13,6 +13,7 @@ import type { Call, Question, QuestionAnswer, RunState, Session, SessionOutcome 
 import type { Database } from "../store/database.js";
 import { playReply, playTestRun } from "./mocks.js";
 import { PartialReply } from "./partial-reply.js";
+import { withMediaStored } from "./media.js";
 import { MAX_OUTPUT, resultLimitOf, withinLimit } from "./overflow.js";
 import type { Heartbeat } from "./heartbeat.js";
 import type { Writer } from "./writer.js";
@@ -192,6 +193,7 @@ export class Effects {
     const maySend = (): Promise<boolean> => heartbeat.isStill(process);
     const work = tools
       .call({ ...order, signal: abort.signal, maySend, ask: elicits ? ask : undefined })
+      .then((outcome) => withMediaStored(blobs, run, outcome, logger))
       .then((outcome) => withinLimit(blobs, run, outcome, limit, logger))
       .then((outcome): Notice => ({ type: "call_ended", call: id, attempt, outcome }));
     void this.launch(state, id, { subject: `call ${id}`, follow }, work);

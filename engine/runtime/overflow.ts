@@ -49,5 +49,5 @@ export async function withinLimit(
   const whole = text.length > limit ? text : output;
   // No output at all, so that an expression over it fails rather than reads a part for the whole.
   const start = { kind: "result", output: {}, text: `${text.slice(0, Math.min(PREVIEW, limit))}…` } as const;
-  return { ...start, ...(await store(whole)) };
+  return { ...outcome, ...start, ...(await store(whole)) };
 }

@@ -10,9 +10,15 @@ export const LONGEST_TIMER = 2 ** 31 - 1;
 export const REFUSALS: ReadonlySet<number> = new Set([401, 403, 405, 406, 413, 415, 429]);
 
 /** No connection came about, so no byte of the request left. */
-export const neverConnected = ({ code, syscall }: NodeJS.ErrnoException): boolean =>
+export const neverConnected = ({ code, syscall, message }: NodeJS.ErrnoException): boolean =>
   syscall === "connect" ||
-  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|UNABLE_TO_VERIFY/.test(String(code));
+  /^Proxy (response .* Tunneling|Authentication Required)/.test(message) ||
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|UND_ERR_PRX.*)$|CERT|UNABLE_TO_VERIFY/.test(
+    String(code),
+  );
+
+/** What stands in a result's text for bytes that become a file of the run. */
+export const mediaMark = (mimeType: string): string => `[${mimeType} file]`;
 
 export const unknownOutcome = (tool: string, cause: string): CallOutcome => ({
   kind: "unknown",

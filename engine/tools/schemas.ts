@@ -1,8 +1,8 @@
 // Tools' schemas come from many generators and drafts. A validator or a provider refuses a whole schema
 // over one keyword, so each is rewritten to what its author meant, and left out if it can mean nothing.
 import { mapValues } from "es-toolkit/object";
-import { unescapePointer } from "../workflow/fields/long-numbers.js";
-import { isObject, stringsIn, valueAt } from "../workflow/json.js";
+import { referredTo } from "../workflow/fields/branches.js";
+import { isObject, stringsIn } from "../workflow/json.js";
 import { isNumeric } from "../workflow/numbers.js";
 import type { Json, JsonObject } from "../workflow/types.js";
 
@@ -26,16 +26,6 @@ export function mapSubschemas(schema: JsonObject, change: (subschema: Json) => J
   });
 }
 
-/** What a `$ref` within the document points to. No reference to another file or address is ever followed. */
-export function referredTo(document: Json, ref: string): Json | undefined {
-  if (!/^#(\/|$)/.test(ref)) return undefined;
-  try {
-    return valueAt(document, decodeURIComponent(ref).split("/").slice(1).map(unescapePointer));
-  } catch {
-    return undefined;
-  }
-}
-
 function isPattern(value: Json): boolean {
   try {
     return typeof value === "string" && Boolean(new RegExp(value));
@@ -49,7 +39,7 @@ function isUsable(keyword: string, value: Json): boolean {
   if (holdingLists.has(keyword)) return Array.isArray(value) && value.length > 0;
   if (namingSchemas.has(keyword)) return isObject(value);
   if (keyword === "pattern") return isPattern(value);
-  if (keyword === "required") return Array.isArray(value);
+  if (keyword === "required") return Array.isArray(value) && value.every((name) => typeof name === "string");
   if (keyword === "uniqueItems") return typeof value === "boolean";
   if (keyword === "format") return typeof value === "string";
   return value !== null || keyword === "const" || keyword === "default";

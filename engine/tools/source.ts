@@ -1,6 +1,5 @@
-import type { CallOrder } from "../ports.js";
+import type { CallOrder, ToolOutcome } from "../ports.js";
 import type { ToolFacts, ToolLookup } from "../rules/facts.js";
-import type { CallOutcome } from "../rules/state.js";
 
 /** One server, of either kind: where tools come from. It knows its tools by their bare names. */
 export interface ToolSource {
@@ -13,7 +12,7 @@ export interface ToolSource {
   /** Reaches the server without calling a tool, and says what it found. Rejects with cause and fix. */
   probe(): Promise<string>;
   /** Never rejects, and sends at most once. The outcome may hold secrets. */
-  call(tool: string, order: CallOrder): Promise<CallOutcome>;
+  call(tool: string, order: CallOrder): Promise<ToolOutcome>;
   close(): Promise<void>;
 }
 

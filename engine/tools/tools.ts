@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { Config } from "../config.js";
-import type { CallOrder, ServerSessions, Tools } from "../ports.js";
+import type { CallOrder, ServerSessions, ToolOutcome, Tools } from "../ports.js";
 import type { ToolFacts, ToolLookup } from "../rules/facts.js";
 import type { CallOutcome, SessionOutcome } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
@@ -42,7 +42,10 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): C
     const key = stringifyJson([name, address]);
     const server =
       servers.get(key) ??
-      new Server({ name, address, dir: config.dir, logger, redactor }, config.limits.serverSessions);
+      new Server(
+        { name, address, dir: config.dir, proxy: config.proxy, logger, redactor },
+        config.limits.serverSessions,
+      );
     servers.set(key, server);
     return server;
   }
@@ -53,7 +56,7 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): C
       new Map<string, ToolSource>([
         ...Object.entries(mcpServers).map(([server, entry]) => [server, serverAt(server, entry)] as const),
         ...Object.entries(httpServers).map(
-          ([server, entry]) => [server, new HttpServer(server, entry, redactor)] as const,
+          ([server, entry]) => [server, new HttpServer(server, entry, redactor, config.proxy)] as const,
         ),
       ]),
     ]),
@@ -84,11 +87,17 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): C
     return server ? server.lookup(name, run) : { unavailable: notConfigured(environment, serverName) };
   }
 
-  async function call(order: CallOrder): Promise<CallOutcome> {
+  async function call(order: CallOrder): Promise<ToolOutcome> {
     const { server: serverName, name } = splitTool(order.tool);
     const server = find(order.environment, serverName);
     if (!server) return { kind: "unsent", text: notConfigured(order.environment, serverName) };
-    return withoutSecrets(await server.call(name, order), order.tool);
+    const { media, ...outcome } = await server.call(name, order);
+    const hidden = media?.map(({ bytes, mimeType }) => ({
+      mimeType: redactor.text(mimeType),
+      // Latin-1 gives each byte back as it was, and finds a secret in an SVG or a log.
+      bytes: Buffer.from(redactor.text(bytes.toString("latin1")), "latin1"),
+    }));
+    return { ...withoutSecrets(outcome, order.tool), ...(hidden?.length && { media: hidden }) };
   }
 
   function withoutSecrets(outcome: CallOutcome, tool: string): CallOutcome {

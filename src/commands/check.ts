@@ -24,7 +24,7 @@ export async function runCheck({
       ? await (await import("./check-online.js")).checkOnline(project)
       : checkOffline(project);
     if (found.problems.length > 0) throw new ProjectError(found.problems);
-    warnings = found.warnings;
+    warnings = [...project.warnings, ...found.warnings];
   } catch (error) {
     if (!(error instanceof ProjectError)) throw error;
     const { problems, message } = error;

@@ -5,6 +5,7 @@ import { codeOf, explain } from "../../bot/errors.js";
 import { createSlack, type Slack } from "../../bot/slack.js";
 import { probeModel } from "../../engine/agent/probe.js";
 import type { Config, Environment } from "../../engine/config.js";
+import { useProxy } from "../../engine/proxy.js";
 import { createRedactor } from "../../engine/secrets.js";
 import { createTools } from "../../engine/tools/tools.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
@@ -29,6 +30,7 @@ interface Check {
 export async function runDoctor({ dir, json }: { dir: string; json?: boolean }): Promise<number> {
   const settings = await loadSettings(dir, process.env, { allowUnsetEnv: true });
   const { config } = settings;
+  useProxy(config.proxy);
   const logger = createLogger({ level: "silent", secrets: config.secrets });
   const found = await Promise.all([
     check("Project", () => tryProject(dir)),

@@ -64,8 +64,9 @@ const idempotent = z.array(text).describe("Tools that do no harm if called twice
 const server = z
   .strictObject({
     type: z
-      .enum(["stdio", "http", "streamable-http"])
-      .describe("Accepted from other clients' files; command or url decides."),
+      .enum(["stdio", "http", "streamable-http", "sse"])
+      .describe("Seldom needed: command or url decides, and an SSE server is recognised."),
+    disabled: z.boolean().describe("Whether the server is left out."),
     command: text,
     args: z.array(z.string()),
     env: z.record(z.string(), z.string()).describe("All that the server gets of the environment."),
@@ -82,6 +83,8 @@ const server = z
   })
   .partial()
   .meta({ id: "server" });
+
+export const serverKeys = Object.keys(server.shape);
 
 const httpServer = z
   .strictObject({
@@ -123,6 +126,7 @@ export const configSchema = z
   .strictObject({
     $schema: z.string().optional(),
     ...connections,
+    mcpFile: text.optional().describe("Another client's file of MCP servers, such as .mcp.json."),
     groups: named(z.array(user)).default({}).describe("For workspaces without user groups."),
     roles: z.strictObject(Object.fromEntries(roles.map((role) => [role, people.optional()]))).default({}),
     environments: named(z.strictObject({ vars: anyValues.default({}), ...connections }))

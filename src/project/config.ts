@@ -7,6 +7,8 @@ import type { Path } from "../../engine/workflow/json.js";
 import type { Json } from "../../engine/workflow/types.js";
 import { configSchema, type WrittenConfig } from "./config-schema.js";
 import { environmentsOf } from "./environments.js";
+import { adoptServers, type Adoption } from "./other-clients.js";
+import { proxyFrom } from "./proxy.js";
 import { type Env, type Filled, fillVariables, passwordsIn } from "./variables.js";
 import { secretsUnderVars } from "./vars.js";
 
@@ -25,6 +27,7 @@ export interface ParsedConfig {
   /** What could be read despite the problems, for checking workflows in the same go. */
   salvaged?: Config;
   problems: Problem[];
+  warnings: Problem[];
   /** Variables that the file uses and the environment lacks. */
   unset: string[];
 }
@@ -32,20 +35,21 @@ export interface ParsedConfig {
 export function parseConfig(text: string, dir: string, env: Env, options: ConfigOptions = {}): ParsedConfig {
   let unfilled: Json = {};
   let filled: Filled = { data: {}, unset: [], secrets: [], faults: [] };
+  const adoption: Adoption = { dir, env, faults: [], warnings: [], imported: [] };
   const {
     salvaged: written,
     problems,
     problemAt,
   } = parseDocument(text, options.file ?? "threadrun.yml", configSchema, {
     prepare: (data) => {
-      unfilled = data;
-      filled = fillVariables(data, env);
+      unfilled = adoptServers(data, adoption);
+      filled = fillVariables(unfilled, env);
       return filled.data;
     },
   });
   const { faults } = filled;
   const salvaged = written && configOf(written, resolve(dir), env, filled);
-  faults.push(...secretsUnderVars(unfilled, env, salvaged?.secrets ?? filled.secrets));
+  faults.push(...adoption.faults, ...secretsUnderVars(unfilled, env, salvaged?.secrets ?? filled.secrets));
   for (const { name, path } of filled.unset) {
     const wasToken = leaveOutToken(salvaged, path);
     const isExcused =
@@ -58,19 +62,32 @@ export function parseConfig(text: string, dir: string, env: Env, options: Config
     }
   }
   problems.push(...faults.map(({ path, message }) => problemAt(path, message)));
+  for (const problem of problems) {
+    const [, server = ""] = /mcpServers\.([^\s.]+)/.exec(problem.message) ?? [];
+    if (adoption.imported.includes(server)) problem.message += ` "${server}" comes from the mcpFile.`;
+  }
   const unset = [...new Set(filled.unset.map(({ name }) => name))];
   return {
     config: problems.length === 0 ? salvaged : undefined,
     salvaged,
     problems: sorted(problems),
+    warnings: sorted(adoption.warnings.map(({ path, message }) => problemAt(path, message))),
     unset,
   };
 }
 
 function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faults }: Filled): Config {
-  const { $schema: _schema, models: _models, mcpServers: _mcp, httpServers: _http, ...rest } = written;
+  const {
+    $schema: _schema,
+    models: _models,
+    mcpServers: _mcp,
+    httpServers: _http,
+    mcpFile: _file,
+    ...rest
+  } = written;
   const environments = environmentsOf(written, dir, faults);
   faults.push(...sharedTokens(written.api.tokens));
+  const proxy = proxyFrom(env, faults);
   const from = (source: string, values: (string | undefined)[]): Secret[] =>
     values.flatMap((value) => (value ? { value, source } : []));
   const all = [
@@ -79,6 +96,8 @@ function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faul
       from(`env.${name}`, [env[name]?.trim()]),
     ),
     ...from("env.MONGODB_URI", passwordsIn(env.MONGODB_URI)),
+    ...from("env.HTTPS_PROXY", passwordsIn(proxy?.https)),
+    ...from("env.HTTP_PROXY", passwordsIn(proxy?.http)),
     ...environments.flatMap(({ models }) =>
       Object.entries(models).flatMap(([name, { apiKey }]) =>
         from(`config.models.${name}.apiKey`, [apiKey].filter(isSecret)),
@@ -86,7 +105,7 @@ function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faul
     ),
     ...from("config.api.tokens", written.api.tokens.map(({ token }) => token).filter(isSecret)),
   ];
-  return { ...rest, dir, environments, secrets: uniqBy(all, ({ value }) => value) };
+  return { ...rest, dir, environments, proxy, secrets: uniqBy(all, ({ value }) => value) };
 }
 
 /** A key written in the file itself is hidden too, unless it is a word such as the "ollama" that local servers ask for. */

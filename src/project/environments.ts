@@ -34,7 +34,13 @@ export function environmentsOf(written: WrittenConfig, dir: string, faults: Faul
       });
       return Object.fromEntries(entries);
     }
-    const mcpServers = merged("mcpServers", written.mcpServers, own.mcpServers, (base, over, refuse) =>
+    const disabledServers = Object.keys({ ...written.mcpServers, ...own.mcpServers }).filter(
+      (server) => own.mcpServers[server]?.disabled ?? written.mcpServers[server]?.disabled,
+    );
+    const enabled = (servers: WrittenConfig["mcpServers"]): WrittenConfig["mcpServers"] =>
+      Object.fromEntries(Object.entries(servers).filter(([server]) => !disabledServers.includes(server)));
+    const [usual, overrides] = [enabled(written.mcpServers), enabled(own.mcpServers)];
+    const mcpServers = merged("mcpServers", usual, overrides, (base, over, refuse) =>
       serverOf(base, over, refuse, dir),
     );
     const taken = new Set(Object.keys(mcpServers).map((server) => server.toLowerCase()));
@@ -43,6 +49,7 @@ export function environmentsOf(written: WrittenConfig, dir: string, faults: Faul
       vars: own.vars,
       models: merged("models", written.models, own.models, modelOf),
       mcpServers,
+      disabledServers,
       httpServers: merged("httpServers", written.httpServers, own.httpServers, (base, over, refuse, key) => {
         if (taken.has(key.toLowerCase())) refuse("has the name of an entry of mcpServers. Rename one.");
         return httpServerOf(base, over, refuse, read);
@@ -77,7 +84,7 @@ function serverOf(
 ): McpServerConfig {
   // Nor must one server's credentials be given to another.
   const kept = over.command || over.url ? {} : base;
-  const { command, args = [], cwd, url } = { ...kept, ...over };
+  const { command, args = [], cwd, url, type } = { ...kept, ...over };
   const env = { ...kept.env, ...over.env };
   const headers = { ...kept.headers, ...over.headers };
   const tools = {
@@ -90,7 +97,7 @@ function serverOf(
   if (!command) {
     if (args.length > 0 || cwd || Object.keys(env).length > 0)
       refuse("has args, env or cwd, which go with command. A url takes headers.");
-    return { ...tools, url: url ?? "", headers };
+    return { ...tools, url: url ?? "", headers, ...(type === "sse" && { isSse: true }) };
   }
   if (Object.keys(headers).length > 0) refuse("has headers, which go with url. A command takes env.");
   return { ...tools, ...programOf(command, args), env, ...(cwd && { cwd: resolve(dir, cwd) }) };

@@ -1,6 +1,6 @@
-import type { Dirent } from "node:fs";
+import { type Dirent, readFileSync, statSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { formatProblem, type Problem } from "../../engine/workflow/document.js";
 import { MOST_FILE_CHARACTERS } from "../../engine/workflow/yaml.js";
 
@@ -31,6 +31,21 @@ export async function readText(path: string, name = path): Promise<string> {
     );
   }
   throw fileError(name, `The file is over the limit of ${MOST_FILE_CHARACTERS / 1e6} MB. Split it.`);
+}
+
+const MOST_NAMED_FILE_BYTES = 64 * 2 ** 20;
+
+/** A file that threadrun.yml names, and another program wrote. Throws words that read on from "cannot be used:". */
+export function readNamedFile(dir: string, file: string): string {
+  if (/^https?:/i.test(file)) throw new Error("it is an address. Save the file in the project folder.");
+  const path = resolve(dir, file);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw new Error("there is no such file. Give its path from the project folder.");
+  if (stats.size > MOST_NAMED_FILE_BYTES)
+    throw new Error(`it is over the limit of ${MOST_NAMED_FILE_BYTES / 2 ** 20} MB. Keep only what you use.`);
+  const bytes = readFileSync(path);
+  // PowerShell saves as UTF-16.
+  return new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8").decode(bytes);
 }
 
 /** A missing folder is empty. */

@@ -1,6 +1,4 @@
 // An entry of `httpServers`, with its tools worked out from its own lines and its OpenAPI document.
-import { readFileSync, statSync } from "node:fs";
-import { resolve } from "node:path";
 import type { HttpServerConfig, Operation, Risk } from "../../engine/config.js";
 import { type Described, describedIn, type IsFixed } from "../../engine/tools/http/openapi.js";
 import { operationOf } from "../../engine/tools/http/operations.js";
@@ -9,24 +7,13 @@ import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { Json } from "../../engine/workflow/types.js";
 import { MOST_FILE_CHARACTERS, readYaml, Respelt } from "../../engine/workflow/yaml.js";
 import type { WrittenHttpServer } from "./config-schema.js";
-
-const MOST_DOCUMENT_BYTES = 64 * 2 ** 20;
+import { readNamedFile } from "./files.js";
 
 /** Throws words that read on from "cannot be used:". */
 export type ReadDocument = (file: string) => Json;
 
 export function readDocument(dir: string, file: string): Json {
-  if (/^https?:/i.test(file)) throw new Error("it is an address. Save the document in the project folder.");
-  const path = resolve(dir, file);
-  const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats?.isFile()) throw new Error("there is no such file. Give its path from the project folder.");
-  if (stats.size > MOST_DOCUMENT_BYTES)
-    throw new Error(
-      `it is over the limit of ${MOST_DOCUMENT_BYTES / 2 ** 20} MB. Keep the paths that you use.`,
-    );
-  const bytes = readFileSync(path);
-  // PowerShell saves a download as UTF-16.
-  const text = new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8").decode(bytes);
+  const text = readNamedFile(dir, file);
   try {
     return parseJson(text) as Json;
   } catch {

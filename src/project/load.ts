@@ -19,6 +19,8 @@ export interface Settings {
   env: Env;
   /** Variables that the config uses and the environment lacks. */
   unset: string[];
+  /** What was accepted in the config, but not taken as written. */
+  warnings: Problem[];
 }
 
 export interface Project extends Settings {
@@ -29,14 +31,14 @@ export interface Project extends Settings {
 
 /** The config and `.env` alone, so that a broken workflow does not stop an operator's command. */
 export async function loadSettings(dir: string, realEnv: Env, options: LoadOptions = {}): Promise<Settings> {
-  const { config, env, unset, problems } = await readSettings(dir, realEnv, options);
+  const { config, env, unset, warnings, problems } = await readSettings(dir, realEnv, options);
   if (!config) throw new ProjectError(problems);
-  return { config, env, unset };
+  return { config, env, unset, warnings };
 }
 
 /** Throws a ProjectError with the problems of every file. */
 export async function loadProject(dir: string, realEnv: Env, options: LoadOptions = {}): Promise<Project> {
-  const { salvaged: config, env, unset, problems } = await readSettings(dir, realEnv, options);
+  const { salvaged: config, env, unset, warnings, problems } = await readSettings(dir, realEnv, options);
   if (!config) throw new ProjectError(problems);
   const bases = (await entriesIn(dir, "knowledge")).filter((entry) => !entry.isFile());
   const checks = { allowNoModel: options.allowNoModel, knowledge: bases.map(({ name }) => name) };
@@ -69,7 +71,7 @@ export async function loadProject(dir: string, realEnv: Env, options: LoadOption
       );
   }
   if (problems.length > 0) throw new ProjectError(problems);
-  return { config, env, unset, workflows, others };
+  return { config, env, unset, warnings, workflows, others };
 }
 
 function nameTaken(file: string, text: string, twin: WorkflowFile): Problem {

@@ -18,16 +18,17 @@ const onLoopback = `data:text/javascript,
     return listen.call(this, 0, "127.0.0.1", () => process.send(this.address().port));
   };`;
 
-describe.each(["stdio", "HTTP"])("server-everything over %s", (transport) => {
+describe.each(["stdio", "HTTP", "SSE"])("server-everything over %s", (transport) => {
   let tools: ReturnType<typeof toolsOver>;
   let child: ReturnType<typeof spawn> | undefined;
 
   beforeAll(async () => {
     let all: object = { command: process.execPath, args: [programOf("everything"), "stdio"], env: {} };
-    if (transport === "HTTP") {
-      const args = ["--import", onLoopback, programOf("everything"), "streamableHttp"];
+    if (transport !== "stdio") {
+      const [mode, path] = transport === "SSE" ? ["sse", "sse"] : ["streamableHttp", "mcp"];
+      const args = ["--import", onLoopback, programOf("everything"), mode];
       child = spawn(process.execPath, args, { env: {}, stdio: ["ignore", "ignore", "ignore", "ipc"] });
-      all = { url: `http://127.0.0.1:${(await once(child, "message"))[0]}/mcp`, headers: {} };
+      all = { url: `http://127.0.0.1:${(await once(child, "message"))[0]}/${path}`, headers: {} };
     }
     tools = toolsOver({ all });
     await tools.warmUp();
@@ -39,12 +40,18 @@ describe.each(["stdio", "HTTP"])("server-everything over %s", (transport) => {
 
   test("results of every kind become text or data", async () => {
     expect((await tools.call("all.get-sum", { a: 2, b: 3 })).output.text).toContain("5");
-    expect((await tools.call("all.get-tiny-image")).output.text).toContain("[image/png content, not shown]");
+    expect((await tools.call("all.get-tiny-image")).output.text).toContain("[image/png file]");
     expect((await tools.call("all.get-resource-links", { count: 1 })).output.text).toContain("[link to ");
     expect(await tools.call("all.get-structured-content", { location: "Chicago" })).toEqual({
       kind: "result",
       output: expect.objectContaining({ temperature: expect.any(Number) }),
     });
+  });
+
+  test.runIf(transport === "HTTP")("a tool that runs only as a task gives its result", async () => {
+    const { output } = await tools.call("all.simulate-research-query", { topic: "tides" });
+
+    expect(output.text).toContain("Research Report: tides");
   });
 
   test("its form is answered, by a marked call only", async () => {
@@ -74,6 +81,19 @@ describe.each(["stdio", "HTTP"])("server-everything over %s", (transport) => {
     ]);
     expect(await call(answering("decline"))).toMatchObject({ kind: "error" });
     expect(await call(answering("accept"))).toMatchObject({ kind: "result" });
+  });
+
+  test.runIf(transport === "SSE")("a call whose stream is lost is unknown at once", async () => {
+    const cutOff = tools.call(
+      "all.trigger-long-running-operation",
+      { duration: 3600 },
+      { timeout: 3_600_000 },
+    );
+    await tools.call("all.get-sum", { a: 1, b: 1 });
+    child!.kill();
+
+    expect((await cutOff).kind).toBe("unknown");
+    expect((await tools.call("all.get-sum", { a: 1, b: 1 })).kind).toBe("unsent");
   });
 });
 

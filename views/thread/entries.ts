@@ -144,7 +144,9 @@ function file(state: RunState, name: string): Content[] {
   if (found?.size === 0)
     return [{ ...line(`📎 ${code(name)} is empty.`, `${name} is empty.`), isFinal: true }];
   // An upload cannot carry its task's heading, so a line goes first.
-  const lead = { ...line(`📎 The agent wrote ${code(name)}`, `The agent wrote ${name}`), isFinal: true };
+  const origin = (shown: (text: string) => string): string =>
+    `${found?.tool ? `${shown(found.tool)} gave` : "The agent wrote"} ${shown(name)}`;
+  const lead = { ...line(`📎 ${origin(code)}`, origin(String)), isFinal: true };
   return [lead, { priority: "result", text: "", blocks: [], file: name }];
 }
 

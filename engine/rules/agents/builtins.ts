@@ -1,6 +1,7 @@
 // The built-in tools' names, descriptions and arguments.
 import { z } from "zod";
-import type { JsonObject } from "../../workflow/types.js";
+import type { Json, JsonObject } from "../../workflow/types.js";
+import { asMeant } from "../calls/as-meant.js";
 
 const text = z.string().min(1);
 const object = z.record(z.string(), z.unknown());
@@ -120,7 +121,7 @@ export function schemaOfBuiltin(name: Builtin): JsonObject {
 export function parseInput<Name extends Builtin>(name: Name, input: unknown): InputOf<Name> | string {
   const given = object.safeParse(input).data;
   const present = given && Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
-  const parsed = builtins[name].input.safeParse(present ?? input);
+  const parsed = builtins[name].input.safeParse(asMeant(schemaOfBuiltin(name), (present ?? input) as Json));
   return parsed.success
     ? (parsed.data as InputOf<Name>)
     : `The arguments are not valid.\n${z.prettifyError(parsed.error)}`;

@@ -2,6 +2,7 @@
 import { checkValues, describeErrors, schemaOf } from "../../workflow/fields/fields.js";
 import { stringifyJson } from "../../workflow/json-text.js";
 import type { Json } from "../../workflow/types.js";
+import { asMeant } from "../calls/as-meant.js";
 import type { Decision } from "../decision.js";
 import { agentTaskOf, known, MAIN, taskOf } from "../lookup.js";
 import type { TaskState, Use } from "../state.js";
@@ -66,7 +67,7 @@ export function finishTask(using: Using<"finish_task">): string | void {
 
 function checked({ state }: Decision, task: TaskState, given: unknown): { output?: Json; missed?: string } {
   const fields = agentTaskOf(state, { task: task.id })?.output;
-  const result = fields && checkValues(schemaOf(fields), given ?? {});
+  const result = fields && checkValues(schemaOf(fields), asMeant(schemaOf(fields), (given ?? {}) as Json));
   if (result && !result.ok)
     return { missed: `The output does not fit its fields: ${describeErrors(result.errors)}` };
   const output = result ? result.values : (given as Json | undefined);

@@ -27,7 +27,7 @@ export function requestApproval(using: Using<"request_approval">): string | void
       return `${listed.tool} is not bound to this task, so nobody was asked. List only tools that you are offered.`;
     const facts = lookUp(decision, binding.tool);
     if (!isKnown(facts)) return facts?.unavailable;
-    const args = argumentsFor(state, task, binding, (listed.with ?? {}) as Json);
+    const args = argumentsFor(state, task, binding, facts, (listed.with ?? {}) as Json);
     const planned = permits.filter(({ tool }) => tool === binding.tool).length;
     const objection = objectionTo(state, task, binding, facts, args, planned);
     if (objection) return `Nobody was asked, because of the call of ${listed.tool}. ${objection}`;

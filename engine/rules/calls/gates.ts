@@ -12,6 +12,7 @@ import { agentTaskOf, ownersOf, taskNamed, taskOf, wasSent } from "../lookup.js"
 import type { Gatekeeper } from "../requests/policy.js";
 import { renderObject, scopeOf } from "../scope.js";
 import type { BoundValue, Call, Grant, Permit, RunState, TaskState } from "../state.js";
+import { asMeant } from "./as-meant.js";
 import { maxCallsOf } from "./bindings.js";
 import { valueOf, withValues } from "./bound-values.js";
 import { isMocked } from "./tool-facts.js";
@@ -127,9 +128,10 @@ export const argumentsFor = (
   state: RunState,
   task: TaskState,
   binding: Binding,
+  { inputSchema }: ToolFacts,
   input: Json,
 ): JsonObject => ({
-  ...(isObject(input) && input),
+  ...(isObject(input) && (asMeant(inputSchema, input) as JsonObject)),
   ...pinnedBy(state, task, binding),
 });
 

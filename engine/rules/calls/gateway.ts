@@ -183,7 +183,7 @@ export function proposeAgentsCall(using: InUse, task: TaskState, binding: Bindin
   if (!facts) return;
   if (!isKnown(facts)) return denyAgentsCall(using, task, tool, { reason: facts.unavailable });
 
-  const args = argumentsFor(state, task, binding, use.input);
+  const args = argumentsFor(state, task, binding, facts, use.input);
   let objection: string | undefined = "The arguments must be one JSON object.";
   try {
     if (isObject(use.input)) objection = objectionTo(state, task, binding, facts, args);

@@ -1,4 +1,5 @@
 // Taking in what came of a call that was sent.
+import { resultText } from "../agents/wording.js";
 import { backoff } from "../clock.js";
 import { accepted, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
@@ -7,6 +8,7 @@ import { hasOutlivedTask, taskOf } from "../lookup.js";
 import { openForCall } from "../requests/requests.js";
 import type { Blob, Call, CallOutcome, Question } from "../state.js";
 import { endCall, withdrawItsRequests } from "./ending.js";
+import { keepToolFiles } from "./tool-files.js";
 
 /** How often a repeatable call is sent without an answer, and how often in all, crashes included. */
 const MAX_SILENCES = 3;
@@ -77,7 +79,7 @@ export function takeCallOutcome(
   }
   switch (outcome.kind) {
     case "result": {
-      const stored = keepOverflow(decision, call, outcome);
+      const stored = keepOverflow(decision, call, outcome) + keepToolFiles(decision, call, outcome);
       if (outcome.isCut) {
         const text = `${call.tool} succeeded, but only the start of its long result could be stored.`;
         decision.emit({ type: "run_noticed", text, session: call.session, task: call.task });
@@ -86,7 +88,7 @@ export function takeCallOutcome(
         status: "succeeded",
         output: outcome.output,
         isTooLarge: outcome.overflow ? true : outcome.isCut,
-        text: stored ? (outcome.text ?? "") + stored : outcome.text,
+        text: stored ? resultText(outcome) + stored : outcome.text,
       });
       break;
     }
@@ -95,7 +97,11 @@ export function takeCallOutcome(
       const doubt = mayHaveHappened ? " An earlier try had no answer, so the call may have happened." : "";
       endCall(decision, call, {
         status: "failed",
-        reason: outcome.text + keepOverflow(decision, call, outcome) + doubt,
+        reason:
+          outcome.text +
+          keepOverflow(decision, call, outcome) +
+          keepToolFiles(decision, call, outcome) +
+          doubt,
         isInDoubt: outcome.hasRun,
       });
       break;

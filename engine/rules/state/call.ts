@@ -16,18 +16,30 @@ export interface Blob {
   mimeType: string;
 }
 
+export interface ToolFile {
+  extension: string;
+  blob: Blob;
+}
+
+/** What came with an answer besides text. */
+export interface ToolFiles {
+  files?: ToolFile[];
+  /** How many more there were, which could not be stored. */
+  filesLost?: number;
+}
+
 export type CallOutcome =
   /** `output` is the structured content, else `{ text }`; `text` is set only when it says more. */
-  | {
+  | (ToolFiles & {
       kind: "result";
       output: Json;
       text?: string;
       /** The whole of a long result. With `isCut` it could not be stored, and `text` is all there is. */
       overflow?: Blob;
       isCut?: true;
-    }
+    })
   /** The tool answered that it failed; with `hasRun` it answered with a result, which was refused. */
-  | { kind: "error"; text: string; hasRun?: boolean; overflow?: Blob; isCut?: boolean }
+  | (ToolFiles & { kind: "error"; text: string; hasRun?: boolean; overflow?: Blob; isCut?: boolean })
   /** It is certain that the call never left. */
   | { kind: "unsent"; text: string }
   /** It never left, because its process had lapsed and others may have taken the run over. */

@@ -244,6 +244,8 @@ export interface Origin {
 
 export interface RunFile {
   name: string;
+  /** Set if it came with this tool's answer. */
+  tool?: string;
   size: number;
   /** Unset for an agent's file or a tool's result. */
   from?: Person;

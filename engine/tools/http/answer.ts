@@ -1,10 +1,10 @@
 // What an HTTP server's answer says of a call.
 import { STATUS_CODES } from "node:http";
-import type { CallOutcome } from "../../rules/state.js";
+import type { ToolOutcome } from "../../ports.js";
 import type { Redactor } from "../../secrets.js";
 import { parseJson, stringifyJson } from "../../workflow/json-text.js";
 import type { Json } from "../../workflow/types.js";
-import { REFUSALS, tooLarge, unknownOutcome } from "../outcomes.js";
+import { mediaMark, REFUSALS, tooLarge, unknownOutcome } from "../outcomes.js";
 
 /** Of the body that comes with a refusal or a server's own fault, in characters. */
 const EXCERPT = 500;
@@ -28,10 +28,11 @@ function textIn(bytes: Buffer, type: string): string | undefined {
   }
 }
 
-function bodyOf({ bytes, type }: Answer): Json {
+/** Undefined for bytes that are no text. */
+function bodyOf({ bytes, type }: Answer): Json | undefined {
   if (!bytes?.length) return null;
-  const text = textIn(bytes, type);
-  if (text === undefined) return `[${type || "binary"} content, not shown]`;
+  const text = /^(image|audio|video)\/|\/(pdf|zip)/i.test(type) ? undefined : textIn(bytes, type);
+  if (text === undefined) return undefined;
   try {
     // Many servers call their JSON plain text or HTML, but there a bare 1.10 is text.
     return /json/i.test(type) || /^\s*[[{]/.test(text) ? (parseJson(text) as Json) : text;
@@ -40,10 +41,19 @@ function bodyOf({ bytes, type }: Answer): Json {
   }
 }
 
-export function outcomeOf(answer: Answer, tool: string, isRead: boolean, redactor: Redactor): CallOutcome {
+export function outcomeOf(answer: Answer, tool: string, isRead: boolean, redactor: Redactor): ToolOutcome {
   const { status, bytes } = answer;
-  const body = bodyOf(answer);
-  if (status < 300) return bytes ? { kind: "result", output: { status, body } } : tooLarge(tool, isRead);
+  const mimeType = answer.type.replace(/\s*;.*/, "") || "application/octet-stream";
+  const read = bodyOf(answer);
+  const body = read === undefined ? mediaMark(mimeType) : read;
+  if (status < 300) {
+    if (!bytes) return tooLarge(tool, isRead);
+    return {
+      kind: "result",
+      output: { status, body },
+      media: read === undefined ? [{ mimeType, bytes }] : [],
+    };
+  }
 
   // Before the cut, which could leave half a secret that nothing recognises.
   const said = redactor.text(

@@ -1,8 +1,9 @@
 // The schemas in an OpenAPI document, which refer to each other and often in circles.
 import { omitBy } from "es-toolkit/object";
+import { referredTo } from "../../workflow/fields/branches.js";
 import { isObject } from "../../workflow/json.js";
 import type { Json, JsonObject } from "../../workflow/types.js";
-import { mapSubschemas, mendSchema, referredTo } from "../schemas.js";
+import { mapSubschemas, mendSchema } from "../schemas.js";
 
 /** References are written out, which models and forms read best, until a tool's schema has had this many. */
 const MOST_WRITTEN_OUT = 100;

@@ -1,9 +1,9 @@
-import { memoize, once } from "es-toolkit/function";
+import { memoize } from "es-toolkit/function";
 import type { Dispatcher } from "undici";
-import { type HttpServerConfig, type Operation, whyUnusable } from "../../config.js";
-import type { CallOrder } from "../../ports.js";
+import { type HttpServerConfig, type Operation, type Proxy, whyUnusable } from "../../config.js";
+import type { CallOrder, ToolOutcome } from "../../ports.js";
+import { dispatcherFor } from "../../proxy.js";
 import type { ToolFacts, ToolLookup } from "../../rules/facts.js";
-import type { CallOutcome } from "../../rules/state.js";
 import type { Redactor } from "../../secrets.js";
 import {
   LONGEST_TIMER,
@@ -19,13 +19,6 @@ import { baseRequest, type Request, requestFor } from "./request.js";
 const MOST_REDIRECTS = 10;
 const PROBE_TIMEOUT = 15_000;
 
-/** A call has its own timeout. */
-const dispatcher = once(async (): Promise<Dispatcher> => {
-  const { Agent } = await import("undici");
-  // No connection is kept: one that the server closed just then would leave a write's outcome unknown.
-  return new Agent({ bodyTimeout: 0, headersTimeout: 0, pipelining: 0 });
-});
-
 async function bytesOf(body: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -38,13 +31,13 @@ async function bytesOf(body: AsyncIterable<Buffer>): Promise<Buffer | undefined>
 }
 
 /** Unlike `fetch`, this never sends a request a second time of its own accord. */
-async function send({ url, ...request }: Request, signal: AbortSignal): Promise<Answer> {
+async function send(
+  dispatcher: Dispatcher,
+  { url, ...request }: Request,
+  signal: AbortSignal,
+): Promise<Answer> {
   const place = { origin: url.origin, path: url.pathname + url.search };
-  const {
-    statusCode: status,
-    headers,
-    body,
-  } = await (await dispatcher()).request({ ...request, ...place, signal });
+  const { statusCode: status, headers, body } = await dispatcher.request({ ...request, ...place, signal });
   const [[type = ""], [location]] = [[headers["content-type"]].flat(), [headers.location].flat()];
   const bytes = await (status < 300 ? bytesOf(body) : bytesOf(body).catch(() => undefined));
   return { status, type, location, bytes };
@@ -61,13 +54,18 @@ function redirected(request: Request, { status, location }: Answer): Request | u
 
 /** One entry of `httpServers`. Its tools are known from the config alone, and it keeps no sessions. */
 export class HttpServer implements ToolSource {
-  private readonly closing = new AbortController();
+  private readonly dispatcher: Dispatcher;
 
   constructor(
     private readonly name: string,
     private readonly config: HttpServerConfig,
     private readonly redactor: Redactor,
-  ) {}
+    proxy: Proxy | undefined,
+  ) {
+    // A call has its own timeout. No connection is kept, since one that the server closed just as a write
+    // went into it would leave the outcome unknown.
+    this.dispatcher = dispatcherFor(proxy, { bodyTimeout: 0, headersTimeout: 0, pipelining: 0 });
+  }
 
   private readonly factsOf = memoize((tool: string): ToolFacts => {
     const { operations, risk, idempotent } = this.config;
@@ -91,14 +89,18 @@ export class HttpServer implements ToolSource {
   }
 
   async probe(): Promise<string> {
-    const { status } = await send(baseRequest(this.config, "HEAD"), AbortSignal.timeout(PROBE_TIMEOUT)).catch(
-      (error: unknown) => Promise.reject(new Error(this.redactor.text(this.unreachable(error as Error)))),
+    const { status } = await send(
+      this.dispatcher,
+      baseRequest(this.config, "HEAD"),
+      AbortSignal.timeout(PROBE_TIMEOUT),
+    ).catch((error: unknown) =>
+      Promise.reject(new Error(this.redactor.text(this.unreachable(error as Error)))),
     );
     const reached = `Its url answers ${statusText(status)}; only a call shows whether its headers are accepted.`;
     return `${offering(this.usable.length)} ${reached}`;
   }
 
-  async call(tool: string, order: CallOrder): Promise<CallOutcome> {
+  async call(tool: string, order: CallOrder): Promise<ToolOutcome> {
     const unusable = whyUnusable(this.name, this.config, tool);
     if (unusable) return { kind: "unsent", text: unusable };
     const isRead = this.config.risk[tool] === "read";
@@ -109,25 +111,24 @@ export class HttpServer implements ToolSource {
       return { kind: "error", text: `${order.tool} was not sent: ${(error as Error).message}.` };
     }
     if (!isRead) request.headers["idempotency-key"] = `${order.run}-${order.call}`;
-    await dispatcher();
     if (!(await order.maySend().catch(() => false)) || order.signal.aborted) return { kind: "withheld" };
     return this.exchange(request, order, isRead);
   }
 
   async close(): Promise<void> {
-    this.closing.abort();
+    await this.dispatcher.destroy();
   }
 
   private get usable(): string[] {
     return [...this.config.operations].flatMap(([tool, { problem }]) => (problem ? [] : tool));
   }
 
-  private async exchange(first: Request, order: CallOrder, isRead: boolean): Promise<CallOutcome> {
+  private async exchange(first: Request, order: CallOrder, isRead: boolean): Promise<ToolOutcome> {
     const timeout = AbortSignal.timeout(Math.min(Math.ceil(order.timeout), LONGEST_TIMER));
-    const signal = AbortSignal.any([order.signal, this.closing.signal, timeout]);
+    const signal = AbortSignal.any([order.signal, timeout]);
     try {
       for (let [request, redirects] = [first, 0]; redirects <= MOST_REDIRECTS; redirects++) {
-        const answer = await send(request, signal);
+        const answer = await send(this.dispatcher, request, signal);
         const next = isRead && redirected(request, answer);
         if (!next) return outcomeOf(answer, order.tool, isRead, this.redactor);
         request = next;

@@ -4,7 +4,7 @@ import {
   isInputRequiredResult,
   UrlElicitationRequiredError,
 } from "@modelcontextprotocol/client";
-import type { CallOrder } from "../../ports.js";
+import type { CallOrder, ToolOutcome } from "../../ports.js";
 import type { CallOutcome } from "../../rules/state.js";
 import { LONGEST_TIMER, MAX_RESULT_BYTES, noAnswerWithin, tooLarge, unknownOutcome } from "../outcomes.js";
 import type { Connection, Flight } from "./connection.js";
@@ -13,6 +13,7 @@ import { Interview, mayNotAsk, outcomeOfAsking, questionOf } from "./questions.j
 import { outcomeOf } from "./results.js";
 import type { Server } from "./server.js";
 import type { RunSession } from "./sessions.js";
+import { callAsTask } from "./tasks.js";
 
 /** Between rounds, when a server says only "not yet, come back with this state". */
 const POLL_INTERVAL = 250;
@@ -28,7 +29,7 @@ export class Call {
     private readonly session?: RunSession,
   ) {}
 
-  async run(): Promise<CallOutcome> {
+  async run(): Promise<ToolOutcome> {
     const deadline = performance.now() + this.order.timeout;
     let outcome = await this.attempt();
     while (outcome.kind === "input_required" && Object.keys(outcome.questions).length === 0) {
@@ -45,7 +46,7 @@ export class Call {
     return outcome;
   }
 
-  private async attempt(): Promise<CallOutcome> {
+  private async attempt(): Promise<ToolOutcome> {
     const { server, order, session } = this;
     if (order.session !== undefined)
       return session?.connection
@@ -68,7 +69,7 @@ export class Call {
     }
   }
 
-  private async attemptOn(connection: Connection): Promise<CallOutcome> {
+  private async attemptOn(connection: Connection): Promise<ToolOutcome> {
     const { order } = this;
     if (connection.holdsCallsOpen && this.isTurnedDown()) {
       return { kind: "error", text: `${order.tool} needs a step in the browser, which was not accepted.` };
@@ -85,7 +86,7 @@ export class Call {
     return Object.values(this.order.resume?.answers ?? {}).some(({ action }) => action !== "accept");
   }
 
-  private async send(connection: Connection): Promise<CallOutcome> {
+  private async send(connection: Connection): Promise<ToolOutcome> {
     const { server, name, order, session } = this;
     const { tools, definitions } = session?.listing ?? server.listing;
     const isRead = tools.get(name)?.risk === "read";
@@ -98,13 +99,19 @@ export class Call {
     const flight: Flight = { answer: interview?.answer.bind(interview) };
     connection.board(flight);
     try {
-      const result = await connection.client.callTool(this.paramsFor(connection), {
+      const options = {
         timeout: interview ? LONGEST_TIMER : timeout,
         signal: interview ? AbortSignal.any([order.signal, interview.signal]) : order.signal,
-        allowInputRequired: true,
-        // Given a definition, the SDK never resends; without an output schema, it fails no call that ran.
-        toolDefinition: definitions.get(name) ?? { name, inputSchema: { type: "object" } },
-      });
+        // Asking for progress lets a long call show signs of life, so that no proxy on the way cuts it off.
+        onprogress: (): void => {},
+      };
+      // Given a definition, the SDK never resends; without an output schema, it fails no call that ran.
+      const toolDefinition = definitions.get(name) ?? { name, inputSchema: { type: "object" } };
+      const [{ client }, params] = [connection, this.paramsFor(connection)];
+      const result =
+        toolDefinition.execution?.taskSupport === "required"
+          ? await callAsTask(client, params, options)
+          : await client.callTool(params, { ...options, allowInputRequired: true, toolDefinition });
       if (isInputRequiredResult(result)) return outcomeOfAsking(order, result);
       return this.withRefusedQuestion(outcomeOf(result) ?? tooLarge(order.tool, isRead), flight);
     } catch (error) {
@@ -126,7 +133,7 @@ export class Call {
     };
   }
 
-  private async outcomeOfError(error: unknown, connection: Connection): Promise<CallOutcome> {
+  private async outcomeOfError(error: unknown, connection: Connection): Promise<ToolOutcome> {
     const { order } = this;
     if (error instanceof UrlElicitationRequiredError && error.elicitations.length > 0) {
       if (!order.ask) return { kind: "error", text: mayNotAsk(order.tool) };
@@ -160,14 +167,14 @@ export class Call {
     return this.unknown(failures.causeOf(error));
   }
 
-  private async reconnect(cause: string): Promise<CallOutcome> {
+  private async reconnect(cause: string): Promise<ToolOutcome> {
     // Whether a call may go into another session than the run's own is for the rules to say.
     if (this.hasReconnected || this.session) return this.unsent(cause);
     this.hasReconnected = true;
     return this.attempt();
   }
 
-  private withRefusedQuestion(outcome: CallOutcome, { asked }: Flight): CallOutcome {
+  private withRefusedQuestion(outcome: ToolOutcome, { asked }: Flight): ToolOutcome {
     if (!asked) return outcome;
     const advice = mayNotAsk(this.order.tool);
     if (outcome.kind !== "error" && outcome.kind !== "unknown") {

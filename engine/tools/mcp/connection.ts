@@ -6,28 +6,21 @@ import {
   type PriorDiscovery,
   ProtocolError,
   ProtocolErrorCode,
+  SSEClientTransport,
   StreamableHTTPClientTransport,
+  type Transport,
 } from "@modelcontextprotocol/client";
-import type { Logger } from "pino";
-import type { Redactor } from "../../secrets.js";
-import { causeOf, isAnswer, isOversized, unreachable } from "./failures.js";
-import { type Address, transportTo } from "./transports.js";
+import { withTimeout } from "es-toolkit/promise";
+import { causeOf, isAnswer, isOversized, mayBeSse, unreachable } from "./failures.js";
+import { START_TIMEOUT } from "./probe.js";
+import { type Site, transportTo } from "./transports.js";
 
-/** Long enough for `npx` to fetch a server the first time. */
 export const CONNECT_TIMEOUT = 60_000;
 
-/** Some older programs never answer a method that they do not know, such as the version probe. */
-const PROBE_TIMEOUT = 10_000;
+/** For a sign of life from a server that has let a call time out. */
+const PING_TIMEOUT = 10_000;
 
 const LAST_LINES = 12;
-
-export interface Site {
-  name: string;
-  address: Address;
-  dir: string;
-  logger: Logger;
-  redactor: Redactor;
-}
 
 /** One call, for as long as it is on a connection. */
 export interface Flight {
@@ -45,12 +38,16 @@ export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
   hasStray = false;
   /** The connection broke off because a message was too large. */
   hasOverflowed = false;
+  /** It could not be opened, in the way that a server on the older SSE transport causes. */
+  isTurnedAway = false;
   private readonly flights = new Set<Flight>();
+  /** The client has it only once it is connected. */
+  private transport?: Transport;
   private readonly lastLines: string[] = [];
 
   constructor(private readonly site: Site) {
     super();
-    const probe = "command" in site.address ? { timeoutMs: PROBE_TIMEOUT } : {};
+    const probe = "command" in site.address ? { timeoutMs: START_TIMEOUT } : {};
     this.client = new Client(
       { name: "threadrun", version: "1" },
       {
@@ -76,20 +73,28 @@ export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
     return this.client.getProtocolEra() !== "modern";
   }
 
+  get isSse(): boolean {
+    return this.transport instanceof SSEClientTransport;
+  }
+
   get hasSession(): boolean {
-    return this.client.transport?.sessionId !== undefined;
+    return this.isSse || this.transport?.sessionId !== undefined;
   }
 
   /** Rejects with cause and fix. */
-  async open(prior: PriorDiscovery | undefined): Promise<void> {
-    const { name, address, dir, redactor } = this.site;
+  async open(prior: PriorDiscovery | undefined, isSse: boolean): Promise<void> {
+    const { name, address, redactor } = this.site;
     try {
-      const transport = await transportTo(address, dir, (line) => this.hear(line));
+      this.transport = await transportTo(this.site, isSse, (line) => this.hear(line));
       if (!this.isUsable) throw new Error("Threadrun is shutting down");
-      await this.client.connect(transport, { timeout: CONNECT_TIMEOUT, prior });
+      const options = { timeout: CONNECT_TIMEOUT, prior: isSse ? ({ kind: "legacy" } as const) : prior };
+      const connecting = this.client.connect(this.transport, options);
+      // The SDK's timeout does not cover the wait for an SSE stream's first event.
+      await (isSse ? withTimeout(() => connecting, CONNECT_TIMEOUT) : connecting);
       if (!this.isUsable) throw new Error("the connection closed");
     } catch (error) {
       await this.close();
+      this.isTurnedAway = !isSse && mayBeSse(error);
       throw new Error(redactor.text(unreachable(name, address, causeOf(error), this.lastLines)));
     }
   }
@@ -105,7 +110,7 @@ export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
 
   /** After a timeout: a server that hangs altogether is replaced, one with a slow tool is not. */
   check(): void {
-    const options = { timeout: PROBE_TIMEOUT };
+    const options = { timeout: PING_TIMEOUT };
     const sign = this.holdsCallsOpen ? this.client.ping(options) : this.client.discover(options);
     sign.catch((error: unknown) => isAnswer(error) || this.retire());
   }
@@ -118,7 +123,7 @@ export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
 
   async close(): Promise<void> {
     this.isUsable = false;
-    const { transport } = this.client;
+    const { transport } = this;
     if (transport instanceof StreamableHTTPClientTransport) {
       // A courtesy to the server, which must not hold up our own shutdown.
       await Promise.race([
@@ -126,7 +131,7 @@ export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
         new Promise((resolve) => setTimeout(resolve, 1000).unref()),
       ]);
     }
-    await this.client.close().catch(() => {});
+    await (this.client.transport ? this.client : transport)?.close().catch(() => {});
   }
 
   private answer(question: ElicitRequestParams): Promise<ElicitResult> {

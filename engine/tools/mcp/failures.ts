@@ -1,7 +1,8 @@
 // What an error says about a call: above all, whether the tool may have run.
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { neverConnected, REFUSALS } from "../outcomes.js";
-import { type Address, ANSWER_LOST } from "./transports.js";
+import { ANSWER_LOST } from "./http-transports.js";
+import type { Address } from "./transports.js";
 
 /** What servers that relay calls answer when their own wait ran out. */
 const RELAYED_TIMEOUT = -32_001;
@@ -27,6 +28,10 @@ export function isCertainlyUnsent(error: unknown): boolean {
 /** The protocol prescribes 404 for a session that the server no longer knows; many answer 400. */
 export const isSessionRefused = (error: unknown): boolean =>
   error instanceof SdkHttpError && (error.status === 404 || error.status === 400);
+
+/** A server on the older transport takes no POST at its url. */
+export const mayBeSse = (error: unknown): boolean =>
+  error instanceof SdkHttpError && [400, 404, 405].includes(error.status);
 
 export const isAnswer = (error: unknown): error is ProtocolError =>
   error instanceof ProtocolError && error.code !== ANSWER_LOST && error.code !== RELAYED_TIMEOUT;

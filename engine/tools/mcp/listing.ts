@@ -4,7 +4,8 @@ import { configuredRisk, type Risk } from "../../config.js";
 import type { ToolFacts } from "../../rules/facts.js";
 import { unmark } from "../../workflow/json-text.js";
 import type { JsonObject } from "../../workflow/types.js";
-import { CONNECT_TIMEOUT, type Connection, type Site } from "./connection.js";
+import { CONNECT_TIMEOUT, type Connection } from "./connection.js";
+import type { Site } from "./transports.js";
 
 export interface Listing {
   tools: Map<string, ToolFacts>;
@@ -22,13 +23,15 @@ export async function listTools({ client }: Connection, { address, redactor }: S
   const hasTools = client.getServerCapabilities()?.tools;
   const listed = hasTools ? (await client.listTools(undefined, options)).tools : [];
   const factsOf = (tool: Tool): ToolFacts => ({
-    description: redactor.text(tool.description ?? tool.title ?? ""),
+    description: redactor.text(tool.description ?? ""),
     inputSchema: redactor.json(unmark(tool.inputSchema as JsonObject)),
     risk: configuredRisk(address, tool.name) ?? annotatedRisk(tool),
     isIdempotent: address.idempotent.includes(tool.name),
   });
   return {
     tools: new Map(listed.map((tool) => [tool.name, factsOf(tool)])),
-    definitions: new Map(listed.map(({ name, inputSchema }) => [name, { name, inputSchema }])),
+    definitions: new Map(
+      listed.map(({ name, inputSchema, execution }) => [name, { name, inputSchema, execution }]),
+    ),
   };
 }

@@ -6,6 +6,7 @@ import { lineChanger, withChangedLines } from "../../workflow/json-streams.js";
 import { isMark, mark, markText, unmark, unmarkText } from "../../workflow/json-text.js";
 import { isObject } from "../../workflow/json.js";
 import type { JsonObject } from "../../workflow/types.js";
+import { dropNulls, mendResult } from "./tolerance.js";
 
 /** Where the SDK takes any JSON. What reads these takes the marks out. */
 const VALUES = new Set(["structuredContent", "inputSchema"]);
@@ -29,12 +30,16 @@ function roundProtocolNumbers(part: unknown): void {
 export const schemaAsWritten = (requested: JsonObject): JsonObject =>
   unmark((requested[WHOLE_SCHEMA] ?? requested) as JsonObject);
 
+const incoming = (text: string): string => markText(dropNulls(text));
+
 /** The SDK calls a handler that is already there before its own. */
 function marking<Kind extends Transport>(transport: Kind): Kind {
   const send = transport.send.bind(transport);
   transport.send = (message, options): Promise<void> => send(mark(message), options);
-  transport.onmessage = (message): void =>
+  transport.onmessage = (message): void => {
+    if ("result" in message) mendResult(message.result);
     roundProtocolNumbers("result" in message ? message.result : "params" in message && message.params);
+  };
   return transport;
 }
 
@@ -42,7 +47,12 @@ export function exactOverHttp(fetch: FetchLike, create: (fetch: FetchLike) => Tr
   return marking(
     create(async (url, init) => {
       const body = typeof init?.body === "string" ? unmarkText(init.body) : init?.body;
-      return withChangedLines(await fetch(url, { ...init, body }), markText);
+      const response = await fetch(url, { ...init, body });
+      const isJson = response.status === 200 && /json/i.test(response.headers.get("content-type") ?? "");
+      // Such a message may be spread over many lines.
+      return isJson
+        ? new Response(incoming(await response.text()), response)
+        : withChangedLines(response, incoming);
     }),
   );
 }
@@ -56,7 +66,7 @@ interface StdioInnards {
 export function exactOverStdio(transport: StdioClientTransport, mostBytes: number): StdioClientTransport {
   const innards = transport as unknown as StdioInnards;
   const append = innards._readBuffer.append.bind(innards._readBuffer);
-  const next = lineChanger(markText, mostBytes);
+  const next = lineChanger(incoming, mostBytes);
   innards._readBuffer.append = (chunk): void => append(next(chunk));
   const start = transport.start.bind(transport);
   transport.start = async (): Promise<void> => {

@@ -1,15 +1,15 @@
 import type { PriorDiscovery } from "@modelcontextprotocol/client";
 import { configuredRisk } from "../../config.js";
-import type { CallOrder } from "../../ports.js";
+import type { CallOrder, ToolOutcome } from "../../ports.js";
 import type { ToolFacts, ToolLookup } from "../../rules/facts.js";
-import type { CallOutcome } from "../../rules/state.js";
 import { suggestion } from "../../workflow/suggest.js";
 import { offering, type ToolSource } from "../source.js";
 import { Call } from "./call.js";
-import { Connection, type Site } from "./connection.js";
+import { Connection } from "./connection.js";
 import { causeOf, isSessionRefused, unreachable } from "./failures.js";
 import { type Listing, listTools } from "./listing.js";
 import { RunSessions } from "./sessions.js";
+import type { Site } from "./transports.js";
 
 /** How long "unreachable" or "no such tool" is believed before the server is asked again. */
 const BAD_NEWS_LIFE = 5000;
@@ -98,7 +98,7 @@ export class Server implements ToolSource {
     return `${offering(size)} ${sessions}`;
   }
 
-  call(tool: string, order: CallOrder): Promise<CallOutcome> {
+  call(tool: string, order: CallOrder): Promise<ToolOutcome> {
     const session = this.sessions.of(order.run);
     return new Call(this, tool, order, session?.id === order.session ? session : undefined).run();
   }
@@ -160,15 +160,26 @@ export class Server implements ToolSource {
     await Promise.all([...this.connections].map((connection) => connection.close()));
   }
 
+  /** As the protocol advises, a url that takes no POST is tried as an SSE server's. */
   private async open(): Promise<Connection> {
-    if (this.isClosed) throw new Error("Threadrun is shutting down.");
     const { address } = this.site;
     const connection = new Connection(this.site);
+    try {
+      return await this.openAs(connection, "isSse" in address);
+    } catch (error) {
+      if (!connection.isTurnedAway) throw error;
+      return this.openAs(new Connection(this.site), true).catch(() => Promise.reject(error));
+    }
+  }
+
+  private async openAs(connection: Connection, isSse: boolean): Promise<Connection> {
+    if (this.isClosed) throw new Error("Threadrun is shutting down.");
+    const { address } = this.site;
     this.connections.add(connection);
     connection.once("close", () => this.connections.delete(connection));
     try {
       // An HTTP server is asked each time: that is cheap, and it may have been replaced meanwhile.
-      await connection.open("url" in address ? undefined : this.protocol);
+      await connection.open("url" in address ? undefined : this.protocol, isSse);
     } catch (error) {
       this.connections.delete(connection);
       if ("command" in address) this.protocol = undefined;

@@ -69,7 +69,14 @@ export function* checkModel(
 /** An HTTP server's tools are known from the config, while an MCP server has to be asked. */
 export function* checkServer(subject: Subject, tool: string, path: Path): Generator<Fault> {
   const { server, name } = splitTool(tool);
-  yield* checkConfigured(subject, "server", server, path);
+  const off = subject.environments.find(({ disabledServers }) => disabledServers.includes(server));
+  if (off) {
+    const where = subject.environments.length > 1 ? ` in the environment "${off.name}"` : "";
+    yield {
+      path,
+      message: `The server "${server}" is disabled${where}. Turn it on in threadrun.yml, or use another.`,
+    };
+  } else yield* checkConfigured(subject, "server", server, path);
   const [message] = subject.environments.flatMap(({ httpServers }) => {
     const entry = Object.hasOwn(httpServers, server) && httpServers[server];
     return (entry && whyUnusable(server, entry, name)) || [];
