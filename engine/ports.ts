@@ -20,6 +20,9 @@ export interface Directory {
   objectionTo(channel: string, user: string): Promise<string | undefined>;
 }
 
+/** The link to a run's thread; undefined until its first message is in Slack. */
+export type ThreadUrl = (run: string) => Promise<string | undefined>;
+
 export interface Published {
   workflow: Workflow;
   version: number;

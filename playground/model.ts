@@ -40,6 +40,7 @@ export interface Control {
   max_value?: string;
   is_decimal_allowed?: boolean;
   max_selected_items?: number;
+  max_files?: number;
   [initial: `initial_${string}`]: unknown;
 }
 

@@ -89,8 +89,8 @@ export function listenForTestRuns(listeners: Listeners, tools: Tools, readScript
     const { name: file } = targetOf(click.value);
     const test = (await readScripts()).tests.find((found) => found.file === file);
     if (!test) return refuse("not_found", `${file} is gone or cannot be read. "threadrun test" says why.`);
-    const { inputs, environment } = test;
+    const { inputs, environment, files } = test;
     const workflow = { draft: test.workflow, test: setupOf(test) };
-    return afterCommit(() => start(click, { workflow, inputs, environment, source: "playground" }));
+    return afterCommit(() => start(click, { workflow, inputs, environment, texts: files, source: "playground" }));
   });
 }

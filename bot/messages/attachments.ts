@@ -1,5 +1,6 @@
 import type { Attachment } from "../../engine/rules/commands.js";
 import { codeOf } from "../errors.js";
+import type { Interaction } from "../interaction.js";
 import type { Slack } from "../slack.js";
 
 export interface SlackFile {
@@ -22,6 +23,12 @@ export function attachmentsOf(slack: Slack, files: SlackFile[] = []): Promise<At
       return { name, size, source: { id, ...(url && { url }), ...(mimeType && { mimeType }) } };
     }),
   );
+}
+
+/** What was uploaded in a dialog, in the order of its fields. */
+export function uploadsIn({ services, dialog }: Interaction): Promise<Attachment[]> {
+  const entered = (dialog?.blocks ?? []).flatMap(({ block_id = "" }) => Object.values(dialog?.state?.values[block_id] ?? {}));
+  return attachmentsOf(services.slack, entered.flatMap(({ files }) => files ?? []));
 }
 
 /** If Slack refuses, the stub goes on, and the thread then says that the download failed. */

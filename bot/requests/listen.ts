@@ -29,6 +29,7 @@ import {
   submitted,
 } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
+import { uploadsIn } from "../messages/attachments.js";
 import { afterCommit, asPage, inDialog, type Outcome, withNote } from "../reply.js";
 
 const unknownButton = refuse(
@@ -135,7 +136,9 @@ async function submit(submission: Submission): Promise<Outcome> {
   if (!dialog) return unknownButton;
   const form = submitted(submission, dialog.schema, dialog.bounds);
   const answer = form.ok ? dialog.answerOf(form.values) : form;
-  return "ok" in answer ? answer : give(submission, ticket, answer);
+  if ("ok" in answer) return answer;
+  const attachments = await uploadsIn(submission);
+  return give(submission, ticket, { ...answer, ...(attachments.length > 0 && { attachments }) });
 }
 
 async function showAll(click: Click, target: Target): Promise<ModalView | Refusal> {

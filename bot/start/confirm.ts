@@ -1,13 +1,15 @@
 import type { Started, StartRequest } from "../../engine/engine.js";
 import { inline, link, paragraph, section } from "../../views/text.js";
 import { type Interaction, isSubmission } from "../interaction.js";
+import { uploadsIn } from "../messages/attachments.js";
 import { note, type Outcome } from "../reply.js";
 
 /** Starts a run as this person, and gives the words that tell them so, or why not. */
 export async function start(interaction: Interaction, request: Omit<StartRequest, "user">): Promise<Outcome> {
   const { services, user, id } = interaction;
   const isFromForm = isSubmission(interaction);
-  return outcomeOfStart(interaction, await services.engine.start({ user, key: id, isFromForm, ...request }));
+  const attachments = [...(await uploadsIn(interaction)), ...(request.attachments ?? [])];
+  return outcomeOfStart(interaction, await services.engine.start({ user, key: id, isFromForm, ...request, attachments }));
 }
 
 export async function outcomeOfStart({ services, origin }: Interaction, result: Started): Promise<Outcome> {

@@ -1,10 +1,11 @@
+import { mapValues } from "es-toolkit/object";
 import type { ModalView } from "@slack/types";
 import { environmentsFor } from "../../engine/config.js";
 import type { Published } from "../../engine/ports.js";
 import { workflowsFor } from "../../engine/queries/startable.js";
 import { mayStart } from "../../engine/rules/access.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
-import { schemaOf } from "../../engine/workflow/fields/fields.js";
+import { filesNamedIn, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { JsonObject, Workflow } from "../../engine/workflow/types.js";
 import { readForm } from "../../views/forms/read.js";
@@ -68,9 +69,10 @@ export async function channelOf({ origin, services }: Interaction): Promise<stri
 export async function formFor(
   interaction: Interaction,
   ticket: StartTicket,
-  { inputs, environment, context, attachments = [] }: Prefill,
+  prefill: Prefill,
   warning?: string,
 ): Promise<ModalView | Refusal> {
+  const { inputs, environment, context, attachments = [] } = prefill;
   const found = await find(interaction, ticket.workflow ?? "");
   if ("ok" in found) return found;
   const channel = await channelOf(interaction);
@@ -80,7 +82,7 @@ export async function formFor(
     channel &&
     (await interaction.services.directory.objectionTo(channel, interaction.user));
   if (objection) return refuse("invalid", objection);
-  const { schema, environments } = shapeOf(interaction, found.workflow);
+  const { schema, environments } = shapeOf(interaction, found.workflow, prefill);
   const initial = { ...inputs, [ENVIRONMENT]: environment ?? environments[0] ?? null };
   const files = attachments.map(({ name }) => name);
   return startModal({ ...found, schema, initial, environments, channel, context, files, warning }, ticket);
@@ -93,7 +95,7 @@ export async function submitStart(submission: Submission, ticket: StartTicket): 
   ]);
   if ("ok" in found) return found;
   if (!prefill) return expired;
-  const { schema } = shapeOf(submission, found.workflow);
+  const { schema } = shapeOf(submission, found.workflow, prefill);
   // The form said who would be able to read the run, and a new version may say otherwise.
   if (found.version !== ticket.version) {
     const typed = split(readForm(schema, submission.dialog.state.values).values);
@@ -116,12 +118,19 @@ export function environmentsOf({ services }: Interaction, workflow: Workflow): s
   return environmentsFor(services.engine.config, workflow).map(({ name }) => name);
 }
 
+/** Slack cannot show an upload field as filled in, so a file that came with the message is its default. */
 function shapeOf(
   interaction: Interaction,
   workflow: Workflow,
+  { inputs = {}, attachments = [] }: Prefill,
 ): { schema: JsonObject; environments: string[] } {
   const environments = environmentsOf(interaction, workflow);
-  return { schema: schemaOf(startFields(workflow, environments)), environments };
+  const fields = mapValues(startFields(workflow, environments), (field, key) => {
+    const names = filesNamedIn({ [key]: field }, inputs);
+    const isAttached = names.length > 0 && names.every((name) => attachments.some((file) => file.name === name));
+    return isAttached ? { ...field, default: inputs[key] ?? null } : field;
+  });
+  return { schema: schemaOf(fields), environments };
 }
 
 function split({ [ENVIRONMENT]: environment, ...inputs }: JsonObject): {

@@ -1,6 +1,6 @@
 import { type Attachment, refuse } from "../../engine/rules/commands.js";
 import type { Source } from "../../engine/rules/state.js";
-import { checkValues, describeErrors, isRequired, schemaOf } from "../../engine/workflow/fields/fields.js";
+import { checkValues, describeErrors, hasFormat, isRequired, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { helpBlocks, offerBlocks, type StartTicket } from "../../views/modals/start.js";
@@ -76,6 +76,8 @@ async function tryToStart(
 
   const { workflow } = found;
   const typed = inputsFrom(workflow.inputs, pairs);
+  const attached = attachedInput(workflow.inputs, attachments);
+  typed.inputs = { ...attached, ...typed.inputs };
   const environments = environmentsOf(interaction, workflow);
   const environment = environments.find((known) => known.toLowerCase() === typed.environment?.toLowerCase());
   const prefill = { inputs: typed.inputs, environment };
@@ -89,7 +91,7 @@ async function tryToStart(
 
   const fields = Object.entries(workflow.inputs);
   const isMissing = fields.some(([key, field]) => isRequired(field) && !Object.hasOwn(typed.inputs, key));
-  if (isMissing || (fields.length > 0 && pairs.length === 0))
+  if (isMissing || (fields.length > 0 && pairs.length === 0 && !attached))
     return { ...incomplete(`${workflow.name} has inputs to fill in.`), onlyLacksInputs: true };
   if (isLate)
     return incomplete(
@@ -97,6 +99,16 @@ async function tryToStart(
     );
   const channel = await channelOf(interaction);
   return start(interaction, { source, workflow: found, channel, attachments, ...prefill });
+}
+
+/** A message's files are the value of its workflow's file input, where that can mean only one thing. */
+function attachedInput(fields: Fields, attachments: Attachment[]): JsonObject | undefined {
+  const [only, other] = Object.entries(fields).filter(([, field]) => hasFormat(field, "file"));
+  const names = attachments.map(({ name }) => name);
+  if (!only || other || names.length === 0) return undefined;
+  const [name, { type }] = only;
+  if (type === "array") return { [name]: names };
+  return names.length === 1 ? { [name]: names.join() } : undefined;
 }
 
 /** What is wrong with the values that were typed. One that is missing is for the form to ask. */

@@ -1,6 +1,6 @@
 // Reads `deploy service=api note="two words"`, as Slack passes it on from a keyboard or a phone.
+import { hasFormat } from "../../engine/workflow/fields/fields.js";
 import { valuesFromText } from "../../engine/workflow/fields/typed-values.js";
-import { isObject } from "../../engine/workflow/json.js";
 import { quoted } from "../../engine/workflow/suggest.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { decodeText, unwrapLinks } from "../text.js";
@@ -76,16 +76,12 @@ export function inputsFrom(
   for (const [key, value] of pairs) {
     const name = key.toLowerCase();
     if (typed.has(name)) repeated[key] = "is given twice. Give it once.";
-    typed.set(name, takesPeople(known.get(name)) ? idsIn(value) : decodeText(value));
+    typed.set(name, hasFormat(known.get(name), "user") ? idsIn(value) : decodeText(value));
   }
   const environment = known.has("environment") ? undefined : typed.get("environment");
   if (environment !== undefined) typed.delete("environment");
   const { values, errors } = valuesFromText(fields, Object.fromEntries(typed));
   return { inputs: values, environment, errors: { ...errors, ...repeated } };
-}
-
-function takesPeople(field: JsonObject = {}): boolean {
-  return (isObject(field.items) ? field.items : field).format === "user";
 }
 
 function idsIn(value: string): string {

@@ -77,8 +77,8 @@ export function advance(decision: Decision): void {
       for (const task of dueTasks(decision)) if (state.active.has(task)) progressTask(decision, task);
     }
     for (const session of state.sessions.values()) progressSession(decision, session);
-    for (const call of state.movableCalls) progressCall(decision, call);
-    closeIfOver(decision);
+    for (const call of state.movableCalls) decision.unlessLacking(() => progressCall(decision, call));
+    decision.unlessLacking(() => closeIfOver(decision));
   }
   if (state.finishedAt === undefined && decision.hold !== state.hold?.reason) {
     decision.emit({ type: "run_held", reason: decision.hold });

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Found, Lookup } from "../workflow/cel-lookups.js";
 import type { Json, JsonObject, People } from "../workflow/types.js";
 import type { Actor } from "./people.js";
 import type { Blob, CallOutcome, Failure, Origin, Part, Question, SessionOutcome, Usage } from "./state.js";
@@ -12,7 +13,7 @@ export type Answer =
   | { type: "edit"; edits: { permit: number; args: JsonObject }[]; comment?: string }
   | { type: "reassign"; to: string[] }
   /** A form's values, or Accept on an elicitation. */
-  | { type: "values"; values: JsonObject }
+  | { type: "values"; values: JsonObject; attachments?: Attachment[] }
   /** A choice, a suggested reply, or a reply to a worker. */
   | { type: "text"; text: string }
   | { type: "decline" }
@@ -86,6 +87,12 @@ export type StepOutcome = { usage: Usage; isEstimated?: boolean } & (
   | { kind: "aborted" }
 );
 
+export interface LookedUp {
+  type: "looked_up";
+  lookup: Lookup;
+  found: Found;
+}
+
 /** What the product's own parts tell a run. */
 export type Notice =
   /** Look at the time and at what is left to do. Always harmless. */
@@ -94,6 +101,7 @@ export type Notice =
   | { type: "unplaceable"; reason: string }
   /** `candidates` are the people whom the request names at present. */
   | { type: "count_approvers"; request: string; candidates: Actor[] }
+  | LookedUp
   | { type: "fetched"; name: string; blob?: Blob; error?: string }
   /** A plain line for the thread, such as that someone was removed from the channel. */
   | { type: "announce"; text: string }
@@ -108,8 +116,10 @@ export type Notice =
   | { type: "call_asked"; call: string; attempt: number; question: Question };
 
 export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadline"> & {
-  /** The files of the message that the run starts from. */
+  /** The files of the form or the message that the run starts from. */
   attachments?: Attachment[];
+  /** The people whom its inputs, titles and lock name. */
+  lookedUp?: LookedUp[];
 };
 
 /** Whom the directory must be asked about before a command can be decided. */

@@ -1,3 +1,4 @@
+import { keyOf } from "../workflow/cel-lookups.js";
 import { isParticipant, mayManage, mayRead, noSuchRun } from "./access.js";
 import { advance, noticeLosses, noticeTime } from "./advance.js";
 import { takeMessage } from "./agents/messages.js";
@@ -17,6 +18,7 @@ import { markWorkerSilent, takeReport } from "./requests/kinds/worker.js";
 import { withdrawRequests } from "./requests/requests.js";
 import { countApprovers } from "./requests/votes.js";
 import type { RunState } from "./state.js";
+import { lookUpForCheck } from "./tasks/check.js";
 import { windDown } from "./tasks/cutting-short.js";
 import { completeTask, failTask, onBehalfOf } from "./tasks/ending.js";
 
@@ -29,7 +31,8 @@ export interface Decided {
 /**
  * The same state, command and facts always give the same events, and they are folded into `state`
  * as they are decided: a caller who then fails to store them must drop that state. A refusal can
- * come with events, when the command found that a deadline had passed.
+ * come with events, when the command found that a deadline had passed. It throws `LookupsNeeded`
+ * if the command itself cannot be judged without them.
  */
 export function decide(state: RunState, command: Command, facts: Facts): Decided {
   const decision = new Decision(state, facts, command.id);
@@ -75,6 +78,7 @@ function take(decision: Decision, command: Command): Result {
       const { tries, output, failure } = command;
       const task = taskOf(decision.state, command);
       if (task.status !== "in_progress" || task.tries !== tries) return refuse("closed", "That try is over.");
+      if (!failure) lookUpForCheck(decision.state, task, output);
       onBehalfOf(decision, task, () =>
         failure ? failTask(decision, task, failure) : completeTask(decision, task, { output }),
       );
@@ -96,6 +100,10 @@ function take(decision: Decision, command: Command): Result {
       return markWorkerSilent(decision, command.request, command.claim);
     case "count_approvers":
       return countApprovers(decision, command);
+    case "looked_up":
+      if (!decision.state.lookups.has(keyOf(command.lookup)))
+        decision.emit({ type: "run_looked_up", lookup: command.lookup, found: command.found });
+      return accepted;
     case "fetched":
       return takeFetched(decision, command.name, command.blob, command.error);
     case "announce":

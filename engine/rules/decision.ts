@@ -1,3 +1,4 @@
+import { keyOf, LookupsNeeded } from "../workflow/cel-lookups.js";
 import type { Event } from "./events.js";
 import { evolve, openCommit } from "./evolve.js";
 import type { Facts, ToolLookup, Want, Wanted } from "./facts.js";
@@ -7,13 +8,15 @@ import { taskRuleOf } from "./tasks/kinds/index.js";
 import type { TaskRule } from "./tasks/rule.js";
 
 /** A run has one hold. A pause comes last, or it would keep the run's reads and model steps waiting too. */
-const holdsByWeight: Hold[] = ["channel", "capacity", "server", "sessions", "pause"];
+const holdsByWeight: Hold[] = ["channel", "capacity", "server", "slack", "sessions", "pause"];
 
 /** One command being decided. Each event is folded in at once, so that the next rule sees it. */
 export class Decision {
   readonly events: Event[] = [];
   readonly wanted: Wanted = new Map();
   hold: Hold | undefined;
+  /** How often a rule has been put off for want of a lookup. */
+  putOff = 0;
   /** A run that was at work keeps its place from one step to the next. */
   private readonly hasRoom: boolean;
 
@@ -54,7 +57,20 @@ export class Decision {
   }
 
   want(want: Want): void {
-    this.wanted.set(`${want.kind}/${want.name}`, want);
+    this.wanted.set(keyOf(want), want);
+  }
+
+  /** If the rule lacks a lookup, the work is held and the rule is run again later. So it must look up before it emits. */
+  unlessLacking<Value>(rule: () => Value): Value | undefined {
+    try {
+      return rule();
+    } catch (error) {
+      if (!(error instanceof LookupsNeeded)) throw error;
+      this.putOff++;
+      for (const lookup of error.lookups) this.want(lookup);
+      this.holdFor("slack");
+      return undefined;
+    }
   }
 
   /** What is known of a tool; while nothing is, the work is held. */

@@ -1,4 +1,5 @@
 import type { Limits, Risk } from "../config.js";
+import type { Lookup } from "../workflow/cel-lookups.js";
 import type { JsonObject } from "../workflow/types.js";
 
 export interface ToolFacts {
@@ -13,7 +14,7 @@ export interface ToolFacts {
 export type ToolLookup = ToolFacts | { unavailable: string; configuredRisk?: Risk };
 
 /** What must be found out before held work can go on. */
-export type Want = { kind: "tool"; name: string };
+export type Want = Lookup | { kind: "tool"; name: string };
 
 /** By `kind/name`, so that each is asked for once. */
 export type Wanted = Map<string, Want>;

@@ -1,5 +1,9 @@
+import { type Checked, mapFormat } from "../workflow/fields/fields.js";
+import { quoted } from "../workflow/suggest.js";
+import type { JsonObject } from "../workflow/types.js";
 import { accepted, type Attachment, type Result } from "./commands.js";
 import type { Decision } from "./decision.js";
+import type { Facts } from "./facts.js";
 import type { Person } from "./people.js";
 import type { Blob, RunFile, RunState } from "./state.js";
 
@@ -10,7 +14,7 @@ export const firstFilesOf = ({ files }: RunState): RunFile[] =>
   [...files.values()].filter(({ isFromStart }) => isFromStart);
 
 /** Files are only ever added, so a taken name becomes `report (2).csv`. */
-function freeName(state: RunState, wanted: string): string {
+function freeName(isTaken: (name: string) => boolean, wanted: string): string {
   const name =
     wanted
       .replace(/[/\\\p{Cc}\p{Cf}]/gu, "_")
@@ -20,12 +24,12 @@ function freeName(state: RunState, wanted: string): string {
   const dot = name.lastIndexOf(".");
   const [stem, extension] = dot > 0 ? [name.slice(0, dot), name.slice(dot)] : [name, ""];
   let free = name;
-  for (let copy = 2; state.files.has(free); copy++) free = `${stem} (${copy})${extension}`;
+  for (let copy = 2; isTaken(free); copy++) free = `${stem} (${copy})${extension}`;
   return free;
 }
 
 export function objectionToFile(
-  { state, facts: { limits } }: Decision,
+  { state, facts: { limits } }: { state: Pick<RunState, "files">; facts: Facts },
   name: string,
   size: number,
 ): string | undefined {
@@ -43,7 +47,7 @@ export function addFile(
   { name: wanted, blob, tool }: { name: string; blob: Blob; tool?: string },
   place: { session?: string; task?: string },
 ): string {
-  const name = freeName(decision.state, wanted);
+  const name = freeName((taken) => decision.state.files.has(taken), wanted);
   const file = { name, size: blob.size, status: "stored", blob, ...(tool && { tool }) } as const;
   decision.emit({ type: "run_file_added", file, session: place.session, task: place.task });
   return name;
@@ -57,7 +61,7 @@ export function attach(
   const [names, objections]: [string[], string[]] = [[], []];
   for (const { name: wanted, size, source, blob } of attachments) {
     const objection = objectionToFile(decision, wanted, size);
-    const name = freeName(decision.state, wanted);
+    const name = freeName((taken) => decision.state.files.has(taken), wanted);
     if (objection) objections.push(objection);
     else {
       const status = blob ? "stored" : "fetching";
@@ -66,6 +70,43 @@ export function attach(
     }
   }
   return { names, objections };
+}
+
+/**
+ * Gives the attachments the names that they will have in the run, and puts those in the `format: file` fields.
+ * Two uploads may have one name, so they go to the fields in order.
+ */
+export function withUploads(
+  run: { state: Pick<RunState, "files">; facts: Facts },
+  fields: JsonObject,
+  given: JsonObject,
+  uploads: Attachment[],
+): Checked & { attachments: Attachment[] } {
+  const { files } = run.state;
+  const named = new Map<Attachment, string>();
+  const errors = new Map<string, string>();
+  const isTaken = (name: string): boolean => files.has(name) || [...named.values()].includes(name);
+  for (const upload of uploads) named.set(upload, freeName(isTaken, upload.name));
+  const used = new Set<Attachment>();
+  const values = mapFormat(fields, given, "file", (name, field) => {
+    const alike = uploads.filter((upload) => upload.name === name);
+    const upload = alike.find((one) => !used.has(one)) ?? alike[0];
+    const objection = upload
+      ? objectionToFile(run, name, upload.size)
+      : !files.has(name) && `No file named ${quoted(name)} came with it. Upload one.`;
+    if (objection) errors.set(field, `cannot be used. ${objection}`);
+    if (upload) used.add(upload);
+    return (upload && named.get(upload)) ?? name;
+  });
+  const attachments = [...named].map(([upload, name]) => ({ ...upload, name }));
+  return errors.size ? { ok: false, errors: Object.fromEntries(errors), attachments } : { ok: true, values, attachments };
+}
+
+/** Holds the work while one of these files is on its way from Slack. */
+export function awaitsFiles(decision: Decision, names: string[]): boolean {
+  const isWaiting = names.some((name) => decision.state.files.get(name)?.status === "fetching");
+  if (isWaiting) decision.holdFor("slack");
+  return isWaiting;
 }
 
 export function takeFetched(

@@ -1,8 +1,10 @@
 import { ExpressionError } from "../workflow/cel.js";
-import { render, renderText, type Scope } from "../workflow/expression.js";
+import { expressionsIn, render, renderText, type Scope } from "../workflow/expression.js";
+import { stringsIn } from "../workflow/json.js";
 import { parseDuration, TimeError } from "../workflow/time.js";
 import type { JsonObject, People, Template } from "../workflow/types.js";
 import { taskNamed } from "./lookup.js";
+import { lookUpIn } from "./lookups.js";
 import type { Origin, RunState, TaskState } from "./state.js";
 
 /** What a workflow's author, not the engine, got wrong. It fails the task that met it. */
@@ -25,7 +27,7 @@ export function startScope(id: string, origin: Pick<Origin, "inputs" | "environm
 }
 
 export function scopeOf(state: RunState, { group }: Pick<TaskState, "group">): Scope {
-  const scope = { ...startScope(state.id, state), inputs: group.inputs, variables: group.variables };
+  const scope = { ...startScope(state.id, state), inputs: group.inputs, variables: group.variables, lookUp: lookUpIn(state) };
   const outcome = group.owner ? group.outcome : state.outcome;
   if (outcome) scope.run = { ...scope.run, outcome };
   const get = (_target: object, name: string): object | undefined => {
@@ -40,6 +42,13 @@ export function scopeOf(state: RunState, { group }: Pick<TaskState, "group">): S
   };
   scope.tasks = new Proxy({}, { get });
   return scope;
+}
+
+/** For a rule that emits before it renders `written`: throws now for the lookups that it would lack then. */
+export function lookUpAhead(state: RunState, task: TaskState, written: unknown): void {
+  for (const { text } of stringsIn(written).filter((found) => /person|fileText|run/.test(found.text)))
+    for (const { source } of unlessFaulty(() => expressionsIn(text)) ?? [])
+      unlessFaulty(() => render(`\${{ ${source} }}`, scopeOf(state, task)));
 }
 
 export const renderObject = (values: JsonObject, scope: Scope): JsonObject =>

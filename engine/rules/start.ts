@@ -1,16 +1,18 @@
+import { keyOf, type LookUp } from "../workflow/cel-lookups.js";
 import { isTemplate, renderText, type Scope } from "../workflow/expression.js";
 import { checkInputs, describeErrors } from "../workflow/fields/fields.js";
 import { namesOf, placedTasksOf, withAnyItem } from "../workflow/task-names.js";
-import type { Task, Workflow } from "../workflow/types.js";
+import type { JsonObject, Task, Workflow } from "../workflow/types.js";
 import { mayStart } from "./access.js";
 import { advance } from "./advance.js";
-import { accepted, type Refusal, refuse, type StartOrder } from "./commands.js";
+import { accepted, type Attachment, type Refusal, refuse, type StartOrder } from "./commands.js";
 import type { Decided } from "./decide.js";
 import { Decision } from "./decision.js";
 import { initialState } from "./evolve/run.js";
 import type { Facts } from "./facts.js";
-import { attach } from "./files.js";
+import { attach, withUploads } from "./files.js";
 import { MAIN } from "./lookup.js";
+import { lookUpIn, withIds } from "./lookups.js";
 import { type Actor, personOf } from "./people.js";
 import { isAuthorsFault, renderDuration, startScope } from "./scope.js";
 import type { Origin, RunState } from "./state.js";
@@ -19,16 +21,26 @@ import { renderTitle } from "./tasks/parts.js";
 
 const DEFAULT_TIMEOUT = 3600_000;
 
+/** Throws `LookupsNeeded` for people who are not in `lookedUp`. */
 export function begin(
   id: string,
-  { attachments = [], ...order }: StartOrder,
+  { attachments: uploads = [], lookedUp = [], ...order }: StartOrder,
   actor: Actor,
   facts: Facts,
 ): (Decided & { state: RunState }) | Refusal {
-  const origin = originOf(id, order, actor, facts);
+  const lookups = new Map(lookedUp.map(({ lookup, found }) => [keyOf(lookup), found]));
+  const lookUp: LookUp = (lookup) =>
+    lookup.kind === "person"
+      ? lookUpIn({ lookups, files: new Map() })(lookup)
+      : { problem: "a title, a lock or a limit is worked out before the run has its files or its link" };
+  const given = objectionToStart(order, actor, facts) ?? inputsOf(order, uploads, facts, lookUp);
+  if ("ok" in given) return given;
+  const { inputs, attachments } = given;
+  const origin = originOf(id, { ...order, inputs, initiator: personOf(actor) }, facts, lookUp);
   if ("ok" in origin) return origin;
   const decision = new Decision(initialState(id, origin, facts.now), facts);
   decision.emit({ type: "run_started", origin, hasNamedMarks: true });
+  for (const { lookup, found } of lookedUp) decision.emit({ type: "run_looked_up", lookup, found });
   const from = origin.initiator;
   const { names, objections } = attach(decision, attachments, from);
   for (const text of objections) decision.emit({ type: "run_noticed", text });
@@ -38,7 +50,7 @@ export function begin(
   return { state: decision.state, events: decision.events, wanted: decision.wanted, result: accepted };
 }
 
-function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Origin | Refusal {
+function objectionToStart(order: StartOrder, actor: Actor, facts: Facts): Refusal | undefined {
   const { workflow, test } = order;
   // Only the playground has that source, and anyone there may play a test file.
   const mayTest = actor.roles.includes("developer") || order.source === "playground";
@@ -64,11 +76,25 @@ function originOf(id: string, order: StartOrder, actor: Actor, facts: Facts): Or
       "In the playground you can also Play a scripted run, under Workflows in Home.";
     return refuse("invalid", `"${workflow.name}" needs a model, and none is ready. ${fix}`);
   }
-  const checked = checkInputs(workflow.inputs, order.inputs);
-  if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
+  return undefined;
+}
 
-  const known = { ...order, inputs: checked.values, initiator: personOf(actor) };
-  const scope = startScope(id, known);
+function inputsOf(
+  { workflow: { inputs: fields }, inputs }: StartOrder,
+  uploads: Attachment[],
+  facts: Facts,
+  lookUp: LookUp,
+): { inputs: JsonObject; attachments: Attachment[] } | Refusal {
+  const typed = withIds(fields, checkInputs(fields, inputs), lookUp);
+  if (!typed.ok) return refuse("invalid", describeErrors(typed.errors), typed.errors);
+  const checked = withUploads({ state: { files: new Map() }, facts }, fields, typed.values, uploads);
+  if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
+  return { inputs: checked.values, attachments: checked.attachments };
+}
+
+function originOf(id: string, known: StartOrder & Pick<Origin, "initiator">, facts: Facts, lookUp: LookUp): Origin | Refusal {
+  const { workflow, test } = known;
+  const scope = { ...startScope(id, known), lookUp };
   try {
     const deadline = renderDuration(workflow.limits.deadline, scope);
     return {

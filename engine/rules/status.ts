@@ -52,6 +52,7 @@ const holds: Record<Hold, string> = {
   channel: "Waiting for Slack to make its private channel.",
   capacity: "Queued until one of the runs at work is done.",
   pause: "Changes are paused for all runs; an operator frees them with threadrun unpause.",
+  slack: "Waiting for Slack to say who someone is, to send an upload, or to take the run's first message.",
   server: "About to go on.",
   sessions:
     "Waiting for a session with an MCP server, since other runs are at work in all that limits.serverSessions allows.",

@@ -1,7 +1,7 @@
 // Carries out the calls, model steps and openings of server sessions that this process has logged as started.
 import type { Logger } from "pino";
 import type { Config } from "../config.js";
-import type { Agent, Blobs, Tools } from "../ports.js";
+import type { Agent, Blobs, ThreadUrl, Tools } from "../ports.js";
 import type { Notice } from "../rules/commands.js";
 import type { Commit, SessionRequested } from "../rules/events.js";
 import { subjectsOf } from "../rules/evolve/indexes.js";
@@ -11,6 +11,7 @@ import { callOrderOf, sessionOrderOf, stepOrderOf } from "../rules/orders.js";
 import { answerForServer } from "../rules/requests/kinds/elicitation.js";
 import type { Call, Question, QuestionAnswer, RunState, Session, SessionOutcome } from "../rules/state.js";
 import type { Database } from "../store/database.js";
+import type { Lookups } from "./lookups.js";
 import { playReply, playTestRun } from "./mocks.js";
 import { PartialReply } from "./partial-reply.js";
 import { withMediaStored } from "./media.js";
@@ -22,12 +23,14 @@ export interface Executors {
   tools: Tools;
   agent: Agent;
   blobs: Blobs;
+  threadUrl?: ThreadUrl;
 }
 
 interface Parts extends Executors {
   config: Config;
   database: Database;
   writer: Writer;
+  lookups: Lookups;
   heartbeat: Heartbeat;
   logger: Logger;
 }
@@ -108,10 +111,14 @@ export class Effects {
   }
 
   /** Resolves to what the run is to be told, if anything. */
-  private async findOut({ environment }: RunState, want: Want): Promise<Notice | undefined> {
+  private async findOut(state: RunState, want: Want): Promise<Notice | undefined> {
     switch (want.kind) {
+      case "person":
+      case "file":
+      case "url":
+        return this.parts.lookups.find(state, want);
       case "tool":
-        await this.parts.tools.discover(environment.name, want.name);
+        await this.parts.tools.discover(state.environment.name, want.name);
         return { type: "tick" };
     }
   }
@@ -138,13 +145,13 @@ export class Effects {
   }
 
   private launch(state: RunState, id: string, effect: Effect, work: Promise<Notice>): Promise<void> {
-    const { writer, logger } = this.parts;
+    const { writer, lookups, logger } = this.parts;
     const { id: run, position } = state;
     const effects: RunEffects = this.running.get(run) ?? { byId: new Map(), bySubject: new Map(), position };
     const release = writer.retain(run);
     // An effect that ends without a report is found by the next sweep, and counts as lost.
     const done = work
-      .then((notice) => (this.isAbandoned ? undefined : writer.report(run, notice)))
+      .then((notice) => (this.isAbandoned ? undefined : lookups.answering(run, () => writer.report(run, notice))))
       .catch((error: unknown) =>
         logger.error({ err: error, run, effect: id }, "An effect ended without its result being stored"),
       )

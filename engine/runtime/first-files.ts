@@ -1,4 +1,4 @@
-// Another try begins with the files that the earlier run began with.
+// Files that are stored before their run starts: those given as text, and those of the run that is tried again.
 import type { Blobs } from "../ports.js";
 import type { Attachment } from "../rules/commands.js";
 import { firstFilesOf } from "../rules/files.js";
@@ -11,12 +11,16 @@ import type { Started } from "./starting.js";
  */
 export async function withFirstFiles(
   blobs: Blobs,
-  earlier: RunState,
+  { earlier, texts = {} }: { earlier?: RunState; texts?: Record<string, string> },
   run: string,
   start: (attachments: Attachment[]) => Promise<Started>,
 ): Promise<Started> {
   const attachments: Attachment[] = [];
-  for (const { name, size, source = {}, blob } of firstFilesOf(earlier)) {
+  for (const [name, text] of Object.entries(texts)) {
+    const blob = await blobs.put(run, Buffer.from(text), "text/plain");
+    attachments.push({ name, size: blob.size, source: {}, blob });
+  }
+  for (const { name, size, source = {}, blob } of earlier ? firstFilesOf(earlier) : []) {
     const copy = blob && (await blobs.put(run, blobs.open(blob.id), blob.mimeType));
     attachments.push({ name, size, source, blob: copy });
   }

@@ -3,10 +3,11 @@
 import { EventEmitter } from "node:events";
 import type { Logger } from "pino";
 import { type Config, environmentNamed } from "../config.js";
-import type { Blobs } from "../ports.js";
+import type { Blobs, Directory } from "../ports.js";
 import type { Event } from "../rules/events.js";
 import type { Facts } from "../rules/facts.js";
 import type { RunState } from "../rules/state.js";
+import { createRedactor } from "../secrets.js";
 import { createBlobs } from "../store/blobs.js";
 import type { Database } from "../store/database.js";
 import { Log } from "../store/log.js";
@@ -15,6 +16,7 @@ import type { RunRecord } from "../store/records.js";
 import { Capacity } from "./capacity.js";
 import { Effects, type Executors } from "./effects.js";
 import { Heartbeat } from "./heartbeat.js";
+import { Lookups } from "./lookups.js";
 import { resultLimitOf } from "./overflow.js";
 import { ProjectionBuffer } from "./projection-buffer.js";
 import { SessionWatch } from "./session-watch.js";
@@ -38,12 +40,14 @@ export class Runtime {
   readonly sweeper: Sweeper;
   readonly effects: Effects | undefined;
   readonly blobs: Blobs;
+  readonly lookups: Lookups;
   private readonly capacity: Capacity;
   private readonly spending: Spending;
 
   constructor(
     database: Database,
     readonly config: Config,
+    directory: Directory,
     private readonly logger: Logger,
     private readonly executors?: Executors,
   ) {
@@ -58,10 +62,12 @@ export class Runtime {
     const parts = { database, config, logger, heartbeat, writer, tick, projector, projections };
     const capacity = (this.capacity = new Capacity(parts));
     const spending = (this.spending = new Spending(database, config.timezone));
-    const effects = (this.effects = executors && new Effects({ ...parts, ...executors }));
+    const blobs = (this.blobs = executors?.blobs ?? createBlobs(database.connection));
+    const redactor = createRedactor(config.secrets);
+    const lookups = (this.lookups = new Lookups({ directory, blobs, redactor, writer, threadUrl: executors?.threadUrl }));
+    const effects = (this.effects = executors && new Effects({ ...parts, ...executors, lookups }));
     const sessionWatch = executors && new SessionWatch(database, executors.tools.sessions, tick);
     this.sweeper = new Sweeper({ ...parts, capacity, spending, effects, sessionWatch });
-    this.blobs = executors?.blobs ?? createBlobs(database.connection);
     projector.erasers.push((run) => this.blobs.deleteRun(run));
 
     writer.on("decided", (run, state) => capacity.track(run, state));

@@ -1,5 +1,6 @@
 // Everything that a start is checked for, whichever way it came in.
 import { createHash, randomBytes } from "node:crypto";
+import { uniqBy } from "es-toolkit/array";
 import { LRUCache } from "lru-cache";
 import { type Config, type Environment, environmentsFor } from "../config.js";
 import type { Directory, Library, Published } from "../ports.js";
@@ -10,20 +11,25 @@ import { type Actor, holdersOf, keysFor, only } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import type { Origin, RunState, TestSetup } from "../rules/state.js";
 import { keepsLock } from "../rules/status.js";
+import { keyOf, LookupsNeeded } from "../workflow/cel-lookups.js";
 import { innerWorkflowsOf } from "../workflow/inner-workflows.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import { workflowsUsedBy } from "../workflow/kinds/index.js";
 import { byName } from "../workflow/kinds/workflow.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import type { JsonObject, People, Workflow } from "../workflow/types.js";
+import { asPeople } from "./acting.js";
+import { findPerson } from "./lookups.js";
 import type { Runtime } from "./runtime.js";
 
 export interface StartRequest extends Pick<Origin, "source" | "context" | "link" | "schedule"> {
   user: string;
   workflow: string | Published | { draft: Workflow; test: TestSetup };
   inputs: JsonObject;
-  /** The files of the message that it starts from. */
+  /** The files of the form or the message that it starts from. */
   attachments?: Attachment[];
+  /** Files that are given as text, by name. */
+  texts?: Record<string, string>;
   channel?: string;
   environment?: string;
   /** With the user it fixes the run's id, so that a repeated start gets the first one's run or refusal. */
@@ -122,7 +128,7 @@ export class Starter {
 
     const { runtime } = this;
     for (;;) {
-      const begun = begin(run, order, actor, runtime.facts(run));
+      const begun = await this.beginWithPeople(run, order, actor);
       if ("ok" in begun) return begun;
       const appended = await runtime.writer.open(run, begun);
       if (appended === "stored") return { ok: true, run, isRepeat: false };
@@ -130,6 +136,18 @@ export class Starter {
       if (appended === "taken") return keyOfDeletedRun;
       const held = await this.objectionOfLock(actor, begun.state.lock ?? "");
       if (held) return held;
+    }
+  }
+
+  private async beginWithPeople(run: string, order: StartOrder, actor: Actor): Promise<ReturnType<typeof begin>> {
+    try {
+      return begin(run, order, actor, this.runtime.facts(run));
+    } catch (error) {
+      if (!(error instanceof LookupsNeeded)) throw error;
+      const lookups = uniqBy(error.lookups, keyOf);
+      const found = await asPeople(() => Promise.all(lookups.map((lookup) => findPerson(this.directory, lookup))));
+      if ("ok" in found) return found;
+      return this.beginWithPeople(run, { ...order, lookedUp: [...(order.lookedUp ?? []), ...found] }, actor);
     }
   }
 

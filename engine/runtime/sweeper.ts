@@ -87,7 +87,7 @@ export class Sweeper {
     await this.tick([...own.filter((run) => !effects?.has(run)), ...overtaken]);
 
     await this.parts.sessionWatch?.sweep(heartbeat.hasOthers);
-    await this.tickAll({ hold: "server", heldSince: { $lt: settledAt } });
+    await this.tickAll({ hold: { $in: ["server", "slack"] }, heldSince: { $lt: settledAt } });
     await this.tickAll(heartbeat.isPaused ? await this.queuedForWorkers() : { hold: "pause" });
     await this.countSpending();
     this.parts.capacity.admit();

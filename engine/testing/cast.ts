@@ -39,6 +39,13 @@ export class Cast {
     return name === INITIATOR ? this.initiator : this.#actor(name, this.test.people[name] ?? nobody);
   }
 
+  /** An entry of `people`, by its id or email. Any other id or email stands for itself. */
+  find(idOrEmail: string): Actor {
+    const listed = [INITIATOR, ...Object.keys(this.test.people)].map((name) => this.named(name));
+    const isMeant = ({ id, email }: Actor): boolean => id === idOrEmail || email?.toLowerCase() === idOrEmail;
+    return listed.find(isMeant) ?? this.#actor(idOrEmail, nobody);
+  }
+
   /** Someone who may give this answer and has not yet; the initiator only if nobody else may. */
   someoneFor(state: RunState, request: Request, answer: Answer["type"]): Actor | undefined {
     const voters = stepsOf(request).flatMap(({ decision, by }) => (decision === "voted" ? [by?.id] : []));

@@ -1,16 +1,20 @@
 // A run on the real rules, with the test file in the place of the clock, the model and the tools.
 import { type Config, configuredRisk, type Environment, environmentsFor, serversOf } from "../config.js";
-import type { Command, Result } from "../rules/commands.js";
-import { decide } from "../rules/decide.js";
+import type { Attachment, Command, LookedUp, Result, StartOrder } from "../rules/commands.js";
+import { decide, decideTogether } from "../rules/decide.js";
 import { noUsage } from "../rules/evolve/run.js";
-import type { Facts } from "../rules/facts.js";
+import type { Facts, Wanted } from "../rules/facts.js";
 import { taskOf } from "../rules/lookup.js";
+import { personOf } from "../rules/people.js";
 import { ruleOf } from "../rules/requests/kinds/index.js";
 import { begin } from "../rules/start.js";
+import { type Lookup, LookupsNeeded } from "../workflow/cel-lookups.js";
+import { filesNamedIn } from "../workflow/fields/fields.js";
 import { splitTool } from "../workflow/tool-names.js";
 import type { Call, RunState, Session, TestSetup } from "../rules/state.js";
 import { isBackingOff } from "../rules/status.js";
 import { wakeAt } from "../rules/wake.js";
+import type { JsonObject } from "../workflow/types.js";
 import type { Path } from "../workflow/json.js";
 import { missingMock, mocksOfTask, playCall, playReply, playTask } from "../runtime/mocks.js";
 import { resultLimitOf } from "../runtime/overflow.js";
@@ -32,6 +36,8 @@ export class Stuck extends Error {
 // Far more than a workflow of the largest size needs; frequent reminders over a long wait can get there.
 const MOST_COMMANDS = 200_000;
 
+const RUN_URL = "https://example.slack.com/archives/C0TEST/p1";
+
 const anyArguments = { type: "object" };
 
 export class Rehearsal {
@@ -42,6 +48,7 @@ export class Rehearsal {
   readonly #mocks: TestSetup["mocks"];
   readonly #lostSessions = new Set<string>();
   #commands = 0;
+  #wanted: Wanted;
 
   constructor(
     private readonly test: WorkflowTest,
@@ -65,14 +72,24 @@ export class Rehearsal {
       audience: workflow.audience,
       startedIn: "test",
     } as const;
-    const begun = begin(runId, order, this.cast.initiator, this.#facts);
+    const begun = this.#begin(runId, { ...order, attachments: this.uploadsFor(workflow.inputs, inputs) });
     if ("ok" in begun)
       throw new Stuck(
         ["inputs", ...Object.keys(begun.fields ?? {}).slice(0, 1)],
         `The run would not start: ${begun.message}`,
       );
     this.state = begun.state;
+    this.#wanted = begun.wanted;
     if (!this.state.channel) this.#decide({ type: "placed", channel: "test" });
+  }
+
+  /** Those of the test's files that the values name. */
+  uploadsFor(fields: JsonObject, values: JsonObject): Attachment[] {
+    return filesNamedIn(fields, values).map((name) => {
+      if (!Object.hasOwn(this.test.files, name)) throw new Stuck(["files"], `The test has no file "${name}". Give its text under files.`);
+      const size = Buffer.byteLength(this.test.files[name] ?? "");
+      return { name, size, source: {}, blob: { id: name, size, mimeType: "text/plain" } };
+    });
   }
 
   /** Gives the command, and does all the work that follows from it. No time passes. */
@@ -148,10 +165,47 @@ export class Rehearsal {
         `The run was not over after ${MOST_COMMANDS} events. Shorten its waits and lists, or remind and poll less often.`,
       );
     }
-    return decide(this.state, command, this.#facts).result;
+    try {
+      const { result, wanted } = decide(this.state, command, this.#facts);
+      this.#wanted = wanted;
+      return result;
+    } catch (error) {
+      if (!(error instanceof LookupsNeeded)) throw error;
+      this.#tell(error.lookups);
+      return this.#decide(command);
+    }
+  }
+
+  #begin(run: string, order: StartOrder): ReturnType<typeof begin> {
+    try {
+      return begin(run, order, this.cast.initiator, this.#facts);
+    } catch (error) {
+      if (!(error instanceof LookupsNeeded)) throw error;
+      const lookedUp = [...(order.lookedUp ?? []), ...error.lookups.map((lookup) => this.#answerTo(lookup))];
+      return this.#begin(run, { ...order, lookedUp });
+    }
+  }
+
+  #tell(lookups: Lookup[]): void {
+    const notices = lookups.map((lookup) => this.#answerTo(lookup));
+    this.#wanted = decideTogether(this.state, notices, this.#facts).wanted;
+  }
+
+  #answerTo(lookup: Lookup): LookedUp {
+    const valueOf = {
+      person: () => ({ email: "", ...personOf(this.cast.find(lookup.name)) }),
+      file: () => this.test.files[this.state.files.get(lookup.name)?.blob?.id ?? ""] ?? "",
+      url: () => RUN_URL,
+    };
+    return { type: "looked_up", lookup, found: { value: valueOf[lookup.kind]() } };
   }
 
   #nextReport(): Command | undefined {
+    const lookups = [...this.#wanted.values()].filter((want): want is Lookup => ["person", "file", "url"].includes(want.kind));
+    if (lookups.length) {
+      this.#tell(lookups);
+      return { type: "tick" };
+    }
     for (const [server, { live }] of this.state.serverSessions) {
       const outcome = { kind: "open", isRebuilt: true } as const;
       if (live?.status === "opening") return { type: "server_session", server, session: live.id, outcome };

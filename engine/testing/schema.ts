@@ -252,6 +252,10 @@ export const testSchema = z
       .default({})
       .describe("By server.tool: what the server would say of a tool whose risk threadrun.yml does not set."),
     mocks: mocksSchema.default({}),
+    files: z
+      .record(z.string(), z.string())
+      .default({})
+      .describe("The text of each file that an input or a form's answer names."),
     replies: z
       .record(text, oneOrMore(reply))
       .default({})

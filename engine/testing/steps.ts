@@ -4,7 +4,7 @@ import type { Answer, Result } from "../rules/commands.js";
 import { ruleOf } from "../rules/requests/kinds/index.js";
 import { answersTo } from "../rules/requests/rights.js";
 import type { Request } from "../rules/state.js";
-import type { Path } from "../workflow/json.js";
+import { isObject, type Path } from "../workflow/json.js";
 import { ANY_ITEM, namesOf, placedTasksOf } from "../workflow/task-names.js";
 import { type Rehearsal, Stuck } from "./rehearsal.js";
 import { type AnswerVerb, answerVerbs, type Step } from "./schema.js";
@@ -130,7 +130,8 @@ function judge(result: Result, step: Step, path: Path): void {
   );
 }
 
-function answerOf({ cast }: Rehearsal, verb: Verb, step: Step, request?: Request): Answer {
+function answerOf(rehearsal: Rehearsal, verb: Verb, step: Step, request?: Request): Answer {
+  const { cast } = rehearsal;
   const { comment, values = {}, text, payload = {}, to = [] } = step;
   switch (verb) {
     case "approve":
@@ -145,8 +146,11 @@ function answerOf({ cast }: Rehearsal, verb: Verb, step: Step, request?: Request
     }
     case "reassign":
       return { type: verb, to: to.map((name) => cast.named(name).id) };
-    case "answer":
-      return text === undefined ? { type: "values", values } : { type: "text", text };
+    case "answer": {
+      if (text !== undefined) return { type: "text", text };
+      const fields = request && "schema" in request ? request.schema?.properties : undefined;
+      return { type: "values", values, attachments: rehearsal.uploadsFor(isObject(fields) ? fields : {}, values) };
+    }
     case "signal":
       return { type: verb, signal: request?.id ?? "", payload };
     case "happened":

@@ -1,76 +1,72 @@
-// Functions whose answers lie outside a run's state. They read what the caller has fetched, and ask for the rest.
+// What expressions read from outside a run's state. They read what the caller has fetched, and ask for the rest.
 import type { Environment } from "@marcbachmann/cel-js";
-import { valueAt } from "./json.js";
 import { quoted } from "./suggest.js";
+import type { Json } from "./types.js";
 
-/** A `null` entry says that it was looked for, and does not exist. */
-export interface Lookups {
-  /** By Slack id, or by email in lower case. */
-  people?: Record<string, { id: string; name: string; email?: string } | null>;
-  /** By the file's name in the run. */
-  fileTexts?: Record<string, string | null>;
+/** A person by Slack id or by email in lower case, the text of one of the run's files, or the run's link. */
+export interface Lookup {
+  kind: "person" | "file" | "url";
+  name: string;
 }
 
-/** Look `key` up, put the answer in the scope's `people`, and evaluate again. */
-export class PersonNeeded extends Error {
-  override readonly name = "PersonNeeded";
+/** `problem` says why there is no value, and reads on from "cannot be evaluated:". */
+export type Found = { value: Json } | { problem: string };
 
-  constructor(readonly key: string) {
-    super(`The person ${quoted(key)} has not been looked up.`);
+/** Undefined while it has yet to be looked up. */
+export type LookUp = (lookup: Lookup) => Found | undefined;
+
+/** Look these up, and evaluate again. */
+export class LookupsNeeded extends Error {
+  override readonly name = "LookupsNeeded";
+
+  constructor(readonly lookups: Lookup[]) {
+    super(`Not looked up yet: ${lookups.map(keyOf).join(", ")}`);
   }
 }
 
-/** Read the file named `key`, put its text in the scope's `fileTexts`, and evaluate again. */
-export class FileNeeded extends Error {
-  override readonly name = "FileNeeded";
+export const keyOf = ({ kind, name }: { kind: string; name: string }): string => `${kind}/${name}`;
 
-  constructor(readonly key: string) {
-    super(`The file ${quoted(key)} has not been read.`);
-  }
-}
+export const personLookup = (typed: string): Lookup => ({
+  kind: "person",
+  name: typed.includes("@") ? typed.trim().toLowerCase() : typed.trim(),
+});
+
+export const nobody = (name: string): Found => ({
+  problem: name.includes("@")
+    ? `no full member of the workspace has the email ${quoted(name)}`
+    : `nobody in the workspace has the id ${quoted(name)}`,
+});
 
 /** The library hands a function nothing but its arguments. Evaluation is synchronous, so one of these is enough. */
-let current: Lookups & { needed?: Error } = {};
+let current: { lookUp?: LookUp; needed: Lookup[] } = { needed: [] };
 
-function lookUp(
-  table: keyof Lookups,
-  key: string,
-  Needed: new (key: string) => Error,
-  whenNone: string,
-): unknown {
-  const found = valueAt(current[table], [key]);
-  if (found === undefined) throw (current.needed ??= new Needed(key));
-  if (found === null) throw new Error(whenNone);
-  return found;
+/** With `standIn` the evaluation goes on, so that a loop over a list asks for all its lookups at once. */
+function valueOf(lookup: Lookup, standIn: Json): Json {
+  const found = current.lookUp?.(lookup);
+  if (found && "problem" in found) throw new Error(found.problem);
+  if (!found) current.needed.push(lookup);
+  return found ? found.value : standIn;
 }
+
+export const urlLookup: Lookup = { kind: "url", name: "" };
 
 export function registerLookups(cel: Environment): void {
-  cel.registerFunction("person(string): dyn", (typed: string) => {
-    const key = typed.includes("@") ? typed.trim().toLowerCase() : typed.trim();
-    const found = lookUp(
-      "people",
-      key,
-      PersonNeeded,
-      `nobody in the workspace has the id or email ${quoted(key)}`,
-    );
-    const { id, name, email } = found as Record<string, string>;
-    return email === undefined ? { id, name } : { id, name, email };
-  });
-  cel.registerFunction("fileText(string): string", (name: string) =>
-    lookUp("fileTexts", name, FileNeeded, `the run has no text file named ${quoted(name)}`),
+  cel.registerFunction("person(string): dyn", (typed: string) =>
+    valueOf(personLookup(typed), { id: "", name: "", email: "" }),
   );
+  cel.registerFunction("fileText(string): string", (name: string) => valueOf({ kind: "file", name }, ""));
 }
 
-/** Throws for the first answer that `evaluate` lacked, even where CEL's `||` or `&&` passed over the error. */
-export function withLookups<T>({ people, fileTexts }: Lookups, evaluate: () => T): T {
-  const lookups: typeof current = (current = { people, fileTexts });
+/** Throws for the answers that `evaluate` lacked, whatever it made of their stand-ins. */
+export function withLookups<T>(lookUp: LookUp | undefined, evaluate: () => T): T {
+  const { needed } = (current = { lookUp, needed: [] as Lookup[] });
   try {
     const result = evaluate();
-    if (lookups.needed) throw lookups.needed;
-    return result;
+    if (!needed.length) return result;
   } catch (error) {
-    throw lookups.needed ?? error;
+    if (!needed.length) throw error;
   } finally {
-    current = {};
+    current = { needed: [] };
   }
+  throw new LookupsNeeded(needed);
 }

@@ -1,14 +1,12 @@
 import { LRUCache } from "lru-cache";
-import { type Lookups, withLookups } from "./cel-lookups.js";
+import { type LookUp, LookupsNeeded, urlLookup, withLookups } from "./cel-lookups.js";
 import { compile, type Expression, ExpressionError } from "./cel.js";
 import { stringifyJson } from "./json-text.js";
 import { mapStrings, stringsIn } from "./json.js";
 import { quoted } from "./suggest.js";
 import type { Json, JsonObject } from "./types.js";
 
-export { FileNeeded, PersonNeeded } from "./cel-lookups.js";
-
-export interface Scope extends Lookups {
+export interface Scope {
   inputs: object;
   vars: object;
   run: object;
@@ -18,6 +16,7 @@ export interface Scope extends Lookups {
   variables?: JsonObject;
   output?: unknown;
   args?: unknown;
+  lookUp?: LookUp;
 }
 
 const opening = "${{";
@@ -88,10 +87,18 @@ function tasksNamedIn(expressions: Expression[]): string[] {
 function evaluate(expression: Expression, scope: Scope): Json {
   const all = scope.tasks as Record<string, unknown>;
   const tasks = Object.fromEntries(tasksNamedIn([expression]).map((id) => [id, all[id]]));
-  const { inputs, vars, run, output, args, variables } = scope;
-  return withLookups(scope, () =>
-    expression.evaluate({ ...variables, inputs, vars, run, output, args, tasks }),
-  );
+  const { inputs, vars, output, args, variables } = scope;
+  const run = { ...scope.run, ...urlFor(expression, scope) };
+  return withLookups(scope.lookUp, () => expression.evaluate({ ...variables, inputs, vars, run, output, args, tasks }));
+}
+
+/** Only an expression that reads the run's link waits for it. */
+function urlFor({ references, source }: Expression, { lookUp }: Scope): { url: Json } | undefined {
+  if (!references.some(([variable, key = "url"]) => variable === "run" && key === "url")) return undefined;
+  const found = lookUp?.(urlLookup);
+  if (!found) throw new LookupsNeeded([urlLookup]);
+  if ("problem" in found) throw new ExpressionError(source, `cannot be evaluated: ${found.problem}.`);
+  return { url: found.value };
 }
 
 const templates = new LRUCache<string, (string | Expression)[]>({

@@ -7,7 +7,7 @@ import { blocksSchema, problemsIn, viewSchema } from "./schema.js";
 
 type Surface = "message" | "modal" | "home";
 
-const MODAL_ONLY = ["number_input", "email_text_input", "url_text_input"];
+const MODAL_ONLY = ["number_input", "email_text_input", "url_text_input", "file_input"];
 const MESSAGE_ONLY = ["markdown"];
 const UNAVAILABLE: Record<Surface, string[]> = {
   message: MODAL_ONLY,

@@ -12,9 +12,10 @@ const SELECTED: Record<string, string> = {
   datetimepicker: "date_time",
 };
 
-export const takesMany = ({ type }: Control): boolean => type.startsWith("multi_") || type === "checkboxes";
+export const takesMany = ({ type }: Control): boolean => type.startsWith("multi_") || type === "checkboxes" || type === "file_input";
 
 export function entryKey({ type }: Control): string {
+  if (type === "file_input") return "files";
   return type in SELECTED ? `selected_${SELECTED[type]}` : "value";
 }
 
@@ -55,7 +56,7 @@ function errorIn({ block, control }: Placed, entry: unknown): string | undefined
   if (entry === null || (Array.isArray(entry) && entry.length === 0)) {
     return block.optional ? undefined : "Please complete this required field.";
   }
-  const most = control.max_selected_items ?? Infinity;
+  const most = control.max_selected_items ?? control.max_files ?? Infinity;
   if (Array.isArray(entry) && entry.length > most) return `Choose no more than ${most}.`;
   return typeof entry === "string" ? errorInText(control, entry) : undefined;
 }

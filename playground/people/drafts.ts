@@ -1,11 +1,11 @@
 import { takesMany, withEntry } from "../blocks/entries.js";
 import { controlsOf, optionsOf, type Placed, textOf } from "../blocks/read.js";
 import { prevent } from "../errors.js";
-import { type Entries, keyOf } from "../model.js";
+import { type Entries, keyOf, type SlackFile } from "../model.js";
 import type { Workspace } from "../workspace.js";
-import type { Surface } from "./client.js";
+import type { Attachment, Surface } from "./client.js";
 
-export type Answer = string | number | boolean | Date | null | string[];
+export type Answer = string | number | boolean | Date | null | string[] | Attachment | Attachment[];
 
 const labelOf = ({ block, control }: Placed): string =>
   textOf(block.label ?? control.placeholder ?? block.text);
@@ -17,7 +17,7 @@ const draftKey = (surface: Surface): string => ("ts" in surface ? keyOf(surface)
 export class Drafts {
   readonly #entries = new Map<string, Entries>();
 
-  constructor(private readonly workspace: Workspace) {}
+  constructor(private readonly workspace: Workspace, private readonly upload: (file: Attachment) => SlackFile) {}
 
   of(surface: Surface): Entries {
     return this.#entries.get(draftKey(surface)) ?? {};
@@ -30,9 +30,10 @@ export class Drafts {
     this.#entries.set(draftKey(surface), withEntry(this.of(surface), placed, entry));
   }
 
-  #entryFor(placed: Placed, item: string | number | boolean | Date): unknown {
+  #entryFor(placed: Placed, item: string | number | boolean | Date | Attachment): unknown {
     const { type } = placed.control;
     if (item instanceof Date) return Math.floor(item.getTime() / 1000);
+    if (typeof item === "object") return this.upload(item);
     const text = String(item);
     if (type === "datetimepicker") return typeof item === "number" ? item : Date.parse(text) / 1000;
     if (type.includes("users")) return this.workspace.user(text).id;

@@ -39,7 +39,7 @@ export class Person {
     this.id = user.id;
     this.email = user.profile.email ?? "";
     this.#client = new Client(slack, user);
-    this.#drafts = new Drafts(slack.workspace);
+    this.#drafts = new Drafts(slack.workspace, (file) => this.#client.upload(file));
   }
 
   messages(): Message[] {

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
 import { ExpressionError } from "../../engine/workflow/cel.js";
+import { keyOf, type LookUp, LookupsNeeded, nobody } from "../../engine/workflow/cel-lookups.js";
 import {
-  FileNeeded,
   holds,
-  PersonNeeded,
   render,
   renderText,
   tasksUsedBy,
@@ -95,12 +94,16 @@ test("an object whose key would be left out is refused", () => {
 });
 
 const ana = { id: "U1", name: "Ana", email: "ana@example.com" };
-const fetched = {
-  ...scope,
-  variables: { item: { name: "web" }, index: 1, inputs: "hidden" },
-  people: { U1: { ...ana, roles: ["admin"] }, "ana@example.com": ana, U2: null },
-  fileTexts: { "a.sql": "SELECT 1", "gone.sql": null },
-};
+const answers = new Map<string, ReturnType<LookUp>>([
+  ["person/U1", { value: ana }],
+  ["person/ana@example.com", { value: ana }],
+  ["person/U2", nobody("U2")],
+  ["file/a.sql", { value: "SELECT 1" }],
+  ["file/gone.sql", { problem: '"gone.sql" is not a text file' }],
+]);
+const lookUp: LookUp = (lookup) => answers.get(keyOf(lookup));
+const fetched = { ...scope, variables: { item: { name: "web" }, index: 1, inputs: "hidden" }, lookUp };
+const people = (...names: string[]) => new LookupsNeeded(names.map((name) => ({ kind: "person", name })));
 
 test.each([
   ["item.name", "web"],
@@ -119,18 +122,19 @@ test.each([
 });
 
 test.each([
-  ["person('Bo@example.com').name", new PersonNeeded("bo@example.com")],
-  ["person('U3').name == 'x' || true", new PersonNeeded("U3")],
-  ["['U1', 'U3'].exists(id, person(id).name == 'x')", new PersonNeeded("U3")],
-  ["person('constructor')", new PersonNeeded("constructor")],
-  ["fileText('b.sql') == '' && false", new FileNeeded("b.sql")],
+  ["person('Bo@example.com').name", people("bo@example.com")],
+  ["person('U3').name == 'x' || true", people("U3")],
+  ["['U1', 'U3', 'U4'].map(id, person(id).name)", people("U3", "U4")],
+  ["person('constructor')", people("constructor")],
+  ["fileText('b.sql') == '' && false", new LookupsNeeded([{ kind: "file", name: "b.sql" }])],
+  ["run.url", new LookupsNeeded([{ kind: "url", name: "" }])],
 ])("%s asks for what it lacks", (source, needed) => {
   expect(() => render(`\${{ ${source} }}`, fetched)).toThrow(needed);
 });
 
 test.each([
-  ["person('U2')", /nobody in the workspace has the id or email "U2"/],
-  ["fileText('gone.sql')", /no text file named "gone.sql"/],
+  ["person('U2')", /nobody in the workspace has the id "U2"/],
+  ["fileText('gone.sql')", /"gone.sql" is not a text file/],
 ])("%s is an error once it is known not to exist", (source, message) => {
   const evaluate = () => render(`\${{ ${source} }}`, fetched);
   expect(evaluate).toThrow(ExpressionError);

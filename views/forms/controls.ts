@@ -12,10 +12,10 @@ export interface Choice {
 }
 
 /** The formats of a string that have a control of their own. */
-const formats = ["date", "date-time", "email", "uri", "user"] as const;
+const formats = ["date", "date-time", "email", "uri", "user", "code", "file"] as const;
 
 type Kind =
-  (typeof formats)[number] | "text" | "number" | "checkbox" | "choice" | "choices" | "users" | "json";
+  (typeof formats)[number] | "text" | "number" | "checkbox" | "choice" | "choices" | "users" | "files" | "json";
 
 export interface Control {
   /** Undefined for the one that takes, as JSON, the fields that a modal has no room for. */
@@ -118,6 +118,7 @@ function kindOf(field: JsonObject, choices: Choice[]): Kind {
     case "number":
       return "number";
     case "array":
+      if (itemsOf(field).format === "file") return "files";
       return itemsOf(field).format === "user" ? "users" : "json";
     case "string":
       return formats.find((format) => format === field.format) ?? "text";

@@ -86,6 +86,10 @@ function valueOf({ kind, field, choices }: Control, entered: Entered): Json | un
       return entered.selected_user ?? undefined;
     case "users":
       return list(entered.selected_users);
+    case "file":
+      return entered.files?.map(nameOf)[0];
+    case "files":
+      return entered.files?.length ? entered.files.map(nameOf) : undefined;
     default: {
       const text = entered.value ?? "";
       if (text.trim()) return typedValue(kind, field, text);
@@ -93,6 +97,8 @@ function valueOf({ kind, field, choices }: Control, entered: Entered): Json | un
     }
   }
 }
+
+const nameOf = ({ id, name = id }: { id: string; name?: string }): string => name;
 
 /** A time that was left as it was keeps its spelling. */
 function momentOf(seconds: number, initial: Json | undefined): Json {
@@ -102,7 +108,7 @@ function momentOf(seconds: number, initial: Json | undefined): Json {
 
 function typedValue(kind: Control["kind"], field: JsonObject, text: string): Json | undefined {
   if (kind === "json" && field.type !== "array" && field.type !== "object") return jsonOrText(text);
-  const { values, errors } = valuesFromText({ field }, { field: kind === "text" ? text : text.trim() });
+  const { values, errors } = valuesFromText({ field }, { field: kind === "text" || kind === "code" ? text : text.trim() });
   if (errors.field) throw new Unreadable(errors.field);
   return values.field;
 }

@@ -17,6 +17,7 @@ import {
 type Element = InputBlock["element"];
 
 const OPTIONS_PER_GROUP = 100;
+const MOST_FILES = 10;
 const LABEL_LIMIT = 300;
 const HINT_LIMIT = 600;
 
@@ -88,6 +89,11 @@ function elementOf(control: Control, value: Json | undefined): Element {
       // Slack's own control takes web addresses only.
       if (field.pattern || (text && !ifLike(webAddress))) return textInput(text, false);
       return { type: "url_text_input", initial_value: ifLike(webAddress) };
+    case "file":
+    case "files":
+      return { type: "file_input", max_files: kind === "file" ? 1 : MOST_FILES };
+    case "code":
+      return textInput(text, true);
     case "json":
       return textInput(value === undefined ? "" : jsonText(value), true);
     case "text":
@@ -138,7 +144,9 @@ function hintOf({ kind, field }: Control, value: Json | undefined): string {
   else if (kind === "json") hints.push('JSON, such as {"size": 2}.');
   if (kind === "text" && (field.enum ?? field.oneOf))
     hints.push("There are too many choices to list; type one.");
-  if (["text", "json"].includes(kind) && value !== undefined && textOf(value).length > INPUT_LIMIT) {
+  if (kind.startsWith("file") && field.default !== undefined)
+    hints.push(`Leave this empty to use ${[field.default].flat().map(textOf).join(", ")}.`);
+  if (["text", "code", "json"].includes(kind) && value !== undefined && textOf(value).length > INPUT_LIMIT) {
     const advice = value === field.default ? "Leave this empty to keep it." : "Give a shorter one.";
     hints.unshift(`The present value is too long for this field. ${advice}`);
   }

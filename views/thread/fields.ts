@@ -1,14 +1,14 @@
 // What people entered in a form, in the words that the form used.
-import type { KnownBlock, RichTextBlock, RichTextElement } from "@slack/types";
+import type { KnownBlock, RichTextBlock, RichTextElement, RichTextPreformatted, RichTextSection, RichTextText } from "@slack/types";
 import type { RunState } from "../../engine/rules/state.js";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
 import { isObject } from "../../engine/workflow/json.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { type Control, controlsOf, textOf } from "../forms/controls.js";
 import { viewOf } from "../requests/index.js";
-import { context, count, listOf, oneLine, truncate } from "../text.js";
+import { context, count, listOf, oneLine, truncate, visible } from "../text.js";
 
-const words = (text: string): RichTextElement => ({ type: "text", text: text || "—" });
+const words = (text: string): RichTextText => ({ type: "text", text: text || "—" });
 
 /** By id. A mention would notify its person, on the word of whoever gave the value. */
 export type Names = ReadonlyMap<string, string>;
@@ -36,21 +36,24 @@ export function fieldLines(
   schema: JsonObject,
   values: JsonObject,
   names: Names | undefined,
-  fit: (text: string) => string,
+  fit: (text: string, isCode?: boolean) => string,
 ): RichTextBlock[] {
-  const elements = controlsOf(schema).flatMap((control): RichTextElement[] => {
+  const elements: (RichTextSection | RichTextPreformatted)[] = [];
+  for (const control of controlsOf(schema)) {
     const value = values[control.name ?? ""];
-    if (value === undefined) return [];
+    if (value === undefined) continue;
     const label = truncate(oneLine(control.label), 40);
-    return [
-      words("\n"),
+    const isCode = control.kind === "code";
+    const line: RichTextElement[] = [
       { type: "text", text: /[?:]$/.test(label) ? `${label} ` : `${label}: `, style: { bold: true } },
-      ...shown(control, value, names, fit),
+      ...(isCode ? [] : shown(control, value, names, fit)),
     ];
-  });
-  return elements.length > 0
-    ? [{ type: "rich_text", elements: [{ type: "rich_text_section", elements: elements.slice(1) }] }]
-    : [];
+    const last = elements.at(-1);
+    if (last?.type === "rich_text_section") last.elements.push(words("\n"), ...line);
+    else elements.push({ type: "rich_text_section", elements: line });
+    if (isCode) elements.push({ type: "rich_text_preformatted", elements: [words(fit(visible(textOf(value)), true))] });
+  }
+  return elements.length > 0 ? [{ type: "rich_text", elements }] : [];
 }
 
 function shown(
@@ -69,6 +72,7 @@ function shown(
     const labels = new Map(choices.map((choice) => [textOf(choice.value), choice.label]));
     return [words(fit(items.map((item) => labels.get(item) ?? item).join(", ")))];
   }
+  if (kind === "files") return [words(fit(items.join(", ")))];
   if (typeof value === "boolean") return [words(value ? "Yes" : "No")];
   const text = fit(textOf(value));
   const timestamp = Math.floor(Date.parse(text) / 1000);
@@ -85,8 +89,8 @@ export function inputLines({ inputs: values, workflow }: RunState, names?: Names
   const room = Math.min(400, Math.floor(1200 / shown.length));
   const more = entries.length - shown.length;
   return [
-    ...fieldLines(schemaOf(workflow.inputs), Object.fromEntries(shown), names, (text) =>
-      truncate(oneLine(text), room),
+    ...fieldLines(schemaOf(workflow.inputs), Object.fromEntries(shown), names, (text, isCode) =>
+      truncate(isCode ? text : oneLine(text), room),
     ),
     ...(more > 0 ? [context(`and ${count(more, "more input")}`)] : []),
   ];

@@ -3,7 +3,7 @@ import type { Scope } from "../../workflow/expression.js";
 import type { AgentTask, ReviewTask } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import { earlierThan, isInBranch, known, MAIN } from "../lookup.js";
-import { scopeOf } from "../scope.js";
+import { lookUpAhead, scopeOf } from "../scope.js";
 import type { Session, TaskState } from "../state.js";
 import { assignmentFor } from "./briefing.js";
 
@@ -14,6 +14,7 @@ export function assign(
   agent: string | undefined,
   closing: (scope: Scope) => (string | undefined)[] = () => [],
 ): void {
+  lookUpAhead(decision.state, task, [task.definition, task.group.workflow.agents]);
   const session = sessionFor(decision, task);
   if (!session) return;
   const assignment = assignmentFor(decision, task, session, agent, closing(scopeOf(decision.state, task)));

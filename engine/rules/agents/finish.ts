@@ -6,7 +6,7 @@ import { asMeant } from "../calls/as-meant.js";
 import type { Decision } from "../decision.js";
 import { agentTaskOf, known, MAIN, taskOf } from "../lookup.js";
 import type { TaskState, Use } from "../state.js";
-import { missedCheck } from "../tasks/check.js";
+import { lookUpForCheck, missedCheck } from "../tasks/check.js";
 import { completeTask, endTask, failTask } from "../tasks/ending.js";
 import { askForChanges, reviewIn } from "../tasks/send-back.js";
 import { returnToParent } from "./handoff.js";
@@ -86,8 +86,9 @@ export function giveVerdict(using: Using<"give_verdict">): string | void {
   const canSendBack = reviewIn(task)?.changes !== undefined;
   if (verdict === "changes" && !canSendBack)
     return "This review cannot send the work back. Approve or reject it.";
-  respond(using, "Your verdict is recorded.");
   const output = { by: "agent", comment };
+  lookUpForCheck(decision.state, task, output);
+  respond(using, "Your verdict is recorded.");
   if (verdict === "approve")
     return completeTask(decision, task, { output, summary: `Approved. ${comment}`.trim() });
   if (verdict === "reject")

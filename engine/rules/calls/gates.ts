@@ -49,6 +49,10 @@ export function gatekeeperOfUnseen(state: RunState, task: TaskState, call: Call)
   return isRepeated ? (policyBehind(state, task.grants.at(-1)) ?? promised ?? "initiator") : promised;
 }
 
+/** Those among which `gatekeeperOfUnseen` chooses. */
+export const policiesBefore = (state: RunState, task: TaskState): (Policy | undefined)[] =>
+  [task, ...ownersOf(task.group)].map(({ grants }) => policyBehind(state, grants.at(-1)));
+
 /** Who agrees to what an agent asks for, where no binding says. */
 export const usualGatekeeper = (state: RunState, { id }: TaskState): Gatekeeper =>
   agentTaskOf(state, { task: id })?.approval ?? "initiator";

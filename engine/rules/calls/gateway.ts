@@ -10,7 +10,7 @@ import type { ToolFacts } from "../facts.js";
 import { known, taskOf } from "../lookup.js";
 import { askApproval, editableUnder, type Gatekeeper } from "../requests/policy.js";
 import { heldByCall } from "../requests/requests.js";
-import { isAuthorsFault, renderObject, scopeOf } from "../scope.js";
+import { isAuthorsFault, lookUpAhead, renderObject, scopeOf } from "../scope.js";
 import type { Authority, Call, Grant, Permit, Proposal, RunState, TaskState } from "../state.js";
 import { maxCallsOf } from "./bindings.js";
 import { valuesReadBy } from "./bound-values.js";
@@ -23,6 +23,7 @@ import {
   needsReviewer,
   objectionTo,
   pinnedBy,
+  policiesBefore,
   redactedArgument,
 } from "./gates.js";
 import { isHeldByLoss } from "./lost-sessions.js";
@@ -98,6 +99,7 @@ export function proposeAuthorsCall(decision: Decision, task: TaskState<CallTask>
   const approved = grants.at(-1)?.permit.args ?? {};
   const unseen = Object.fromEntries(templates.filter(([name]) => !Object.hasOwn(approved, name)));
   const args = { ...renderObject(unseen, scopeOf(state, task)), ...approved };
+  lookUpAhead(state, task, [definition.approval, policiesBefore(state, task)]);
   const call = propose(
     decision,
     {
@@ -184,6 +186,8 @@ export function proposeAgentsCall(using: InUse, task: TaskState, binding: Bindin
   if (!isKnown(facts)) return denyAgentsCall(using, task, tool, { reason: facts.unavailable });
 
   const args = argumentsFor(state, task, binding, facts, use.input);
+  const gatekeeper = gatekeeperOf(state, task, binding, facts);
+  lookUpAhead(state, task, gatekeeper);
   let objection: string | undefined = "The arguments must be one JSON object.";
   try {
     if (isObject(use.input)) objection = objectionTo(state, task, binding, facts, args);
@@ -199,7 +203,6 @@ export function proposeAgentsCall(using: InUse, task: TaskState, binding: Bindin
   // Already here, so that nobody approves a call that would then be turned back.
   if (isHeldByLoss(decision, call)) return;
 
-  const gatekeeper = gatekeeperOf(state, task, binding, facts);
   const planned = gatekeeper === "reviewer" ? undefined : findExact(state, call);
   if (planned) clear(decision, call, planned);
   else if (gatekeeper) ask(decision, call, facts, gatekeeper, binding);

@@ -1,3 +1,4 @@
+import { omitBy } from "es-toolkit/object";
 import type { Risk } from "../../config.js";
 import { isObject } from "../../workflow/json.js";
 import type { Fields, JsonObject } from "../../workflow/types.js";
@@ -34,7 +35,8 @@ export function editableFields(lookup: ToolLookup, args: JsonObject, names: stri
   const properties = isKnown(lookup) ? propertiesOf(lookup.inputSchema) : {};
   const fields = names
     .filter((name) => Object.hasOwn(properties, name) || Object.hasOwn(args, name))
-    .map((name) => [name, { ...properties[name], ...(!Object.hasOwn(args, name) && { optional: true }) }]);
+    // To a tool, a file is a path to type, and no upload.
+    .map((name) => [name, { ...omitBy(properties[name] ?? {}, (value, key) => key === "format" && value === "file"), ...(!Object.hasOwn(args, name) && { optional: true }) }]);
   return fields.length ? (Object.fromEntries(fields) as Fields) : undefined;
 }
 

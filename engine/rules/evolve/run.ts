@@ -1,3 +1,4 @@
+import { keyOf } from "../../workflow/cel-lookups.js";
 import { newClock } from "../clock.js";
 import { Deadlines } from "../deadlines.js";
 import type { RunEvent } from "../events.js";
@@ -46,6 +47,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     steps: new Map(),
     handoffs: [],
     files: new Map(),
+    lookups: new Map(),
     entries: new Map(),
     usage: { settled: noUsage(), estimated: noUsage() },
     allowance: { modelTurns: 0, toolCalls: 0 },
@@ -127,6 +129,9 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       return;
     case "run_noticed":
       addEntry(state, { kind: "notice", text: event.text, by: event.by }, event);
+      return;
+    case "run_looked_up":
+      state.lookups.set(keyOf(event.lookup), event.found);
       return;
     case "run_file_added":
       state.files.set(event.file.name, { ...event.file, isFromStart: state.position === 1 });

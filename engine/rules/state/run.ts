@@ -1,3 +1,4 @@
+import type { Found } from "../../workflow/cel-lookups.js";
 import type { Json, JsonObject, Task, Workflow } from "../../workflow/types.js";
 import type { Deadlines } from "../deadlines.js";
 import type { Person } from "../people.js";
@@ -288,9 +289,10 @@ export type Entry = EntryContent & {
 
 /**
  * Why work that could go on does not. `server` means that a serving process has yet to take it up, and
- * `sessions` that an MCP server has as many at work as `limits.serverSessions` allows.
+ * `sessions` that an MCP server has as many at work as `limits.serverSessions` allows. `slack` means that an
+ * expression waits for a person, an upload or the thread's link.
  */
-export type Hold = "channel" | "capacity" | "pause" | "server" | "sessions";
+export type Hold = "channel" | "slack" | "capacity" | "pause" | "server" | "sessions";
 
 export interface RunState extends Origin {
   id: string;
@@ -315,6 +317,8 @@ export interface RunState extends Origin {
   steps: Map<string, Step>;
   handoffs: Handoff[];
   files: Map<string, RunFile>;
+  /** What its expressions have looked up, by `keyOf`. Each answer holds for the whole run. */
+  lookups: Map<string, Found>;
   /** In the order in which they are shown. */
   entries: Map<string, Entry>;
   usage: { settled: Usage; estimated: Usage };

@@ -4,7 +4,7 @@ import { conditionOf, holds } from "../../workflow/expression.js";
 import { stringifyJson } from "../../workflow/json-text.js";
 import { valueAt } from "../../workflow/json.js";
 import type { Json } from "../../workflow/types.js";
-import { scopeOf } from "../scope.js";
+import { scopeOf, unlessFaulty } from "../scope.js";
 import type { RunState, TaskState } from "../state.js";
 
 const VALUE_LENGTH = 60;
@@ -23,6 +23,11 @@ function describe([name, value]: [string, Json | undefined]): string {
 /** Throws if the check cannot be evaluated, since that never counts as false. */
 export const missedCheck = (state: RunState, task: TaskState, result: Json | undefined): string | undefined =>
   missOf(state, task, "check", task.definition.check, result);
+
+/** Throws for the lookups that the check lacks, for a caller who could not complete the task a second time. */
+export function lookUpForCheck(state: RunState, task: TaskState, result?: Json): void {
+  unlessFaulty(() => missedCheck(state, task, result));
+}
 
 /** What to tell people if the result does not meet the condition, which they know as `name`. */
 export function missOf(

@@ -96,10 +96,10 @@ export function stallTask(decision: Decision, task: TaskState, failure: Failure)
   openForTask(decision, task, { kind: "stall", cause: "failure", reason: failure.message });
 }
 
-/** Runs a rule for a task. A broken expression fails it, since "false" could skip a gate. */
+/** Runs a rule for a task. A broken expression fails it, since "false" could skip a gate. One that lacks a lookup waits. */
 export function onBehalfOf(decision: Decision, task: TaskState, rule: () => void): void {
   try {
-    rule();
+    decision.unlessLacking(rule);
   } catch (error) {
     if (!isAuthorsFault(error)) throw error;
     failTask(decision, task, { kind: "expression", message: error.message });

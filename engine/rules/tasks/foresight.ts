@@ -22,19 +22,19 @@ const readsOnlySettled = (reader: TaskState, expressions: Expression[]): boolean
 
 /** What `evaluate` makes of a template whose value nothing can change any more; undefined while something can. */
 export function ifSettled<Value>(
-  { state }: Decision,
+  decision: Decision,
   reader: TaskState,
   template: Json,
   evaluate: (scope: Scope) => Value,
 ): Value | undefined {
   const expressions = stringsIn(template).flatMap(({ text }) => expressionsIn(text));
   return readsOnlySettled(reader, expressions)
-    ? unlessFaulty(() => evaluate(scopeOf(state, reader)))
+    ? decision.unlessLacking(() => unlessFaulty(() => evaluate(scopeOf(decision.state, reader))))
     : undefined;
 }
 
 /** `approved` is the name of an approval that is taken to have completed. */
-export function willRun({ state }: Decision, task: TaskState, approved?: string): boolean | undefined {
+export function willRun(decision: Decision, task: TaskState, approved?: string): boolean | undefined {
   const condition = task.definition.if;
   if (condition === undefined) return true;
   const isAssumed = ([variable, name]: string[]): boolean => variable === "tasks" && name === approved;
@@ -42,7 +42,8 @@ export function willRun({ state }: Decision, task: TaskState, approved?: string)
     return undefined;
   const assumed =
     approved === undefined ? [] : [{ path: ["tasks", approved], value: { status: "completed" } }];
-  return unlessFaulty(() => holds(condition, withValues(scopeOf(state, task), assumed)));
+  const scope = withValues(scopeOf(decision.state, task), assumed);
+  return decision.unlessLacking(() => unlessFaulty(() => holds(condition, scope)));
 }
 
 /** The template, with each expression whose value is known replaced by that value. */

@@ -1,8 +1,10 @@
 import { holds } from "../../workflow/expression.js";
+import { filesNamedIn } from "../../workflow/fields/fields.js";
 import { formatDuration } from "../../workflow/time.js";
 import { hasWriteInDoubt } from "../calls/ending.js";
 import type { Decision } from "../decision.js";
 import { timeoutAt } from "../evolve/indexes.js";
+import { awaitsFiles } from "../files.js";
 import { holdsBack, requestOf } from "../lookup.js";
 import { renderDuration, scopeOf } from "../scope.js";
 import type { TaskState } from "../state.js";
@@ -14,6 +16,7 @@ export function startTask(decision: Decision, task: TaskState): void {
   if (task.needs.some(holdsBack)) {
     return endTask(decision, task, { status: "skipped", skipped: "upstream" });
   }
+  if (!task.isFinally && awaitsFiles(decision, filesNamedIn(state.workflow.inputs, state.inputs))) return;
   onBehalfOf(decision, task, () => {
     if (definition.if !== undefined && !holds(definition.if, scopeOf(state, task))) {
       return endTask(decision, task, { status: "skipped", skipped: "condition" });

@@ -2,7 +2,7 @@ import type { ErrorObject } from "ajv";
 import { LRUCache } from "lru-cache";
 import { mapLeaves, parseJson, stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
-import type { Fields, JsonObject } from "../types.js";
+import type { Fields, Json, JsonObject } from "../types.js";
 import { unescapePointer } from "./long-numbers.js";
 import { constantsOf, inPlainWords } from "./plain-words.js";
 import { argumentsValidator, type Validator, valuesValidator } from "./validator.js";
@@ -51,6 +51,31 @@ export function checkInputs(fields: Fields, inputs: Record<string, unknown>): Ch
   };
   const values = Object.fromEntries(Object.entries(inputs).map(([given, value]) => [nameOf(given), value]));
   return checkValues(schemaOf(fields), values);
+}
+
+export const hasFormat = (field: Json | undefined, format: "user" | "file"): boolean =>
+  isObject(field) && (isObject(field.items) ? field.items : field).format === format;
+
+/** Changes each value of a field of that format, and each item of a list of them, in the order of the fields. */
+export function mapFormat(
+  fields: JsonObject,
+  values: JsonObject,
+  format: "user" | "file",
+  change: (text: string, field: string) => string,
+): JsonObject {
+  const changed = Object.entries(fields).flatMap(([name, field]): [string, Json][] => {
+    if (!hasFormat(field, format) || !Object.hasOwn(values, name)) return [];
+    const one = (item: Json): Json => (typeof item === "string" ? change(item, name) : item);
+    const value = values[name] ?? null;
+    return [[name, Array.isArray(value) ? value.map(one) : one(value)]];
+  });
+  return changed.length ? { ...values, ...Object.fromEntries(changed) } : values;
+}
+
+export function filesNamedIn(fields: JsonObject, values: JsonObject): string[] {
+  const names: string[] = [];
+  mapFormat(fields, values, "file", (name) => (names.push(name), name));
+  return names;
 }
 
 /** Why these arguments do not fit a tool's schema, if they do not. A broken schema fits nothing. */

@@ -2,12 +2,12 @@ import { DateTime } from "luxon";
 import { type KeyboardEvent, type ReactNode, useState } from "react";
 import { dispatches, entryOf, withEntry } from "../../blocks/entries.js";
 import type { Placed } from "../../blocks/read.js";
-import type { Confirm, Entries } from "../../model.js";
+import type { Confirm, Entries, SlackFile } from "../../model.js";
 import { Dialog } from "../dialog.js";
 import { useSession } from "../session.js";
 import type { Form } from "./form.js";
 import { TextObject } from "./mrkdwn.js";
-import { Checkboxes, type Field, Select } from "./pickers.js";
+import { Checkboxes, Chips, type Field, Select } from "./pickers.js";
 import { useOpenLink, withEmoji } from "./tokens.js";
 
 const INPUT_TYPES: Record<string, string> = {
@@ -63,6 +63,7 @@ export function ControlView({ placed, form, id }: { placed: Placed; form: Form; 
       );
     }
     if (type === "checkboxes") return <Checkboxes {...field} />;
+    if (type === "file_input") return <FilePicker {...field} />;
     if (type === "datetimepicker") return <DateTimePicker {...field} />;
     if (type.endsWith("select")) return <Select {...field} />;
     if (type === "datepicker") return <TextField {...field} />;
@@ -112,6 +113,24 @@ function TextField({
       onKeyDown={onKeyDown}
       onChange={(event) => choose(event.target.value)}
     />
+  );
+}
+
+function FilePicker({ id, control, entry, choose }: Field): ReactNode {
+  const { upload } = useSession();
+  const files = entry as SlackFile[];
+  const isSingle = control.max_files === 1;
+  async function add(input: HTMLInputElement): Promise<void> {
+    const added = await upload([...(input.files ?? [])]);
+    // The chips show what was chosen, and the same file can be chosen again.
+    input.value = "";
+    choose(isSingle ? added : [...files, ...added]);
+  }
+  return (
+    <>
+      <Chips labels={files.map(({ name }) => name)} onRemove={(index) => choose(files.toSpliced(index, 1))} />
+      <input id={id} className="upload" type="file" multiple={!isSingle} onChange={({ target }) => void add(target)} />
+    </>
   );
 }
 

@@ -1,8 +1,11 @@
 // A `form` task, or an agent's `ask` with fields.
 import { checkValues, describeErrors } from "../../../workflow/fields/fields.js";
 import { stringifyJson } from "../../../workflow/json-text.js";
+import type { JsonObject } from "../../../workflow/types.js";
 import { passReply } from "../../agents/replies.js";
 import { refuse, type Result } from "../../commands.js";
+import { attach, withUploads } from "../../files.js";
+import { lookUpIn, withIds } from "../../lookups.js";
 import { isAmong, personOf } from "../../people.js";
 import type { RequestOf } from "../../state.js";
 import { type Answering, close, onlyThoseAsked, type RequestRule } from "../rule.js";
@@ -23,8 +26,14 @@ export const form: RequestRule<RequestOf<"form">> = {
 
 function fillIn(answering: Answering<RequestOf<"form">, "values">): Result {
   const { decision, request, actor, answer } = answering;
-  const checked = checkValues(request.schema, answer.values);
+  const fields = (request.schema.properties ?? {}) as JsonObject;
+  const typed = withIds(fields, checkValues(request.schema, answer.values), lookUpIn(decision.state));
+  if (!typed.ok) return refuse("invalid", describeErrors(typed.errors), typed.errors);
+  const checked = withUploads(decision, fields, typed.values, answer.attachments ?? []);
   if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
-  passReply(decision, request, { text: stringifyJson(checked.values), from: personOf(actor) });
+  const from = personOf(actor);
+  const { names, objections } = attach(decision, checked.attachments, from);
+  for (const text of objections) decision.emit({ type: "run_noticed", text });
+  passReply(decision, request, { text: stringifyJson(checked.values), from, ...(names.length > 0 && { files: names }) });
   return close(answering, "answered", { values: checked.values });
 }

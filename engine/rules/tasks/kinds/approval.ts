@@ -45,8 +45,10 @@ function progress(decision: Decision, task: TaskState<ApprovalTask>): void {
 
 function ask(decision: Decision, task: TaskState<ApprovalTask>): void {
   const { title, summary, changes, policy } = task.definition;
+  const { putOff } = decision;
   const coverage = coverageOf(decision, task);
-  if (!coverage) return;
+  // Nobody is asked until the card can show the values that were looked up.
+  if (!coverage || decision.putOff > putOff) return;
   for (const { tool, args } of coverage.permits) {
     const redacted = redactedArgument(args);
     if (!redacted) continue;

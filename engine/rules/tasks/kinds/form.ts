@@ -1,7 +1,12 @@
-import type { Scope } from "../../../workflow/expression.js";
-import { schemaOf } from "../../../workflow/fields/fields.js";
-import type { FormTask, People, Template } from "../../../workflow/types.js";
+import { mapValues } from "es-toolkit/object";
+import { ExpressionError } from "../../../workflow/cel.js";
+import { holdsExpression, type Scope } from "../../../workflow/expression.js";
+import { faultsIn } from "../../../workflow/fields/field-schemas.js";
+import { filesNamedIn, schemaOf } from "../../../workflow/fields/fields.js";
+import { withComputed } from "../../../workflow/kinds/form.js";
+import type { Fields, FormTask, JsonObject, People, Template } from "../../../workflow/types.js";
 import type { Decision } from "../../decision.js";
+import { awaitsFiles } from "../../files.js";
 import { requestOf } from "../../lookup.js";
 import { openForTask } from "../../requests/requests.js";
 import { renderDuration, renderOptional, renderPeople, scopeOf } from "../../scope.js";
@@ -15,13 +20,27 @@ export const form: TaskRule<FormTask> = {
   clock: () => "wall",
   progress(decision, task) {
     const { prompt, fields, responder, expires } = task.definition;
+    const values = requestOf(decision.state, task)?.outcome?.values ?? {};
+    const uploads = filesNamedIn(fields, values as JsonObject);
+    if (awaitsFiles(decision, uploads)) return;
+    const lost = uploads.find((name) => decision.state.files.get(name)?.status !== "stored");
+    if (lost !== undefined)
+      return failTask(decision, task, { kind: "unavailable", message: `"${lost}" could not be stored.` });
     awaitValues(decision, task, responder, expires, (scope) => ({
       kind: "form",
       prompt: renderOptional(prompt, scope),
-      schema: schemaOf(fields),
+      schema: schemaOf(fieldsAsked(fields, scope)),
     }));
   },
 };
+
+function fieldsAsked(written: Fields, scope: Scope): Fields {
+  if (!holdsExpression(written)) return written;
+  const fields = mapValues(written, (field) => withComputed(field, scope));
+  for (const { path, message } of faultsIn(fields, []))
+    throw new ExpressionError(path.join("."), `yields a value that does not fit. ${message}`);
+  return fields;
+}
 
 /** Asks once, and makes the answer the task's output. */
 export function awaitValues(

@@ -6,6 +6,7 @@ import type { Workflow } from "../../../workflow/types.js";
 import type { Decision } from "../../decision.js";
 import { type GroupPlan, stemsOf } from "../../evolve/groups.js";
 import { known } from "../../lookup.js";
+import { lookUpIn, withIds } from "../../lookups.js";
 import { renderObject, scopeOf } from "../../scope.js";
 import type { PartOpening, RunState, TaskState } from "../../state.js";
 import { completeTask, failTask } from "../ending.js";
@@ -22,9 +23,9 @@ export const workflow: TaskRule<WorkflowTask> = {
     const { args, unknown = {} } = splitByKnown(decision, task, task.definition.inputs);
     const names = Object.keys(unknown);
     const fields = omit(innerOf(decision.state, task).inputs, names);
-    const checked = checkInputs(fields, args);
+    const checked = decision.unlessLacking(() => withIds(fields, checkInputs(fields, args), lookUpIn(decision.state)));
     // With inputs that do not fit, the task fails before its first call.
-    if (!checked.ok) return [];
+    if (!checked?.ok) return [];
     const plan = planOf(decision.state, task, { inputs: checked.values });
     return covering.within({ ...plan, unknown: names.map((name) => `inputs.${name}`) });
   },
@@ -57,10 +58,8 @@ function planOf(
 }
 
 function begin(decision: Decision, task: TaskState<WorkflowTask>, inner: Workflow): void {
-  const checked = checkInputs(
-    inner.inputs,
-    renderObject(task.definition.inputs, scopeOf(decision.state, task)),
-  );
+  const given = renderObject(task.definition.inputs, scopeOf(decision.state, task));
+  const checked = withIds(inner.inputs, checkInputs(inner.inputs, given), lookUpIn(decision.state));
   if (checked.ok) return openPart(decision, task, { inputs: checked.values });
   const message = `"${inner.name}" does not take these inputs: ${describeErrors(checked.errors)}`;
   failTask(decision, task, { kind: "expression", message });
