@@ -1,11 +1,12 @@
 // The engine as Slack, the API, the CLI and the jobs use it.
+import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { noop, withTimeout } from "es-toolkit";
 import type { Logger } from "pino";
 import type { Config } from "./config.js";
 import type { Directory, Library } from "./ports.js";
 import { Queries } from "./queries/index.js";
-import type { Action, Notice, Refusal, Result } from "./rules/commands.js";
+import { type Action, type Attachment, type Notice, type Refusal, refuse, type Result } from "./rules/commands.js";
 import type { Commit } from "./rules/events.js";
 import type { Actor } from "./rules/people.js";
 import { eligibleAmong } from "./rules/requests/votes.js";
@@ -19,6 +20,7 @@ import { Runtime } from "./runtime/runtime.js";
 import { runId, type Started, Starter, type StartRequest } from "./runtime/starting.js";
 import { createRedactor, type Redactor } from "./secrets.js";
 import type { Database } from "./store/database.js";
+import { LookupsNeeded } from "./workflow/cel-lookups.js";
 import type { People } from "./workflow/types.js";
 
 export type { Started, StartRequest };
@@ -57,7 +59,7 @@ export class Engine {
     this.directory = directory;
     this.library = library;
     this.logger = logger;
-    this.runtime = new Runtime(database, config, logger, effects);
+    this.runtime = new Runtime(database, config, directory, logger, effects);
     this.events = this.runtime.events;
     this.reader = new Reader(this.runtime.log);
     this.starter = new Starter(this.runtime, directory, library, (run) => this.read(run));
@@ -97,13 +99,16 @@ export class Engine {
     if (!actor)
       return key === undefined ? unknownPerson(user) : this.refuseStart(user, key, unknownPerson(user));
     if ("ok" in actor) return actor;
-    const start = (attachments = request.attachments): Promise<Started> =>
-      this.starter.start(actor, {
-        ...request,
-        ...this.redactor.json({ inputs, context, link, attachments }),
-      });
-    const earlier = link?.kind === "retry" && key !== undefined && (await this.read(link.run));
-    return earlier ? withFirstFiles(this.runtime.blobs, earlier, runId(actor.id, key), start) : start();
+    const start = (stored: Attachment[], ownKey = key): Promise<Started> => {
+      const attachments = [...(request.attachments ?? []), ...stored];
+      return this.starter.start(actor, { ...request, ...this.redactor.json({ inputs, context, link, attachments }), key: ownKey });
+    };
+    const earlier = link?.kind === "retry" ? await this.read(link.run) : undefined;
+    const texts = request.texts && this.redactor.json(request.texts);
+    if (!earlier && !texts) return start([]);
+    // Files are stored under their run's id, which the key fixes beforehand.
+    const ownKey = key ?? randomUUID();
+    return withFirstFiles(this.runtime.blobs, { earlier, texts }, runId(actor.id, ownKey), (stored) => start(stored, ownKey));
   }
 
   /** For a caller that refuses a start by itself: makes that the key's answer, unless the key has one. */
@@ -113,7 +118,14 @@ export class Engine {
 
   /** Resolves after the commit. `id` is the identity of the click, message or request. */
   act(run: string, user: string | Actor, action: Action, id?: string): Promise<Result> {
-    return act(this.runtime.writer, this.directory, run, user, this.redactor.json(action), id);
+    const { writer, lookups } = this.runtime;
+    const redacted = this.redactor.json(action);
+    return lookups
+      .answering(run, () => act(writer, this.directory, run, user, redacted, id))
+      .catch((error: unknown) => {
+        if (!(error instanceof LookupsNeeded)) throw error;
+        return refuse("unavailable", "Nothing was done, because Slack has not given a person, a file or a link that this needs. Try again shortly.");
+      });
   }
 
   tell(run: string, notice: Notice, id?: string): Promise<Result> {

@@ -2,7 +2,7 @@
 import type { ModalView } from "@slack/types";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import type { RunState } from "../../engine/rules/state.js";
-import { checkValues, schemaOf } from "../../engine/workflow/fields/fields.js";
+import { checkValues, filesNamedIn, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { formatDuration } from "../../engine/workflow/time.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { decodeTarget, runActionId } from "../../views/actions.js";
@@ -78,6 +78,10 @@ async function followUp(submission: Submission, later: ScheduledFollowUps): Prom
   if (objection) return refuse("invalid", objection, { [timeField]: objection });
   if (dueAt <= Date.now())
     return start(submission, await linkedRequest(submission.services, found, { kind: "follow_up", ...wish }));
+  if (filesNamedIn(found.today.workflow.inputs, inputs).length > 0) {
+    const reason = "A follow-up with an upload cannot be put off. Leave this empty to start now.";
+    return refuse("invalid", reason, { [timeField]: reason });
+  }
   await later.add(submission.id, { run: state.id, user: actor.id, dueAt }, wish);
   const when = section(`Your follow-up starts ${date(dueAt)}. You can call it off in the run's *Details*.`);
   return note("Your follow-up is scheduled.", [when]);

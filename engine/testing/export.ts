@@ -1,4 +1,5 @@
 // A finished run, written as the test that repeats it.
+import { pickBy } from "es-toolkit/object";
 import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "es-toolkit/array";
 import type { Event } from "../rules/events.js";
@@ -10,6 +11,7 @@ import { taskRuleOf } from "../rules/tasks/kinds/index.js";
 import { isObject } from "../workflow/json.js";
 import { formatDuration } from "../workflow/time.js";
 import type { JsonObject } from "../workflow/types.js";
+import type { Json, JsonObject } from "../workflow/types.js";
 import { writeYaml } from "../workflow/yaml.js";
 import type { Reply, WrittenTest } from "./schema.js";
 
@@ -46,7 +48,7 @@ export function testFileOf(state: RunState, commits: { events: Event[] }[]): str
     environment: state.environment.name,
     runId: state.id,
     startsAt: new Date(state.startedAt).toISOString(),
-    people: { initiator: state.initiator },
+    ...lookupsIn(state, events),
     inputs: state.inputs,
     risk: Object.fromEntries(
       calls.filter(({ status }) => status !== "denied").map(({ tool, risk }) => [tool, risk]),
@@ -60,6 +62,23 @@ export function testFileOf(state: RunState, commits: { events: Event[] }[]): str
   };
   const filled = Object.entries(test).filter(([, value]) => Object.keys(value).length > 0);
   return HEADING + writeYaml(Object.fromEntries(filled));
+}
+
+/** What the run looked up. A file that it never read is empty. */
+function lookupsIn(state: RunState, events: Event[]): object {
+  const found = (kind: string): [string, Json][] =>
+    events.flatMap((event) =>
+      event.type === "run_looked_up" && event.lookup.kind === kind && "value" in event.found
+        ? [[event.lookup.name, event.found.value]]
+        : [],
+    );
+  const uploads = [...state.files.values()].flatMap(({ name, from }): [string, Json][] => (from ? [[name, ""]] : []));
+  const people = found("person").map(([name, person]) => [name, pickBy(person as JsonObject, Boolean)]);
+  return {
+    runUrl: found("url")[0]?.[1] ?? "",
+    people: { initiator: state.initiator, ...Object.fromEntries(people) },
+    files: Object.fromEntries([...uploads, ...found("file")]),
+  };
 }
 
 function mocksIn(state: RunState, calls: Call[]): Record<string, object[]> {

@@ -36,8 +36,6 @@ export class Stuck extends Error {
 // Far more than a workflow of the largest size needs; frequent reminders over a long wait can get there.
 const MOST_COMMANDS = 200_000;
 
-const RUN_URL = "https://example.slack.com/archives/C0TEST/p1";
-
 const anyArguments = { type: "object" };
 
 export class Rehearsal {
@@ -195,7 +193,7 @@ export class Rehearsal {
     const valueOf = {
       person: () => ({ email: "", ...personOf(this.cast.find(lookup.name)) }),
       file: () => this.test.files[this.state.files.get(lookup.name)?.blob?.id ?? ""] ?? "",
-      url: () => RUN_URL,
+      url: () => this.test.runUrl,
     };
     return { type: "looked_up", lookup, found: { value: valueOf[lookup.kind]() } };
   }

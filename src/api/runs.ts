@@ -7,6 +7,8 @@ import { detailOf, runDetailSchema, runSummarySchema, summaryOf } from "../../en
 import { type RunState, sources } from "../../engine/rules/state.js";
 import { isPassing } from "../../engine/runtime/starting.js";
 import { createRedactor } from "../../engine/secrets.js";
+import { lookUpIn, withIds } from "../../engine/rules/lookups.js";
+import { nobody } from "../../engine/workflow/cel-lookups.js";
 import { checkInputs } from "../../engine/workflow/fields/fields.js";
 import { channelId } from "../../engine/workflow/shapes.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
@@ -25,6 +27,7 @@ const KEY_IS_USED = "This Idempotency-Key will always get this answer, so use a 
 const startBody = z.strictObject({
   workflow: z.string().min(1),
   inputs: z.record(z.string(), z.unknown()).nullish(),
+  files: z.record(z.string(), z.string()).nullish().describe("Text files by name, for inputs with `format: file` to name."),
   channel: channelId.nullish().describe("A Slack channel id, for a workflow with `audience: channel`."),
   environment: z.string().min(1).nullish(),
 });
@@ -60,6 +63,7 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
         source: "api",
         workflow: body.workflow,
         inputs: (body.inputs ?? {}) as JsonObject,
+        texts: body.files ?? undefined,
         channel: body.channel ?? undefined,
         environment: body.environment ?? undefined,
         // The prefix keeps a caller's keys apart from those that Slack's starts and schedules use.
@@ -133,7 +137,9 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
 
   /** The run's own record is the memory of the key, so it holds the inputs as they were redacted. */
   function wasStartedBy(state: RunState, body: z.infer<typeof startBody>): boolean {
-    const inputs = checkInputs(state.workflow.inputs, redactor.json(body.inputs ?? {}));
+    const fields = state.workflow.inputs;
+    const given = checkInputs(fields, redactor.json(body.inputs ?? {}));
+    const inputs = withIds(fields, given, (lookup) => lookUpIn(state)(lookup) ?? nobody(lookup.name));
     const [defaultEnvironment] = environmentsFor(engine.config, state.workflow);
     const isSameName = (one: string, other: string): boolean =>
       one.toLowerCase() === other.trim().toLowerCase();

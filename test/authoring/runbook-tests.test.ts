@@ -50,6 +50,15 @@ const workflows = {
       },
     },
   },
+  patch: {
+    inputs: { owner: { type: "string", format: "user" }, script: { type: "string", format: "file" } },
+    tasks: { ask: { form: { fields: { undo: { type: "string", format: "file" } } } } },
+    outputs: {
+      owner: "${{ inputs.owner }} ${{ person(inputs.owner).name }}",
+      texts: "${{ [inputs.script, tasks.ask.output.undo].map(name, fileText(name)) }}",
+      link: "${{ run.url }}",
+    },
+  },
   ticket: {
     initiators: { groups: ["desk"] },
     tasks: { review, ask: { needs: ["review"], form: { fields: { id: { type: "string" } } } } },
@@ -98,6 +107,16 @@ const visited = (index: number, id: string) => [
 ];
 
 const passing = {
+  "people, files and the run's link come from the test": {
+    workflow: "patch",
+    people: { owner: { id: "U0OWNER", name: "The owner", email: "owner@example.com" } },
+    files: { "do.sql": "SELECT 1", "undo.sql": "SELECT 2" },
+    inputs: { owner: "Owner@example.com", script: "do.sql" },
+    steps: [{ answer: "ask", values: { undo: "undo.sql" } }],
+    expect: {
+      outputs: { owner: "U0OWNER The owner", texts: ["SELECT 1", "SELECT 2"], link: "https://example.slack.com/archives/C0TEST/p1" },
+    },
+  },
   "each item is polled through the mocks of its task, and the time between is skipped": {
     ...roll(),
     expect: {

@@ -30,6 +30,7 @@ beforeAll(async () => {
         tasks,
         outputs: { id: "${{ inputs.who }}", email: "${{ person(inputs.who).email }}" },
       },
+      tidy: { tasks, finally: { tell: { say: "${{ run.url }}" } } },
       link: { tasks, outputs: { url: "${{ run.url }}" } },
     },
   });
@@ -91,7 +92,7 @@ test.each([
 test.each([
   ["is not a text file", Buffer.from([0x50, 0x4b, 3, 4, 0, 0, 0, 8])],
   ["over the limit of 1 MB", "x".repeat(2 ** 20 + 1)],
-])("a run fails on a file that %s", async (reason, content) => {
+])("a run fails with: %s", async (reason, content) => {
   expect((await ended(await attach(content), "failed")).interruption!.reason).toContain(reason);
 });
 
@@ -124,4 +125,12 @@ test("run.url is the link to the thread", async () => {
   const run = await startApart(product, "link");
   const { channel, ts } = await rootOf(product, run);
   expect((await ended(run)).outputs!.url).toContain(`/archives/${channel}/p${ts.replace(".", "")}`);
+});
+
+test("clean-up does not wait for a thread that Slack does not take", async () => {
+  product.slack.faults.always("chat.postMessage", { status: 503 });
+  const run = await startApart(product, "tidy");
+  const { entries, channel } = await ended(run);
+  product.slack.faults.clear();
+  expect([...entries.values()]).toContainEqual(expect.objectContaining({ text: `https://slack.com/app_redirect?channel=${channel}` }));
 });
