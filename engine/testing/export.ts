@@ -10,7 +10,6 @@ import { statusOf } from "../rules/status.js";
 import { taskRuleOf } from "../rules/tasks/kinds/index.js";
 import { isObject } from "../workflow/json.js";
 import { formatDuration } from "../workflow/time.js";
-import type { JsonObject } from "../workflow/types.js";
 import type { Json, JsonObject } from "../workflow/types.js";
 import { writeYaml } from "../workflow/yaml.js";
 import type { Reply, WrittenTest } from "./schema.js";

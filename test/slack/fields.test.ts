@@ -128,7 +128,7 @@ test("run.url is the link to the thread", async () => {
 });
 
 test("clean-up does not wait for a thread that Slack does not take", async () => {
-  product.slack.faults.always("chat.postMessage", { status: 503 });
+  product.slack.faults.always("chat.postMessage", "server_error");
   const run = await startApart(product, "tidy");
   const { entries, channel } = await ended(run);
   product.slack.faults.clear();
