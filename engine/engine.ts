@@ -6,7 +6,14 @@ import type { Logger } from "pino";
 import type { Config } from "./config.js";
 import type { Directory, Library } from "./ports.js";
 import { Queries } from "./queries/index.js";
-import { type Action, type Attachment, type Notice, type Refusal, refuse, type Result } from "./rules/commands.js";
+import {
+  type Action,
+  type Attachment,
+  type Notice,
+  type Refusal,
+  refuse,
+  type Result,
+} from "./rules/commands.js";
 import type { Commit } from "./rules/events.js";
 import type { Actor } from "./rules/people.js";
 import { eligibleAmong } from "./rules/requests/votes.js";
@@ -101,14 +108,20 @@ export class Engine {
     if ("ok" in actor) return actor;
     const start = (stored: Attachment[], ownKey = key): Promise<Started> => {
       const attachments = [...(request.attachments ?? []), ...stored];
-      return this.starter.start(actor, { ...request, ...this.redactor.json({ inputs, context, link, attachments }), key: ownKey });
+      return this.starter.start(actor, {
+        ...request,
+        ...this.redactor.json({ inputs, context, link, attachments }),
+        key: ownKey,
+      });
     };
     const earlier = link?.kind === "retry" ? await this.read(link.run) : undefined;
     const texts = request.texts && this.redactor.json(request.texts);
     if (!earlier && !texts) return start([]);
     // Files are stored under their run's id, which the key fixes beforehand.
     const ownKey = key ?? randomUUID();
-    return withFirstFiles(this.runtime.blobs, { earlier, texts }, runId(actor.id, ownKey), (stored) => start(stored, ownKey));
+    return withFirstFiles(this.runtime.blobs, { earlier, texts }, runId(actor.id, ownKey), (stored) =>
+      start(stored, ownKey),
+    );
   }
 
   /** For a caller that refuses a start by itself: makes that the key's answer, unless the key has one. */
@@ -124,7 +137,10 @@ export class Engine {
       .answering(run, () => act(writer, this.directory, run, user, redacted, id))
       .catch((error: unknown) => {
         if (!(error instanceof LookupsNeeded)) throw error;
-        return refuse("unavailable", "Nothing was done, because Slack has not given a person, a file or a link that this needs. Try again shortly.");
+        return refuse(
+          "unavailable",
+          "Nothing was done, because Slack has not given a person, a file or a link that this needs. Try again shortly.",
+        );
       });
   }
 

@@ -96,7 +96,12 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     directory,
     library,
     logger,
-    effects: { tools, agent, blobs, threadUrl: (run): Promise<string | undefined> => delivery.permalink(run) },
+    effects: {
+      tools,
+      agent,
+      blobs,
+      threadUrl: (run): Promise<string | undefined> => delivery.permalink(run),
+    },
   });
   const tracing = await startTracing(engine, project.env);
   teardown.add(() => tracing.close());

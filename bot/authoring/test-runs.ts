@@ -91,6 +91,8 @@ export function listenForTestRuns(listeners: Listeners, tools: Tools, readScript
     if (!test) return refuse("not_found", `${file} is gone or cannot be read. "threadrun test" says why.`);
     const { inputs, environment, files } = test;
     const workflow = { draft: test.workflow, test: setupOf(test) };
-    return afterCommit(() => start(click, { workflow, inputs, environment, texts: files, source: "playground" }));
+    return afterCommit(() =>
+      start(click, { workflow, inputs, environment, texts: files, source: "playground" }),
+    );
   });
 }

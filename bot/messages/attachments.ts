@@ -27,8 +27,13 @@ export function attachmentsOf(slack: Slack, files: SlackFile[] = []): Promise<At
 
 /** What was uploaded in a dialog, in the order of its fields. */
 export function uploadsIn({ services, dialog }: Interaction): Promise<Attachment[]> {
-  const entered = (dialog?.blocks ?? []).flatMap(({ block_id = "" }) => Object.values(dialog?.state?.values[block_id] ?? {}));
-  return attachmentsOf(services.slack, entered.flatMap(({ files }) => files ?? []));
+  const entered = (dialog?.blocks ?? []).flatMap(({ block_id = "" }) =>
+    Object.values(dialog?.state?.values[block_id] ?? {}),
+  );
+  return attachmentsOf(
+    services.slack,
+    entered.flatMap(({ files }) => files ?? []),
+  );
 }
 
 /** If Slack refuses, the stub goes on, and the thread then says that the download failed. */

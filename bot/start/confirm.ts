@@ -9,7 +9,10 @@ export async function start(interaction: Interaction, request: Omit<StartRequest
   const { services, user, id } = interaction;
   const isFromForm = isSubmission(interaction);
   const attachments = [...(await uploadsIn(interaction)), ...(request.attachments ?? [])];
-  return outcomeOfStart(interaction, await services.engine.start({ user, key: id, isFromForm, ...request, attachments }));
+  return outcomeOfStart(
+    interaction,
+    await services.engine.start({ user, key: id, isFromForm, ...request, attachments }),
+  );
 }
 
 export async function outcomeOfStart({ services, origin }: Interaction, result: Started): Promise<Outcome> {

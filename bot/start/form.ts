@@ -127,7 +127,8 @@ function shapeOf(
   const environments = environmentsOf(interaction, workflow);
   const fields = mapValues(startFields(workflow, environments), (field, key) => {
     const names = filesNamedIn({ [key]: field }, inputs);
-    const isAttached = names.length > 0 && names.every((name) => attachments.some((file) => file.name === name));
+    const isAttached =
+      names.length > 0 && names.every((name) => attachments.some((file) => file.name === name));
     return isAttached ? { ...field, default: inputs[key] ?? null } : field;
   });
   return { schema: schemaOf(fields), environments };

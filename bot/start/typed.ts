@@ -1,6 +1,12 @@
 import { type Attachment, refuse } from "../../engine/rules/commands.js";
 import type { Source } from "../../engine/rules/state.js";
-import { checkValues, describeErrors, hasFormat, isRequired, schemaOf } from "../../engine/workflow/fields/fields.js";
+import {
+  checkValues,
+  describeErrors,
+  hasFormat,
+  isRequired,
+  schemaOf,
+} from "../../engine/workflow/fields/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { helpBlocks, offerBlocks, type StartTicket } from "../../views/modals/start.js";

@@ -1,4 +1,5 @@
 // The vocabulary of the log. Events are stored, so a change here is a change of the storage format.
+import type { Found, Lookup } from "../workflow/cel-lookups.js";
 import type { Json, JsonObject, People } from "../workflow/types.js";
 import type { Person } from "./people.js";
 import type * as State from "./state.js";
@@ -16,6 +17,7 @@ export type RunEvent =
   | { type: "run_heard" | "run_overheard"; by: string }
   | { type: "run_budget_raised"; limit: "tokens" | "cost" | "dailyCost"; to: number }
   | { type: "run_noticed"; text: string; session?: string; task?: string; by?: Person }
+  | { type: "run_looked_up"; lookup: Lookup; found: Found }
   | { type: "run_file_added"; file: State.RunFile; session?: string; task?: string }
   | { type: "run_file_fetched"; name: string; blob?: State.Blob; error?: string };
 

@@ -99,7 +99,9 @@ export function withUploads(
     return (upload && named.get(upload)) ?? name;
   });
   const attachments = [...named].map(([upload, name]) => ({ ...upload, name }));
-  return errors.size ? { ok: false, errors: Object.fromEntries(errors), attachments } : { ok: true, values, attachments };
+  return errors.size
+    ? { ok: false, errors: Object.fromEntries(errors), attachments }
+    : { ok: true, values, attachments };
 }
 
 /** Holds the work while one of these files is on its way from Slack. */

@@ -1,5 +1,12 @@
 // What a run has learnt from outside for its expressions: people, the texts of its files, and its link.
-import { keyOf, type LookUp, type Lookup, LookupsNeeded, nobody, personLookup } from "../workflow/cel-lookups.js";
+import {
+  keyOf,
+  type LookUp,
+  type Lookup,
+  LookupsNeeded,
+  nobody,
+  personLookup,
+} from "../workflow/cel-lookups.js";
 import { type Checked, mapFormat } from "../workflow/fields/fields.js";
 import { valueAt } from "../workflow/json.js";
 import { quoted } from "../workflow/suggest.js";

@@ -27,7 +27,12 @@ export function startScope(id: string, origin: Pick<Origin, "inputs" | "environm
 }
 
 export function scopeOf(state: RunState, { group }: Pick<TaskState, "group">): Scope {
-  const scope = { ...startScope(state.id, state), inputs: group.inputs, variables: group.variables, lookUp: lookUpIn(state) };
+  const scope = {
+    ...startScope(state.id, state),
+    inputs: group.inputs,
+    variables: group.variables,
+    lookUp: lookUpIn(state),
+  };
   const outcome = group.owner ? group.outcome : state.outcome;
   if (outcome) scope.run = { ...scope.run, outcome };
   const get = (_target: object, name: string): object | undefined => {

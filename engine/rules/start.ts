@@ -92,7 +92,12 @@ function inputsOf(
   return { inputs: checked.values, attachments: checked.attachments };
 }
 
-function originOf(id: string, known: StartOrder & Pick<Origin, "initiator">, facts: Facts, lookUp: LookUp): Origin | Refusal {
+function originOf(
+  id: string,
+  known: StartOrder & Pick<Origin, "initiator">,
+  facts: Facts,
+  lookUp: LookUp,
+): Origin | Refusal {
   const { workflow, test } = known;
   const scope = { ...startScope(id, known), lookUp };
   try {

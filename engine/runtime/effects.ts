@@ -151,7 +151,9 @@ export class Effects {
     const release = writer.retain(run);
     // An effect that ends without a report is found by the next sweep, and counts as lost.
     const done = work
-      .then((notice) => (this.isAbandoned ? undefined : lookups.answering(run, () => writer.report(run, notice))))
+      .then((notice) =>
+        this.isAbandoned ? undefined : lookups.answering(run, () => writer.report(run, notice)),
+      )
       .catch((error: unknown) =>
         logger.error({ err: error, run, effect: id }, "An effect ended without its result being stored"),
       )

@@ -29,7 +29,11 @@ interface Sources {
 export async function findPerson(directory: Directory, lookup: Lookup): Promise<LookedUp> {
   const actor = await directory.actor(lookup.name);
   const counts = actor && (actor.isMember || !lookup.name.includes("@"));
-  return { type: "looked_up", lookup, found: counts ? { value: { email: "", ...personOf(actor) } } : nobody(lookup.name) };
+  return {
+    type: "looked_up",
+    lookup,
+    found: counts ? { value: { email: "", ...personOf(actor) } } : nobody(lookup.name),
+  };
 }
 
 export class Lookups {
@@ -38,7 +42,9 @@ export class Lookups {
   /** Undefined if there is no answer yet. Rejects if Slack or the database cannot be asked. */
   async find(state: RunState, lookup: Lookup): Promise<LookedUp | undefined> {
     if (lookup.kind === "person") return findPerson(this.sources.directory, lookup);
-    const found = await (lookup.kind === "url" ? this.urlOf(state) : this.textOf(state.files.get(lookup.name)));
+    const found = await (lookup.kind === "url"
+      ? this.urlOf(state)
+      : this.textOf(state.files.get(lookup.name)));
     return found && { type: "looked_up", lookup, found };
   }
 
@@ -75,7 +81,8 @@ export class Lookups {
     if (!file || file.status === "fetching") return undefined;
     const name = quoted(file.name);
     if (!file.blob) return { problem: `${name} could not be stored` };
-    if (file.blob.size > MOST_TEXT_BYTES) return { problem: `${name} is over the limit of 1 MB that fileText reads` };
+    if (file.blob.size > MOST_TEXT_BYTES)
+      return { problem: `${name} is over the limit of 1 MB that fileText reads` };
     const text = await decoded(await buffer(this.sources.blobs.open(file.blob.id)));
     if (text === undefined || text.includes("\0")) return { problem: `${name} is not a text file` };
     return { value: this.sources.redactor.json(text.replaceAll("\r\n", "\n")) };

@@ -64,7 +64,13 @@ export class Runtime {
     const spending = (this.spending = new Spending(database, config.timezone));
     const blobs = (this.blobs = executors?.blobs ?? createBlobs(database.connection));
     const redactor = createRedactor(config.secrets);
-    const lookups = (this.lookups = new Lookups({ directory, blobs, redactor, writer, threadUrl: executors?.threadUrl }));
+    const lookups = (this.lookups = new Lookups({
+      directory,
+      blobs,
+      redactor,
+      writer,
+      threadUrl: executors?.threadUrl,
+    }));
     const effects = (this.effects = executors && new Effects({ ...parts, ...executors, lookups }));
     const sessionWatch = executors && new SessionWatch(database, executors.tools.sessions, tick);
     this.sweeper = new Sweeper({ ...parts, capacity, spending, effects, sessionWatch });

@@ -139,13 +139,19 @@ export class Starter {
     }
   }
 
-  private async beginWithPeople(run: string, order: StartOrder, actor: Actor): Promise<ReturnType<typeof begin>> {
+  private async beginWithPeople(
+    run: string,
+    order: StartOrder,
+    actor: Actor,
+  ): Promise<ReturnType<typeof begin>> {
     try {
       return begin(run, order, actor, this.runtime.facts(run));
     } catch (error) {
       if (!(error instanceof LookupsNeeded)) throw error;
       const lookups = uniqBy(error.lookups, keyOf);
-      const found = await asPeople(() => Promise.all(lookups.map((lookup) => findPerson(this.directory, lookup))));
+      const found = await asPeople(() =>
+        Promise.all(lookups.map((lookup) => findPerson(this.directory, lookup))),
+      );
       if ("ok" in found) return found;
       return this.beginWithPeople(run, { ...order, lookedUp: [...(order.lookedUp ?? []), ...found] }, actor);
     }

@@ -71,7 +71,9 @@ function lookupsIn(state: RunState, events: Event[]): object {
         ? [[event.lookup.name, event.found.value]]
         : [],
     );
-  const uploads = [...state.files.values()].flatMap(({ name, from }): [string, Json][] => (from ? [[name, ""]] : []));
+  const uploads = [...state.files.values()].flatMap(({ name, from }): [string, Json][] =>
+    from ? [[name, ""]] : [],
+  );
   const people = found("person").map(([name, person]) => [name, pickBy(person as JsonObject, Boolean)]);
   return {
     runUrl: found("url")[0]?.[1] ?? "",

@@ -84,7 +84,8 @@ export class Rehearsal {
   /** Those of the test's files that the values name. */
   uploadsFor(fields: JsonObject, values: JsonObject): Attachment[] {
     return filesNamedIn(fields, values).map((name) => {
-      if (!Object.hasOwn(this.test.files, name)) throw new Stuck(["files"], `The test has no file "${name}". Give its text under files.`);
+      if (!Object.hasOwn(this.test.files, name))
+        throw new Stuck(["files"], `The test has no file "${name}". Give its text under files.`);
       const size = Buffer.byteLength(this.test.files[name] ?? "");
       return { name, size, source: {}, blob: { id: name, size, mimeType: "text/plain" } };
     });
@@ -199,7 +200,9 @@ export class Rehearsal {
   }
 
   #nextReport(): Command | undefined {
-    const lookups = [...this.#wanted.values()].filter((want): want is Lookup => ["person", "file", "url"].includes(want.kind));
+    const lookups = [...this.#wanted.values()].filter((want): want is Lookup =>
+      ["person", "file", "url"].includes(want.kind),
+    );
     if (lookups.length) {
       this.#tell(lookups);
       return { type: "tick" };

@@ -240,7 +240,10 @@ export const testSchema = z
     environment: text.optional(),
     inputs: anyValues.default({}),
     runId: text.default("test").describe("The value of run.id."),
-    runUrl: z.string().default("https://example.slack.com/archives/C0TEST/p1").describe("The value of run.url."),
+    runUrl: z
+      .string()
+      .default("https://example.slack.com/archives/C0TEST/p1")
+      .describe("The value of run.url."),
     startsAt: time((written) => parseMoment(written, DEFAULT_START, "UTC"))
       .optional()
       .describe("Where the clock starts; UTC unless it names a zone."),

@@ -149,7 +149,11 @@ function answerOf(rehearsal: Rehearsal, verb: Verb, step: Step, request?: Reques
     case "answer": {
       if (text !== undefined) return { type: "text", text };
       const fields = request && "schema" in request ? request.schema?.properties : undefined;
-      return { type: "values", values, attachments: rehearsal.uploadsFor(isObject(fields) ? fields : {}, values) };
+      return {
+        type: "values",
+        values,
+        attachments: rehearsal.uploadsFor(isObject(fields) ? fields : {}, values),
+      };
     }
     case "signal":
       return { type: verb, signal: request?.id ?? "", payload };

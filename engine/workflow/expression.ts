@@ -89,7 +89,9 @@ function evaluate(expression: Expression, scope: Scope): Json {
   const tasks = Object.fromEntries(tasksNamedIn([expression]).map((id) => [id, all[id]]));
   const { inputs, vars, output, args, variables } = scope;
   const run = { ...scope.run, ...urlFor(expression, scope) };
-  return withLookups(scope.lookUp, () => expression.evaluate({ ...variables, inputs, vars, run, output, args, tasks }));
+  return withLookups(scope.lookUp, () =>
+    expression.evaluate({ ...variables, inputs, vars, run, output, args, tasks }),
+  );
 }
 
 /** Only an expression that reads the run's link waits for it. */

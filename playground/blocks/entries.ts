@@ -12,7 +12,8 @@ const SELECTED: Record<string, string> = {
   datetimepicker: "date_time",
 };
 
-export const takesMany = ({ type }: Control): boolean => type.startsWith("multi_") || type === "checkboxes" || type === "file_input";
+export const takesMany = ({ type }: Control): boolean =>
+  type.startsWith("multi_") || type === "checkboxes" || type === "file_input";
 
 export function entryKey({ type }: Control): string {
   if (type === "file_input") return "files";

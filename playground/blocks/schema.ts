@@ -81,7 +81,11 @@ const input = oneOf(
     { is_decimal_allowed: z.boolean() },
     { ...typing, initial_value: numeral, min_value: numeral, max_value: numeral },
   ),
-  typed("file_input", {}, { action_id: chars(255), max_files: z.int().min(1).max(10), filetypes: z.array(z.string()) }),
+  typed(
+    "file_input",
+    {},
+    { action_id: chars(255), max_files: z.int().min(1).max(10), filetypes: z.array(z.string()) },
+  ),
   typed(["email_text_input", "url_text_input"], {}, typing),
   ...pickers,
 );

@@ -17,7 +17,10 @@ const draftKey = (surface: Surface): string => ("ts" in surface ? keyOf(surface)
 export class Drafts {
   readonly #entries = new Map<string, Entries>();
 
-  constructor(private readonly workspace: Workspace, private readonly upload: (file: Attachment) => SlackFile) {}
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly upload: (file: Attachment) => SlackFile,
+  ) {}
 
   of(surface: Surface): Entries {
     return this.#entries.get(draftKey(surface)) ?? {};

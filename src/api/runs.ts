@@ -27,7 +27,10 @@ const KEY_IS_USED = "This Idempotency-Key will always get this answer, so use a 
 const startBody = z.strictObject({
   workflow: z.string().min(1),
   inputs: z.record(z.string(), z.unknown()).nullish(),
-  files: z.record(z.string(), z.string()).nullish().describe("Text files by name, for inputs with `format: file` to name."),
+  files: z
+    .record(z.string(), z.string())
+    .nullish()
+    .describe("Text files by name, for inputs with `format: file` to name."),
   channel: channelId.nullish().describe("A Slack channel id, for a workflow with `audience: channel`."),
   environment: z.string().min(1).nullish(),
 });

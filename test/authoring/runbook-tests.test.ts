@@ -114,7 +114,11 @@ const passing = {
     inputs: { owner: "Owner@example.com", script: "do.sql" },
     steps: [{ answer: "ask", values: { undo: "undo.sql" } }],
     expect: {
-      outputs: { owner: "U0OWNER The owner", texts: ["SELECT 1", "SELECT 2"], link: "https://example.slack.com/archives/C0TEST/p1" },
+      outputs: {
+        owner: "U0OWNER The owner",
+        texts: ["SELECT 1", "SELECT 2"],
+        link: "https://example.slack.com/archives/C0TEST/p1",
+      },
     },
   },
   "each item is polled through the mocks of its task, and the time between is skipped": {

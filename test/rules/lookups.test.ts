@@ -48,8 +48,13 @@ describe("a form's choices", () => {
 test("an approval asks for all of a list's people at once, and nobody is asked until they are in", () => {
   const emails = ["a@example.com", "b@example.com"];
   const tasks = { add: call("apply", { target: "${{ person(item).id }}" }) };
-  const world = new World({ tasks: { review: review(), all: { needs: ["review"], each: { in: emails, tasks } } } });
-  expect([wanted(world), waitingFor(world.state)]).toEqual([emails, expect.stringContaining("Waiting for Slack")]);
+  const world = new World({
+    tasks: { review: review(), all: { needs: ["review"], each: { in: emails, tasks } } },
+  });
+  expect([wanted(world), waitingFor(world.state)]).toEqual([
+    emails,
+    expect.stringContaining("Waiting for Slack"),
+  ]);
   tellWho(world, emails[0]!, "U0A");
   world.crash();
   expect([world.open, wanted(world)]).toEqual([[], [emails[1]]]);
@@ -59,22 +64,32 @@ test("an approval asks for all of a list's people at once, and nobody is asked u
 
 test("a call's own approval goes to the person who was looked up, whose first answer holds", () => {
   const approval = { approvers: { users: [manager] } };
-  const world = new World({ tasks: { go: { call: { tool: "ops.apply", with: { target: "a" }, approval } } } });
+  const world = new World({
+    tasks: { go: { call: { tool: "ops.apply", with: { target: "a" }, approval } } },
+  });
   tellWho(world, "boss@example.com");
   tellWho(world, "boss@example.com", "U0OTHER");
   expect([world.state.calls.size, world.open.map(({ who }) => who.users)]).toEqual([1, [[approver.id]]]);
-  expect(world.refolded().lookups.get("person/boss@example.com")).toMatchObject({ value: { id: approver.id } });
+  expect(world.refolded().lookups.get("person/boss@example.com")).toMatchObject({
+    value: { id: approver.id },
+  });
 });
 
 test("a person who does not exist fails the task", () => {
   const world = new World({ tasks: { go: call("apply", { target: manager }) } });
   const name = "boss@example.com";
   world.send({ type: "looked_up", lookup: { kind: "person", name }, found: nobody(name) });
-  expect([world.sent, world.state.tasks.get("go")!.failure!.message]).toEqual([[], expect.stringContaining(name)]);
+  expect([world.sent, world.state.tasks.get("go")!.failure!.message]).toEqual([
+    [],
+    expect.stringContaining(name),
+  ]);
 });
 
 test("an inner workflow's input takes an email", () => {
-  const inner = { inputs: { who: { type: "string", format: "user" } }, tasks: { go: call("apply", { target: "${{ inputs.who }}" }) } };
+  const inner = {
+    inputs: { who: { type: "string", format: "user" } },
+    tasks: { go: call("apply", { target: "${{ inputs.who }}" }) },
+  };
   const part = { needs: ["review"], workflow: { name: "inner", inputs: { who: "Boss@example.com" } } };
   const world = new World({ tasks: { review: review(), part } }, { others: { inner } });
   tellWho(world, "boss@example.com", "U0BOSS");
@@ -86,7 +101,10 @@ test("an inner workflow's input takes an email", () => {
 test("agents that wait for a lookup open no more sessions than they need", () => {
   const world = new World({ tasks: { one: agent(), two: agent({ prompt: `Help ${manager}.` }) } });
   tellWho(world, "boss@example.com");
-  expect([world.state.sessions.size, world.heard(world.stepping[1])]).toEqual([2, expect.stringContaining(approver.id)]);
+  expect([world.state.sessions.size, world.heard(world.stepping[1])]).toEqual([
+    2,
+    expect.stringContaining(approver.id),
+  ]);
 });
 
 test("outputs wait for the run's link", () => {
@@ -113,7 +131,9 @@ describe("a form's uploads", () => {
 
   test("keep apart though they have one name, and the task ends once they are stored", () => {
     const world = new World({ tasks: { ask: { form } } });
-    expect(world.answer(initiator, { type: "values", values })).toMatchObject({ fields: { up: expect.stringContaining("Upload one") } });
+    expect(world.answer(initiator, { type: "values", values })).toMatchObject({
+      fields: { up: expect.stringContaining("Upload one") },
+    });
     world.answer(initiator, { type: "values", values, attachments });
     world.send({ type: "fetched", name: "a.sql", blob });
     expect(world.tasks.ask).toBe("in_progress");

@@ -16,7 +16,10 @@ beforeAll(async () => {
     config: { mcpServers: { db: { command: "none", env: { PASSWORD: "${{ env.DB_PASSWORD }}" } } } },
     workflows: {
       sql: {
-        inputs: { sql: { type: "string", format: "code", optional: true }, script: { ...file, optional: true } },
+        inputs: {
+          sql: { type: "string", format: "code", optional: true },
+          script: { ...file, optional: true },
+        },
         tasks,
         outputs: { text: "${{ has(inputs.script) ? fileText(inputs.script) : inputs.sql }}" },
       },
@@ -97,7 +100,9 @@ test.each([
 });
 
 test("a file's text is redacted", async () => {
-  expect((await ended(await attach("made-up-password-1"))).outputs).toEqual({ text: "[redacted:env.DB_PASSWORD]" });
+  expect((await ended(await attach("made-up-password-1"))).outputs).toEqual({
+    text: "[redacted:env.DB_PASSWORD]",
+  });
 });
 
 test("the API takes files as text, and refuses the name of one that it was not given", async () => {
@@ -132,5 +137,7 @@ test("clean-up does not wait for a thread that Slack does not take", async () =>
   const run = await startApart(product, "tidy");
   const { entries, channel } = await ended(run);
   product.slack.faults.clear();
-  expect([...entries.values()]).toContainEqual(expect.objectContaining({ text: `https://slack.com/app_redirect?channel=${channel}` }));
+  expect([...entries.values()]).toContainEqual(
+    expect.objectContaining({ text: `https://slack.com/app_redirect?channel=${channel}` }),
+  );
 });

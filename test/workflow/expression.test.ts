@@ -1,12 +1,7 @@
 import { expect, test } from "vitest";
 import { ExpressionError } from "../../engine/workflow/cel.js";
 import { keyOf, type LookUp, LookupsNeeded, nobody } from "../../engine/workflow/cel-lookups.js";
-import {
-  holds,
-  render,
-  renderText,
-  tasksUsedBy,
-} from "../../engine/workflow/expression.js";
+import { holds, render, renderText, tasksUsedBy } from "../../engine/workflow/expression.js";
 
 const inputs = { n: 5, list: [1, 2, 3], sly: "${{ run.id }}", long: `${"a".repeat(50)}!` };
 const scope = { inputs, vars: {}, run: { id: "r1" }, tasks: { "a-b": { output: { x: 1 } } } };

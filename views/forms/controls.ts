@@ -15,7 +15,15 @@ export interface Choice {
 const formats = ["date", "date-time", "email", "uri", "user", "code", "file"] as const;
 
 type Kind =
-  (typeof formats)[number] | "text" | "number" | "checkbox" | "choice" | "choices" | "users" | "files" | "json";
+  | (typeof formats)[number]
+  | "text"
+  | "number"
+  | "checkbox"
+  | "choice"
+  | "choices"
+  | "users"
+  | "files"
+  | "json";
 
 export interface Control {
   /** Undefined for the one that takes, as JSON, the fields that a modal has no room for. */

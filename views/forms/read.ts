@@ -108,7 +108,10 @@ function momentOf(seconds: number, initial: Json | undefined): Json {
 
 function typedValue(kind: Control["kind"], field: JsonObject, text: string): Json | undefined {
   if (kind === "json" && field.type !== "array" && field.type !== "object") return jsonOrText(text);
-  const { values, errors } = valuesFromText({ field }, { field: kind === "text" || kind === "code" ? text : text.trim() });
+  const { values, errors } = valuesFromText(
+    { field },
+    { field: kind === "text" || kind === "code" ? text : text.trim() },
+  );
   if (errors.field) throw new Unreadable(errors.field);
   return values.field;
 }

@@ -1,5 +1,12 @@
 // What people entered in a form, in the words that the form used.
-import type { KnownBlock, RichTextBlock, RichTextElement, RichTextPreformatted, RichTextSection, RichTextText } from "@slack/types";
+import type {
+  KnownBlock,
+  RichTextBlock,
+  RichTextElement,
+  RichTextPreformatted,
+  RichTextSection,
+  RichTextText,
+} from "@slack/types";
 import type { RunState } from "../../engine/rules/state.js";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
 import { isObject } from "../../engine/workflow/json.js";
@@ -51,7 +58,8 @@ export function fieldLines(
     const last = elements.at(-1);
     if (last?.type === "rich_text_section") last.elements.push(words("\n"), ...line);
     else elements.push({ type: "rich_text_section", elements: line });
-    if (isCode) elements.push({ type: "rich_text_preformatted", elements: [words(fit(visible(textOf(value)), true))] });
+    if (isCode)
+      elements.push({ type: "rich_text_preformatted", elements: [words(fit(visible(textOf(value)), true))] });
   }
   return elements.length > 0 ? [{ type: "rich_text", elements }] : [];
 }

@@ -36,7 +36,13 @@ export function editableFields(lookup: ToolLookup, args: JsonObject, names: stri
   const fields = names
     .filter((name) => Object.hasOwn(properties, name) || Object.hasOwn(args, name))
     // To a tool, a file is a path to type, and no upload.
-    .map((name) => [name, { ...omitBy(properties[name] ?? {}, (value, key) => key === "format" && value === "file"), ...(!Object.hasOwn(args, name) && { optional: true }) }]);
+    .map((name) => [
+      name,
+      {
+        ...omitBy(properties[name] ?? {}, (value, key) => key === "format" && value === "file"),
+        ...(!Object.hasOwn(args, name) && { optional: true }),
+      },
+    ]);
   return fields.length ? (Object.fromEntries(fields) as Fields) : undefined;
 }
 

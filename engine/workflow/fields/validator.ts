@@ -14,7 +14,12 @@ export type Validator = (value: unknown) => ErrorObject[];
 const require = createRequire(import.meta.url);
 
 /** Formats that choose a form's control. A `user` is an id or an email. */
-const ownFormats = { user: /^([UW][A-Z0-9]{2,}|[^\s@]+@[^\s@]+)$/, multiline: true, code: true, file: true } as const;
+const ownFormats = {
+  user: /^([UW][A-Z0-9]{2,}|[^\s@]+@[^\s@]+)$/,
+  multiline: true,
+  code: true,
+  file: true,
+} as const;
 
 /** The exact one is slower, and only for long numbers. */
 type Dialect = (isExact?: boolean) => Ajv;

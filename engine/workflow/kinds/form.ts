@@ -78,10 +78,13 @@ export function withComputed(schema: JsonObject, scope: Scope, path: Path = []):
 const MOST_CHOICES = 2000;
 
 function choicesIn(list: Json, written: Json): Json[] {
-  const fault = (cause: string): Error => new ExpressionError(typeof written === "string" ? written : "enum", cause);
-  if (!Array.isArray(list)) throw fault(`yields ${stringifyJson(list).slice(0, 80)}, not a list. Give enum a list.`);
+  const fault = (cause: string): Error =>
+    new ExpressionError(typeof written === "string" ? written : "enum", cause);
+  if (!Array.isArray(list))
+    throw fault(`yields ${stringifyJson(list).slice(0, 80)}, not a list. Give enum a list.`);
   const choices = uniqBy(list, (choice) => stringifyJson(choice));
-  if (!choices.length) throw fault("yields no choices, so nobody could answer. Skip the form with if when there are none.");
+  if (!choices.length)
+    throw fault("yields no choices, so nobody could answer. Skip the form with if when there are none.");
   if (choices.length <= MOST_CHOICES) return choices;
   throw fault(`yields ${choices.length} choices, over the limit of ${MOST_CHOICES}. Filter the list.`);
 }

@@ -34,6 +34,10 @@ function fillIn(answering: Answering<RequestOf<"form">, "values">): Result {
   const from = personOf(actor);
   const { names, objections } = attach(decision, checked.attachments, from);
   for (const text of objections) decision.emit({ type: "run_noticed", text });
-  passReply(decision, request, { text: stringifyJson(checked.values), from, ...(names.length > 0 && { files: names }) });
+  passReply(decision, request, {
+    text: stringifyJson(checked.values),
+    from,
+    ...(names.length > 0 && { files: names }),
+  });
   return close(answering, "answered", { values: checked.values });
 }

@@ -23,7 +23,9 @@ export const workflow: TaskRule<WorkflowTask> = {
     const { args, unknown = {} } = splitByKnown(decision, task, task.definition.inputs);
     const names = Object.keys(unknown);
     const fields = omit(innerOf(decision.state, task).inputs, names);
-    const checked = decision.unlessLacking(() => withIds(fields, checkInputs(fields, args), lookUpIn(decision.state)));
+    const checked = decision.unlessLacking(() =>
+      withIds(fields, checkInputs(fields, args), lookUpIn(decision.state)),
+    );
     // With inputs that do not fit, the task fails before its first call.
     if (!checked?.ok) return [];
     const plan = planOf(decision.state, task, { inputs: checked.values });
