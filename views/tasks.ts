@@ -1,7 +1,10 @@
 // What the views need to know about each kind of task.
 import { ownersOf } from "../engine/rules/lookup.js";
 import type { TaskState } from "../engine/rules/state.js";
-import type { CallTask, Task } from "../engine/workflow/types.js";
+import { isEach } from "../engine/workflow/kinds/each.js";
+import { toolsOf } from "../engine/workflow/kinds/index.js";
+import { isWorkflowTask } from "../engine/workflow/kinds/workflow.js";
+import type { CallTask, Task, Workflow } from "../engine/workflow/types.js";
 import { code, inline } from "./text.js";
 
 interface TaskView<Kind extends Task = Task> {
@@ -42,3 +45,13 @@ export const taskTitle = (task: TaskState, longest = 100): string =>
   `${task.number}. ${titlesTo(task)
     .map((title) => inline(title, longest))
     .join(" › ")}`;
+
+/** Every tool that the task can reach, also through a list's tasks and the `inner` workflows that it runs. */
+export function toolsWithin(workflow: Workflow, task: Task, inner: Record<string, Workflow> = {}): string[] {
+  const among = (home: Workflow, tasks: Task[]): string[] => [
+    ...new Set(tasks.flatMap((one) => toolsWithin(home, one, inner))),
+  ];
+  if (isEach(task)) return among(workflow, task.tasks);
+  const used = isWorkflowTask(task) && new Map(Object.entries(inner)).get(task.name.toLowerCase());
+  return used ? among(used, [...used.tasks, ...used.finally]) : toolsOf(workflow, task);
+}

@@ -1,4 +1,4 @@
-import { differenceOf } from "../../engine/library/difference.js";
+import { differenceOf } from "../../engine/workflow/difference.js";
 import { type Changed, sealOf } from "../../engine/library/drafts.js";
 import type { WorkflowRecord } from "../../engine/library/records.js";
 import { refuse } from "../../engine/rules/commands.js";

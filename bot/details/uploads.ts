@@ -48,7 +48,7 @@ export class Uploads {
 
   /** The id of a file that is shared in no channel, so that it shows only where a dialog shows it. */
   async picture(state: RunState, page: number): Promise<string> {
-    const dot = graphOf(state.workflow, page, state.tasks);
+    const dot = graphOf(state.workflow, page, state);
     const graph = createHash("sha256").update(dot).digest("hex");
     const fresh = { _id: ofRun(state.id), graph, removeAt: { $gt: Date.now() + PICTURE_LIFETIME / 2 } };
     const known = await this.records.findOne(fresh).lean();
@@ -63,7 +63,7 @@ export class Uploads {
     const [file, ending] =
       what === "transcript"
         ? [Buffer.from(transcriptOf(state)), "transcript.txt"]
-        : [await drawGraph(graphOf(state.workflow, page, state.tasks)), "tasks.png"];
+        : [await drawGraph(graphOf(state.workflow, page, state)), "tasks.png"];
     const sent = { channel: channel?.id ?? user, at: Date.now() };
     const filename = `${state.workflow.name}-${state.id}-${ending}`;
     await this.upload(state.id, { file, filename, channel_id: sent.channel }, { sent });

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { knowledgeBasesIn } from "../agent/knowledge.js";
 import { type Config, serversOf } from "../config.js";
 import type { Engine } from "../engine.js";
-import { differenceOf } from "../library/difference.js";
+import { differenceOf } from "../workflow/difference.js";
 import type { Drafts } from "../library/drafts.js";
 import { textOf } from "../library/records.js";
 import type { Blobs, Published } from "../ports.js";

@@ -12,7 +12,7 @@ import { byName, type Workflows } from "../workflow/kinds/workflow.js";
 import { checkWorkflow, parseWorkflow } from "../workflow/parse.js";
 import { workflowSchema } from "../workflow/schema.js";
 import type { Role, Workflow } from "../workflow/types.js";
-import { type Difference, differenceOf } from "./difference.js";
+import { type Difference, differenceOf } from "../workflow/difference.js";
 import { tidy, withVersion, type WorkflowLibrary } from "./library.js";
 import { keyOf, textOf, type WorkflowRecord } from "./records.js";
 

@@ -1,4 +1,5 @@
 // How far a list has got, for the run card, Details and the API alike.
+import { sortBy } from "es-toolkit/array";
 import { z } from "zod";
 import { hasFailed } from "../rules/lookup.js";
 import type { TaskGroup, TaskState } from "../rules/state.js";
@@ -43,3 +44,14 @@ export const tasksWithin = ({ parts }: TaskState): TaskState[] =>
 
 /** What the same task of every item has in common: `roll[3].restart` gives `roll[*].restart`. */
 export const anyItemOf = (id: string): string => id.replace(/\[\d+\]/g, "[*]");
+
+/** Of a list, these many tasks that failed or are under way. */
+const MOST_OF_LIST = 20;
+
+/** The task, and those within it that are worth a row: all of an inner workflow's, and a list's that want attention. */
+export function withParts(task: TaskState): TaskState[] {
+  if (!task.items)
+    return [task, ...task.parts.flatMap(({ tasks }) => [...tasks.values()].flatMap(withParts))];
+  const notable = tasksWithin(task).filter(({ status }) => status === "failed" || status === "in_progress");
+  return [task, ...sortBy(notable, [({ status }) => status === "failed"]).slice(0, MOST_OF_LIST)];
+}

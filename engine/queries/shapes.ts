@@ -1,10 +1,19 @@
 // A run as programs see it, through the API and `--json`.
 import { z } from "zod";
-import { endings, liveStatuses, type RunState, sources, taskStatuses } from "../rules/state.js";
+import { topTasksOf } from "../rules/lookup.js";
+import {
+  endings,
+  liveStatuses,
+  type RunState,
+  sources,
+  type TaskState,
+  taskStatuses,
+} from "../rules/state.js";
 import { listedSessions, sessionStatusOf, waitingFor } from "../rules/status.js";
 import { runRecord } from "../store/projections.js";
 import type { RunRecord } from "../store/records.js";
 import { decisionSchema, decisionsOf } from "./decisions.js";
+import { itemCountsOf, itemCountsSchema } from "./items.js";
 
 const time = z.iso.datetime();
 const amounts = z.object({
@@ -36,22 +45,27 @@ export const runSummarySchema = z.object({
   }),
 });
 
+export const taskSchema = z.object({
+  id: z.string(),
+  title: z.string(),
+  kind: z.string(),
+  status: z.enum(taskStatuses),
+  items: itemCountsSchema.optional().describe("How far an `each` has got."),
+  summary: z.string().optional(),
+  output: z.unknown().optional(),
+  failure: z.object({ kind: z.string(), message: z.string() }).optional(),
+  startedAt: time.nullable(),
+  finishedAt: time.nullable(),
+});
+
 export const runDetailSchema = runSummarySchema.extend({
   inputs: z.record(z.string(), z.unknown()),
   waitingFor: z.string().nullable(),
-  tasks: z.array(
-    z.object({
-      id: z.string(),
-      title: z.string(),
-      kind: z.string(),
-      status: z.enum(taskStatuses),
-      summary: z.string().optional(),
-      output: z.unknown().optional(),
-      failure: z.object({ kind: z.string(), message: z.string() }).optional(),
-      startedAt: time.nullable(),
-      finishedAt: time.nullable(),
-    }),
-  ),
+  outputs: z
+    .record(z.string(), z.unknown())
+    .nullable()
+    .describe("The workflow's `outputs`, once the run has completed."),
+  tasks: z.array(taskSchema).describe("The workflow's own, without those of its lists and inner workflows."),
   sessions: z.array(z.object({ name: z.string(), status: z.string() })),
   decisions: z.array(decisionSchema).describe("Every vote, reassignment and outcome, oldest first."),
 });
@@ -82,22 +96,26 @@ export function summaryOf(run: RunRecord): RunSummary {
   };
 }
 
+export const taskDetailOf = (task: TaskState): z.infer<typeof taskSchema> => ({
+  id: task.id,
+  title: task.definition.title,
+  kind: task.definition.kind,
+  status: task.status,
+  items: itemCountsOf(task),
+  summary: task.summary,
+  output: task.output,
+  failure: task.failure,
+  startedAt: isoOrNull(task.startedAt),
+  finishedAt: isoOrNull(task.finishedAt),
+});
+
 export function detailOf(state: RunState): RunDetail {
   return {
     ...summaryOf(runRecord(state)),
     inputs: state.inputs,
     waitingFor: state.finishedAt === undefined ? waitingFor(state) : null,
-    tasks: [...state.tasks.values()].map((task) => ({
-      id: task.id,
-      title: task.definition.title,
-      kind: task.definition.kind,
-      status: task.status,
-      summary: task.summary,
-      output: task.output,
-      failure: task.failure,
-      startedAt: isoOrNull(task.startedAt),
-      finishedAt: isoOrNull(task.finishedAt),
-    })),
+    outputs: state.outputs ?? null,
+    tasks: topTasksOf(state).map(taskDetailOf),
     sessions: listedSessions(state).map((session) => ({
       name: session.name,
       status: sessionStatusOf(state, session).status,

@@ -18,6 +18,7 @@ import { windDown } from "./tasks/cutting-short.js";
 import { endTask } from "./tasks/ending.js";
 import { outcomeOf } from "./tasks/parts.js";
 import { progressTask, startTask } from "./tasks/progress.js";
+import { showResult } from "./tasks/show.js";
 
 /**
  * Before the time is looked at, so that an outage does not count as work. What this process has in flight
@@ -68,6 +69,7 @@ export function advance(decision: Decision): void {
     before = events.length;
     decision.hold = undefined;
     decision.wanted.clear();
+    for (const task of state.unshown) decision.unlessLacking(() => showResult(decision, task));
     noticeTime(decision);
     if (state.interruption && !state.outcome) windDown(decision, state.interruption.reason);
     if (state.channel === undefined && !state.interruption) decision.holdFor("channel");
@@ -87,7 +89,7 @@ export function advance(decision: Decision): void {
 
 function closeIfOver(decision: Decision): void {
   const { state } = decision;
-  if (state.ready.size || state.active.size || state.unsettledCalls.size) return;
+  if (state.ready.size || state.active.size || state.unsettledCalls.size || state.unshown.size) return;
   withdrawRequests(decision, "The run has ended.", state.openRequests);
   // A run that was refused its channel never started, so it has no ending to tidy after.
   const finals = [...state.groups[1].tasks.values()].filter((task) => !isFinal(task));

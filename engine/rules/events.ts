@@ -30,6 +30,7 @@ export type TaskEnding =
 export type TaskEvent = { task: string } & (
   | { type: "task_started"; timeout?: number }
   | { type: "task_said"; text: string }
+  | { type: "task_shown"; shown: State.Shown[] }
   | { type: "task_tools_excluded"; excluded: Record<string, string> }
   | { type: "task_retried"; failure: State.Failure; notBefore: number }
   | { type: "task_resumed" }

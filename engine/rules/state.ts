@@ -3,6 +3,7 @@ export * from "./state/request.js";
 export * from "./state/run.js";
 export type * from "./state/server-session.js";
 export type * from "./state/session.js";
+export type * from "./state/shown.js";
 
 /** Names every field, set or not: an object made by a spread, or that gains fields later, is slow to read. */
 export type Whole<Shape> = { [Key in keyof Shape & string]: Shape[Key] };

@@ -46,8 +46,9 @@ export function tallyOf(state: RunState): Tally | undefined {
   const { finishedAt, outcome, usage } = state;
   if (finishedAt === undefined || !outcome || state.test || isDesignSession(state)) return undefined;
   const failures: Tally["failures"] = {};
-  for (const { failure } of state.tasks.values()) {
-    if (failure) failures[failure.kind] = (failures[failure.kind] ?? 0) + 1;
+  for (const { failure, hasFailedPart, halt } of state.tasks.values()) {
+    // A list or an inner workflow that failed with one of its tasks is no second failure.
+    if (failure && (halt || !hasFailedPart)) failures[failure.kind] = (failures[failure.kind] ?? 0) + 1;
   }
   return { workflow: state.workflow.name, outcome, leadTime: finishedAt - state.startedAt, usage, failures };
 }

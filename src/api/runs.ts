@@ -3,8 +3,15 @@ import { z } from "zod";
 import { environmentsFor } from "../../engine/config.js";
 import { invocationSchema } from "../../engine/store/invocation.js";
 import { parseFilters, statusChoices } from "../../engine/queries/filters.js";
-import { detailOf, runDetailSchema, runSummarySchema, summaryOf } from "../../engine/queries/shapes.js";
-import { type RunState, sources } from "../../engine/rules/state.js";
+import {
+  detailOf,
+  runDetailSchema,
+  runSummarySchema,
+  summaryOf,
+  taskDetailOf,
+  taskSchema,
+} from "../../engine/queries/shapes.js";
+import { type RunState, sources, taskStatuses } from "../../engine/rules/state.js";
 import { isPassing } from "../../engine/runtime/starting.js";
 import { createRedactor } from "../../engine/secrets.js";
 import { lookUpIn, withIds } from "../../engine/rules/lookups.js";
@@ -47,6 +54,12 @@ const listQuery = z.strictObject({
   archived: filter("With true, the archived runs in place of the others."),
   cursor: filter("The `next` of the previous page."),
   limit: z.coerce.number().int().min(1).max(200).optional(),
+});
+
+const partsQuery = z.strictObject({
+  status: z.enum(taskStatuses).optional(),
+  cursor: z.string().regex(/^\d+$/).optional().describe("The `next` of the previous page."),
+  limit: z.coerce.number().int().min(1).max(200).default(50),
 });
 
 export function runRoutes(api: Api, { engine }: ApiParts): void {
@@ -104,6 +117,24 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
     "/runs/:id",
     operation("getRun", "Get a run", { params, response: { 200: runDetailSchema } }),
     async ({ actor, params: { id } }) => detailOf(await readableRun(engine, actor, id)),
+  );
+
+  api.get(
+    "/runs/:id/parts",
+    operation("listParts", "List the tasks of a run's lists and inner workflows, oldest first", {
+      params,
+      querystring: partsQuery,
+      response: { 200: z.object({ tasks: z.array(taskSchema), next: z.string().nullable() }) },
+    }),
+    async ({ actor, params: { id }, query: { status, cursor = "0", limit } }) => {
+      // A run only ever adds tasks, so a place among them all stays the same from page to page.
+      const rest = [...(await readableRun(engine, actor, id)).tasks.values()]
+        .map((task, place) => ({ task, place }))
+        .slice(Number(cursor))
+        .filter(({ task }) => task.group.owner && task.status === (status ?? task.status));
+      const tasks = rest.slice(0, limit).map(({ task }) => taskDetailOf(task));
+      return { tasks, next: rest[limit]?.place.toString() ?? null };
+    },
   );
 
   api.get(

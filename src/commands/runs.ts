@@ -1,10 +1,11 @@
 import type { Engine } from "../../engine/engine.js";
 import { activityOf } from "../../engine/queries/activity.js";
 import { type FilterName, parseFilters } from "../../engine/queries/filters.js";
+import { withParts } from "../../engine/queries/items.js";
 import { readRun } from "../../engine/queries/runs.js";
-import { detailOf, iso, summaryOf } from "../../engine/queries/shapes.js";
+import { detailOf, iso, summaryOf, taskDetailOf } from "../../engine/queries/shapes.js";
 import { operator } from "../../engine/rules/access.js";
-import { tokensOf } from "../../engine/rules/lookup.js";
+import { tokensOf, topTasksOf } from "../../engine/rules/lookup.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { quoted } from "../../engine/workflow/suggest.js";
@@ -72,6 +73,7 @@ export function runShow(id: string, { dir, json }: Options): Promise<number> {
       ...(run.finishedAt ? [["Finished", run.finishedAt]] : []),
       ["Environment", run.environment],
       ["Inputs", stringifyJson(run.inputs)],
+      ...(run.outputs ? [["Outputs", stringifyJson(run.outputs)]] : []),
       [
         "Usage",
         `${count(tokensOf(usage), "token")}, ${dollars(usage.cost)}${guessed > 0 ? `; ${guessed} more estimated` : ""}`,
@@ -80,12 +82,17 @@ export function runShow(id: string, { dir, json }: Options): Promise<number> {
     await print(["\n"]);
     return printTable([
       ["TASK", "KIND", "STATUS", "RESULT"],
-      ...run.tasks.map((task) => [
-        task.id,
-        task.kind,
-        task.status,
-        task.failure?.message ?? task.summary ?? "",
-      ]),
+      ...topTasksOf(state)
+        .flatMap(withParts)
+        .map(taskDetailOf)
+        .map((task) => [
+          task.id,
+          task.kind,
+          task.status,
+          task.failure?.message ??
+            task.summary ??
+            (task.items ? `${task.items.completed} of ${count(task.items.total, "item")} done` : ""),
+        ]),
     ]);
   });
 }

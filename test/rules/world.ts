@@ -22,6 +22,7 @@ import { wakeAt } from "../../engine/rules/wake.js";
 import { playTestRun } from "../../engine/runtime/mocks.js";
 import { formatProblem } from "../../engine/workflow/document.js";
 import { innerWorkflowsOf } from "../../engine/workflow/inner-workflows.js";
+import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import { byName, type Workflows } from "../../engine/workflow/kinds/workflow.js";
 import { parseWorkflow } from "../../engine/workflow/parse.js";
 import { parseConfig } from "../../src/project/config.js";
@@ -288,7 +289,7 @@ export class World {
       position: this.state.position,
       at: this.now,
       command,
-      events: JSON.parse(JSON.stringify(events)),
+      events: parseJson(stringifyJson(events)) as Event[],
     });
     for (const event of events) {
       // Without a session to go into, the event only records a try that found no connection.

@@ -1,6 +1,6 @@
 import type { ConfirmationDialog, KnownBlock, ModalView } from "@slack/types";
 import { compact } from "es-toolkit/array";
-import type { Difference } from "../../engine/library/difference.js";
+import type { Difference } from "../../engine/workflow/difference.js";
 import type { VersionRecord, WorkflowRecord } from "../../engine/library/records.js";
 import type { Actor } from "../../engine/rules/people.js";
 import { divider } from "../layout.js";

@@ -1,5 +1,5 @@
 import type { KnownBlock } from "@slack/types";
-import type { Difference } from "../../engine/library/difference.js";
+import type { Difference } from "../../engine/workflow/difference.js";
 import { context, count, preformatted, TEXT_LIMIT, visible } from "../text.js";
 
 // Whole lines where they fit, and never half of a character.

@@ -1,13 +1,13 @@
 // A workflow's tasks as Graphviz source.
-import { toolsOf } from "../../engine/workflow/kinds/index.js";
+import { itemCountsOf } from "../../engine/queries/items.js";
+import { isWorkflowTask } from "../../engine/workflow/kinds/workflow.js";
 import { splitTool } from "../../engine/workflow/tool-names.js";
-import type { TaskStatus } from "../../engine/rules/state.js";
+import type { RunState, TaskStatus } from "../../engine/rules/state.js";
 import type { Task, Workflow } from "../../engine/workflow/types.js";
 import { paginate } from "../layout.js";
 import { taskBadges } from "../status.js";
+import { toolsWithin } from "../tasks.js";
 import { escape, listOf, oneLine, truncate, visible } from "../text.js";
-
-type Statuses = ReadonlyMap<string, { status: TaskStatus }>;
 
 // Past these a picture is unreadable, and laying it out would hold up the process.
 const MOST_TASKS = 120;
@@ -30,8 +30,12 @@ export function graphPages(workflow: Workflow): Task[][] {
   return paginate(tasksOf(workflow), { items: MOST_TASKS, weight: MOST_EDGES }, edgesOf);
 }
 
-/** Without `statuses`, the workflow as it is written. A task on another page is named in place of its arrow. */
-export function graphOf(workflow: Workflow, page = 0, statuses?: Statuses): string {
+/** Without `run`, the workflow as it is written. A task on another page is named in place of its arrow. */
+export function graphOf(
+  workflow: Workflow,
+  page = 0,
+  run?: Pick<RunState, "tasks" | "innerWorkflows">,
+): string {
   const numbers = new Map(tasksOf(workflow).map((task, index) => [task.id, index + 1]));
   const numberOf = (id: string): number => numbers.get(id) ?? 0;
   const pages = graphPages(workflow);
@@ -44,8 +48,15 @@ export function graphOf(workflow: Workflow, page = 0, statuses?: Statuses): stri
       return others.length > 0 ? [`${relation} ${listOf(others, 4)}`] : [];
     });
     const kind = isFinally(task) ? "finally" : task.kind;
-    const notes = [...elsewhere, ...branches(toolsOf(workflow, task))];
-    return node(numberOf(task.id), task, kind, notes, statuses?.get(task.id)?.status);
+    const instance = run?.tasks.get(task.id);
+    const items = instance && itemCountsOf(instance);
+    const notes = [
+      ...(isWorkflowTask(task) ? [`runs ${label(task.name)}`] : []),
+      ...(items ? [`${items.completed} of ${items.total} items done`] : []),
+      ...elsewhere,
+      ...branches(toolsWithin(workflow, task, run?.innerWorkflows)),
+    ];
+    return node(numberOf(task.id), task, kind, notes, instance?.status);
   });
   const arrows = (from: string[], to: Task, style: string): string[] =>
     from.filter((id) => shown.has(id)).map((id) => `${numberOf(id)} -> ${numberOf(to.id)} [style=${style}]`);

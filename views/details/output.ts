@@ -1,24 +1,31 @@
 import type { KnownBlock } from "@slack/types";
-import { requestOf } from "../../engine/rules/lookup.js";
+import { withParts } from "../../engine/queries/items.js";
+import { requestOf, topTasksOf } from "../../engine/rules/lookup.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { waitingFor } from "../../engine/rules/status.js";
 import type { RunRecord } from "../../engine/store/records.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
+import type { Json } from "../../engine/workflow/types.js";
 import { dotted, lines } from "../layout.js";
 import { runBadges, taskBadges } from "../status.js";
 import { splitMarkdown } from "../markdown.js";
 import { styled } from "../prose.js";
 import { taskTitle } from "../tasks.js";
-import { code, count, date, listOf, mention, paragraph, section, truncate } from "../text.js";
+import { code, context, count, date, listOf, mention, paragraph, section, truncate } from "../text.js";
+import { tallyOf } from "../thread/parts.js";
 import { decidersOf } from "../thread/request.js";
+import { shownInDetails } from "../thread/shown.js";
 import { LONGEST_VALUE, valueBlocks } from "../thread/values.js";
 
 /** Leaves room in a block for a fence that is opened again. */
 const PIECE_BYTES = 2800;
 const MOST_LINKED = 15;
+const MOST_ITEMS = 50;
 
 export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[] {
-  const results = [...state.tasks.values()].flatMap((task) => resultBlocks(state, task));
+  const results = topTasksOf(state)
+    .flatMap(withParts)
+    .flatMap((task) => resultBlocks(state, task));
   const files = [...state.files.values()]
     .filter(({ status }) => status === "stored")
     .map(({ name, size }) => `${code(name, 80)} ${count(size, "byte")}`);
@@ -27,6 +34,7 @@ export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[]
     ...(state.interruption ? [paragraph(state.interruption.reason)] : []),
     ...(linked.length > 1 ? [conversationBlock(state, linked)] : []),
     ...(Object.keys(state.inputs).length > 0 ? [section("*Inputs*"), ...valueBlocks(state.inputs)] : []),
+    ...(state.outputs ? [section("*Outputs*"), ...valueBlocks(state.outputs)] : []),
     ...(results.length > 0 ? results : [section("No task has given a result.")]),
     ...(files.length > 0 ? [section(`*Files*\n${listOf(files, 20, "\n")}`)] : []),
   ];
@@ -42,13 +50,17 @@ function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
     return [section(`${title}\nApproved by ${approvers}`), ...(text ? [paragraph(text)] : [])];
   }
   const said = task.failure?.message ?? task.summary ?? "";
-  const { output } = task;
+  const { output: whole, items = [], shown } = task;
+  const isLong = items.length > MOST_ITEMS && whole !== undefined;
+  const output = isLong ? { items: (whole as { items: Json[] }).items.slice(0, MOST_ITEMS) } : whole;
   const hasOutput = output != null && stringifyJson(output) !== "{}";
-  if (!said && !hasOutput) return [];
+  if (!said && !hasOutput && !shown) return [];
   return [
-    section(title),
+    section(dotted(title, tallyOf(task))),
     ...splitMarkdown(truncate(said, LONGEST_VALUE), PIECE_BYTES).map(styled),
+    ...shownInDetails(shown),
     ...(hasOutput ? valueBlocks(output) : []),
+    ...(isLong ? [context(`The first ${MOST_ITEMS} items. The transcript has all of them.`)] : []),
   ];
 }
 

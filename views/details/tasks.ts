@@ -1,11 +1,14 @@
 import type { KnownBlock } from "@slack/types";
+import { tasksWithin, withParts } from "../../engine/queries/items.js";
+import { topTasksOf } from "../../engine/rules/lookup.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { badge, taskBadges } from "../status.js";
-import { taskTitle, taskViewOf } from "../tasks.js";
-import { actions, button, code, codes, context, inline, listOf, paragraph, section } from "../text.js";
+import { taskTitle, taskViewOf, toolsWithin } from "../tasks.js";
+import { actions, button, code, codes, context, count, inline, listOf, paragraph, section } from "../text.js";
+import { isPolling, tallyOf } from "../thread/parts.js";
 import { detailsActions } from "./details.js";
 
 /** A file in Slack that is shared in no channel, or why there is none. */
@@ -19,27 +22,44 @@ const skipReasons = {
 } as const;
 
 export function taskTable(state: RunState): KnownBlock[] {
-  const numberOf = (id: string): string => String(state.tasks.get(id)?.number);
-  const rows = [...state.tasks.values()].map((task): Row => {
-    const { kind, needs, after } = task.definition;
-    const about = dotted(
-      task.isFinally ? "Clean-up" : inWords(kind),
-      needs.length > 0 && `needs task ${listOf(needs.map(numberOf), 8)}`,
-      after.length > 0 && `after task ${listOf(after.map(numberOf), 8)}`,
-      codes(toolsOf(state.workflow, task.definition), 3, 60, " "),
-    );
-    return [lines(`*${taskTitle(task)}*`, about), progressOf(task)];
-  });
+  const rows = topTasksOf(state)
+    .flatMap(withParts)
+    .map((task): Row => {
+      const { definition, needs, after, group } = task;
+      const named = (tasks: TaskState[]): string =>
+        group.owner
+          ? codes(
+              tasks.map((other) => other.definition.id),
+              8,
+              40,
+            )
+          : `task ${listOf(
+              tasks.map(({ number }) => String(number)),
+              8,
+            )}`;
+      const about = dotted(
+        task.isFinally ? "Clean-up" : inWords(definition.kind),
+        taskViewOf(task).about?.(definition),
+        needs.length > 0 && `needs ${named(needs)}`,
+        after.length > 0 && `after ${named(after)}`,
+        codes(toolsWithin(group.workflow, definition, state.innerWorkflows), 3, 60, " "),
+      );
+      return [lines(`*${taskTitle(task)}*`, about), progressOf(task)];
+    });
   return table(rows, ["Task", "Status"]);
 }
 
-function progressOf({ status, startedAt, finishedAt, failure, skipped, pass }: TaskState): string {
+function progressOf(task: TaskState): string {
+  const { status, startedAt, finishedAt, failure, skipped, pass, misses, lastMiss } = task;
   return lines(
     dotted(
       badge(taskBadges[status]),
       startedAt !== undefined && finishedAt !== undefined && elapsed(finishedAt - startedAt),
       pass > 1 && `pass ${pass}`,
     ),
+    tallyOf(task),
+    misses > 0 && `${count(misses, "try", "tries")} did not meet its condition`,
+    isPolling(task) && inline(lastMiss ?? "", 300),
     failure && inline(failure.message, 150),
     skipped && `Because ${skipReasons[skipped]}`,
   );
@@ -59,21 +79,30 @@ export function graphBlocks(run: string, page: number, picture: Picture): KnownB
 }
 
 export function capabilityBlocks(state: RunState): KnownBlock[] {
-  const blocks = [...state.tasks.values()].flatMap((task) => {
+  const blocks = topTasksOf(state).flatMap((task) => {
     const { definition, excluded = {} } = task;
     const title = `*${taskTitle(task)}*`;
     const tools = toolsOf(state.workflow, definition);
     const use = taskViewOf(task).tools;
-    if (use === "none") return [];
+    if (use === "none") {
+      const within = toolsWithin(state.workflow, definition, state.innerWorkflows);
+      const left = tasksWithin(task).flatMap((part) => Object.entries(part.excluded ?? {}));
+      const line = section(`${title}\nIts tasks can call ${codes(within, 40, 64, " ")} and nothing else.`);
+      return within.length > 0 ? [line, ...exclusions(Object.fromEntries(left))] : [];
+    }
     if (use === "named") return [section(`${title}\nCalls ${codes(tools, 1)} and nothing else.`)];
     const offered = tools.filter((tool) => !Object.hasOwn(excluded, tool));
-    const left = Object.entries(excluded).map(
-      ([tool, reason]) => `• ${code(tool, 70)}: ${inline(reason, 200)}`,
-    );
     return [
       section(`${title}\nOffered: ${codes(offered, 40, 64, " ") || "nothing"}`),
-      ...(left.length > 0 ? [section(`Excluded:\n${listOf(left, 10, "\n")}`)] : []),
+      ...exclusions(excluded),
     ];
   });
   return blocks.length > 0 ? blocks : [section("No task of this run uses an agent or a tool.")];
+}
+
+function exclusions(excluded: Record<string, string>): KnownBlock[] {
+  const left = Object.entries(excluded).map(
+    ([tool, reason]) => `• ${code(tool, 70)}: ${inline(reason, 200)}`,
+  );
+  return left.length > 0 ? [section(`Excluded:\n${listOf(left, 10, "\n")}`)] : [];
 }

@@ -11,6 +11,7 @@ import { viewOf } from "../requests/index.js";
 import { plainTitle } from "../tasks.js";
 import { count, truncate } from "../text.js";
 import type { PermitGroup } from "../thread/permit-groups.js";
+import { termOf } from "../thread/shown.js";
 import { asText } from "../thread/values.js";
 
 const LONGEST_RECAP = 20_000;
@@ -75,8 +76,9 @@ function headline(state: RunState): string {
 
 function taskTexts(tasks: TaskState[], longest = Infinity): string[] {
   return tasks.map((task) => {
-    const { status, summary, failure, output } = task;
-    const parts = compact([summary, failure?.message, output !== undefined && asText(output)]);
+    const { status, summary, failure, output, shown = [] } = task;
+    const terms = shown.map(termOf).map(({ label, exact }) => lines(label, exact));
+    const parts = compact([summary, failure?.message, output !== undefined && asText(output), ...terms]);
     return lines(`${plainTitle(task)}: ${status}`, ...parts.map((part) => quote(truncate(part, longest))));
   });
 }

@@ -3,6 +3,7 @@ import { countBy, groupBy, sortBy, union } from "es-toolkit/array";
 import { anyItemOf } from "../../engine/queries/items.js";
 import { type CallPeople, callPeopleOf } from "../../engine/store/invocation.js";
 import type { Call, CallStatus } from "../../engine/rules/state.js";
+import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { number } from "../layout.js";
 import type { Badge } from "../status.js";
 import { code, inline, listOf, mention, section, spaced } from "../text.js";
@@ -58,7 +59,7 @@ export function callLines(calls: Call[]): string[] {
   const alike = groupBy(calls, (call) =>
     call.task === anyItemOf(call.task)
       ? call.id
-      : JSON.stringify([
+      : stringifyJson([
           anyItemOf(call.task),
           call.tool,
           call.status,

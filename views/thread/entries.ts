@@ -1,7 +1,8 @@
 import type { KnownBlock } from "@slack/types";
 import { chunk } from "es-toolkit/array";
+import { taskOf } from "../../engine/rules/lookup.js";
 import { ruleOf } from "../../engine/rules/requests/kinds/index.js";
-import type { Entry, Request, RunState } from "../../engine/rules/state.js";
+import type { Entry, Request, RunState, Shown, TaskState } from "../../engine/rules/state.js";
 import { changeMessage } from "../authoring/change.js";
 import { settledPart, splitMarkdown } from "../markdown.js";
 import { proseBlocks } from "../prose.js";
@@ -13,6 +14,7 @@ import { callLine, isSettled } from "./calls.js";
 import { type Links, type Message, notification } from "./message.js";
 import { requestCard, requestHeadline } from "./request.js";
 import { resultMessage } from "./result.js";
+import { shownInThread, uploadsOfCard } from "./shown.js";
 
 /** Without `part`, it is known by its place among its entry's messages. */
 type Content = Omit<Message, "key" | "place" | "heading"> & { part?: string };
@@ -44,10 +46,12 @@ function contentsOf(state: RunState, entry: Entry, links: Links, draft: string):
       return calls(state, entry);
     case "request": {
       const request = state.requests.get(entry.request);
-      return request ? [card(state, request, links)] : [];
+      return request ? [card(state, request, links), ...filesOfCard(state, request)] : [];
     }
     case "say":
       return prose(entry.text);
+    case "shown":
+      return shownBy(state, taskOf(state, entry), entry.shown);
     case "ending": {
       const { emoji, label } = taskBadges[entry.status];
       const lead = context(`${emoji} *Task ${label.toLowerCase()}*`);
@@ -138,6 +142,25 @@ function card(state: RunState, request: Request, links: Links): Content {
   };
 }
 
+function filesOfCard(state: RunState, request: Request): Content[] {
+  // The request that an Edit replaced has had the same files.
+  if (!("shown" in request) || !request.shown || "replaces" in request) return [];
+  return uploadsOfCard(state, taskOf(state, request), request.shown).flatMap((upload, at) =>
+    upload ? { priority: "result", text: "", blocks: [], part: `file-${at}`, ...upload } : [],
+  );
+}
+
+function shownBy(state: RunState, task: TaskState, all: Shown[]): Content[] {
+  return all.flatMap((shown, at): Content[] => {
+    const { blocks, upload } = shownInThread(state, task, shown);
+    const text = notification(shown.title ?? task.definition.title);
+    const start: Content = { priority: "result", text, blocks, isFinal: true, part: `shown-${at}` };
+    return upload
+      ? [start, { priority: "result", text: "", blocks: [], part: `file-${at}`, ...upload }]
+      : [start];
+  });
+}
+
 function file(state: RunState, name: string): Content[] {
   const found = state.files.get(name);
   // Slack takes no empty file.
@@ -150,8 +173,11 @@ function file(state: RunState, name: string): Content[] {
   return [lead, { priority: "result", text: "", blocks: [], file: name }];
 }
 
-export function uploadFailure(name: string, cause: string): Content {
-  const text = `${name} could not be shared here. ${cause} The run keeps it, and the API gives it out.`;
+export function uploadFailure({ file: name, fileText }: Message, cause: string): Content {
+  const where = fileText
+    ? "The transcript, in Details, has what was in it."
+    : "The run keeps it, and the API gives it out.";
+  const text = `${name} could not be shared here. ${cause} ${where}`;
   return { ...line(`⚠️ ${inline(text, 1000)}`, text), priority: "result" };
 }
 

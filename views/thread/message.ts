@@ -28,6 +28,8 @@ export interface Message {
   stream?: string;
   /** In place of blocks: the name of a file of the run. */
   file?: string;
+  /** The contents of `file`, if it is made for the thread and the run has no such file. */
+  fileText?: () => string;
 }
 
 /** What only Slack knows: the addresses of what has been posted so far, and what people are called. */

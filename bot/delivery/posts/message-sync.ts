@@ -196,7 +196,7 @@ export class MessageSync {
       }
       const post = this.posts.byKey.get(message.key);
       if (post) await this.posts.forget(post);
-      this.want([{ ...message, ...uploadFailure(message.file ?? "", explain(error)), file: undefined }]);
+      this.want([{ ...message, ...uploadFailure(message, explain(error)), file: undefined }]);
     }
   }
 }

@@ -86,15 +86,17 @@ export class Posting {
     }
   }
 
-  /** Shares a file of the run in a thread. `mayShare` is asked once the bytes are sent, which may take minutes. */
+  /** Shares a file in a thread. `mayShare` is asked once the bytes are sent, which may take minutes. */
   async upload({ message, channel, thread }: NewPost, mayShare: () => boolean): Promise<void> {
     const { posts } = this;
-    const { key, file: name = "" } = message;
-    const blob = (await this.engine.read(posts.run))?.files.get(name)?.blob;
-    if (!blob || !thread) return;
+    const { key, file: name = "", fileText } = message;
+    const source = fileText
+      ? Buffer.from(fileText())
+      : (await this.engine.read(posts.run))?.files.get(name)?.blob;
+    if (!source || !thread) return;
     const earlier = posts.byKey.get(key);
     const post =
-      earlier ?? (await posts.intend({ key, channel, thread, file: await this.#sendBytes(name, blob) }));
+      earlier ?? (await posts.intend({ key, channel, thread, file: await this.#sendBytes(name, source) }));
     const share = (): Promise<unknown> =>
       this.gateway.call("files.completeUploadExternal", "result", {
         files: [{ id: post.file ?? "", title: name }],
@@ -163,12 +165,13 @@ export class Posting {
   }
 
   /** Resolves to Slack's id of the file, which nobody can see yet. */
-  async #sendBytes(filename: string, { id, size: length }: Blob): Promise<string> {
+  async #sendBytes(filename: string, source: Blob | Buffer): Promise<string> {
+    const length = Buffer.isBuffer(source) ? source.length : source.size;
     const target = await this.gateway.call("files.getUploadURLExternal", "result", { filename, length });
     const response = await fetch(target.upload_url ?? "", {
       method: "POST",
       headers: { "content-type": "application/octet-stream", "content-length": String(length) },
-      body: this.blobs.open(id),
+      body: Buffer.isBuffer(source) ? new Uint8Array(source) : this.blobs.open(source.id),
       duplex: "half",
       // Following a redirect would need a copy of the whole body.
       redirect: "error",

@@ -56,6 +56,7 @@ export function pendingTask(lasting: Lasting): Whole<TaskState> {
     isOver: undefined,
     output: undefined,
     summary: undefined,
+    shown: undefined,
     failure: undefined,
     skipped: undefined,
     session: undefined,

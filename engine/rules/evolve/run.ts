@@ -66,6 +66,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     seen: new Set(),
     ready: new Set(),
     active: new Set(),
+    unshown: new Set(),
     openRequests: new Set(),
     unsettledCalls: new Set(),
     movableTasks: new Set(),

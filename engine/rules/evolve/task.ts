@@ -10,14 +10,18 @@ import {
   isInBranch,
   known,
   MAIN,
+  ownersOf,
   reachedFrom,
   taskOf,
   wasSent,
 } from "../lookup.js";
-import type { Approval, Change, RunState, TaskState } from "../state.js";
+import type { Approval, Change, RunState, Shown, TaskState } from "../state.js";
 import { taskRuleOf } from "../tasks/kinds/index.js";
 import { addEntry, changeEntry } from "./entries.js";
 import { listOutputOf, makeGroup, pendingTask, promisesOf } from "./groups.js";
+
+/** A long list would flood the thread with what its items show. */
+const SHOWN_ITEMS = 10;
 
 function isUnblocked({ needs, after }: TaskState): boolean {
   // From the end, where the unfinished ones usually are, so that a wide join stays cheap.
@@ -77,6 +81,8 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
     case "task_said":
       addEntry(state, { kind: "say", text: event.text }, { task: task.id });
       return;
+    case "task_shown":
+      return show(state, task, event.shown);
     case "task_tools_excluded":
       task.excluded = event.excluded;
       return;
@@ -138,6 +144,7 @@ function end(state: RunState, task: TaskState, event: Extract<TaskEvent, { type:
   if (!wasStarted) task.session = lineOf(task);
   deactivate(state, task);
   showEnding(state, task);
+  if (hasResultToShow(task)) state.unshown.add(task);
 
   if (task.skipped !== "upstream" || isUnblocked(task)) markOver(state, task);
   if (!holdsBack(task)) return;
@@ -207,6 +214,25 @@ function showEnding(state: RunState, task: TaskState): void {
     addEntry(state, { kind: "ending", status: task.status, text }, place);
 }
 
+/** A result that missed its `check` is worth seeing too. A task that asks people has had its `show` on its card. */
+const hasResultToShow = ({ definition, status, output }: TaskState): boolean =>
+  definition.show !== undefined &&
+  taskRuleOf(definition).doneBy !== "person" &&
+  (status === "completed" || (status === "failed" && output !== undefined));
+
+function show(state: RunState, task: TaskState, shown: Shown[]): void {
+  task.shown = shown;
+  state.unshown.delete(task);
+  const owners = ownersOf(task.group);
+  const isEarly = [task, ...owners].every(({ group }) => Number(group.variables?.index ?? 0) < SHOWN_ITEMS);
+  const place = { session: task.session, task: task.id };
+  if (isEarly) return void addEntry(state, { kind: "shown", shown }, place);
+  const list = owners.at(-1)?.id;
+  const key = `${list}-shown`;
+  const text = `Only the first ${SHOWN_ITEMS} items of a list show their results here. The transcript, in Details, has every item's.`;
+  if (!state.entries.has(key)) addEntry(state, { kind: "notice", text }, { ...place, key, task: list });
+}
+
 function sendBack(state: RunState, ids: string[]): void {
   const tasks = ids.map((id) => known(state.tasks, id));
   const requests = tasks.map(({ request, recheck }) => recheck?.approval ?? request);
@@ -236,6 +262,7 @@ function reopen(state: RunState, task: TaskState): void {
     used.has(grant.permit.tool) ? { ...grant, isSpent: true } : grant,
   );
   deactivate(state, task);
+  state.unshown.delete(task);
   if (isFinal(task)) task.group.unfinished++;
   Object.assign(task, pendingTask({ ...task, pass: task.pass + 1, grants }));
 }

@@ -131,7 +131,7 @@ export function edit(answering: Answering<Approval, "edit">): Result {
     hasChanges,
     remindEvery,
     eligible,
-    ...pick(approval, ["lists", "changes"]),
+    ...pick(approval, ["lists", "changes", "shown"]),
   };
   const escalation = escalatedAt === undefined ? approval.escalation : undefined;
   closeRequest(decision, approval, { kind: "edited", by: personOf(actor), text: comment });

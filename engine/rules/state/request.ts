@@ -3,6 +3,7 @@ import type { Fields, Json, JsonObject, People, Role } from "../../workflow/type
 import type { Person } from "../people.js";
 import type { Question } from "./call.js";
 import type { Change } from "./run.js";
+import type { Shown } from "./shown.js";
 
 /** What an `allow` reads at `path`, besides the arguments. Without `value`, there is nothing there. */
 export interface BoundValue {
@@ -60,6 +61,7 @@ export interface ApprovalTerms {
   isConfirmation?: boolean;
   title: string;
   summary?: string;
+  shown?: Shown[];
   permits: Permit[];
   /** The lists that its permits were worked out for, by the id of their task. */
   lists?: Record<string, Json[]>;
@@ -128,7 +130,7 @@ export type Terms =
   | ApprovalTerms
   | WorkerTerms
   /** A `form` task, or an agent's `ask` with fields. */
-  | { kind: "form"; prompt?: string; schema: JsonObject; canFinish?: boolean }
+  | { kind: "form"; prompt?: string; shown?: Shown[]; schema: JsonObject; canFinish?: boolean }
   /** An agent waits for a message: after `ask`, or without `text` after a plain reply or Stop. */
   | { kind: "question"; text?: string; suggestions?: string[]; choices?: string[]; canFinish?: boolean }
   /** "Waiting for initiator", before a task whose tool may ask questions. */

@@ -6,6 +6,7 @@ import type { Blob, Call, Certificate, Question } from "./call.js";
 import type { Approval, Feedback, Permit, Request } from "./request.js";
 import type { ServerSession } from "./server-session.js";
 import type { Handoff, Part, Session, Step, Usage } from "./session.js";
+import type { Shown } from "./shown.js";
 
 export const sources = [
   "command",
@@ -143,6 +144,8 @@ export interface TaskState<Definition extends Task = Task> {
   attempted: boolean;
   output?: Json;
   summary?: string;
+  /** What its `show` came to when it ended. */
+  shown?: Shown[];
   /** While it is in progress: why the last try failed. */
   failure?: Failure;
   /** `upstream` holds back its dependents; `condition` and `choice` do not. */
@@ -266,6 +269,7 @@ export type EntryContent =
   | { kind: "calls"; calls: string[] }
   | { kind: "request"; request: string }
   | { kind: "say"; text: string }
+  | { kind: "shown"; shown: Shown[] }
   /** The end of an agent's or worker's task, or any task's failure. */
   | { kind: "ending"; status: TaskStatus; text: string }
   | { kind: "file"; name: string }
@@ -348,6 +352,8 @@ export interface RunState extends Origin {
   // Indexes over the above, so that a command costs the same in a long run as in a short one.
   ready: Set<TaskState>;
   active: Set<TaskState>;
+  /** Tasks that have ended, and whose `show` has yet to be worked out. */
+  unshown: Set<TaskState>;
   openRequests: Set<Request>;
   unsettledCalls: Set<Call>;
   /** Active tasks and unsettled calls that wait for nothing in the run, so each command tries to move them on. */

@@ -11,6 +11,7 @@ import { agentsWords } from "../../prose.js";
 import { codes, context, date, inline, link, listOf, mention, section, spaced, visible } from "../../text.js";
 import type { Excerpt } from "../../thread/excerpt.js";
 import { followUpMessage } from "../../thread/follow-up.js";
+import { shownOnCard } from "../../thread/shown.js";
 import { argumentsInBrief, peopleIn } from "../../thread/values.js";
 import type { CardOptions, Wording } from "../view.js";
 import { changeBlocks, lapseNote, recheckNote } from "./lapse.js";
@@ -37,8 +38,14 @@ export function wording(
     ...excerpt.quote(approval.summary, approval.permits.length > 0 ? 0.4 : 1),
     ...(options.isInThread ? [] : agentsReason(state, approval)),
     ...followUpMessage(state, (text) => excerpt.quote(text, 0.25)),
+    ...shownOnCard(approval.shown, excerpt, options.isCompact),
     ...lossWarning(state, approval),
-    ...permitBlocks(state, approval, excerpt, options.isCompact ? 1 : 10),
+    ...permitBlocks(
+      state,
+      approval,
+      excerpt,
+      options.isCompact ? 1 : approval.shown || approval.changes ? 6 : 10,
+    ),
     ...(smallPrint ? [context(smallPrint)] : []),
   ];
   // In the thread, the card stands under a heading with its task's title.

@@ -4,6 +4,7 @@ import { piecesOf, quote, visible } from "../../text.js";
 import { followUpMessage } from "../../thread/follow-up.js";
 import { realCallOf } from "../../thread/marks.js";
 import { groupsOf, groupTerms } from "../../thread/permit-groups.js";
+import { termOf } from "../../thread/shown.js";
 import type { RequestView } from "../view.js";
 import { nounOf, wording } from "./card.js";
 import { dialog } from "./dialogs.js";
@@ -25,6 +26,7 @@ export const approval: RequestView<Approval> = {
     visible(request.title),
     ...changeTerms(state, request),
     request.summary,
+    ...(request.shown ?? []).map(termOf),
     ...groupsOf(request.permits).map((group) => ({ exact: groupTerms(group), group })),
   ],
   undone: ({ lapsedBy }) => lapsedBy && "⚠️ *Lapsed, so nothing was sent.*",

@@ -1,6 +1,6 @@
 // `recheck` on an approval's card: that its reads are made again, and what they then found changed.
 import type { KnownBlock } from "@slack/types";
-import { differenceOf } from "../../../engine/library/difference.js";
+import { differenceOf } from "../../../engine/workflow/difference.js";
 import { known, taskOf } from "../../../engine/rules/lookup.js";
 import type { Approval, Change, RunState, TaskState } from "../../../engine/rules/state.js";
 import type { ApprovalTask } from "../../../engine/workflow/types.js";

@@ -11,6 +11,7 @@ import { completeTask, failTask } from "../ending.js";
 import { isUnchanged } from "../recheck.js";
 import { harmless, type TaskRule } from "../rule.js";
 import { askForChanges, awaitsAnotherPass } from "../send-back.js";
+import { shownOnCard } from "../show.js";
 
 export const approval: TaskRule<ApprovalTask> = {
   ...harmless,
@@ -55,12 +56,13 @@ function ask(decision: Decision, task: TaskState<ApprovalTask>): void {
     const message = `Nobody was asked, since the call of ${tool} cannot be sent: ${redacted}`;
     return failTask(decision, task, { kind: "denied", message });
   }
-  const shown = {
+  const terms = {
     title,
     summary: renderOptional(summary, scopeOf(decision.state, task)),
+    shown: shownOnCard(decision.state, task),
     ...coverage,
     changes: task.changes,
   };
-  const proposal = { subject: "task", ...shown, hasChanges: changes !== undefined } as const;
+  const proposal = { subject: "task", ...terms, hasChanges: changes !== undefined } as const;
   askApproval(decision, policy, proposal, heldByTask(task), TASK_APPROVAL_EXPIRY);
 }

@@ -13,6 +13,7 @@ import { renderDuration, renderOptional, renderPeople, scopeOf } from "../../sco
 import type { TaskState, Terms } from "../../state.js";
 import { completeTask, failTask } from "../ending.js";
 import { harmless, type TaskRule } from "../rule.js";
+import { shownOnCard } from "../show.js";
 
 export const form: TaskRule<FormTask> = {
   ...harmless,
@@ -29,6 +30,7 @@ export const form: TaskRule<FormTask> = {
     awaitValues(decision, task, responder, expires, (scope) => ({
       kind: "form",
       prompt: renderOptional(prompt, scope),
+      shown: shownOnCard(decision.state, task),
       schema: schemaOf(fieldsAsked(fields, scope)),
     }));
   },
