@@ -33,7 +33,11 @@ beforeAll(async () => {
         tasks,
         outputs: { id: "${{ inputs.who }}", email: "${{ person(inputs.who).email }}" },
       },
-      tidy: { tasks, finally: { tell: { say: "${{ run.url }}" } } },
+      tidy: {
+        tasks,
+        finally: { tell: { call: { tool: "ops.lookup", with: { target: "${{ run.url }}" } } } },
+      },
+      find: { tasks, outputs: { id: "${{ person('U0NEWCOMER').id }}" } },
       link: { tasks, outputs: { url: "${{ run.url }}" } },
     },
   });
@@ -135,9 +139,19 @@ test("run.url is the link to the thread", async () => {
 test("clean-up does not wait for a thread that Slack does not take", async () => {
   product.slack.faults.always("chat.postMessage", "server_error");
   const run = await startApart(product, "tidy");
-  const { entries, channel } = await ended(run);
+  const { calls, channel } = await ended(run);
   product.slack.faults.clear();
-  expect([...entries.values()]).toContainEqual(
-    expect.objectContaining({ text: `https://slack.com/app_redirect?channel=${channel}` }),
-  );
+  expect([...calls.values()]).toMatchObject([
+    { args: { target: `https://slack.com/app_redirect?channel=${channel}` } },
+  ]);
+});
+
+test("a run says that it waits for Slack, and asks again after a restart", async () => {
+  product.slack.faults.always("users.info", { error: "internal_error" });
+  const run = await startApart(product, "find");
+  await initiator.waitForMessage("Waiting for Slack");
+  await Promise.all(product.servers.map((server) => server.stop()));
+  product.slack.faults.clear();
+  await product.serve();
+  expect((await ended(run, "failed")).interruption!.reason).toContain('has the id "U0NEWCOMER"');
 });
