@@ -77,8 +77,8 @@ export function onlyRefusal(error: unknown): string {
 export const refusalIn = (call: Promise<unknown>): Promise<string | undefined> =>
   call.then(() => undefined, onlyRefusal);
 
-/** The cause and the fix, in plain text. */
-export function explain(error: unknown): string {
+/** The cause and the fix, in plain text. `advice` follows a refusal that has no known fix. */
+export function explain(error: unknown, advice = "An admin can run threadrun doctor."): string {
   if (error instanceof WebAPIRateLimitedError) {
     return `Slack is limiting how often the bot may call it. Try again in ${error.retryAfter} seconds.`;
   }
@@ -93,5 +93,5 @@ export function explain(error: unknown): string {
   if (code === "missing_scope") {
     return `The Slack app lacks ${needed}. An admin needs to update the app from manifest.yml and reinstall it.`;
   }
-  return explanations[code] ?? `Slack refused the request (${code}). An admin can run threadrun doctor.`;
+  return explanations[code] ?? `Slack refused the request (${code}). ${advice}`.trim();
 }

@@ -144,7 +144,13 @@ export interface Message {
   edited?: { user: string; ts: string };
   /** The one reader of an ephemeral message. */
   visibleTo?: string;
-  stream?: { closesAt: number; mode: "chunks" | "text" };
+  stream?: {
+    closesAt: number;
+    mode: "chunks" | "text";
+    /** The one reader who sees it grow. The others see its `opening` until it ends. */
+    recipient?: string;
+    opening: Pick<Message, "text" | "blocks">;
+  };
 }
 
 export interface SlashCommand {
@@ -176,5 +182,7 @@ export const TEAM_ID = "T0PLAYGROUND";
 export const APP_ID = "A0THREADRUN";
 export const BOT_ID = "B0THREADRUN";
 export const BOT_USER_ID = "U0THREADRUN";
+
+export const isStreaming = (message: Message): boolean => Date.now() < (message.stream?.closesAt ?? 0);
 
 export const keyOf = ({ channel, ts }: Pick<Message, "channel" | "ts">): string => `${channel}/${ts}`;

@@ -6,6 +6,7 @@ import {
   BOT_USER_ID,
   type Channel,
   type Group,
+  isStreaming,
   keyOf,
   type Message,
   type SlackEvent,
@@ -106,9 +107,13 @@ export class Workspace extends EventEmitter<{ change: [] }> {
 
   readableBy(user: User): Message[] {
     const open = new Set([...this.channels.values()].filter((c) => this.canRead(user, c)).map((c) => c.id));
-    return [...this.messages.values()].filter(
-      (message) => open.has(message.channel) && (message.visibleTo ?? user.id) === user.id,
-    );
+    return [...this.messages.values()]
+      .filter((message) => open.has(message.channel) && (message.visibleTo ?? user.id) === user.id)
+      .map((message) =>
+        isStreaming(message) && message.stream?.recipient !== user.id
+          ? { ...message, ...message.stream?.opening }
+          : message,
+      );
   }
 
   markRead(user: string, channel: string): void {

@@ -75,6 +75,7 @@ command("test [filters...]", "Run the workflow tests in tests/")
 
 command("doctor", "Try Slack, the database, the models and the MCP servers")
   .addOption(json())
+  .option("--live <channel>", "also try messages, streams, files and a private channel, there in Slack")
   .action(run(async (options) => (await import("./commands/doctor.js")).runDoctor(options)));
 
 const runs = command("runs", "Look at or cancel runs, straight from the database");

@@ -16,16 +16,23 @@ function dependsOnMore(state: RunState, entry: Entry): boolean {
   return request?.kind === "approval" && request.consultation !== undefined && !request.outcome;
 }
 
-/** `partials` has what the models have written so far, by step. `exists` tells whether a message was drawn before. */
+/** What a model has written so far of a reply, and whom it answers. */
+export interface PartialReply {
+  text: string;
+  recipient?: string;
+}
+
+/** `partials` is by step. `exists` tells whether a message was drawn before. */
 export function renderEntry(
   state: RunState,
   entry: Entry,
   links: Links,
-  partials: ReadonlyMap<string, string>,
+  partials: ReadonlyMap<string, PartialReply>,
   exists: (key: string) => boolean,
 ): Message[] {
   if (entry.kind !== "reply") return entryMessages(state, entry, links);
-  const messages = entryMessages(state, entry, links, partials.get(entry.step));
+  const { text, recipient } = partials.get(entry.step) ?? {};
+  const messages = entryMessages(state, entry, links, text).map((one): Message => ({ ...one, recipient }));
   // The finished reply may have fewer parts than were shown while it was written.
   while (entry.state !== "writing" && exists(partKey(entry.key, messages.length)))
     messages.push(discardedPart(entry, messages.length));

@@ -1,6 +1,6 @@
 import { Background } from "../../engine/async/background.js";
 import { type Owed, owed } from "../../engine/rules/owed.js";
-import type { RunState } from "../../engine/rules/state.js";
+import type { Entry, RunState } from "../../engine/rules/state.js";
 import { peopleInFields } from "../../views/thread/fields.js";
 import type { Links } from "../../views/thread/message.js";
 import { runCard, sessionRoots } from "../../views/thread/run-card.js";
@@ -9,7 +9,8 @@ import { DirectMessages } from "./direct.js";
 import { loadRun, type RunParts, type SharedParts } from "./parts.js";
 import { permalinkOf } from "./posts/post.js";
 import { isWorthAnEdit } from "./queue.js";
-import { changedEntries, renderEntry } from "./render.js";
+import { recipientOf } from "./recipient.js";
+import { changedEntries, type PartialReply, renderEntry } from "./render.js";
 
 type Loaded = RunParts & { direct: DirectMessages };
 
@@ -23,8 +24,8 @@ function isAboutToChange({ hold, entries, startedAt }: RunState, now: number): b
 
 /** Keeps Slack in step with one run: from reading its state to clearing its dirty mark. */
 export class RunSync {
-  /** What the model has written so far, for each step that is still writing. */
-  readonly #partials = new Map<string, string>();
+  /** For each step that is still writing. */
+  readonly #partials = new Map<string, PartialReply>();
   readonly #names = new Map<string, string>();
   readonly #background: Background;
   #run: Loaded | undefined;
@@ -58,8 +59,9 @@ export class RunSync {
   }
 
   showPartial(step: string, text: string): void {
-    if ((this.#partials.get(step) ?? text) === text) return;
-    this.#partials.set(step, text);
+    const partial = this.#partials.get(step);
+    if (!partial || partial.text === text) return;
+    partial.text = text;
     this.sync();
   }
 
@@ -163,11 +165,19 @@ export class RunSync {
       for (const entry of entries) {
         if (entry.kind !== "reply") continue;
         if (entry.state !== "writing") this.#partials.delete(entry.step);
-        else if (!this.#partials.has(entry.step)) this.#partials.set(entry.step, "");
+        else if (!this.#partials.has(entry.step))
+          this.#partials.set(entry.step, { text: "", recipient: await this.#recipientOf(state, entry) });
       }
     }
     run.direct.draw(state, entries, links);
     this.#drawn = { position, reopenings };
+  }
+
+  /** A stream names its recipient's workspace too, and only a member's is known. */
+  async #recipientOf(state: RunState, reply: Entry): Promise<string | undefined> {
+    const id = recipientOf(state, reply);
+    const profile = id ? await this.shared.directory.profiles.one(id).catch(() => undefined) : undefined;
+    return profile?.isMember ? id : undefined;
   }
 
   async #followQueue({ channel }: RunParts, { hold }: RunState): Promise<void> {

@@ -50,7 +50,10 @@ export class MessageIntake {
   }
 
   private async takeOnce(written: Written): Promise<void> {
-    const message = incomingOf(this.services, written, (await this.services.slack.identity()).userId);
+    const { userId: bot } = await this.services.slack.identity();
+    // Bolt drops the events of the bot's own user, but messages that are read back from history come here directly.
+    if (written.user === bot) return;
+    const message = incomingOf(this.services, written, bot);
     if (!message.origin.thread && !message.isAddressed && !message.isInPrivateChannel) return;
     if (await this.taken.exists({ _id: message.id })) return;
     const result = await this.resultOf(message);

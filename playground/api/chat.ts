@@ -1,5 +1,5 @@
 import { refuse } from "../errors.js";
-import { type Block, BOT_USER_ID, type Message } from "../model.js";
+import { type Block, BOT_USER_ID, isStreaming, type Message } from "../model.js";
 import type { Simulator } from "../simulator.js";
 import { onWire } from "../workspace.js";
 import { contentOf, metadataOf, noteUnfurls, threadOf } from "./content.js";
@@ -28,8 +28,6 @@ export function storedMessage(slack: Simulator, args: Args, tsName = "ts"): Mess
     ? message
     : refuse("message_not_found");
 }
-
-export const isStreaming = (message: Message): boolean => Date.now() < (message.stream?.closesAt ?? 0);
 
 export const receipt = (message: Message): object => ({
   channel: message.channel,

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { acceptMessageBlocks } from "../blocks/check.js";
 import { textOf } from "../blocks/read.js";
 import { refuse } from "../errors.js";
-import type { Block, Message } from "../model.js";
+import { type Block, isStreaming, type Message } from "../model.js";
 import type { Simulator } from "../simulator.js";
-import { isStreaming, receipt, storedMessage } from "./chat.js";
+import { receipt, storedMessage } from "./chat.js";
 import { type Content, metadataOf, notePings, threadOf } from "./content.js";
 import { type Args, type Methods, optional, required, TIER_2, TIER_4, writableChannel } from "./method.js";
 
@@ -52,16 +52,22 @@ export const streamMethods: Methods = {
     perMinute: TIER_2,
     scope: "chat:write",
     run(slack, args) {
-      const { id: channel, is_im } = writableChannel(slack, required(args, "channel"));
+      const { id: channel, is_im, user: peer } = writableChannel(slack, required(args, "channel"));
       const thread = threadOf(slack, channel, args);
       if (!is_im && !thread.thread_ts) refuse("invalid_thread_ts");
       for (const name of ["recipient_user_id", "recipient_team_id"])
         if (!is_im && !args[name]) refuse(`missing_${name}`);
+      const named = slack.workspace.users.find(
+        ({ id, team_id }) => id === args.recipient_user_id && team_id === args.recipient_team_id,
+      );
+      const opening = extended(slack, [], args);
       const stream = {
+        opening,
+        recipient: peer ?? named?.id,
         closesAt: Date.now() + slack.settings.timing.streamMs,
         mode: args.markdown_text ? "text" : "chunks",
       } as const;
-      return receipt(slack.activity.postAsBot({ channel, ...thread, ...extended(slack, [], args), stream }));
+      return receipt(slack.activity.postAsBot({ channel, ...thread, ...opening, stream }));
     },
   },
   "chat.appendStream": {

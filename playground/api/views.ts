@@ -1,8 +1,8 @@
 import { acceptView } from "../blocks/check.js";
-import { refuse } from "../errors.js";
+import { refuse, SlackError } from "../errors.js";
 import type { View } from "../model.js";
 import type { Simulator } from "../simulator.js";
-import { type Args, type Methods, required, TIER_4 } from "./method.js";
+import { type Args, type Methods, required, TIER_3, TIER_4 } from "./method.js";
 
 const MAX_STACK = 3;
 
@@ -45,6 +45,18 @@ function publish(slack: Simulator, user: string, args: Args): object {
 }
 
 export const viewMethods: Methods = {
+  "blocks.validate": {
+    perMinute: TIER_3,
+    run(_slack, args) {
+      try {
+        acceptView(args.view, (args.view as View | undefined)?.type ?? "modal");
+        return {};
+      } catch (error) {
+        if (!(error instanceof SlackError)) throw error;
+        throw new SlackError("invalid_view", [], { errors: error.details.map((message) => ({ message })) });
+      }
+    },
+  },
   "views.open": {
     perMinute: TIER_4,
     run: (slack, args) => ({ view: pushModal(slack, spendTrigger(slack, args), [], args.view) }),

@@ -3,7 +3,7 @@ import type { Block, Control, Option } from "../model.js";
 type Node = Record<string, unknown>;
 
 const SHOWN_KEYS = new Set(["text", "title", "alt_text", "initial_value"]);
-const HIDDEN_KEYS = new Set(["metadata", "confirm", "profile"]);
+const HIDDEN_KEYS = new Set(["metadata", "confirm", "profile", "stream"]);
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };
 
 const isNode = (value: unknown): value is Node => typeof value === "object" && value !== null;

@@ -2,6 +2,8 @@ import { WebClient } from "@slack/web-api";
 import type { Logger } from "pino";
 import { SlackDirectory } from "../../bot/directory/directory.js";
 import { codeOf, explain } from "../../bot/errors.js";
+import { liveChecks } from "../../bot/live/index.js";
+import type { Check } from "../../bot/live/trial.js";
 import { createSlack, type Slack } from "../../bot/slack.js";
 import { probeModel } from "../../engine/agent/probe.js";
 import type { Config, Environment } from "../../engine/config.js";
@@ -13,21 +15,24 @@ import { listed } from "../../engine/workflow/suggest.js";
 import { count, visible } from "../../views/text.js";
 import { connect } from "../database.js";
 import { slackSettingsFrom } from "../environment.js";
+import { stopRequested } from "../lifetime.js";
 import { createLogger } from "../logger.js";
 import { installedApp } from "../manifest.js";
 import { loadProject, loadSettings, type Settings } from "../project/load.js";
 import { namedPeople } from "../project/named-people.js";
 import { print, printJson } from "./output.js";
 
-interface Check {
-  name: string;
-  ok: boolean;
-  /** What was found, or the cause and the fix. */
-  detail: string;
+const TOKEN_CHECK = "Slack token";
+
+interface DoctorOptions {
+  dir: string;
+  json?: boolean;
+  /** The channel of the live trial, as typed. */
+  live?: string;
 }
 
 /** Every check runs, whatever came of the others, so that one go shows all that needs mending. */
-export async function runDoctor({ dir, json }: { dir: string; json?: boolean }): Promise<number> {
+export async function runDoctor({ dir, json, live }: DoctorOptions): Promise<number> {
   const settings = await loadSettings(dir, process.env, { allowUnsetEnv: true });
   const { config } = settings;
   useProxy(config.proxy);
@@ -39,20 +44,23 @@ export async function runDoctor({ dir, json }: { dir: string; json?: boolean }):
     modelChecks(config),
     serverChecks(config, logger),
   ]);
+  const isSignedIn = found.flat().some(({ name, ok }) => name === TOKEN_CHECK && ok);
+  if (live !== undefined && isSignedIn) found.push(await tryLive(settings, logger, live));
   const redactor = createRedactor(config.secrets);
   const checks = found.flat().map((one) => ({ ...one, detail: redactor.text(one.detail) }));
-  const failed = checks.filter(({ ok }) => !ok).length;
+  const failed = checks.filter(({ ok }) => ok === false).length;
   if (json) await printJson({ ok: failed === 0, checks });
-  else
-    await print([
-      ...checks.map(lineOf),
-      failed === 0 ? "\nEverything works.\n" : `\n${failed} of ${checks.length} checks failed.\n`,
-    ]);
+  else await print([...checks.map(lineOf), `\n${verdictOn(checks, failed)}\n`]);
   return failed === 0 ? 0 : 1;
 }
 
+function verdictOn(checks: Check[], failed: number): string {
+  if (failed > 0) return `${failed} of ${checks.length} checks failed.`;
+  return checks.every(({ ok }) => ok) ? "Everything works." : "Everything that could be tried works.";
+}
+
 const lineOf = ({ name, ok, detail }: Check): string =>
-  `${ok ? "ok  " : "FAIL"}  ${name}: ${visible(detail).replaceAll("\n", "\n      ")}\n`;
+  `${ok === null ? "skip" : ok ? "ok  " : "FAIL"}  ${name}: ${visible(detail).replaceAll("\n", "\n      ")}\n`;
 
 async function check(name: string, attempt: () => Promise<string>): Promise<Check> {
   try {
@@ -76,7 +84,7 @@ async function tryDatabase(dir: string, { env }: Settings): Promise<string> {
 async function slackChecks({ config, env }: Settings, logger: Logger): Promise<Check[]> {
   let slack: Slack | undefined;
   let granted: string[] | undefined;
-  const token = await check("Slack token", async () => {
+  const token = await check(TOKEN_CHECK, async () => {
     slack = createSlack(slackSettingsFrom(env), logger);
     const [{ user, team, response_metadata }] = await Promise.all([
       slack.prompt.auth.test(),
@@ -93,6 +101,17 @@ async function slackChecks({ config, env }: Settings, logger: Logger): Promise<C
     check("People", () => tryPeople(signedIn, config, logger)),
   ]);
   return [token, ...others];
+}
+
+/** It comes after the other checks, since from here on Ctrl-C waits for the clean-up. */
+function tryLive({ config, env }: Settings, logger: Logger, channel: string): Promise<Check[]> {
+  const slack = createSlack(slackSettingsFrom(env), logger);
+  const stop = new AbortController();
+  void stopRequested().then(() => {
+    console.error("Cleaning up in Slack. Press Ctrl-C again to leave it as it is.");
+    stop.abort();
+  });
+  return liveChecks(slack, new SlackDirectory(slack, config, logger), channel, stop.signal);
 }
 
 function compareScopes(config: Config, granted: string[] | undefined): string {

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { isFileHost } from "../../bot/delivery/download.js";
+import { isFileHost } from "../../bot/file-host.js";
 import { people, startTestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
 import { gated, watch } from "./support.js";

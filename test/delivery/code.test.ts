@@ -111,7 +111,7 @@ test("a streamed reply, a summary and a say show their code as written", async (
     work: { agent: { prompt: "Work." } },
     tell: { needs: ["work"], say: `Then \`${inSay}\`.` },
   };
-  const product = await startTestProduct({ workflows: { job: { tasks } } });
+  const product = await startTestProduct({ workflows: { job: { audience: "participants", tasks } } });
   try {
     const text = [
       "Try this:\n",

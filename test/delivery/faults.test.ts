@@ -3,7 +3,7 @@ import { labelsOf, textOf } from "../../playground/index.js";
 import { finish, use } from "../support/model.js";
 import { people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
-import { begin, gated } from "./support.js";
+import { begin, beginByHand, gated } from "./support.js";
 
 const words = Array.from({ length: 30 }, (_, at) => `word${100 + at} `);
 const faults = new Map<string, (method: string, args: any) => any>();
@@ -102,9 +102,10 @@ describe.concurrent("when Slack fails", () => {
       once(["chat.update", { error: "invalid_blocks" }], ["chat.stopStream", "server_error"]),
     ],
   ])("%s loses and repeats no text", async (_, plan) => {
-    const { run, messages, caughtUp } = await begin(product, "talk", plan);
+    const { run, channel, messages, caughtUp } = await beginByHand(product, "talk", plan);
     await product.reaches(run, "completed");
     await caughtUp();
+    expect(product.slack.calls.some(({ args, fault }) => args.channel === channel && fault)).toBe(true);
     expect(textOf(messages().flatMap(({ blocks }) => blocks)).match(/word\d+/g)).toEqual(
       words.map((word) => word.trim()),
     );
@@ -214,7 +215,7 @@ test("a second process takes over the sending, and repeats nothing", async () =>
 
 test("without streams a long reply grows by edits, and its last part goes if it is never finished", async () => {
   product.slack.faults.disableStreaming();
-  const { run, shows } = await begin(product, "trail");
+  const { run, shows } = await beginByHand(product, "trail");
   const reply = await shows("word129");
   await product.api(people.initiator, "POST", `/runs/${run}/cancel`);
   await until(() => textOf(reply).includes("was discarded"));

@@ -162,7 +162,7 @@ describe("edits", () => {
 });
 
 describe("a reply that is being written", () => {
-  const partial = (stream: string) => reply("a", { priority: "streaming", stream });
+  const partial = (stream: string) => reply("a", { priority: "streaming", stream, recipient: "U1" });
   const streaming = (more: Partial<Post> = {}) => [
     post("a", { isStreaming: true, streamed: { text: "one", since: NOW - 1000 }, ...more }),
   ];
@@ -172,6 +172,17 @@ describe("a reply that is being written", () => {
       types([partial("one")], [], { streaming: how }),
     );
     expect(starts).toEqual(["chat.startStream", "chat.postMessage", "drop"]);
+  });
+
+  test("starts as a post if it has no recipient", () => {
+    expect(types([{ ...partial("one"), recipient: undefined }])).toEqual(["chat.postMessage"]);
+  });
+
+  test("waits longer for each of its edits, up to ten seconds", () => {
+    const waits = [0, 1, 4, 50].flatMap((edits) =>
+      planned([partial("one")], [post("a", { writtenAt: NOW, edits })]),
+    );
+    expect(waits).toMatchObject([{ ms: 3000 }, { ms: 4000 }, { ms: 7000 }, { ms: 10_000 }]);
   });
 
   test("sends only what is new, and not too often", () => {

@@ -15,12 +15,28 @@ export const gated = (policy = {}) => ({
 
 let channels = 0;
 
-/** Starts a run in a channel of its own, so that cases can run side by side. */
-export async function begin(product: TestProduct, workflow: string, before?: (channel: string) => void) {
+function newChannel(product: TestProduct, before?: (channel: string) => void) {
   const members = ["initiator", "approver", "second-approver", "outsider"];
   const { id: channel } = product.slack.addChannel(`case-${++channels}`, { members, withBot: true });
   before?.(channel);
-  return watch(product, await product.start(workflow, {}, { channel }));
+  return channel;
+}
+
+/** Starts a run in a channel of its own, so that cases can run side by side. */
+export async function begin(product: TestProduct, workflow: string, before?: (channel: string) => void) {
+  return watch(product, await product.start(workflow, {}, { channel: newChannel(product, before) }));
+}
+
+/** Like `begin`, but as the initiator's own command, so that replies are streamed to them. */
+export async function beginByHand(
+  product: TestProduct,
+  workflow: string,
+  before?: (channel: string) => void,
+) {
+  const channel = newChannel(product, before);
+  await product.slack.as("initiator").command(`/run ${workflow}`, { channel });
+  const posts = product.database.connection.collection("slack_posts");
+  return watch(product, (await until(() => posts.findOne({ channel }))).run);
 }
 
 export async function watch(product: TestProduct, run: string) {

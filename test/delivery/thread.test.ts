@@ -4,7 +4,7 @@ import { labelsOf, textOf } from "../../playground/index.js";
 import { finish, use } from "../support/model.js";
 import { people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
-import { begin, call, gated, review } from "./support.js";
+import { begin, beginByHand, call, gated, review } from "./support.js";
 
 const agent = (prompt: string, more = {}) => ({ agent: { prompt, ...more } });
 const lines = Array.from(
@@ -140,7 +140,7 @@ describe.concurrent("a run's thread", () => {
   });
 
   test("streams a long reply, and ends with each line once, in order and fenced", async () => {
-    const { run, channel, messages, caughtUp } = await begin(product, "report");
+    const { run, channel, messages, caughtUp } = await beginByHand(product, "report");
     await product.reaches(run, "completed");
     await caughtUp();
     expect(

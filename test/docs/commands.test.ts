@@ -122,6 +122,7 @@ const filledIn = (line: string) =>
     .replace("COMMAND --help", "check --help")
     .replace("COMMAND…", "./fix.sh")
     .replace("FILTER…", "deploy")
+    .replace("CHANNEL", "operations")
     .replace("NAME", "coding")
     .replace(/\bID\b/, "RUN_ID");
 

@@ -145,6 +145,16 @@ describe("streams", () => {
     expect(textOf(slack.messages().at(-1))).toBe("One two\nEnd");
   });
 
+  test("only the recipient sees it grow; the others see its first words until it ends", async () => {
+    const { slack, web, stream } = await streaming();
+    const seen = () => ["initiator", "approver"].map((name) => textOf(slack.as(name).messages().at(-1)));
+
+    await web.chat.appendStream({ ...stream, chunks: words(" two") });
+    expect(seen()).toEqual(["One two", "One"]);
+    await web.chat.stopStream(stream);
+    expect(seen()).toEqual(["One two", "One two"]);
+  });
+
   test("a stream closes by itself", async () => {
     const { web, stream } = await streaming({ timing: { streamMs: 0 } });
 

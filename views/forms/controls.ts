@@ -14,7 +14,7 @@ export interface Choice {
 /** The formats of a string that have a control of their own. */
 const formats = ["date", "date-time", "email", "uri", "user", "code", "file"] as const;
 
-type Kind =
+export type ControlKind =
   | (typeof formats)[number]
   | "text"
   | "number"
@@ -30,7 +30,7 @@ export interface Control {
   name?: string;
   blockId: string;
   label: string;
-  kind: Kind;
+  kind: ControlKind;
   field: JsonObject;
   isRequired: boolean;
   choices: Choice[];
@@ -117,7 +117,7 @@ function choicesOf(field: JsonObject, isRequired: boolean): Choice[] {
   }));
 }
 
-function kindOf(field: JsonObject, choices: Choice[]): Kind {
+function kindOf(field: JsonObject, choices: Choice[]): ControlKind {
   if (choices.length > 0) return field.type === "array" ? "choices" : "choice";
   switch (field.type) {
     case "boolean":

@@ -26,6 +26,8 @@ export interface Message {
   isObsolete?: boolean;
   /** The Markdown of its last block, while the model is still adding to it. */
   stream?: string;
+  /** Whom to address that stream to. Without a recipient the message grows by edits, which everyone sees. */
+  recipient?: string;
   /** In place of blocks: the name of a file of the run. */
   file?: string;
   /** The contents of `file`, if it is made for the thread and the run has no such file. */

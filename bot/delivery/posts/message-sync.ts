@@ -139,6 +139,7 @@ export class MessageSync {
       await sendReadably(blocksOf(post, message), (blocks) =>
         gateway.client.chat.update({ channel, ts, text: message.text, blocks, ...markings(post) }),
       );
+      post.edits = (post.edits ?? 0) + 1;
       await posts.update(post, { hash: message.hash });
     }
   }

@@ -9,6 +9,9 @@ const STREAM_LIFE_MS = 240_000;
 const APPEND_GAP_MS = 700;
 /** Slack advises one edit of a message in three seconds. */
 const EDIT_GAP_MS = 3000;
+/** At that pace one long reply would use most of the edits that replies may have, so each of its edits waits longer. */
+const GAP_GROWTH_MS = 1000;
+const LONGEST_GAP_MS = 10_000;
 /** Progress waits this long for its post, or its edit, so that several states in a moment cost one call. */
 const POST_DELAY_MS = 500;
 const EDIT_DELAY_MS = 1500;
@@ -104,7 +107,7 @@ function nextPost(next: NewPost, unconfirmed: Post | undefined, conditions: Cond
   if (mayChange && behind.length === 0 && ms > 0) return { type: "wait", queue, ms };
 
   if (message.file) return { type: "upload", ...next };
-  if (message.stream !== undefined && conditions.streaming === "stream")
+  if (message.stream !== undefined && message.recipient && conditions.streaming === "stream")
     return { type: "chat.startStream", priority: "progress", ...next };
   // What is ahead of a card is as urgent as the card, and the start of a thread is more than progress.
   const waiting = [message, ...behind].map((one) => (one.place.kind === "root" ? "result" : one.priority));
@@ -127,8 +130,10 @@ function nextEdit(message: Wanted, post: Post, now: number): Operation {
 }
 
 function editDueAt({ priority, isFinal, place, since }: Wanted, post: Post): number {
-  const { writtenAt = -Infinity, isStreaming } = post;
-  if (priority === "streaming") return writtenAt + (isStreaming ? APPEND_GAP_MS : EDIT_GAP_MS);
+  const { writtenAt = -Infinity, isStreaming, edits = 0 } = post;
+  if (priority === "streaming" && isStreaming) return writtenAt + APPEND_GAP_MS;
+  if (priority === "streaming")
+    return writtenAt + Math.min(EDIT_GAP_MS + edits * GAP_GROWTH_MS, LONGEST_GAP_MS);
   if (priority === "progress" && !isFinal) return Math.max(writtenAt + EDIT_GAP_MS, since + EDIT_DELAY_MS);
   return place.kind === "root" ? Math.max(since, writtenAt) + ROOT_DELAY_MS : -Infinity;
 }

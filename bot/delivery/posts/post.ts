@@ -37,6 +37,8 @@ export interface Post {
   isGone?: boolean;
   /** In memory only: when this process last wrote it or loaded it, by `Clock.elapsed`. */
   writtenAt?: number;
+  /** In memory only: how often this process has edited it. */
+  edits?: number;
   /** In memory only: the text in its open stream. After a failure or a handover that is unknown, and the stream is closed. */
   streamed?: { text: string; since: number };
 }

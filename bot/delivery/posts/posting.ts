@@ -6,21 +6,23 @@ import type { Engine } from "../../../engine/engine.js";
 import type { Blobs } from "../../../engine/ports.js";
 import type { Blob } from "../../../engine/rules/state.js";
 import { onlyRefusal, refusalIn } from "../../errors.js";
+import { putFile } from "../../file-host.js";
+import type { Identity } from "../../slack.js";
 import { type SlackGateway, wasNotDone } from "../slack/gateway.js";
 import { bundleOf } from "./bundle.js";
 import { sendReadably } from "./fallback.js";
 import type { NewPost } from "./plan.js";
-import type { Post } from "./post.js";
+import type { Post, Wanted } from "./post.js";
 import type { RunPosts } from "./store.js";
 
 /** Our clock and Slack's may differ by this much. */
 const CLOCK_MARGIN_MS = 120_000;
 /** A post whose connection broke may take this long to show in the history. */
 const ARRIVAL_MS = 1000;
-const UPLOAD_TIMEOUT_MS = 300_000;
 
-interface SlackMessage {
+export interface SlackMessage {
   ts?: string;
+  user?: string;
   bot_id?: string;
   metadata?: { event_payload?: object };
   files?: { id?: string }[];
@@ -29,11 +31,15 @@ interface SlackMessage {
 type Receipt = { channel?: string; ts?: string; message?: { thread_ts?: string } };
 
 /** What every write carries. Unfurling is off: Slack would fetch the links that a model wrote, and so hand out what is in them. */
-export const markings = ({ token }: Post): object => ({
+export const markings = ({ token }: Pick<Post, "token">): object => ({
   metadata: { event_type: "threadrun_message", event_payload: { token } },
   unfurl_links: false,
   unfurl_media: false,
 });
+
+/** The token that `markings` gave a message, as Slack shows it again. */
+export const tokenOf = ({ metadata }: SlackMessage): string | undefined =>
+  (metadata?.event_payload as { token?: string } | undefined)?.token;
 
 export class Posting {
   constructor(
@@ -65,7 +71,7 @@ export class Posting {
     const all = [...above, ...message.blocks];
     const fields = { channel, thread_ts: thread, text, ...markings(post) };
     const sent = asStream
-      ? this.#startStream(post, all, stream)
+      ? this.#startStream(post, all, message)
       : sendReadably<Receipt>(all, (blocks) => gateway.client.chat.postMessage({ ...fields, blocks }));
     const receipt = await sent.catch(async (error: unknown) => {
       if (wasNotDone(error)) await posts.forget(post);
@@ -115,7 +121,7 @@ export class Posting {
     const { gateway, background } = this;
     const { intendedAt, user, thread } = post;
     await background.sleep(clamp(intendedAt + ARRIVAL_MS - background.clock.now(), 0, ARRIVAL_MS));
-    const { botId } = await gateway.slack.identity();
+    const bot = await gateway.slack.identity();
     try {
       const direct = user ? await gateway.call("conversations.open", "notice", { users: user }) : undefined;
       const channel = direct?.channel?.id ?? post.channel;
@@ -125,7 +131,7 @@ export class Posting {
         ? gateway.pages("conversations.replies", "request", { ...range, ts: thread })
         : gateway.pages("conversations.history", "request", range);
       for await (const { messages } of pages) {
-        const ts = messages?.find((message) => this.#isOf(post, message, botId))?.ts;
+        const ts = messages?.find((message) => this.#isOf(post, message, bot))?.ts;
         if (ts) return { channel, ts };
       }
     } catch (error) {
@@ -136,30 +142,32 @@ export class Posting {
     return undefined;
   }
 
-  #isOf(post: Post, { ts, bot_id, metadata, files }: SlackMessage, botId: string): boolean {
+  #isOf(post: Post, message: SlackMessage, bot: Identity): boolean {
+    const { ts, user, bot_id, metadata, files } = message;
     if (post.file) return files?.some(({ id }) => id === post.file) ?? false;
-    if (bot_id !== botId) return false;
-    if (metadata) return (metadata.event_payload as { token?: string } | undefined)?.token === post.token;
+    if (bot_id !== bot.botId && user !== bot.userId) return false;
+    if (metadata) return tokenOf(message) === post.token;
     // A stream starts without metadata, as no other post of ours does.
     return (
       Boolean(post.isStreaming) && !files && ![...this.posts.byKey.values()].some((one) => one.ts === ts)
     );
   }
 
-  async #startStream(post: Post, blocks: KnownBlock[], text: string): Promise<Receipt> {
-    const [{ teamId }, state] = await Promise.all([
-      this.gateway.slack.identity(),
-      this.engine.read(post.run),
-    ]);
+  async #startStream(
+    { channel, thread = "" }: Post,
+    blocks: KnownBlock[],
+    message: Wanted,
+  ): Promise<Receipt> {
+    const { teamId } = await this.gateway.slack.identity();
     const above = blocks.slice(0, -1);
     return this.gateway.client.chat.startStream({
-      channel: post.channel,
-      thread_ts: post.thread ?? "",
+      channel,
+      thread_ts: thread,
       recipient_team_id: teamId,
-      recipient_user_id: state?.initiator.id,
+      recipient_user_id: message.recipient,
       chunks: [
         ...(above.length > 0 ? [{ type: "blocks" as const, blocks: above }] : []),
-        { type: "markdown_text", text },
+        { type: "markdown_text", text: message.stream ?? "" },
       ],
     });
   }
@@ -168,17 +176,8 @@ export class Posting {
   async #sendBytes(filename: string, source: Blob | Buffer): Promise<string> {
     const length = Buffer.isBuffer(source) ? source.length : source.size;
     const target = await this.gateway.call("files.getUploadURLExternal", "result", { filename, length });
-    const response = await fetch(target.upload_url ?? "", {
-      method: "POST",
-      headers: { "content-type": "application/octet-stream", "content-length": String(length) },
-      body: Buffer.isBuffer(source) ? new Uint8Array(source) : this.blobs.open(source.id),
-      duplex: "half",
-      // Following a redirect would need a copy of the whole body.
-      redirect: "error",
-      signal: AbortSignal.any([this.background.signal, AbortSignal.timeout(UPLOAD_TIMEOUT_MS)]),
-    });
-    await response.body?.cancel();
-    if (!response.ok) throw new Error(`Slack's file host answered an upload with HTTP ${response.status}.`);
+    const body = Buffer.isBuffer(source) ? source : this.blobs.open(source.id);
+    await putFile(target.upload_url ?? "", body, length, this.background.signal);
     return target.file_id ?? "";
   }
 }
