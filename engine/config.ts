@@ -7,12 +7,38 @@ import type { JsonObject, People, Role, Workflow } from "./workflow/types.js";
 export const risks = ["read", "write", "destructive"] as const;
 export type Risk = (typeof risks)[number];
 
+export const providers = [
+  "anthropic",
+  "openai",
+  "google",
+  "bedrock",
+  "vertex",
+  "azure",
+  "openai-compatible",
+] as const;
+export type Provider = (typeof providers)[number];
+
 export interface ModelConfig {
-  provider: "anthropic" | "openai" | "google" | "openai-compatible";
+  provider: Provider;
   model: string;
   apiKey?: string;
   baseUrl?: string;
+  headers?: Record<string, string>;
+  /** For Bedrock and Vertex. */
+  region?: string;
+  /** Whether to use the identity that the machine has in its cloud. */
+  defaultCredentials?: boolean;
+  /** For Bedrock. */
+  accessKeyId?: string;
+  secretAccessKey?: string;
+  sessionToken?: string;
+  /** For Vertex. `credentials` is the JSON text of a credentials file. */
+  project?: string;
+  credentials?: string;
   contextTokens?: number;
+  maxOutputTokens?: number;
+  /** Handed to the provider's SDK. */
+  options?: JsonObject;
   /** USD per million tokens. */
   price?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
 }

@@ -1,17 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { clamp } from "es-toolkit/math";
 import type { Logger } from "pino";
 import { type Config, environmentNamed, type ModelConfig } from "../config.js";
 import type { Agent, Blobs, StepOrder } from "../ports.js";
 import type { StepOutcome } from "../rules/commands.js";
 import type { Message, Part } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
+import { contextTokensOf } from "./catalog.js";
 import { planFor, summarise } from "./compaction.js";
 import { createIoBuiltins } from "./io-builtins.js";
-import { contextTokensOf, loadModel } from "./models.js";
 import { originOf, withOrigin } from "./origin.js";
 import { Prompter } from "./prompt.js";
 import { decode, withoutSecrets } from "./reply.js";
-import { type Line, send, STALL_TIMEOUT } from "./request.js";
+import { type Request, type Response, send, STALL_TIMEOUT, type StepContext } from "./request.js";
+import { differs, isPromptCut, type Measure } from "./truncation.js";
 import { Meter } from "./usage.js";
 
 /** When a provider finds a prompt too long, the context is taken to be this share of it. */
@@ -41,8 +43,8 @@ export function createAgent(options: AgentOptions): Agent {
   const redactor = createRedactor(config.secrets);
   const prompters = new Map<number, Prompter>();
   const runBuiltins = createIoBuiltins(config.dir, blobs, redactor, logger);
-  /** The provider's count over our estimate, by a conversation's first message. */
-  const densities = new WeakMap<Message, number>();
+  /** A recent request of each conversation, by its first message. */
+  const measures = new WeakMap<Message, Measure & { model: ModelConfig }>();
 
   function streamTo(order: StepOrder): (piece: string) => void {
     const redact = redactor.stream();
@@ -81,40 +83,64 @@ export function createAgent(options: AgentOptions): Agent {
     return conclude(order, parts, parts.some(({ type }) => type === "tool") ? "tool-calls" : "stop", model);
   }
 
-  async function converse(order: StepOrder, line: Line, sendsReasoning = true): Promise<Ending> {
-    const contextTokens = contextTokensOf(line.model.config);
+  function measureOf({ history: [first] }: StepOrder, model: ModelConfig): Measure | undefined {
+    const measure = first && measures.get(first);
+    return measure?.model === model ? measure : undefined;
+  }
+
+  /** A reply to a prompt that the server cut is not acted on: the model may have seen neither task nor rules. */
+  async function sendWhole(
+    order: StepOrder,
+    context: StepContext,
+    request: Request,
+  ): Promise<Response & { heldTokens?: number }> {
+    const { name, model } = context;
+    const response = await send(context, request, streamTo(order));
+    if (response.kind !== "reply" || !response.inputTokens) return response;
+    const measure = { estimated: request.tokens, counted: response.inputTokens };
+    const last = measureOf(order, model);
+    if (await isPromptCut(context, request, measure, last)) {
+      const message =
+        `The model "${name}" read only ${measure.counted} tokens of about ${measure.estimated}: its server cuts long prompts. ` +
+        `Raise the context there (in Ollama, OLLAMA_CONTEXT_LENGTH), and set contextTokens under models.${name} in threadrun.yml to match.`;
+      return { kind: "error", message, isLasting: true, isOverflow: true, heldTokens: measure.counted };
+    }
+    const [first] = order.history;
+    if (first && (!last || differs(request.tokens, last))) measures.set(first, { ...measure, model });
+    return response;
+  }
+
+  async function converse(order: StepOrder, context: StepContext, sendsReasoning = true): Promise<Ending> {
+    const { model } = context;
+    const contextTokens = contextTokensOf(model);
     const prompter = prompters.get(contextTokens) ?? new Prompter(redactor, contextTokens);
     prompters.set(contextTokens, prompter);
-    const origin = originOf(line.model.config, order);
+    const origin = originOf(model, order);
     const { fixedTokens, ...request } = prompter.requestFor(order, sendsReasoning ? origin : undefined);
     const { tokens } = request;
-    const [first] = order.history;
-    const density = (first && densities.get(first)) ?? 1;
+    const { counted = 1, estimated = 1 } = measureOf(order, model) ?? {};
+    const density = clamp(counted / estimated, 1, HIGHEST_DENSITY);
     let limit = contextTokens / density;
     let plan = planFor(order, { tokens, fixedTokens, limit }, prompter);
 
     if (plan.kind === "send") {
-      const response = await send(line, request, streamTo(order));
+      const { heldTokens, ...response } = await sendWhole(order, context, request);
       if (response.kind === "reply") {
-        const { parts, finishReason, inputTokens = 0 } = response;
-        if (first) densities.set(first, Math.min(Math.max(1, inputTokens / tokens), HIGHEST_DENSITY));
-        const ending = await conclude(
-          order,
-          decode(parts, order, finishReason),
-          finishReason,
-          line.model.config,
-        );
+        const { parts, finishReason } = response;
+        const ending = await conclude(order, decode(parts, order, finishReason), finishReason, model);
         return ending.kind === "reply" ? { ...ending, parts: withOrigin(ending.parts, origin) } : ending;
       }
       // Some servers write reasoning that they will not read, and a signature ends with the account that got it.
       if (response.kind === "error" && response.isReasoningRefused && sendsReasoning)
-        return converse(order, line, false);
+        return converse(order, context, false);
       if (response.kind === "aborted" || !response.isOverflow) return response;
-      limit = tokens * AFTER_OVERFLOW;
+      limit = Math.min(tokens * AFTER_OVERFLOW, heldTokens ?? Infinity);
       plan = planFor(order, { tokens, fixedTokens, limit }, prompter);
-      if (plan.kind !== "summarise") return { kind: "context_limit", message: response.message };
+      // A server that cuts can be given more room, so the run stalls and its task does not fail.
+      if (plan.kind !== "summarise")
+        return heldTokens ? response : { kind: "context_limit", message: response.message };
     }
-    if (plan.kind === "summarise") return summarise(line, order, plan.upTo, limit);
+    if (plan.kind === "summarise") return summarise(context, order, plan.upTo, limit);
     const message =
       `The instructions, tools, task and latest input take about ${Math.ceil(plan.tokens * density)} tokens, and the ` +
       `context limit of the model "${order.model}" is ${contextTokens}. Shorten them, bind fewer tools, ` +
@@ -130,7 +156,8 @@ export function createAgent(options: AgentOptions): Agent {
     }
     const { signal } = order;
     return converse(order, {
-      model: await loadModel(order.model, model),
+      name: order.model,
+      model,
       meter,
       redactor,
       signal,
@@ -141,13 +168,18 @@ export function createAgent(options: AgentOptions): Agent {
   return {
     async step(order): Promise<StepOutcome> {
       const model = environmentNamed(config, order.environment)?.models[order.model];
-      const meter = new Meter(model?.price);
+      const meter = new Meter(model);
       const ending = await take(order, model, meter).catch((error: unknown): Ending => {
         const message = redactor.text(`The model step failed: ${String(error)}`);
         logger.error({ run: order.run }, message);
         return { kind: "error", message };
       });
-      return { ...ending, usage: meter.usage, ...(meter.isEstimated && { isEstimated: true }) };
+      return {
+        ...ending,
+        usage: meter.usage,
+        ...(meter.isEstimated && { isEstimated: true }),
+        ...(meter.isUnpriced && { isUnpriced: true }),
+      };
     },
   };
 }

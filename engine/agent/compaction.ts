@@ -3,7 +3,7 @@ import { textOfMessage } from "../rules/agents/recall.js";
 import { textIn } from "../rules/lookup.js";
 import type { Message } from "../rules/state.js";
 import { attributed, type Prompter, recapOf, userSays } from "./prompt.js";
-import { type Line, type Response, send } from "./request.js";
+import { type Response, send, type StepContext } from "./request.js";
 import { BYTES_PER_TOKEN, headOf, tokensIn } from "./usage.js";
 
 // Shares of the context.
@@ -75,11 +75,18 @@ const instructionsFor = (tokens: number): string =>
   `Reply with the summary alone, in at most ${Math.floor(tokens / 2)} words.`;
 
 /** Folds the messages into the summary piece by piece, as they need not fit in one request. */
-export async function summarise(line: Line, order: StepOrder, upTo: number, limit: number): Promise<Summary> {
+export async function summarise(
+  context: StepContext,
+  order: StepOrder,
+  upTo: number,
+  limit: number,
+): Promise<Summary> {
   const summaryTokens = summaryTokensFor(limit);
   const instructions = instructionsFor(summaryTokens);
   let summary = order.compaction?.summary ?? "";
-  let rest = line.redactor.text(order.history.slice(order.compaction?.upTo, upTo).map(recordOf).join("\n\n"));
+  let rest = context.redactor.text(
+    order.history.slice(order.compaction?.upTo, upTo).map(recordOf).join("\n\n"),
+  );
   let pieceBytes = Math.max(Math.floor(limit * PIECE * BYTES_PER_TOKEN), SMALLEST_PIECE_BYTES);
 
   while (rest) {
@@ -89,7 +96,7 @@ export async function summarise(line: Line, order: StepOrder, upTo: number, limi
       { role: "system" as const, content: instructions },
       userSays(Buffer.from(text).toString()),
     ];
-    const response = await send(line, { prompt, tokens: tokensIn(instructions + text) });
+    const response = await send(context, { prompt, tokens: tokensIn(instructions + text) });
     if (response.kind === "error" && response.isOverflow && pieceBytes >= 2 * SMALLEST_PIECE_BYTES) {
       pieceBytes = Math.floor(pieceBytes / 2);
       continue;
@@ -98,7 +105,7 @@ export async function summarise(line: Line, order: StepOrder, upTo: number, limi
     const written = textIn(response.parts);
     const next =
       written.trim() || `${summary}\n(Some messages could not be summarised. Look them up if needed.)`;
-    summary = headOf(line.redactor.text(next), summaryTokens * BYTES_PER_TOKEN);
+    summary = headOf(context.redactor.text(next), summaryTokens * BYTES_PER_TOKEN);
     rest = rest.slice(piece.length);
   }
   return { kind: "compacted", upTo, summary };

@@ -4,10 +4,13 @@ import type { ModelConfig } from "../config.js";
 import type { StepOrder } from "../ports.js";
 import type { Part } from "../rules/state.js";
 import { stringifyJson } from "../workflow/json-text.js";
+import { isClaude } from "./providers/client.js";
 
-/** Anthropic also binds them to all that came before, which a new task, a handoff or a summary changes. */
-export function originOf({ provider, model, baseUrl }: ModelConfig, order: StepOrder): string {
-  const prefix = provider === "anthropic" && [order.instructions, order.offers, order.compaction?.upTo];
+/** Claude also binds them to all that came before, which a new task, a handoff or a summary changes. */
+export function originOf(config: ModelConfig, order: StepOrder): string {
+  const { provider, model, baseUrl } = config;
+  const isBound = provider === "anthropic" || isClaude(config);
+  const prefix = isBound && [order.instructions, order.offers, order.compaction?.upTo];
   const source = stringifyJson([provider, model, baseUrl, prefix]);
   return createHash("sha256").update(source).digest("base64url").slice(0, 16);
 }
@@ -22,6 +25,8 @@ export function partsFor(parts: Part[], origin: string | undefined): Part[] {
   return parts.flatMap((part) => {
     const { origin: noted, ...meta } = part.meta ?? {};
     if (origin !== undefined && noted === origin) return { ...part, meta };
-    return part.type === "reasoning" ? [] : { ...part, meta: undefined };
+    if (part.type !== "reasoning") return { ...part, meta: undefined };
+    // People have read a note, so whoever goes on must know of it.
+    return part.isNote ? { type: "text", text: part.text } : [];
   });
 }

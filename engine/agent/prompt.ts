@@ -82,8 +82,6 @@ export class Prompter {
       name: wireName(name),
       description,
       inputSchema: mark(portable(inputSchema)),
-      // OpenAI would otherwise demand that every argument be required.
-      strict: false,
     }));
     const fixedTokens = tokensIn(instructions) + tokensIn(stringifyJson(offers));
     let tokens = fixedTokens;

@@ -28,7 +28,7 @@ export function decode(parts: Part[], { offers }: StepOrder, finishReason: strin
 /** A provider may split one text into many parts, and a secret with it. */
 function joinTexts(parts: Part[]): Part[] {
   const first = parts.find((part) => part.type === "text");
-  const text = textIn(parts);
+  const text = textIn(parts.filter(({ type }) => type === "text"));
   return parts.flatMap((part) => (part === first ? [{ ...part, text }] : part.type === "text" ? [] : [part]));
 }
 
@@ -38,8 +38,9 @@ export function withoutSecrets(parts: Part[], redactor: Redactor): Part[] {
       return [{ ...part, name: redactor.text(part.name), input: redactor.json(part.input) }];
     }
     const text = redactor.text(part.text);
-    // A signature does not hold for changed text.
-    if (text !== part.text) return [{ type: part.type, text }];
-    return text || part.meta ? [part] : [];
+    // A signature does not hold for changed text. OpenRouter's holds the text once more.
+    const { meta, ...unsigned } = part;
+    if (text !== part.text || (meta && redactor.json(meta) !== meta)) return [{ ...unsigned, text }];
+    return text || meta ? [part] : [];
   });
 }

@@ -1,6 +1,8 @@
 // MCP allows schemas that make a provider refuse the whole request. The gateway still checks the original.
+import { omit } from "es-toolkit/object";
 import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import { isObject } from "../workflow/json.js";
+import { isNumeric } from "../workflow/numbers.js";
 import type { Json, JsonObject } from "../workflow/types.js";
 
 /** OpenAI refuses an array without `items`, and Anthropic the older way of writing a tuple. */
@@ -18,11 +20,24 @@ function withPlainPattern(value: unknown): unknown {
   return { ...rest, description: sentences(description, `Must match /${pattern}/u.`) };
 }
 
-/** Gemini refuses a request whose `maxItems` add up to about a thousand. */
-function withoutMaxItems(value: unknown): unknown {
-  if (!isObject(value) || typeof value.maxItems !== "number") return value;
-  const { maxItems, description, ...rest } = value;
-  return { ...rest, description: sentences(description, `At most ${maxItems} items.`) };
+/**
+ * Gemini refuses a request whose `maxItems` add up to about a thousand. llama.cpp cannot build a grammar with a
+ * `maxLength` of two thousand, and then holds none of the model's calls to their schemas.
+ */
+function withoutMaximums(value: unknown): unknown {
+  if (!isObject(value)) return value;
+  const bounded = Object.entries({ maxItems: "items", maxLength: "characters" }).filter(([key]) =>
+    isNumeric(value[key]),
+  );
+  if (bounded.length === 0) return value;
+  const words = bounded.map(([key, unit]) => `At most ${stringifyJson(value[key])} ${unit}.`);
+  return {
+    ...omit(
+      value,
+      bounded.map(([key]) => key),
+    ),
+    description: sentences(value.description, ...words),
+  };
 }
 
 const sentences = (...texts: unknown[]): string => texts.filter((text) => typeof text === "string").join(" ");
@@ -48,7 +63,7 @@ function propertiesAcross(branches: Json[]): JsonObject {
 
 /** Providers want a plain object with `properties` at the top, so other rules there are put in words. */
 export function portable(schema: JsonObject): JsonObject {
-  const mend = (_key: string, value: unknown): unknown => withoutMaxItems(withPlainPattern(withItems(value)));
+  const mend = (_key: string, value: unknown): unknown => withoutMaximums(withPlainPattern(withItems(value)));
   const mended = parseJson(stringifyJson(schema, mend)) as JsonObject;
   const { $schema: _dialect, oneOf, anyOf, allOf, not, enum: choices, ...plain } = mended;
   const branches = [oneOf ?? [], anyOf ?? [], allOf ?? []].flat();

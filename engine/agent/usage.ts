@@ -1,6 +1,7 @@
 import type { LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { ModelConfig } from "../config.js";
 import type { Usage } from "../rules/state.js";
+import { costOf, hasPrice } from "./catalog.js";
 
 export const BYTES_PER_TOKEN = 4;
 
@@ -15,8 +16,10 @@ export function headOf(text: string, bytes: number): string {
 export class Meter {
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 };
   isEstimated = false;
+  /** Tokens were used, and what they cost is not known. */
+  isUnpriced = false;
 
-  constructor(private readonly price?: ModelConfig["price"]) {}
+  constructor(private readonly model?: ModelConfig) {}
 
   /** What the provider did not report is taken from the estimate. */
   add(reported: LanguageModelV3Usage | undefined, estimate: { input: number; output: number }): void {
@@ -29,13 +32,8 @@ export class Meter {
     this.usage.inputTokens += input;
     this.usage.outputTokens += output;
     this.usage.cachedTokens += cacheRead;
-    const { price } = this;
-    if (!price) return;
-    const perMillion =
-      Math.max(0, input - cacheRead - cacheWrite) * price.input +
-      cacheRead * (price.cacheRead ?? price.input) +
-      cacheWrite * (price.cacheWrite ?? price.input) +
-      output * price.output;
-    this.usage.cost += perMillion / 1e6;
+    if (!this.model) return;
+    this.isUnpriced = !hasPrice(this.model);
+    this.usage.cost += costOf(this.model, { input, cacheRead, cacheWrite, output });
   }
 }

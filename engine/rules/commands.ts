@@ -72,7 +72,7 @@ export interface BuiltinResult {
   file?: { name: string; blob: Blob };
 }
 
-export type StepOutcome = { usage: Usage; isEstimated?: boolean } & (
+export type StepOutcome = { usage: Usage; isEstimated?: boolean; isUnpriced?: boolean } & (
   | {
       kind: "reply";
       parts: Part[];
@@ -82,7 +82,7 @@ export type StepOutcome = { usage: Usage; isEstimated?: boolean } & (
     }
   /** In place of a reply: the older messages were summarised, and the step is to be taken again. */
   | { kind: "compacted"; upTo: number; summary: string }
-  | { kind: "error"; message: string; isLasting?: boolean; retryAfter?: number }
+  | { kind: "error"; message: string; isLasting?: boolean; isBusy?: boolean; retryAfter?: number }
   | { kind: "context_limit"; message: string }
   | { kind: "aborted" }
 );

@@ -104,6 +104,10 @@ export type StepEnding = Pick<State.Step, "usage" | "isEstimated" | "finishReaso
   compaction?: State.Session["compaction"];
   /** Set after a model error: when to try again. */
   retryAt?: number;
+  /** The error was that the provider is overloaded or limits us. */
+  isBusy?: boolean;
+  /** The reply reached the output limit, and the model is to be told. */
+  isCutOff?: boolean;
   /** Set after a model error that is not tried again unasked. */
   isLasting?: boolean;
   isLost?: boolean;

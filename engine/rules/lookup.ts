@@ -116,8 +116,15 @@ export function holdsBack(task: TaskState): boolean {
   return task.skipped === "upstream" || task.skipped === "ending";
 }
 
-export const textIn = (parts: Part[]): string =>
-  parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+/** What people are shown of a reply: its text, and then each note as a paragraph. */
+export function textIn(parts: Part[]): string {
+  const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const notes = parts.flatMap((part) => (part.type === "reasoning" && part.isNote ? part.text : []));
+  return [text, ...notes].filter(Boolean).join("\n\n");
+}
+
+export const isEmptyReply = (parts: Part[]): boolean =>
+  !textIn(parts).trim() && parts.every(({ type }) => type !== "tool");
 
 /** Settled and estimated together. */
 export function totalUsage({ settled, estimated }: RunState["usage"]): Usage {

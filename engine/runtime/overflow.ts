@@ -1,6 +1,6 @@
 import { retry } from "es-toolkit/function";
 import type { Logger } from "pino";
-import { contextTokensOf } from "../agent/models.js";
+import { contextTokensOf } from "../agent/catalog.js";
 import { backoff } from "../async/backoff.js";
 import { type Config, environmentNamed } from "../config.js";
 import type { Blobs } from "../ports.js";

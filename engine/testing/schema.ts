@@ -57,7 +57,7 @@ const reply = z
         }),
       )
       .optional(),
-    ask: anyValues.optional().describe("question, with suggestions, choices or fields."),
+    ask: anyValues.optional().describe("question, with draft, suggestions, choices or fields."),
     finish: anyValues.optional().describe("summary and output; outcome is completed unless set."),
     tokens: z.int().nonnegative().optional().describe("What this reply counts against limits.tokens."),
     cost: z.number().nonnegative().optional().describe("What this reply costs, in USD."),

@@ -4,6 +4,7 @@ import type { Problem } from "../../engine/workflow/document.js";
 import { createLogger } from "../logger.js";
 import { type Findings, located } from "../project/findings.js";
 import type { Project } from "../project/load.js";
+import { unpricedModels } from "../project/unpriced.js";
 
 /** Starts or reaches the MCP servers that the workflows use, lists their tools, and calls none. */
 export async function checkOnline({ config, workflows, others }: Project): Promise<Findings> {
@@ -16,7 +17,8 @@ export async function checkOnline({ config, workflows, others }: Project): Promi
       );
       return (await Promise.all(each)).flat();
     };
-    return { problems: await found(liveFaults), warnings: await found(liveWarnings) };
+    const unpriced = await found(async (workflow) => unpricedModels(workflow, config));
+    return { problems: await found(liveFaults), warnings: [...(await found(liveWarnings)), ...unpriced] };
   } finally {
     await tools.close();
   }

@@ -5,6 +5,7 @@ import { codeOf, explain } from "../../bot/errors.js";
 import { liveChecks } from "../../bot/live/index.js";
 import type { Check } from "../../bot/live/trial.js";
 import { createSlack, type Slack } from "../../bot/slack.js";
+import { contextTokensOf, hasPrice } from "../../engine/agent/catalog.js";
 import { probeModel } from "../../engine/agent/probe.js";
 import type { Config, Environment } from "../../engine/config.js";
 import { useProxy } from "../../engine/proxy.js";
@@ -189,7 +190,10 @@ function modelChecks(config: Config): Promise<Check[]> {
       check(`Model ${label}`, async () => {
         const problem = await probeModel(name, entry, config.secrets);
         if (problem) throw new Error(problem);
-        return `${entry.model} answers.`;
+        const price = hasPrice(entry)
+          ? ""
+          : " No price is known for it, so cost and dailyCost cannot hold it; set price.";
+        return `${entry.model} calls tools. Its context is taken to be ${count(contextTokensOf(entry), "token")}.${price}`;
       }),
     ),
   );

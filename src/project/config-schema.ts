@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { risks } from "../../engine/config.js";
+import { providers, risks } from "../../engine/config.js";
 import { operationOf } from "../../engine/tools/http/operations.js";
 import { anyValues, count, named, people, text, time, timeZone, user } from "../../engine/workflow/shapes.js";
 import { parseDuration } from "../../engine/workflow/time.js";
@@ -27,6 +27,15 @@ const address = text.refine(
   "is not a web address. Start it with https:// or http://.",
 );
 const credential = text.regex(/^[ -~]*$/, "holds a character that no key has. Copy the key again.");
+const headers = z.record(
+  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header name. Remove spaces and colons."),
+  z.string().regex(/^[\t -~]*$/, "holds a line break or a character that a header cannot carry. Remove it."),
+);
+/** It becomes a part of the address that credentials are sent to. */
+const cloudName = text.regex(
+  /^[\w-]+$/,
+  "may hold only letters, digits and hyphens. Copy it from the cloud's console.",
+);
 const price = z.number().min(0);
 const command = text
   .overwrite((typed) => `/${typed.replace(/^\//, "").toLowerCase()}`)
@@ -38,11 +47,21 @@ const command = text
 // An environment gives only the keys that differ, so which keys are required is checked after merging.
 const model = z
   .strictObject({
-    provider: z.enum(["anthropic", "openai", "google", "openai-compatible"]),
+    provider: z.enum(providers),
     model: text.describe("The provider's name for the model."),
     apiKey: credential,
     baseUrl: address,
-    contextTokens: count,
+    headers,
+    region: cloudName.describe("For bedrock, such as us-east-1. For vertex, global unless set."),
+    defaultCredentials: z.boolean().describe("For bedrock and vertex: use the machine's own identity."),
+    accessKeyId: credential.describe("For bedrock."),
+    secretAccessKey: credential.describe("For bedrock."),
+    sessionToken: credential.describe("For bedrock."),
+    project: cloudName.describe("For vertex: the id of the Google Cloud project."),
+    credentials: text.describe("For vertex: the JSON text of a credentials file."),
+    contextTokens: count.describe("The size of its context, if it is not a well-known model."),
+    maxOutputTokens: count.describe("The most that one reply may take, reasoning included."),
+    options: anyValues.describe("The provider's own settings, such as effort or reasoningEffort."),
     price: z
       .strictObject({
         input: price,
@@ -50,15 +69,11 @@ const model = z
         cacheRead: price.optional(),
         cacheWrite: price.optional(),
       })
-      .describe("USD per million tokens."),
+      .describe("USD per million tokens, in place of the list price."),
   })
   .partial()
   .meta({ id: "model" });
 
-const headers = z.record(
-  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header name. Remove spaces and colons."),
-  z.string().regex(/^[\t -~]*$/, "holds a line break or a character that a header cannot carry. Remove it."),
-);
 const idempotent = z.array(text).describe("Tools that do no harm if called twice.");
 
 const server = z

@@ -7,6 +7,7 @@ import type { Path } from "../../engine/workflow/json.js";
 import type { Json } from "../../engine/workflow/types.js";
 import { configSchema, type WrittenConfig } from "./config-schema.js";
 import { environmentsOf } from "./environments.js";
+import { secretsOf } from "./models.js";
 import { adoptServers, type Adoption } from "./other-clients.js";
 import { proxyFrom } from "./proxy.js";
 import { type Env, type Filled, fillVariables, passwordsIn } from "./variables.js";
@@ -99,8 +100,10 @@ function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faul
     ...from("env.HTTPS_PROXY", passwordsIn(proxy?.https)),
     ...from("env.HTTP_PROXY", passwordsIn(proxy?.http)),
     ...environments.flatMap(({ models }) =>
-      Object.entries(models).flatMap(([name, { apiKey }]) =>
-        from(`config.models.${name}.apiKey`, [apiKey].filter(isSecret)),
+      Object.entries(models).flatMap(([name, model]) =>
+        secretsOf(model).flatMap(([key, value]) =>
+          from(`config.models.${name}.${key}`, [value].filter(isSecret)),
+        ),
       ),
     ),
     ...from("config.api.tokens", written.api.tokens.map(({ token }) => token).filter(isSecret)),

@@ -1,11 +1,12 @@
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { memoize } from "es-toolkit/function";
-import type { Config, McpServerConfig, ModelConfig } from "../../engine/config.js";
+import type { Config, McpServerConfig } from "../../engine/config.js";
 import type { Fault } from "../../engine/workflow/document.js";
 import type { Path } from "../../engine/workflow/json.js";
-import type { WrittenConfig, WrittenModel, WrittenServer } from "./config-schema.js";
+import type { WrittenConfig, WrittenServer } from "./config-schema.js";
 import { httpServerOf, readDocument } from "./http-servers.js";
+import { modelOf } from "./models.js";
 
 /** Applies each environment's overrides to the top-level models and servers. */
 export function environmentsOf(written: WrittenConfig, dir: string, faults: Fault[]): Config["environments"] {
@@ -58,22 +59,6 @@ export function environmentsOf(written: WrittenConfig, dir: string, faults: Faul
   }
 
   return [build(first), ...others.map(build)];
-}
-
-function modelOf(
-  base: WrittenModel = {},
-  over: WrittenModel = {},
-  refuse: (cause: string) => void,
-): ModelConfig {
-  // One provider's key must never be sent to another.
-  const moved = over.baseUrl && over.baseUrl !== base.baseUrl;
-  const kept = moved ? { ...base, apiKey: undefined } : base;
-  const model = over.provider && over.provider !== base.provider ? over : { ...kept, ...over };
-  if (!model.provider) refuse("has no provider. Add one of: anthropic, openai, google, openai-compatible.");
-  if (!model.model) refuse("has no model. Add the provider's name for it.");
-  if (model.provider === "openai-compatible" && !model.baseUrl)
-    refuse("has no baseUrl. Add the server's address, such as http://localhost:11434/v1.");
-  return model as ModelConfig;
 }
 
 function serverOf(

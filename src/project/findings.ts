@@ -4,6 +4,7 @@ import { Subject } from "../../engine/workflow/checks/subject.js";
 import { type Fault, type Problem, sorted } from "../../engine/workflow/document.js";
 import { readYaml } from "../../engine/workflow/yaml.js";
 import type { Project } from "./load.js";
+import { unpricedModels } from "./unpriced.js";
 
 export interface Findings {
   problems: Problem[];
@@ -19,7 +20,10 @@ export function located({ file, text }: { file: string; text: string }, faults: 
 
 export function checkOffline({ config, workflows, others }: Project): Findings {
   const warnings = workflows.flatMap((entry) =>
-    located(entry, [...new FreeText(new Subject(entry.workflow, config, others)).warnings()]),
+    located(entry, [
+      ...new FreeText(new Subject(entry.workflow, config, others)).warnings(),
+      ...unpricedModels(entry.workflow, config),
+    ]),
   );
   return { problems: [], warnings };
 }

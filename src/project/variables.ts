@@ -28,15 +28,18 @@ export interface Filled {
 
 export const variable = /\$\{\{\s*env\.(\w+)\s*\}\}/g;
 const secretPlace =
-  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl)|(mcp|http)Servers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token)$/;
+  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl|accessKeyId|secretAccessKey|sessionToken|credentials|headers\..+)|(mcp|http)Servers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token)$/;
 export const secretName = /(KEY|TOKEN|SECRET|PASSWORD)$/i;
 const credentialWord =
   /^(.*(key|token|secret|pass(word|wd|code|phrase)?)s?|pwd?|pin|otp|auth(orization)?|credentials?|cookie)$/i;
 
+export const isCredentialName = (name: string): boolean =>
+  words(name).some((word) => credentialWord.test(word));
+
 /** A short value is mostly a setting, such as a port or a stage, so it needs a name that says otherwise. */
 function isSecret(value: string, name: string, path: Path): boolean {
   if (!secretPlace.test(path.join(".")) && !secretName.test(name)) return false;
-  return !isShort(value) || words(`${name} ${path.at(-1)}`).some((word) => credentialWord.test(word));
+  return !isShort(value) || isCredentialName(`${name} ${path.at(-1)}`);
 }
 
 /** Lets the rest of a config be checked where a variable is unset. */
@@ -47,7 +50,7 @@ const standIns: [place: RegExp, value: string][] = [
   [/^timezone$/, "UTC"],
   [/^limits\..*Size$/, "1MB"],
   [/^limits\.(.*Expiry|.*Timeout|retention)$/, "1h"],
-  [/^limits\.|\.contextTokens$|\.price\./, "1"],
+  [/^limits\.|\.(context|maxOutput)Tokens$|\.price\./, "1"],
 ];
 
 /** Fills in `${{ env.NAME }}`, and notes which of the values are secrets. */

@@ -23,6 +23,9 @@ const providerNames: Record<ModelConfig["provider"], string> = {
   anthropic: "anthropic",
   openai: "openai",
   google: "gcp.gemini",
+  bedrock: "aws.bedrock",
+  vertex: "gcp.vertex_ai",
+  azure: "azure.ai.openai",
   "openai-compatible": "openai",
 };
 

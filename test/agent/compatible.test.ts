@@ -15,7 +15,8 @@ function serve(objection: (body: any) => unknown) {
     bodies.push(JSON.parse(init.body));
     const refusal = objection(bodies.at(-1));
     if (refusal) return Response.json(refusal, { status: 400, statusText: "Bad Request" });
-    const choices = [{ delta: { content: "Fine." }, finish_reason: "stop" }];
+    const tool_calls = [{ index: 0, id: "a", function: { name: "report", arguments: "{}" } }];
+    const choices = [{ delta: { content: "Fine.", tool_calls }, finish_reason: "stop" }];
     return new Response(`data: ${JSON.stringify({ choices })}\n\n`);
   });
   return bodies;
@@ -117,5 +118,5 @@ test("doctor's probe passes a model that has another name for the output limit",
   const bodies = serve((body) => body.max_tokens && { error: { message } });
 
   expect(await probeModel("default", model(), [])).toBeUndefined();
-  expect(bodies.at(-1).max_completion_tokens).toBe(16);
+  expect(bodies.at(-1).max_completion_tokens).toBe(2000);
 });

@@ -288,7 +288,7 @@ describe("what is sent", () => {
     const properties = {
       name: { type: "string", description: "A name.", pattern: "^\\p{L}+$" },
       pattern: { type: "string", pattern: "^\\w+$" },
-      tags: { type: "array", items: {}, maxItems: 1000 },
+      tags: { type: "array", items: { maxLength: 2000 }, maxItems: 1000 },
       "ids[]": { type: "integer" },
     };
     const inputSchema = { properties, required: ["name", "ids[]"], additionalProperties: false };
@@ -302,7 +302,11 @@ describe("what is sent", () => {
       properties: {
         name: { type: "string", description: "A name. Must match /^\\p{L}+$/u." },
         pattern: properties.pattern,
-        tags: { type: "array", items: {}, description: "At most 1000 items." },
+        tags: {
+          type: "array",
+          items: { description: "At most 2000 characters." },
+          description: "At most 1000 items.",
+        },
       },
       required: ["name"],
       additionalProperties: true,

@@ -162,8 +162,10 @@ describe("a failure", () => {
   });
 
   test("is found by the probe, as is its absence", async () => {
-    const other = await startModel(() => ({ text: "OK", finishReason: "length" }));
+    const other = await startModel(({ toolNames }) => use(toolNames[0]!, { status: "ready" }));
     expect(await probeModel("main", other.config, [])).toBeUndefined();
+    other.script = () => ({ text: '{"name": "report"}' });
+    expect(await probeModel("main", other.config, [])).toContain("did not call the tool");
     await other.stop();
 
     await expect

@@ -25,7 +25,7 @@ export function usageBlocks(state: RunState): KnownBlock[] {
     ]),
     context(
       "Retries count.",
-      settled.cost + estimated.cost === 0 && "A cost needs the model's `price` in threadrun.yml.",
+      settled.cost + estimated.cost === 0 && "A model with no list price needs `price` in threadrun.yml.",
     ),
     ...table(rows, ["Task", "Settled and estimated"]),
   ];

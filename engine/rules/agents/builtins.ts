@@ -22,6 +22,12 @@ export const builtins = {
     description: "Asks the people in the thread a question, and waits for the answer.",
     input: z.object({
       question: text,
+      draft: z
+        .string()
+        .optional()
+        .describe(
+          "The whole text that the question is about, such as a draft to check. It is shown below the question.",
+        ),
       suggestions: replies.optional().describe("Likely replies, which people may edit before sending."),
       choices: replies.optional().describe("A fixed set of answers."),
       fields: z

@@ -4,12 +4,14 @@ import { schemaOf } from "../../workflow/fields/fields.js";
 import { offeredName } from "../../workflow/tool-names.js";
 import type { Binding, JsonObject, SubAgent } from "../../workflow/types.js";
 import { bindingsOf, maxCallsOf } from "../calls/bindings.js";
+import { gatekeeperOf } from "../calls/gates.js";
 import { isKnown, propertiesOf, withMocks } from "../calls/tool-facts.js";
 import type { Facts, ToolFacts } from "../facts.js";
 import { agentTaskOf, taskOf, workflowOf } from "../lookup.js";
 import type { RunState, Session } from "../state.js";
 import { reviewIn } from "../tasks/send-back.js";
 import { type Builtin, builtins, schemaOfBuiltin } from "./builtins.js";
+import { withReason } from "./reasons.js";
 
 export const subAgentOf = (state: RunState, { assignment }: Session): SubAgent | undefined =>
   assignment?.agent === undefined
@@ -83,7 +85,11 @@ function toolOffer(binding: Binding, { description, inputSchema }: ToolFacts): O
 export function offersOf(state: RunState, session: Session, facts: Facts): Offer[] {
   const tools = bindingsOf(state, session.assignment).flatMap((binding) => {
     const lookup = withMocks(state, binding.tool, facts.tool(state.environment.name, binding.tool));
-    return isKnown(lookup) ? toolOffer(binding, lookup) : [];
+    if (!isKnown(lookup)) return [];
+    const offer = toolOffer(binding, lookup);
+    const isGated =
+      session.assignment && gatekeeperOf(state, taskOf(state, session.assignment), binding, lookup);
+    return isGated ? { ...offer, inputSchema: withReason(offer.inputSchema) } : offer;
   });
   return [...tools, ...builtinsOf(state, session).map((name) => builtinOffer(state, session, name))];
 }

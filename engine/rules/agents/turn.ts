@@ -106,20 +106,26 @@ function useTool(using: InUse): void {
   else proposeAgentsCall(using, task, binding);
 }
 
-function followPlainReply(decision: Decision, session: Session, { parts, uses }: Turn): void {
+function followPlainReply(decision: Decision, session: Session, { parts, uses, isCutOff }: Turn): void {
   const { assignment } = session;
   if (!assignment || session.inbox.some((input) => input.from)) return;
   const text = textIn(parts);
-  if (session.kind === "delegate" && text.trim()) return returnToParent(decision, session, text);
+  if (session.kind === "delegate" && text.trim())
+    return returnToParent(decision, session, isCutOff ? `${text}\n\n[Cut off at the output limit.]` : text);
   const tell = (words: string): void =>
     decision.emit({ type: "session_told", session: session.id, input: { text: words } });
   const task = agentTaskOf(decision.state, assignment);
   const isConversing = task?.interactive && !assignment.isFinishing;
-  const isWordless = uses.length > 0 && !text.trim();
+  const isWordless = !text.trim();
   if ((!isConversing || isWordless) && assignment.phase !== "reminded") {
     decision.emit({ type: "session_steered", session: session.id, change: { isReminded: true } });
     if (!task) tell("Call give_verdict to end your review.");
-    else if (isConversing) tell("Nobody has seen that summary. Say it in words.");
+    else if (isConversing)
+      tell(
+        uses.length
+          ? "Nobody has seen that summary. Say it in words."
+          : "Your reply was empty. Answer in words.",
+      );
     else tell("If the task is over, call finish_task. If you need something from people, call ask.");
   } else if (task) waitForMessage(decision, session);
   else {

@@ -43,7 +43,9 @@ function wait(using: InUse, terms: Terms, deadline?: number): string | void {
 }
 
 export function ask(using: Using<"ask">): string | void {
-  const { question, suggestions, choices } = using.input;
+  const { draft, suggestions, choices } = using.input;
+  // The question goes first, since a card shows only the start of a long text.
+  const question = [using.input.question, draft].filter(Boolean).join("\n\n");
   const fields = (using.input.fields ?? {}) as Fields;
   const ending = { canFinish: canFinish(using.decision.state, using.session) };
   if (Object.keys(fields).length)

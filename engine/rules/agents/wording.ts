@@ -4,6 +4,10 @@ import { isObject } from "../../workflow/json.js";
 import { approvalOf, known } from "../lookup.js";
 import type { Call, Input, Message, RunState, ToolReply, Use } from "../state.js";
 
+export const CUT_OFF =
+  "Your last reply was cut off at the output limit. If it ended in a call, that call was not made. " +
+  "Go on from there, in shorter pieces.";
+
 function describeFile(state: RunState, name: string): string {
   const file = state.files.get(name);
   if (file?.status === "failed") return `[The attachment "${name}" could not be stored: ${file.error}]`;

@@ -5,8 +5,8 @@ import { redactionIn } from "../../secrets.js";
 import { holds, type Scope } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { stringifyJson } from "../../workflow/json-text.js";
-import { isObject } from "../../workflow/json.js";
 import type { ApprovalTask, Binding, Json, JsonObject, Policy } from "../../workflow/types.js";
+import { splitReason } from "../agents/reasons.js";
 import type { ToolFacts } from "../facts.js";
 import { agentTaskOf, ownersOf, taskNamed, taskOf, wasSent } from "../lookup.js";
 import type { Gatekeeper } from "../requests/policy.js";
@@ -135,7 +135,7 @@ export const argumentsFor = (
   { inputSchema }: ToolFacts,
   input: Json,
 ): JsonObject => ({
-  ...(isObject(input) && (asMeant(inputSchema, input) as JsonObject)),
+  ...(asMeant(inputSchema, splitReason(input).args) as JsonObject),
   ...pinnedBy(state, task, binding),
 });
 

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { isObject } from "../../workflow/json.js";
 import type { Binding, CallTask } from "../../workflow/types.js";
+import { splitReason } from "../agents/reasons.js";
 import type { InUse } from "../agents/uses.js";
 import type { Decision } from "../decision.js";
 import type { ToolFacts } from "../facts.js";
@@ -75,11 +76,13 @@ function ask(
   facts: ToolFacts,
   gatekeeper: Gatekeeper,
   binding?: Binding,
+  reason?: string,
 ): void {
   const { title } = taskOf(decision.state, call).definition;
   const proposal = {
     subject: "call" as const,
     title,
+    summary: reason,
     permits: [exactPermit(decision.state, call, facts, gatekeeper, binding)],
   };
   askApproval(decision, gatekeeper, proposal, heldByCall(call), decision.facts.limits.callApprovalExpiry);
@@ -167,7 +170,7 @@ export function denyAgentsCall(
   tool: string,
   why: Pick<Call, "reason" | "isOverLimit">,
 ): void {
-  const args = isObject(use.input) ? use.input : {};
+  const { args } = splitReason(use.input);
   const draft = { task: task.id, session: session.id, agent: session.assignment?.agent, tool, args };
   decision.emit({
     type: "call_ended",
@@ -205,7 +208,7 @@ export function proposeAgentsCall(using: InUse, task: TaskState, binding: Bindin
 
   const planned = gatekeeper === "reviewer" ? undefined : findExact(state, call);
   if (planned) clear(decision, call, planned);
-  else if (gatekeeper) ask(decision, call, facts, gatekeeper, binding);
+  else if (gatekeeper) ask(decision, call, facts, gatekeeper, binding, splitReason(use.input).reason);
   else clear(decision, call, standingCertificate(decision, task, binding, call));
 }
 

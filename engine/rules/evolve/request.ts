@@ -43,6 +43,12 @@ function close(state: RunState, request: Request, outcome: Outcome): void {
   state.tasks.get(request.task ?? "")?.openRequests.delete(request);
   if (request.holder.of !== "session") return;
   const session = known(state.sessions, request.holder.session);
-  Object.assign(session, { request: undefined, failures: 0, hasGivenUp: false, notBefore: undefined });
+  Object.assign(session, {
+    request: undefined,
+    failures: 0,
+    hasGivenUp: false,
+    notBefore: undefined,
+    busy: undefined,
+  });
   if (session.assignment) session.assignment.phase = "working";
 }

@@ -1,7 +1,7 @@
-import { inputAsMessage, replyTo } from "../agents/wording.js";
+import { CUT_OFF, inputAsMessage, replyTo } from "../agents/wording.js";
 import { resetClock, startClock, stopClock } from "../clock.js";
 import type { SessionEvent, StepEnding } from "../events.js";
-import { approvalOf, known, taskOf, textIn } from "../lookup.js";
+import { approvalOf, isEmptyReply, known, taskOf, textIn } from "../lookup.js";
 import type { Clock, Input, RunState, Session, SessionOpening, Use } from "../state.js";
 import { addEntry, changeEntry } from "./entries.js";
 
@@ -42,7 +42,7 @@ export function evolveSession(state: RunState, event: SessionEvent): void {
       for (const input of session.inbox) changeEntry(state, heldKey(input), { state: "unheard" });
       // What a branch found is for whoever works here next; the rest was meant for the task that ended.
       session.inbox = session.inbox.filter((input) => input.isLasting);
-      session.assignment = session.notBefore = undefined;
+      session.assignment = session.notBefore = session.busy = session.wasEmpty = undefined;
       session.isClosed = event.type === "session_closed";
       return;
     case "session_told":
@@ -61,10 +61,11 @@ export function evolveSession(state: RunState, event: SessionEvent): void {
       useOf(session, event.use).reply = { text: event.text, isError: event.isError };
       return;
     case "session_turn_closed": {
-      const { parts = [], uses = [] } = session.turn ?? {};
+      const { parts = [], uses = [], isCutOff } = session.turn ?? {};
       if (parts.length) session.history.push({ role: "assistant", parts });
       if (uses.length)
         session.history.push({ role: "tool", replies: uses.map((use) => replyTo(state, use)) });
+      if (isCutOff) session.history.push({ role: "user", text: CUT_OFF });
       session.turn = undefined;
     }
   }
@@ -131,6 +132,13 @@ function startStep(state: RunState, session: Session, id: string, process: strin
   addEntry(state, { kind: "reply", step: id, text: "", state: "writing", agent }, place);
 }
 
+function countFailure(session: Session, { retryAt, isBusy, isLost }: StepEnding, now: number): void {
+  const { since = now, tries = 0 } = session.busy ?? {};
+  if (retryAt === undefined) session.busy = isLost ? session.busy : undefined;
+  else if (isBusy) session.busy = { since, tries: tries + 1, until: retryAt };
+  else session.failures++;
+}
+
 function endStep(state: RunState, session: Session, id: string, ending: StepEnding): void {
   const { usage, isEstimated, finishReason, error, parts } = ending;
   const step = known(state.steps, id);
@@ -145,10 +153,11 @@ function endStep(state: RunState, session: Session, id: string, ending: StepEndi
 
   session.step = undefined;
   Object.assign(step, { finishedAt: state.updatedAt, finishReason, error });
-  for (const clock of clocksOf(state, step.task)) stopClock(clock, id, state.updatedAt, ending.isLost);
+  for (const clock of clocksOf(state, step.task))
+    stopClock(clock, id, state.updatedAt, ending.isLost || ending.isBusy);
   session.compaction = ending.compaction ?? session.compaction;
   session.notBefore = ending.retryAt;
-  if (ending.retryAt !== undefined) session.failures++;
+  countFailure(session, ending, state.updatedAt);
   session.losses = ending.isLost && !ending.isLasting ? (session.losses ?? 0) + 1 : undefined;
   session.hasGivenUp = ending.isLasting;
   if (!parts) return changeEntry(state, id, { state: "abandoned" });
@@ -157,7 +166,8 @@ function endStep(state: RunState, session: Session, id: string, ending: StepEndi
     part.type === "tool" ? { id: part.id, name: part.name, input: part.input } : [],
   );
   for (const use of uses) state.useIds.add(use.id);
-  session.turn = { step: id, parts, uses };
+  session.turn = { step: id, parts, uses, isCutOff: ending.isCutOff };
+  session.wasEmpty = isEmptyReply(parts);
   session.failures = 0;
   session.stepsSinceMessage++;
   if (session.assignment) {

@@ -3,7 +3,8 @@ import type { Person } from "../people.js";
 
 /** `meta` is the provider's own data, such as a reasoning signature, and goes back to it unchanged. */
 export type Part =
-  | { type: "text" | "reasoning"; text: string; meta?: JsonObject }
+  /** `isNote` marks what came as reasoning and was written for people, as Claude's notes before a call are. */
+  | { type: "text" | "reasoning"; text: string; isNote?: true; meta?: JsonObject }
   /** `input` is the text as the model wrote it when that is not JSON. */
   | { type: "tool"; id: string; name: string; input: Json; meta?: JsonObject };
 
@@ -45,6 +46,7 @@ export interface Turn {
   step: string;
   parts: Part[];
   uses: Use[];
+  isCutOff?: boolean;
 }
 
 /** Something for the model to read before its next step. */
@@ -107,6 +109,10 @@ export interface Session extends SessionOpening {
   failures: number;
   hasGivenUp?: boolean;
   notBefore?: number;
+  /** Since when the provider has been busy, how often it was tried, and when the last pause ends. */
+  busy?: { since: number; tries: number; until: number };
+  /** Its last reply had neither words nor calls. */
+  wasEmpty?: boolean;
   /** Steps in a row that nobody reported on. */
   losses?: number;
   /** Steps since a person last wrote; it bounds a consultation. */

@@ -36,7 +36,7 @@ export function wording(
     ...(approval.outcome ? [context(lapseNote(state, approval), askerOf(state, approval))] : []),
     ...changeBlocks(state, approval, excerpt),
     ...excerpt.quote(approval.summary, approval.permits.length > 0 ? 0.4 : 1),
-    ...(options.isInThread ? [] : agentsReason(state, approval)),
+    ...(options.isInThread || approval.summary ? [] : agentsReason(state, approval)),
     ...followUpMessage(state, (text) => excerpt.quote(text, 0.25)),
     ...shownOnCard(approval.shown, excerpt, options.isCompact),
     ...lossWarning(state, approval),
@@ -54,7 +54,7 @@ export function wording(
   return { emoji: "✋", open, closed: subject, body, hasDeadline: true, verdict: "first" };
 }
 
-/** One call has no summary. In the thread, what the agent wrote as it proposed the call stands above the card. */
+/** For a call that came with no reason of its own. In the thread, what the agent wrote as it proposed the call stands above the card. */
 function agentsReason(state: RunState, { holder }: Approval): KnownBlock[] {
   if (holder.of !== "call") return [];
   const turn = state.sessions.get(state.calls.get(holder.call)?.session ?? "")?.turn;

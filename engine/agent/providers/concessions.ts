@@ -1,14 +1,11 @@
 // Servers that speak OpenAI's chat format differ in what they refuse, and a model's name does not say which it is.
 import { createHash } from "node:crypto";
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import type { LanguageModelV3 } from "@ai-sdk/provider";
-import type { ModelConfig } from "../config.js";
-import { parseJson, stringifyJson } from "../workflow/json-text.js";
-import { exactFetch } from "./long-numbers.js";
+import { parseJson, stringifyJson } from "../../workflow/json-text.js";
+import { exactFetch } from "./fetch.js";
 
 interface ChatMessage {
   role: string;
-  content: string | null;
+  content: string | object[] | null;
   reasoning_content?: string;
   tool_call_id?: string;
   tool_calls?: { id: string; extra_content?: object }[];
@@ -21,10 +18,12 @@ interface Body {
   max_completion_tokens?: number;
 }
 
+type Change = (body: Body) => Body;
+
 interface Concession {
   /** How a server that needs it refuses a request. */
   refusal: RegExp;
-  apply: (body: Body) => Body;
+  apply?: Change;
 }
 
 const inEachMessage =
@@ -39,11 +38,31 @@ function inTurns(messages: ChatMessage[]): ChatMessage[] {
   for (const message of messages) {
     const before = message.role === "user" ? turns.at(-1) : undefined;
     if (before?.role === "tool") turns.push({ role: "assistant", content: "Noted." });
-    if (before?.role === "user") before.content += `\n\n${message.content}`;
+    if (before?.role === "user")
+      before.content = `${before.content as string}\n\n${message.content as string}`;
     else turns.push({ ...message });
   }
   return turns;
 }
+
+/** Claude caches only up to a mark, which gateways pass on. The marks stand where prompt.ts puts Anthropic's. */
+function withCacheMarks(body: Body): Body {
+  const lastReply = body.messages.findLastIndex(({ role }) => role === "assistant");
+  const places = [0, lastReply - 1, body.messages.length - 1];
+  const messages = body.messages.map((message, index) =>
+    places.includes(index) && typeof message.content === "string"
+      ? {
+          ...message,
+          content: [{ type: "text", text: message.content, cache_control: { type: "ephemeral" } }],
+        }
+      : message,
+  );
+  return { ...body, messages };
+}
+
+const noCacheMarks: Concession = {
+  refusal: /cache_control|content.{0,60}\bstring/i,
+};
 
 const concessions: Concession[] = [
   // Mistral, and the chat templates of many open models.
@@ -83,21 +102,26 @@ const concessions: Concession[] = [
     refusal: /use '?max_completion_tokens/i,
     apply: ({ max_tokens, ...body }) => ({ ...body, max_completion_tokens: max_tokens }),
   },
+  noCacheMarks,
 ];
 
 /** Most servers need none, and the body holds the whole history. */
-function conceding(body: string, made: Concession[]): string {
-  if (made.length === 0) return body;
-  return stringifyJson(made.reduce((sofar, { apply }) => apply(sofar), parseJson(body) as Body));
+function conceding(body: string, changes: Change[]): string {
+  if (changes.length === 0) return body;
+  return stringifyJson(changes.reduce((sofar, change) => change(sofar), parseJson(body) as Body));
 }
 
 /** Meets each refusal that it knows, and keeps to what has worked. A refused request costs nothing. */
-function concedingFetch(): typeof fetch {
-  const learnt = new Set<Concession>();
+export function concedingFetch({ marksCache }: { marksCache: boolean }): typeof fetch {
+  const learnt = new Set<Concession>(marksCache ? [] : [noCacheMarks]);
   return async (url, init) => {
     for (const tried = new Set(learnt); ;) {
       const made = concessions.filter((concession) => tried.has(concession));
-      const response = await exactFetch(url, { ...init, body: conceding(init?.body as string, made) });
+      const changes = [
+        ...made.flatMap(({ apply }) => apply ?? []),
+        ...(tried.has(noCacheMarks) ? [] : [withCacheMarks]),
+      ];
+      const response = await exactFetch(url, { ...init, body: conceding(init?.body as string, changes) });
       if (response.ok) {
         for (const concession of made) learnt.add(concession);
         return response;
@@ -108,15 +132,4 @@ function concedingFetch(): typeof fetch {
       tried.add(next);
     }
   };
-}
-
-export function compatibleClient({ model, apiKey, baseUrl = "" }: ModelConfig): LanguageModelV3 {
-  return createOpenAICompatible({
-    // The SDK files Gemini's signatures under this name, and sends back only those under "google".
-    name: "google",
-    apiKey,
-    baseURL: baseUrl,
-    includeUsage: true,
-    fetch: concedingFetch(),
-  })(model);
 }
