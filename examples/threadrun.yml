@@ -26,7 +26,7 @@ mcpServers:
     session: shared
     risk: { list_directory: read, read_text_file: read, write_file: write }
 
-  # The rest of this file is for db-access, canary and incident.
+  # The rest of this file is for the other examples.
   # An idempotent tool is sent again after a crash, so nobody has to be awake to decide.
   database:
     command: node
@@ -51,6 +51,35 @@ mcpServers:
     args: [servers/logs.mjs]
     session: shared
     risk: { search: read }
+  hosts:
+    command: node
+    args: [servers/hosts.mjs]
+    session: shared
+    risk: { list: read, status: read, restart: write }
+  # Two connections to one database. Only a connection that cannot write may be called a read.
+  readonly:
+    command: node
+    args: [servers/orders.mjs, --read-only]
+    session: shared
+    risk: { execute_sql: read }
+  production:
+    command: node
+    args: [servers/orders.mjs]
+    session: shared
+    risk: { execute_sql: destructive }
+
+# A plain HTTP API, which `npm start` serves from servers/hr.mjs. A real one takes its token under headers.
+httpServers:
+  hr:
+    url: http://127.0.0.1:3090
+    tools:
+      list_teams: GET /teams
+      get_team: GET /teams/{name}
+      get_account: GET /accounts/{email}
+      create_account: POST /accounts
+      close_account: DELETE /accounts/{email}
+      sync_groups: POST /accounts/{email}/sync
+    idempotent: [close_account, sync_groups]
 
 # An alerting system starts incidents with this token.
 api:

@@ -30,6 +30,7 @@ export function serve(name, tools) {
     for (const [tool, { description, input, run }] of Object.entries(tools)) {
       server.registerTool(tool, { description, inputSchema: z.object(input) }, (args) => {
         const output = run(args);
+        if (typeof output === "string") return { content: [{ type: "text", text: output }] };
         return { content: [{ type: "text", text: JSON.stringify(output) }], structuredContent: output };
       });
     }

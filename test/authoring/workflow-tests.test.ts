@@ -372,9 +372,16 @@ test("filters choose tests, and running none is a failure", async () => {
   await expect(run(project({}))).rejects.toThrow("There are no tests");
 });
 
-test.for(["announce", "draft-notice", "db-access", "canary", "incident"])(
-  "the example %s has tests that pass",
-  async (name) => {
-    expect(await run(join(packageRoot, "examples"), { filters: [name] })).toMatchObject({ code: 0 });
-  },
-);
+test.for([
+  "announce",
+  "draft-notice",
+  "db-access",
+  "canary",
+  "incident",
+  "sql",
+  "rolling-restart",
+  "onboard",
+  "offboard",
+])("the example %s has tests that pass", async (name) => {
+  expect(await run(join(packageRoot, "examples"), { filters: [name] })).toMatchObject({ code: 0 });
+});
