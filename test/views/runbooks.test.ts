@@ -41,7 +41,7 @@ describe("the approval of a list", () => {
     const card = cardOf(world);
     expect(card).toContain("2. roll (2 at a time) › restart: *200 calls*");
     expect(card).toContain("# In every call:\namount: 7\n# And in each:\n- target: web-1\n- target: web-2\n");
-    expect(card).toContain("- target: web-5\n# …and 195 more");
+    expect(card).toContain("- target: web-3\n# …and 197 more");
     expect(card).toContain("`target`: 200 different values");
     for (const whole of [showAllOf(world), transcriptOf(world.state)])
       expect(whole.match(/(?<=- target: )web-\d+/g)).toEqual(names(200));
@@ -107,7 +107,7 @@ describe("an inner workflow", () => {
   test("has one line on the run card, and heads its messages", () => {
     const world = begin();
     world.answer(approver, "approve");
-    expect(runCardOf(world)).toContain("runs `inner`  ·  0 of 2 tasks done  ·  at change");
+    expect(runCardOf(world)).toContain("runs `inner`  ·  0 of 2 tasks done  ·  under way: change");
     world.endCall();
     expect(threadOf(world).map(({ heading }) => textOf(heading))).toContain("2. part › tell");
   });
@@ -117,7 +117,7 @@ describe("a list", () => {
   test("has one line on the run card, and is summed up at its end", () => {
     const world = over(names(50), { roll: each({ restart }, { parallel: 2 }) });
     for (let done = 0; done < 7; done++) world.endCall();
-    expect(runCardOf(world)).toContain("7 of 50 items done  ·  at restart (web-8), restart (web-9)");
+    expect(runCardOf(world)).toContain("7 of 50 items done  ·  under way: restart (web-8), restart (web-9)");
     expect(runCardOf(world).match(/restart/g)).toHaveLength(2);
     endAll(world);
     const summary = "`ops.apply` `target: web-1`  ·  *and 49 more like it*";
@@ -150,7 +150,7 @@ test("the run card says what a polling task waits for, and stays the same from t
   const world = new World({ tasks: { up: call("lookup", { target: "a" }, { until: "output.isUp" }) } });
   world.endCall(result({ isUp: false }));
   const waiting = runCard(world.state, links);
-  expect(runCardOf(world)).toContain("Waiting* for `output.isUp` in 1. up");
+  expect(runCardOf(world)).toContain("Waiting* on up\nRead again until `output.isUp`");
   world.pass();
   expect([world.flying.length, runCard(world.state, links)]).toEqual([1, waiting]);
   world.endCall(result({ isUp: false }));

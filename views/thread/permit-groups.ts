@@ -6,9 +6,9 @@ import { anyItemOf } from "../../engine/queries/items.js";
 import type { Permit, RunState } from "../../engine/rules/state.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
-import { number } from "../layout.js";
+import { lines, number } from "../layout.js";
 import { taskTitle, taskViewOf } from "../tasks.js";
-import { code, count, inline, listOf, spaced, visible } from "../text.js";
+import { code, count, inline, listOf, visible } from "../text.js";
 import { comment, permitLine, permitTerms } from "./permit.js";
 
 /** Up to this many values of an argument are each counted on the card. */
@@ -86,13 +86,13 @@ export function placeOf(state: RunState, { permits }: PermitGroup): string {
   return `${taskTitle(owner, 60)}${about ? ` (${about})` : ""} › ${inline(name, 80)}`;
 }
 
-/** One line of mrkdwn. */
+/** In mrkdwn: how many calls, and of what. */
 export function groupLine(state: RunState, { permits }: PermitGroup): string {
   const [first] = permits;
   const amount = first.bounds
     ? `for each of ${count(permits.length, "item")}`
     : count(permits.length, "call");
-  return spaced(permits.length > 1 && `*${amount}*`, permitLine(state, first));
+  return lines(permits.length > 1 && `*${amount}*`, permitLine(state, first));
 }
 
 /** In mrkdwn: each argument that differs, so that an odd one out is not lost among those that the card leaves out. */
@@ -113,9 +113,9 @@ export function differenceLine({ permits, differences }: PermitGroup): string {
 }
 
 /** The places of the first calls that have a value which the first `shown` calls give no sign of. */
-export function oddOnesOut({ differences }: PermitGroup, shown: number): number[] {
+export function oddOnesOut({ permits, differences }: PermitGroup, shown: number): number[] {
   const rare = [...differences.values()]
-    .filter((variants) => variants.length <= FEW_VALUES)
+    .filter((variants) => variants.length <= FEW_VALUES || variants[0]!.times > permits.length / 2)
     .flat()
     .sort((one, other) => one.times - other.times);
   return [...new Set(rare.map(({ first }) => first).filter((first) => first >= shown))];

@@ -116,7 +116,8 @@ function product(state: RunState): KnownBlock[] {
     .filter((one) => one.status === "completed" && !one.isFinally && taskViewOf(one).gives !== "nothing")
     .findLast(({ summary, output }) => (summary ?? output) !== undefined);
   // A list has its tally, and a task with `show` has shown its result as its author wanted it.
-  if (!task || taskViewOf(task).gives === "tally" || task.definition.show) return [];
+  const isShown = task?.summary === undefined && task?.shown?.every(({ kind }) => kind !== "problem");
+  if (!task || taskViewOf(task).gives === "tally" || isShown) return [];
   const excerpt = new Excerpt(1800, true);
   const output = task.output !== undefined && stringifyJson(task.output) !== "{}" ? task.output : undefined;
   const blocks = [

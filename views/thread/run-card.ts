@@ -8,7 +8,7 @@ import { cancelButton, runButton } from "../actions.js";
 import { inWords, lines, paginate } from "../layout.js";
 import { viewOf } from "../requests/index.js";
 import { badge, badgeOfTask, runBadges } from "../status.js";
-import { plainTitle, taskTitle, taskViewOf } from "../tasks.js";
+import { plainTitle, taskViewOf } from "../tasks.js";
 import {
   actions,
   code,
@@ -26,7 +26,7 @@ import { inputLines } from "./fields.js";
 import { followUpInBrief } from "./follow-up.js";
 import { marksOf, runTitle, versionOf } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
-import { givingUpOf, isPolling } from "./parts.js";
+import { givingUpOf, isPolling, titlesOf } from "./parts.js";
 import { timeline } from "./timeline.js";
 import { peopleIn } from "./values.js";
 
@@ -95,11 +95,10 @@ function statusLines(state: RunState, queued: QueuePlace | undefined): string {
     const cause = by ? `${mention(by)} has asked to cancel it.` : inline(state.interruption.reason, 500);
     return `${label}\n🛑 ${cause} It ends once the calls already sent have answered or timed out, and any clean-up is done.`;
   }
-  const [poll, ...otherPolls] = pollsIn(state);
-  if (poll) {
-    const others = otherPolls.length > 0 ? `, and for ${otherPolls.length} more` : "";
-    const awaited = `${taskViewOf(poll).awaited?.(poll.definition)} in ${taskTitle(poll, 60)}${others}`;
-    return spaced(`*${badge(POLLING)}* for ${awaited}`, givingUpOf(poll));
+  const polls = pollsIn(state);
+  if (polls[0]) {
+    const awaited = `Read again until ${taskViewOf(polls[0]).awaited?.(polls[0].definition)}`;
+    return `*${badge(POLLING)}* on ${titlesOf(polls)}\n${spaced(awaited, givingUpOf(polls[0]))}`;
   }
   if (status === "running") return label;
   if (status === "awaiting_approval" || status === "needs_input") {

@@ -32,9 +32,9 @@ function startOfTable({ rows }: Extract<Shown, { kind: "table" }>, room: number)
   const fitting = lines.filter((line) => (left -= line.length + 1) >= 0);
   const shownRows = Math.max(0, fitting.length - 2);
   const leftOut = [
-    shownRows < rows.length && `the first ${number(shownRows)} rows`,
+    shownRows < rows.length && `the first ${count(shownRows, "row")}`,
     columns.length > MOST_COLUMNS && `the first ${MOST_COLUMNS} of ${number(columns.length)} columns`,
-    isCut && "with long values cut",
+    isCut && "the start of long values",
   ];
   return { text: fitting.join("\n"), leftOut: leftOut.filter(Boolean).join(", ") };
 }

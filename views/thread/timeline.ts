@@ -59,7 +59,7 @@ function taskLine(state: RunState, task: TaskState, links: Links): string {
     taskViewOf(task).tools === "named" && codes(toolsOf(state.workflow, definition), 1, 60),
     !task.items && !isFinal(task) && taskViewOf(task).about?.(definition),
     tallyOf(task),
-    within.length > 0 && `at ${titlesOf(within)}`,
+    within.length > 0 && `under way: ${titlesOf(within)}`,
     isPolling(task) && `until ${taskViewOf(task).awaited?.(definition)}`,
     task.isFinally && "clean-up",
     task.pass > 1 && `pass ${task.pass}`,

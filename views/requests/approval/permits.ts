@@ -22,7 +22,7 @@ import { comment } from "../../thread/permit.js";
 
 /** A list of up to this many is shown whole. */
 const SHORT_LIST = 10;
-const FIRST_FEW = 5;
+const FIRST_FEW = 3;
 const MOST_ODD_ONES = 3;
 
 export function permitBlocks(
