@@ -52,7 +52,7 @@ const holds: Record<Hold, string> = {
   channel: "Waiting for Slack to make its private channel.",
   capacity: "Queued until one of the runs at work is done.",
   pause: "Changes are paused for all runs; an operator frees them with threadrun unpause.",
-  slack: "Waiting for Slack to say who someone is, to send an upload, or to take the run's first message.",
+  slack: "Waiting for Slack to give a person's details, an upload or the thread's link.",
   server: "About to go on.",
   sessions:
     "Waiting for a session with an MCP server, since other runs are at work in all that limits.serverSessions allows.",

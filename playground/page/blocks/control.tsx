@@ -129,13 +129,16 @@ function FilePicker({ id, control, entry, choose }: Field): ReactNode {
   return (
     <>
       <Chips labels={files.map(({ name }) => name)} onRemove={(index) => choose(files.toSpliced(index, 1))} />
-      <input
-        id={id}
-        className="upload"
-        type="file"
-        multiple={!isSingle}
-        onChange={({ target }) => void add(target)}
-      />
+      <label className="button upload">
+        Upload a file
+        <input
+          id={id}
+
+          type="file"
+          multiple={!isSingle}
+          onChange={({ target }) => void add(target)}
+        />
+      </label>
     </>
   );
 }
