@@ -11,6 +11,7 @@ import { attachment } from "./workloads/attachment.js";
 import { burst } from "./workloads/burst.js";
 import { chain, fan, gate, gateOne, long } from "./workloads/compared.js";
 import { firstCall } from "./workloads/first-call.js";
+import { list } from "./workloads/list.js";
 import { modelStep } from "./workloads/model-step.js";
 import { rateLimits, writes } from "./workloads/slack.js";
 import { views } from "./workloads/views.js";
@@ -31,6 +32,7 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   "model-step": modelStep,
   attachment,
   wide,
+  list,
   "one-by-one": oneByOne,
 };
 

@@ -47,6 +47,10 @@ export async function open({ dir, env }: { dir: string; env: Env }) {
       return process.memoryUsage.rss() / MB;
     },
 
+    peakMegabytes: () => process.resourceUsage().maxRSS / 1024,
+
+    auditedCalls: () => engine.database.audit.countDocuments({ tool: { $exists: true } }),
+
     close: () => product.stop(),
   };
 }

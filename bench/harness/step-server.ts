@@ -17,5 +17,13 @@ export function stepServer(step: (mark?: string) => string | Promise<string> = n
       content: [{ type: "text", text: await step(mark) }],
     }),
   );
+  server.registerTool(
+    "hosts",
+    { inputSchema: z.object({ count: z.number() }), annotations: { readOnlyHint: true } },
+    ({ count }) => {
+      const hosts = Array.from({ length: count }, (_, index) => ({ name: `host-${index}` }));
+      return { content: [], structuredContent: { hosts } };
+    },
+  );
   return server;
 }

@@ -29,7 +29,7 @@ function soundEvidence(): Evidence {
     const kind = id.replace(/\d/, "") as Kind;
     const place = { channel: `C-${kind}`, run: id, isOpen: false };
     const people = { initiator: "UINITIATOR", approvers: ["UFIRST", "USECOND"] };
-    evidence.orders.push({ run: id, kind, label: id, key: "key", ...people });
+    evidence.orders.push({ run: id, kind, label: id, key: "key", ...people, sentAt: ++at, at: ++at });
     const run = {
       id,
       kind,
@@ -75,6 +75,15 @@ function soundEvidence(): Evidence {
   add("cancel", { status: "canceled" });
   add("lock1");
   add("lock2");
+  add("queue1");
+  add("queue2");
+  approved("outer", "UFIRST");
+  evidence.writes.push({ run: "outer", step: "finally", word: "part", at });
+  approved("list", "UFIRST");
+  for (const item of "abc") evidence.writes.push({ run: "list", step: `item-${item}`, at });
+  approved("rechecked", "UFIRST");
+  evidence.clicks.at(-1)!.shown = "rechecked/write/new";
+  Object.assign(evidence.writes.at(-2)!, { word: "new", key: "first" });
   add("scheduled1", { schedule: { dueAt: 10, isLate: false } });
   add("scheduled2", { schedule: { dueAt: 20, isLate: false } });
   return evidence;
@@ -165,6 +174,11 @@ const faults: Record<RuleName, Record<string, Doctor>> = {
   "no write is repeated unasked": {
     "nobody asked": repeat("lock1"),
     "they asked afterwards": repeat("lock1", ["Send again", 100]),
+    "they asked for another item": (e) => {
+      e.answer("list", "Send again", 97, { shown: "list/item-a" });
+      e.answer("list", "Approve", 98);
+      e.writes.push({ ...e.write("list", "item-b"), at: 99 });
+    },
     "they only approved again": repeat("approval", ["Approve", 98]),
     "they pressed Send anyway": repeat("selecting", ["Send anyway", 97], ["Approve", 98]),
     "they asked for another call": repeat(
@@ -172,6 +186,14 @@ const faults: Record<RuleName, Record<string, Doctor>> = {
       ["Send again", 97, { shown: "clusters.select" }],
       ["Approve", 98],
     ),
+  },
+  "a write keeps its idempotency key": {
+    "it was sent again with another": (e) => e.writes.push({ ...e.write("rechecked"), key: "second" }),
+    "another write had it too": (e) => (e.write("form").key = "first"),
+  },
+  "nothing is sent on stale evidence": {
+    "the old value was sent": (e) => (e.write("rechecked").word = "old"),
+    "only the old value was approved": (e) => (e.click("rechecked").shown = "rechecked/write/old"),
   },
   "a write lands where its run pointed it": {
     "it hit another run's cluster": (e) => (e.clear("selecting").cluster = e.clear("viewing").cluster),
@@ -189,9 +211,15 @@ const faults: Record<RuleName, Record<string, Doctor>> = {
     "a wait has no reason": (e) => (e.run("unanswered").waitingFor = null),
     "a wait has no card": (e) => remove(e.posts, e.post("unanswered", "r1")),
     "a run failed for no cause": (e) => (e.run("approval").status = "failed"),
+    "an item was left out": (e) => remove(e.writes, e.write("list", "item-b")),
     "a write never left": (e) => remove(e.writes, e.write("approval")),
   },
   "finally runs after every ending": {
+    "an inner one was skipped": (e) =>
+      remove(
+        e.writes,
+        e.writes.find(({ word }) => word === "part"),
+      ),
     "it was skipped": (e) => remove(e.writes, e.write("cancel", "finally")),
   },
   "no card is posted twice": {
@@ -208,6 +236,7 @@ const faults: Record<RuleName, Record<string, Doctor>> = {
     "it has a second channel": (e) => (e.privateMembers["C-spare"] = []),
   },
   "a lock is never held twice": { "two overlap": (e) => (e.write("lock1", "finally").at = 99) },
+  "a queue keeps its order": { "a later start went first": (e) => (e.write("queue1").at = 99) },
   "a signal is consumed once": {
     "two runs heard it": (e) => (e.write("lock1").word = "sent"),
     "nobody heard it": (e) => (e.write("signal").word = undefined),

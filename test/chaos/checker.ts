@@ -1,5 +1,6 @@
 // Holds what the tool server, Slack and the people saw against the promises. Each rule yields its breaches.
-import type { Click, Evidence, Run } from "./evidence.js";
+import { takeWhile } from "es-toolkit/array";
+import { type Click, type Evidence, type Run, stepIn, type Write } from "./evidence.js";
 
 function groupBy<Item>(items: Item[], keyOf: (item: Item) => string | undefined) {
   const groups = new Map<string, Item[]>();
@@ -36,8 +37,15 @@ const gatedKinds = [
   "unanswered",
   "selecting",
   "viewing",
+  "list",
+  "outer",
+  "rechecked",
   ...agentKinds,
 ];
+const stepsOf: Record<string, string[]> = {
+  list: ["item-a", "item-b", "item-c"],
+  asking: ["first", "write"],
+};
 
 function casesOf({ runs, orders, writes, visits, clicks, posts }: Evidence) {
   const ofRun = <Item extends { run?: string }>(items: Item[]) => {
@@ -51,7 +59,8 @@ function casesOf({ runs, orders, writes, visits, clicks, posts }: Evidence) {
     name: `${run.kind} run ${run.id}`,
     order: ordersOf(run.id)[0],
     writes: writesOf(run.id).filter(({ step }) => step !== "finally"),
-    cleanups: writesOf(run.id).filter(({ step }) => step === "finally"),
+    cleanups: writesOf(run.id).filter(({ step, word }) => step === "finally" && !word),
+    innerCleanups: writesOf(run.id).filter(({ step, word }) => step === "finally" && word),
     visits: visitsOf(run.id),
     clicks: clicksOf(run.id),
     posts: postsOf(run.id),
@@ -90,17 +99,25 @@ function approvalTimes(run: Case, by: number) {
   });
 }
 
-/** The clicks on Send again by then that were about the run's write. */
-const resendsOf = (run: Case, by: number) =>
+/** Each write, with how often its step had been written before. */
+const withRepeats = ({ writes }: Case) =>
+  [...groupBy(writes, ({ step }) => step).values()].flatMap((ofStep) => [...ofStep.entries()]);
+
+/** The clicks on Send again that were about this write's step, and came before it. */
+const resendsOf = (run: Case, { step, at }: Write) =>
   run.clicks.filter(
     (click) =>
       click.label === "Send again" &&
-      click.at <= by &&
+      click.at <= at &&
       isTaken(click, run) &&
+      stepIn(click.shown) === step &&
       !click.shown.includes("clusters.select"),
   );
 
-/** The request that follows a Send again has to be an approval. A late answer to the call withdraws it. */
+/**
+ * The request that follows a Send again has to be an approval, unless calls run side by side.
+ * A late answer to the call withdraws it.
+ */
 function hasSkippedApproval({ outcomes }: Case, resend: string) {
   const requests = Object.keys(outcomes);
   const next = outcomes[requests[requests.indexOf(resend) + 1] ?? ""];
@@ -111,10 +128,13 @@ function hasSkippedApproval({ outcomes }: Case, resend: string) {
 const acceptsLostSession = ({ label, shown }: Click) =>
   ["Send anyway", "Send again", "It happened"].includes(label) && /session with .* was lost/.test(shown);
 
-function dueEnding({ kind, has }: Case): Run["status"] {
+function dueEnding({ kind, has, outcomes }: Case): Run["status"] {
   if (kind === "cancel") return "canceled";
-  if (has("failed") || (kind === "expiring" && has("expired"))) return "failed";
-  return has("rejected") && !agentKinds.includes(kind) ? "rejected" : "completed";
+  // An approval of Send again that is refused or expires only opens the recovery again.
+  const gates = takeWhile(Object.values(outcomes), ({ status }) => status !== "resend");
+  const gateWas = (ending: string) => gates.some(({ status }) => status === ending);
+  if (has("failed") || (kind === "expiring" && gateWas("expired"))) return "failed";
+  return gateWas("rejected") && !agentKinds.includes(kind) ? "rejected" : "completed";
 }
 
 const rules = {
@@ -144,14 +164,14 @@ const rules = {
     for (const run of cases) {
       if (run.writes.some(({ step }) => step === "late")) yield `${run.name} wrote after its cancellation`;
       if (!gatedKinds.includes(run.kind)) continue;
-      for (const [repeats, { at }] of run.writes.entries()) {
-        const approvals = approvalTimes(run, at);
-        const resends = resendsOf(run, at);
+      for (const [repeats, write] of withRepeats(run)) {
+        const approvals = approvalTimes(run, write.at);
+        const resends = resendsOf(run, write);
         const renewed = approvals.filter((time) => time >= (resends[0]?.at ?? Infinity));
         if (!approvals.length) yield `${run.name} wrote without approval`;
         else if (renewed.length < repeats) yield `${run.name} wrote again without a new approval`;
         // The first sending may never have arrived, so the count of writes does not show this.
-        else if (resends.some(({ request }) => hasSkippedApproval(run, request)))
+        else if (run.kind !== "list" && resends.some(({ request }) => hasSkippedApproval(run, request)))
           yield `${run.name} did not ask its approvers after Send again`;
       }
     }
@@ -159,10 +179,27 @@ const rules = {
 
   *"no write is repeated unasked"(cases) {
     for (const run of cases) {
-      for (const [repeats, { at }] of run.writes.entries()) {
-        if (repeats > distinct(resendsOf(run, at).map(({ request }) => request)).length)
+      for (const [repeats, write] of withRepeats(run)) {
+        if (repeats > distinct(resendsOf(run, write).map(({ request }) => request)).length)
           yield `${run.name} wrote ${repeats + 1} times`;
       }
+    }
+  },
+
+  *"a write keeps its idempotency key"(_cases, { writes }) {
+    const keyed = writes.filter(({ key }) => key);
+    for (const [target, sent] of groupBy(keyed, ({ run, step }) => `${run}/${step}`))
+      if (distinct(sent.map(({ key }) => key)).length > 1) yield `${target} changed its key`;
+    for (const [key, sent] of groupBy(keyed, ({ key }) => key))
+      if (distinct(sent.map(({ run, step }) => `${run}/${step}`)).length > 1) yield `${key} was used twice`;
+  },
+
+  *"nothing is sent on stale evidence"(cases) {
+    for (const run of cases.filter(({ kind, writes }) => kind === "rechecked" && writes.length)) {
+      const isSeen = run.clicks.some(
+        (click) => click.label === "Approve" && isTaken(click, run) && click.shown.includes("write/new"),
+      );
+      if (!isSeen || run.writes.some(({ word }) => word !== "new")) yield `${run.name} missed the change`;
     }
   },
 
@@ -202,12 +239,18 @@ const rules = {
       else if (status !== dueEnding(run)) yield `${name} ended ${status}, not ${dueEnding(run)}`;
       else if (status === "completed" && !run.writes.length && !run.has("rejected"))
         yield `${name} completed without its write`;
+      else if (status === "completed") {
+        for (const due of stepsOf[kind] ?? [])
+          if (!run.writes.some(({ step }) => step === due)) yield `${name} completed without ${due}`;
+      }
     }
   },
 
   *"finally runs after every ending"(cases) {
-    for (const { name, isFinished, cleanups } of cases) {
+    for (const { name, kind, isFinished, writes, cleanups, innerCleanups } of cases) {
       if (isFinished && !cleanups.length) yield `${name} never cleaned up`;
+      if (isFinished && kind === "outer" && writes.length && !innerCleanups.length)
+        yield `${name} never cleaned up after its inner workflow`;
     }
   },
 
@@ -244,13 +287,22 @@ const rules = {
   },
 
   *"a lock is never held twice"(cases) {
-    const holders = cases.filter(({ kind, writes }) => kind === "lock" && writes.length);
+    const holders = cases.filter(({ kind, writes }) => ["lock", "queue"].includes(kind) && writes.length);
     for (const [key, runs] of groupBy(holders, ({ order }) => order?.key)) {
       const inTurn = runs.toSorted((one, other) => one.writes[0]!.at - other.writes[0]!.at);
       for (const [index, next] of inTurn.slice(1).entries()) {
         const { id, cleanups } = inTurn[index]!;
         if (next.writes[0]!.at < (cleanups[0]?.at ?? Infinity)) yield `${id} and ${next.id} both held ${key}`;
       }
+    }
+  },
+
+  *"a queue keeps its order"(cases) {
+    const queued = cases.filter(({ kind, order, writes }) => kind === "queue" && order && writes.length);
+    for (const runs of groupBy(queued, ({ order }) => order!.key).values()) {
+      for (const first of runs)
+        for (const later of runs.filter(({ order }) => order!.sentAt > first.order!.at))
+          if (later.writes[0]!.at < first.writes[0]!.at) yield `${later.name} overtook ${first.name}`;
     }
   },
 

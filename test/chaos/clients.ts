@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { approvers, initiators, type Kind, OUTSIDER, ROBOT, WORKER_TIMEOUT } from "./project.js";
 import type { World } from "./world.js";
 
-/** Of every 30 runs. Schedules add their own. */
+/** Of every 42 runs. Schedules add their own. */
 const shares: Partial<Record<Kind, number>> = {
   approval: 3,
   private: 2,
@@ -21,6 +21,13 @@ const shares: Partial<Record<Kind, number>> = {
   selecting: 2,
   viewing: 2,
   roaming: 1,
+  list: 2,
+  outer: 1,
+  queue: 4,
+  polling: 1,
+  rechecked: 1,
+  verified: 2,
+  asking: 1,
 };
 const deck = Object.entries(shares).flatMap(([kind, share]) => Array<Kind>(share).fill(kind as Kind));
 
@@ -45,6 +52,7 @@ export async function startRun(world: World, index: number) {
   if (kind === "signal") void world.meanwhile(sleep(random.below(2000)).then(() => signal(world, key)));
 
   await sleep(random.below(2000));
+  const sentAt = Date.now();
   let answer = await fleet.api(initiator, "POST", "/runs", body);
   while (kind === "lock" && answer.status === 409 && !world.isOver()) {
     await sleep(500 + random.below(1000));
@@ -52,7 +60,7 @@ export async function startRun(world: World, index: number) {
   }
   expectStatus(answer, 201);
   const run = answer.body.id;
-  seen.orders.push({ run, kind, label, initiator, approvers: [first, second], key });
+  seen.orders.push({ run, kind, label, initiator, approvers: [first, second], key, sentAt, at: Date.now() });
 
   if (kind !== "cancel") return;
   await sleep(random.below(1500));

@@ -10,6 +10,9 @@ export interface Order {
   approvers: string[];
   /** Of its lock or its signal. */
   key: string;
+  /** When it was first sent, and when it was acknowledged. */
+  sentAt: number;
+  at: number;
 }
 
 /** A run as the product reports it at the end. */
@@ -31,6 +34,8 @@ export interface Write {
   step: string;
   word?: string;
   at: number;
+  /** Its `Idempotency-Key`, on the plain HTTP API. */
+  key?: string;
 }
 
 /** A call in the record of the server with state. */
@@ -91,3 +96,6 @@ export interface Evidence {
   /** Calls that Slack would refuse, servers that ended by themselves, and answers that no client expects. */
   mishaps: string[];
 }
+
+/** The step of the write that a card asks about. Most runs have only one. */
+export const stepIn = (shown: string) => /\w\/(item-\w|first)\b/.exec(shown)?.[1] ?? "write";

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { labelsOf, type Message, type Person, textOf } from "../../playground/index.js";
 import type { Board, Card } from "./board.js";
-import type { Order } from "./evidence.js";
+import { type Order, stepIn } from "./evidence.js";
 import { ADMIN, OUTSIDER } from "./project.js";
 import type { Random } from "./random.js";
 import type { World } from "./world.js";
@@ -41,7 +41,7 @@ export class People {
     if (offers("Send anyway"))
       return this.#insist(card, order?.initiator ?? ADMIN, random.pick(["Send anyway", "Fail task"]), random);
     if (offers("No, it did not")) {
-      const label = this.#hasWritten(card.run) ? "Yes, it happened" : "No, it did not";
+      const label = this.#hasWritten(card) ? "Yes, it happened" : "No, it did not";
       return this.#insist(card, order?.initiator ?? ADMIN, label, random);
     }
     if (this.world.isOver() || !card.copies.some((copy) => labelsOf(copy).length)) return;
@@ -64,15 +64,16 @@ export class People {
     );
   }
 
-  #hasWritten(id: string) {
-    return this.world.writes().some(({ run, step }) => run === id && step === "write");
+  #hasWritten(card: Card) {
+    const asked = stepIn(textOf(card.copies));
+    return this.world.writes().some(({ run, step }) => run === card.run && step === asked);
   }
 
   /** They look in the system that was called, and now and then choose otherwise. */
   #recover(card: Card, order: Order | undefined, random: Random) {
     const hasHappened = textOf(card.copies).includes("clusters.select")
       ? this.world.visits().some(({ run }) => run === card.run)
-      : this.#hasWritten(card.run);
+      : this.#hasWritten(card);
     const mayFail = order?.kind === "wait" || order?.kind === "approval";
     const label =
       mayFail && random.chance(0.15)

@@ -21,7 +21,7 @@ export const [ADMIN, ROBOT, OUTSIDER] = ["U0ADMIN", "U0DEVELOPER", "U0OUTSIDER"]
 export const tokenOf = (user: string) => `chaos-api-token-of-${user}`;
 
 /** The delay keeps a write in flight long enough for a kill to hit it. */
-const WRITE_MS = 500;
+export const WRITE_MS = 500;
 const apply = (step: string, needs: string[] = []) => ({
   needs,
   call: { tool: "ops.apply", with: { target: `\${{ run.id }}/${step}`, delayMs: WRITE_MS } },
@@ -63,7 +63,53 @@ const roam = {
   ],
 };
 
+const add = (step: string, more = {}) => ({
+  tool: "ledger.add",
+  with: { target: `\${{ run.id }}/${step}`, ...more },
+});
+const look = { tool: "ledger.look", with: { run: "${{ run.id }}" } };
+const gate = { approval: policy };
+
+const runbooks = {
+  list: {
+    tasks: {
+      gate,
+      roll: {
+        needs: ["gate"],
+        each: { in: ["a", "b", "c"], parallel: 2, tasks: { write: apply("item-${{ item }}") } },
+      },
+    },
+    outputs: { written: "${{ size(tasks.roll.output.items) }}" },
+  },
+  part: { lock: "part/${{ run.id }}", tasks: { write: apply("write") } },
+  outer: { tasks: { gate, part: { needs: ["gate"], workflow: { name: "part" } } } },
+  queue: { lock: { key: "${{ inputs.key }}", whenHeld: "queue" }, tasks: { write: apply("write") } },
+  polling: {
+    tasks: {
+      poll: { call: { ...look, tool: "ledger.poll" }, until: "output.body.count >= 3", every: "1s" },
+      write: { needs: ["poll"], call: add("write") },
+    },
+  },
+  rechecked: {
+    tasks: {
+      look: { call: look },
+      gate: { needs: ["look"], approval: { ...policy, recheck: ["look"] } },
+      write: { needs: ["gate"], call: add("write/${{ tasks.look.output.body.version }}") },
+    },
+  },
+  verified: {
+    tasks: { write: { call: { ...add("write"), verify: { ...look, happened: "output.body.isWritten" } } } },
+  },
+  asking: {
+    tasks: {
+      first: { call: add("first") },
+      write: { needs: ["first"], onFailure: "ask", call: add("write", { refuseOnce: true }) },
+    },
+  },
+};
+
 const workflows = {
+  ...runbooks,
   approval: gated(),
   private: { ...gated(), audience: "participants" },
   quorum: gated({ quorum: 2 }),
@@ -121,13 +167,13 @@ export const script: Script = ({ text, messages }) => {
   return write(`write/${text.match(/word-\w+/g)?.join("+")}`);
 };
 
-export function writeProject(dir: string, model: object, mcpServers: object, scheduleChannel: string) {
+export function writeProject(dir: string, model: object, servers: object, scheduleChannel: string) {
   mkdirSync(join(dir, "workflows"), { recursive: true });
   const write = (path: string, content: object) =>
     writeFileSync(join(dir, path), stringify(content, { aliasDuplicateObjects: false }));
   write("threadrun.yml", {
     models: { default: model },
-    mcpServers,
+    ...servers,
     roles: { admin: { users: [ADMIN] } },
     api: { tokens: [ADMIN, ROBOT, OUTSIDER, ...initiators].map((user) => ({ user, token: tokenOf(user) })) },
     workerPools: { builders: { users: [ROBOT] } },
@@ -147,7 +193,7 @@ export function writeProject(dir: string, model: object, mcpServers: object, sch
       inputs: { label: text, key: text, first: text, second: text },
       ...(name === "scheduled" && { schedules }),
       ...workflow,
-      finally: { cleanup: { call: apply("finally").call } },
+      finally: { cleanup: { call: apply(name === "part" ? "finally/part" : "finally").call } },
     });
   }
 }

@@ -1,12 +1,13 @@
-// What the product runs among: a replica set, Slack, two tool servers and a model.
+// What the product runs among: a replica set, Slack, three tool servers and a model.
 import { join } from "node:path";
 import { startPlayground } from "../../playground/index.js";
 import { installedApp } from "../../src/manifest.js";
 import { httpServer } from "../support/mcp.js";
 import { startModel } from "../support/model.js";
 import { clusterServer } from "./clusters.js";
-import type { Evidence, Write } from "./evidence.js";
+import type { Click, Evidence, Write } from "./evidence.js";
 import { build, Fleet } from "./fleet.js";
+import { startLedger } from "./ledger.js";
 import { ADMIN, channelNames, newcomers, OUTSIDER, script, writeProject } from "./project.js";
 import { randomFrom } from "./random.js";
 import { startReplicaSet } from "./replica-set.js";
@@ -35,14 +36,17 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
   const channels = channelNames.map((name) => slack.addChannel(name, { members }).id);
   const project = join(scratch, "project");
   const clusters = clusterServer(scratch);
-  writeProject(project, model.config, { ops: tools.config, clusters: clusters.config }, channels[0]!);
+  const clicks: Click[] = [];
+  const ledger = await startLedger(clicks);
+  const mcpServers = { ops: tools.config, clusters: clusters.config };
+  writeProject(project, model.config, { mcpServers, httpServers: { ledger: ledger.config } }, channels[0]!);
   const env = { MONGODB_URI: replicaSet.uri, ...slack.env(mode) };
   const fleet = new Fleet(slack, { build: built, project, scratch, env });
   await fleet.start();
 
   const seen: Pick<Evidence, "orders" | "clicks" | "words" | "cancels" | "mishaps"> = {
     orders: [],
-    clicks: [],
+    clicks,
     words: [],
     cancels: [],
     mishaps: [],
@@ -64,6 +68,7 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
       work.catch((error: unknown) => void seen.mishaps.push(String(error))),
     visits: clusters.visits,
     writes: (): Write[] => [
+      ...ledger.writes,
       ...tools.received().flatMap(({ tool, args, at }) => {
         const [run, step, word] = args.target.split("/");
         return tool === "apply" ? { run, step, word, at } : [];
@@ -75,7 +80,7 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
     async stop() {
       closing.abort();
       await fleet.stop();
-      await Promise.all([replicaSet.stop(), slack.close(), tools.stop(), model.stop()]);
+      await Promise.all([replicaSet.stop(), slack.close(), tools.stop(), ledger.stop(), model.stop()]);
     },
   };
 }
