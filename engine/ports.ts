@@ -87,6 +87,8 @@ export interface Tools {
   sessions: ServerSessions;
   /** Undefined when the server was never asked, or when its last failure is no longer recent. */
   lookup(environment: string, tool: string, run?: string): ToolLookup | undefined;
+  /** The bare names of a server's tools, as far as it has been asked. */
+  names(environment: string, server: string): string[];
   /** Never rejects. Afterwards `lookup` has an answer for that tool, for some seconds at least. */
   discover(environment: string, tool: string): Promise<void>;
   /** Never rejects, sends at most once, and returns no secret. */

@@ -11,7 +11,7 @@ import { isObject } from "../workflow/json.js";
 import type { ToolUse } from "../workflow/kinds/format.js";
 import type { Workflows } from "../workflow/kinds/workflow.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
-import { splitTool } from "../workflow/tool-names.js";
+import { isWildcard, splitTool } from "../workflow/tool-names.js";
 import type { Workflow } from "../workflow/types.js";
 
 /** A server's tools by their bare names, or why they cannot be listed. */
@@ -97,6 +97,7 @@ function faultsOf({ tool, path, key, args }: ToolUse, listing: Map<string, ToolF
       },
     ];
   }
+  if (isWildcard(tool) && listing.size > 0) return [];
   const schema = listing.get(name)?.inputSchema;
   if (!schema) {
     const fix = suggestion(name, listing.keys(), "It lists no tools at all.");

@@ -28,6 +28,8 @@ export interface Facts {
   isLost(effect: string, process: string): boolean;
   /** Undefined while the server has yet to be asked; the work is then held for a later tick. */
   tool(environment: string, tool: string): ToolLookup | undefined;
+  /** The bare names of a server's tools, as far as it has been asked. */
+  toolNames(environment: string, server: string): string[];
   /** Whether each run has a session of its own with this MCP server. */
   hasSessions(environment: string, server: string): boolean;
   hasModel(environment: string): boolean;

@@ -171,3 +171,6 @@ export function isSettled(reader: TaskState, [variable, key]: string[]): boolean
 /** The workflow in which the session's task is written, which may be an inner one. */
 export const workflowOf = (state: RunState, { assignment }: Session): Workflow =>
   state.tasks.get(assignment?.task ?? "")?.group.workflow ?? state.workflow;
+
+/** Whether it began with no person at hand. */
+export const isUnattended = ({ source }: RunState): boolean => source === "schedule";

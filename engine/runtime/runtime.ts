@@ -100,6 +100,7 @@ export class Runtime {
           ? !effects?.has(run, effect) && !executors?.tools.sessions.has(run, effect)
           : heartbeat.isLost(process),
       tool: (environment, tool) => executors?.tools.lookup(environment, tool, run),
+      toolNames: (environment, server) => executors?.tools.names(environment, server) ?? [],
       hasSessions: (environment, server) => executors?.tools.sessions.areNeeded(environment, server) ?? false,
       hasModel: (name) => Object.keys(environmentNamed(config, name)?.models ?? {}).length > 0,
       resultLimit: (name) => resultLimitOf(config, name),

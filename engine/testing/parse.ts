@@ -17,6 +17,7 @@ import {
   withAnyItem,
   ANY_ITEM,
 } from "../workflow/task-names.js";
+import { isWildcard, wildcardFor } from "../workflow/tool-names.js";
 import type { Workflow } from "../workflow/types.js";
 import {
   answerVerbs,
@@ -38,12 +39,14 @@ const toolsIn = (tasks: PlacedTask[]): string[] => [
   ...new Set(tasks.flatMap(({ workflow, definition }) => toolsOf(workflow, definition))),
 ];
 
+const namedToolsIn = (task: PlacedTask): string[] => toolsIn([task]).filter((tool) => !isWildcard(tool));
+
 const isMockable = ({ definition }: PlacedTask): boolean => taskRuleOf(definition).isMockable === true;
 
 /** Every tool that the workflow can call, and the keys of its signal and worker tasks. */
 export function mockKeysOf(whole: WholeWorkflow): string[] {
   const keysOf = (task: PlacedTask): string[] =>
-    isMockable(task) ? [mockKeyOf(task.id.replaceAll(ANY_ITEM, ""))] : toolsIn([task]);
+    isMockable(task) ? [mockKeyOf(task.id.replaceAll(ANY_ITEM, ""))] : namedToolsIn(task);
   return [...new Set(placedTasksOf(whole).flatMap(keysOf))];
 }
 
@@ -128,10 +131,13 @@ function unknownTasks(
   return unknown(noun, strange, [...new Set(known.map((name) => name.replaceAll(ANY_ITEM, "[0]")))]);
 }
 
-const unknownMocks = (mentions: Mention[], whole: WholeWorkflow): Fault[] =>
-  unknownTasks("tool", mentions, whole, (task, names) =>
-    isMockable(task) ? names.map(mockKeyOf) : toolsIn([task]),
+function unknownMocks(mentions: Mention[], whole: WholeWorkflow): Fault[] {
+  const bound = new Set(toolsIn(placedTasksOf(whole)));
+  const named = mentions.filter(([tool]) => isWildcard(tool) || !bound.has(wildcardFor(tool)));
+  return unknownTasks("tool", named, whole, (task, names) =>
+    isMockable(task) ? names.map(mockKeyOf) : namedToolsIn(task),
   );
+}
 
 function faultsIn(test: TestFile, whole: WholeWorkflow, config: Config): Fault[] {
   const { workflow } = whole;

@@ -137,6 +137,10 @@ export class Rehearsal {
       process: "test",
       isLost: (id) => this.#lostSessions.has(id),
       hasSessions: (_, server) => !httpServers[server] && mcpServers[server]?.session !== "shared",
+      toolNames: (_, server) =>
+        Object.keys({ ...this.test.mocks, ...this.test.risk })
+          .map(splitTool)
+          .flatMap((tool) => (tool.server === server ? tool.name : [])),
       tool: (_, tool) => {
         const { server, name } = splitTool(tool);
         const settings = serversOf(this.#environment)[server];

@@ -3,6 +3,8 @@ import type { ToolFacts, ToolLookup } from "../rules/facts.js";
 
 /** One server, of either kind: where tools come from. It knows its tools by their bare names. */
 export interface ToolSource {
+  /** As far as it has been asked. */
+  readonly names: string[];
   /** Undefined while it has to be refreshed first. */
   lookup(tool: string, run?: string): ToolLookup | undefined;
   /** Never rejects. */

@@ -147,6 +147,7 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): C
 
   return {
     lookup,
+    names: (environment, server) => find(environment, server)?.names ?? [],
     call,
     sessions,
     register,

@@ -9,3 +9,8 @@ export function offeredName(tool: string): string {
   const { server, name } = splitTool(tool);
   return `${server}__${name}`.replace(/[^\w-]/g, "_");
 }
+
+/** `ops.*` stands for every tool of that server. */
+export const isWildcard = (tool: string): boolean => splitTool(tool).name === "*";
+
+export const wildcardFor = (tool: string): string => `${splitTool(tool).server}.*`;

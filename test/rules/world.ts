@@ -112,9 +112,16 @@ export class World {
     {
       inputs = {},
       test,
+      origin,
       hasSessions = false,
       others,
-    }: { inputs?: any; test?: TestSetup; hasSessions?: boolean; others?: Record<string, object> } = {},
+    }: {
+      inputs?: any;
+      test?: TestSetup;
+      hasSessions?: boolean;
+      others?: Record<string, object>;
+      origin?: object;
+    } = {},
   ) {
     this.hasSessions = hasSessions;
     const { workflow, problems, all } = parse(file, others);
@@ -134,6 +141,7 @@ export class World {
         source: "command",
         test,
         ...place,
+        ...origin,
       },
       initiator,
       this.facts,
@@ -158,6 +166,7 @@ export class World {
               risk: tool === "ops.lookup" ? "read" : "write",
               isIdempotent: tool === "ops.revoke",
             },
+      toolNames: () => ["lookup", "apply", "restart", "revoke"],
       hasSessions: () => this.hasSessions,
       hasModel: () => true,
       resultLimit: () => 50_000,

@@ -9,7 +9,7 @@ import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { lines, number } from "../layout.js";
 import { taskTitle, taskViewOf } from "../tasks.js";
 import { code, count, inline, listOf, visible } from "../text.js";
-import { comment, permitLine, permitTerms } from "./permit.js";
+import { comment, originLines, permitLine, permitTerms } from "./permit.js";
 
 /** Up to this many values of an argument are each counted on the card. */
 const FEW_VALUES = 4;
@@ -92,7 +92,7 @@ export function groupLine(state: RunState, { permits }: PermitGroup): string {
   const amount = first.bounds
     ? `for each of ${count(permits.length, "item")}`
     : count(permits.length, "call");
-  return lines(permits.length > 1 && `*${amount}*`, permitLine(state, first));
+  return lines(permits.length > 1 && `*${amount}*`, permitLine(state, first), originLines(first));
 }
 
 /** In mrkdwn: each argument that differs, so that an odd one out is not lost among those that the card leaves out. */

@@ -1,8 +1,12 @@
+import { groupBy } from "es-toolkit/array";
 import { isMocked } from "../../engine/rules/calls/tool-facts.js";
 import type { BoundValue, Permit, RunState } from "../../engine/rules/state.js";
+import { lines } from "../layout.js";
 import { riskBadges } from "../status.js";
-import { code, count, spaced, visible } from "../text.js";
+import { code, codes, count, inline, spaced, visible } from "../text.js";
 import { asText, exactly } from "./values.js";
+
+const MOST_SOURCES = 5;
 
 /** One line of mrkdwn: the tool, its risk, and how often it may be called. */
 export function permitLine(state: RunState, permit: Permit): string {
@@ -23,6 +27,26 @@ export function permitLine(state: RunState, permit: Permit): string {
   );
 }
 
+/** In mrkdwn: what the agent took from outside the run's people and workflow, or made up. */
+export function originLines({ sources = {}, composedAddress }: Permit): string {
+  const bySource = groupBy(Object.entries(sources), ([, source]) => source);
+  return lines(
+    composedAddress &&
+      `⚠️ The agent composed ${code(visible(composedAddress), 200)} itself, and nobody has named its host. Whatever is in the address goes to that host.`,
+    ...Object.entries(bySource)
+      .slice(0, MOST_SOURCES)
+      .map(([source, found]) => {
+        const names = codes(
+          found.map(([name]) => visible(name)),
+          5,
+          40,
+        );
+        return `⚠️ ${names} came from ${inline(visible(source), 120)}, not from a person or the workflow.`;
+      }),
+    Object.keys(bySource).length > MOST_SOURCES && "⚠️ Other arguments came from outside too.",
+  );
+}
+
 export const comment = (text: string): string => visible(text).replace(/^/gm, "# ");
 
 export const boundValuesText = (values: BoundValue[]): string =>
@@ -38,7 +62,7 @@ export function permitTerms(
   whenNone = comment("No arguments"),
 ): string {
   const hasArguments = Object.keys(args).length > 0;
-  const lines = [
+  const terms = [
     each !== undefined && comment(`For each item of: ${asText(each)}`),
     condition && comment(`Only if: ${condition}`),
     hasArguments && exactly(args),
@@ -51,5 +75,5 @@ export function permitTerms(
     bounds?.allow && comment(`  ${bounds.allow}`),
     bounds?.values && comment(`Where:\n${boundValuesText(bounds.values).replace(/^/gm, "  ")}`),
   ];
-  return lines.filter(Boolean).join("\n") || whenNone;
+  return terms.filter(Boolean).join("\n") || whenNone;
 }

@@ -83,7 +83,7 @@ function toolOffer(binding: Binding, { description, inputSchema }: ToolFacts): O
 }
 
 export function offersOf(state: RunState, session: Session, facts: Facts): Offer[] {
-  const tools = bindingsOf(state, session.assignment).flatMap((binding) => {
+  const tools = bindingsOf({ state, facts }, session.assignment).flatMap((binding) => {
     const lookup = withMocks(state, binding.tool, facts.tool(state.environment.name, binding.tool));
     if (!isKnown(lookup)) return [];
     const offer = toolOffer(binding, lookup);

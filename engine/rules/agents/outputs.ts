@@ -1,7 +1,7 @@
 // How a model is given the output of a task: whole, or its beginning and a file that has it all.
 import { isDeepStrictEqual } from "node:util";
 import type { RunState, TaskState } from "../state.js";
-import { resultText } from "./wording.js";
+import { framed, resultText } from "./wording.js";
 
 const PREVIEW = 2000;
 
@@ -19,13 +19,6 @@ function outputText(state: RunState, { output, call }: TaskState): string | unde
 export function outputFile(state: RunState, name: string): string | undefined {
   const task = state.tasks.get(/^outputs\/(.+)/.exec(name)?.[1] ?? "");
   return task && outputText(state, task);
-}
-
-/** The text can neither close this frame nor pass for the engine's words. */
-function framed(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
 }
 
 /** The longest that each may be, if short texts stay whole and the long ones share what is left. */

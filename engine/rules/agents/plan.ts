@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { stringifyJson } from "../../workflow/json-text.js";
 import { offeredName } from "../../workflow/tool-names.js";
 import type { Json } from "../../workflow/types.js";
-import { bindingsOf } from "../calls/bindings.js";
+import { awaitsListing, bindingsOf } from "../calls/bindings.js";
 import { authorityOf, issueOnce } from "../calls/certificates.js";
 import { argumentsFor, gatekeeperOf, objectionTo, usualGatekeeper } from "../calls/gates.js";
 import { exactPermit } from "../calls/gateway.js";
@@ -17,7 +17,8 @@ export function requestApproval(using: Using<"request_approval">): string | void
   const { decision, session, input } = using;
   const { state } = decision;
   const task = taskOf(state, session.assignment);
-  const bindings = bindingsOf(state, session.assignment);
+  const bindings = bindingsOf(decision, session.assignment);
+  if (awaitsListing(decision, bindings)) return;
   const permits: Permit[] = [];
   let gatekeeper: Gatekeeper | undefined;
 

@@ -55,7 +55,7 @@ function stepForTask(decision: Decision, session: Session, task: TaskState): voi
 
 /** A tool that cannot be reached is left out, and both the model and the thread are told. */
 function hasToolsListed(decision: Decision, session: Session, task: TaskState): boolean {
-  const lookups = bindingsOf(decision.state, session.assignment).map(({ tool }) => ({
+  const lookups = bindingsOf(decision, session.assignment).map(({ tool }) => ({
     tool,
     lookup: lookUp(decision, tool),
   }));

@@ -1,6 +1,6 @@
 // Working through the tool uses of one reply.
 import { offeredName } from "../../workflow/tool-names.js";
-import { bindingsOf } from "../calls/bindings.js";
+import { awaitsListing, bindingsOf } from "../calls/bindings.js";
 import { denyAgentsCall, proposeAgentsCall } from "../calls/gateway.js";
 import type { Decision } from "../decision.js";
 import { agentTaskOf, approvalOf, known, requestOf, taskOf, textIn } from "../lookup.js";
@@ -89,13 +89,11 @@ function useBuiltin<Name extends Builtin>({ decision, session, use }: InUse, nam
 }
 
 function useTool(using: InUse): void {
-  const {
-    decision: { state },
-    session,
-    use,
-  } = using;
+  const { decision, session, use } = using;
+  const { state } = decision;
   const task = taskOf(state, session.assignment ?? approvalOf(state, session.approval));
-  const bindings = bindingsOf(state, session.assignment);
+  const bindings = bindingsOf(decision, session.assignment);
+  if (awaitsListing(decision, bindings)) return;
   const binding = bindings.find(({ tool }) => offeredName(tool) === use.name);
   if (!binding) {
     const allowed = bindings.map(({ tool }) => offeredName(tool)).join(", ") || "none";

@@ -1,16 +1,38 @@
 // Which tools an agent may call, and within what bounds.
+import { uniqBy } from "es-toolkit/array";
 import { agentsOf } from "../../workflow/kinds/agent.js";
+import { isWildcard, offeredName, splitTool } from "../../workflow/tool-names.js";
 import type { AgentTask, Binding, Workflow } from "../../workflow/types.js";
+import type { Decision } from "../decision.js";
 import { agentTaskOf, taskOf } from "../lookup.js";
-import type { Assignment, RunState, TaskState } from "../state.js";
+import type { Assignment, TaskState } from "../state.js";
 
-const boundTo = (workflow: Workflow, agent: string | undefined): Binding[] =>
-  (agent !== undefined && workflow.agents[agent]?.tools) || [];
+/** What a wildcard is held against. */
+type Listing = Pick<Decision, "state" | "facts">;
+
+/**
+ * A tool that is bound by name keeps that binding. While its server has listed nothing, a wildcard
+ * stays as it is, so that looking it up asks the server, or says why it cannot be asked.
+ */
+function spelledOut({ state, facts }: Listing, bindings: Binding[]): Binding[] {
+  const named = bindings.filter(({ tool }) => !isWildcard(tool));
+  const others = bindings
+    .filter(({ tool }) => isWildcard(tool))
+    .flatMap((binding) => {
+      const { server } = splitTool(binding.tool);
+      const names = facts.toolNames(state.environment.name, server);
+      return names.length ? names.map((name) => ({ ...binding, tool: `${server}.${name}` })) : binding;
+    });
+  return uniqBy([...named, ...others], ({ tool }) => offeredName(tool));
+}
+
+const boundTo = (listing: Listing, workflow: Workflow, agent: string | undefined): Binding[] =>
+  spelledOut(listing, (agent !== undefined && workflow.agents[agent]?.tools) || []);
 
 /** Those that the task starts with. Where the task and its first agent both bind a tool, the task's binding holds. */
-function ownBindings(workflow: Workflow, task: AgentTask): Binding[] {
-  const isNew = ({ tool }: Binding): boolean => !task.tools.some((own) => own.tool === tool);
-  return [...task.tools, ...boundTo(workflow, task.use).filter(isNew)];
+function ownBindings(listing: Listing, workflow: Workflow, task: AgentTask): Binding[] {
+  const ofAgent = (task.use !== undefined && workflow.agents[task.use]?.tools) || [];
+  return spelledOut(listing, [...task.tools, ...ofAgent]);
 }
 
 /** The model chooses a handoff, so it may bring new tools but never a looser gate or bound. */
@@ -29,32 +51,42 @@ function narrowed(binding: Binding, own: Binding | undefined): Binding {
   };
 }
 
-function handedOffBindings(workflow: Workflow, task: AgentTask, agent: string | undefined): Binding[] {
-  const own = ownBindings(workflow, task);
+function handedOffBindings(
+  listing: Listing,
+  workflow: Workflow,
+  task: AgentTask,
+  agent: string | undefined,
+): Binding[] {
+  const own = ownBindings(listing, workflow, task);
   const ownFor = ({ tool }: Binding): Binding | undefined => own.find((binding) => binding.tool === tool);
-  return boundTo(workflow, agent).map((binding) => narrowed(binding, ownFor(binding)));
+  return boundTo(listing, workflow, agent).map((binding) => narrowed(binding, ownFor(binding)));
 }
 
-export function bindingsOf(state: RunState, assignment: Assignment | undefined): Binding[] {
+export function bindingsOf(listing: Listing, assignment: Assignment | undefined): Binding[] {
+  const { state } = listing;
   const task = agentTaskOf(state, assignment);
   if (!assignment || !task) return [];
   const { workflow } = taskOf(state, assignment).group;
   return assignment.agent === task.use
-    ? ownBindings(workflow, task)
-    : handedOffBindings(workflow, task, assignment.agent);
+    ? ownBindings(listing, workflow, task)
+    : handedOffBindings(listing, workflow, task, assignment.agent);
 }
 
 /** The task's own bindings, and those of every sub-agent that it can be handed to. */
-export function reachableBindings({
-  group: { workflow },
-  definition: task,
-}: TaskState<AgentTask>): Binding[] {
+export function reachableBindings(
+  listing: Listing,
+  { group: { workflow }, definition: task }: TaskState<AgentTask>,
+): Binding[] {
   const others = [...agentsOf(workflow, task).keys()].filter((name) => name !== task.use);
   return [
-    ...ownBindings(workflow, task),
-    ...others.flatMap((name) => handedOffBindings(workflow, task, name)),
+    ...ownBindings(listing, workflow, task),
+    ...others.flatMap((name) => handedOffBindings(listing, workflow, task, name)),
   ];
 }
+
+/** Whether a wildcard among them waits for its server's list. The work is then held. */
+export const awaitsListing = (decision: Decision, bindings: Binding[]): boolean =>
+  bindings.some(({ tool }) => isWildcard(tool) && !decision.tool(tool));
 
 export function maxCallsOf({ maxCalls, approval }: Binding): number | undefined {
   return maxCalls ?? (approval?.kind === "task" ? 1 : undefined);

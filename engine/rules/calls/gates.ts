@@ -1,6 +1,7 @@
 // Who must agree to a call, and the bounds that an agent's arguments must keep.
 import { isDeepStrictEqual } from "node:util";
 import { uniqBy } from "es-toolkit/array";
+import { omit } from "es-toolkit/object";
 import { redactionIn } from "../../secrets.js";
 import { holds, type Scope } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
@@ -15,6 +16,7 @@ import type { BoundValue, Call, Grant, Permit, RunState, TaskState } from "../st
 import { asMeant } from "./as-meant.js";
 import { maxCallsOf } from "./bindings.js";
 import { valueOf, withValues } from "./bound-values.js";
+import { composedAddressIn } from "./sources.js";
 import { isMocked } from "./tool-facts.js";
 
 /** A draft must be no way around review. */
@@ -71,6 +73,20 @@ export function gatekeeperOf(
   if (grant) return grant.isSpent ? policyBehind(state, grant) : undefined;
   if (gate?.kind === "none" || facts.risk === "read") return undefined;
   return usualGatekeeper(state, task);
+}
+
+export const chosenArguments = ({ pin = {} }: Binding, args: JsonObject): JsonObject =>
+  omit(args, Object.keys(pin));
+
+/** A read needs nobody's leave, yet can carry data out in an address. The binding may say that it is free to. */
+export function addressToConfirm(
+  state: RunState,
+  binding: Binding,
+  { risk }: ToolFacts,
+  args: JsonObject,
+): string | undefined {
+  const isFree = risk !== "read" || binding.allow !== undefined || binding.approval?.kind === "none";
+  return isFree ? undefined : composedAddressIn(state, chosenArguments(binding, args))?.text;
 }
 
 /**

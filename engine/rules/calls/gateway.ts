@@ -1,6 +1,7 @@
 // The gateway's inner half. A call leaves it denied, waiting for a person, or cleared by a certificate;
 // nothing else clears a call, and only a cleared call is ever started.
 import { isDeepStrictEqual } from "node:util";
+import { truncate } from "es-toolkit/compat";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { isObject } from "../../workflow/json.js";
 import type { Binding, CallTask } from "../../workflow/types.js";
@@ -8,7 +9,7 @@ import { splitReason } from "../agents/reasons.js";
 import type { InUse } from "../agents/uses.js";
 import type { Decision } from "../decision.js";
 import type { ToolFacts } from "../facts.js";
-import { known, taskOf } from "../lookup.js";
+import { isUnattended, known, taskOf } from "../lookup.js";
 import { askApproval, editableUnder, type Gatekeeper } from "../requests/policy.js";
 import { heldByCall } from "../requests/requests.js";
 import { isAuthorsFault, lookUpAhead, renderObject, scopeOf } from "../scope.js";
@@ -17,7 +18,9 @@ import { maxCallsOf } from "./bindings.js";
 import { valuesReadBy } from "./bound-values.js";
 import { authorityOf, findCertificate, findExact, issue, issueOnce } from "./certificates.js";
 import {
+  addressToConfirm,
   argumentsFor,
+  chosenArguments,
   gatekeeperOf,
   gatekeeperOfUnseen,
   grantFor,
@@ -28,6 +31,7 @@ import {
   redactedArgument,
 } from "./gates.js";
 import { isHeldByLoss } from "./lost-sessions.js";
+import { sourcesOf } from "./sources.js";
 import { editableFields, isKnown, isMocked, lookUp } from "./tool-facts.js";
 
 type Draft = Omit<Proposal, "id" | "risk" | "isRepeatable">;
@@ -65,6 +69,8 @@ export function exactPermit(
     risk: facts.risk,
     args: call.args,
     editable,
+    sources: binding && sourcesOf(state, chosenArguments(binding, call.args)),
+    composedAddress: binding && addressToConfirm(state, binding, facts, call.args),
     editBound: editable && binding?.allow,
     editValues: editable && valuesReadBy(state, taskOf(state, call), binding?.allow),
   };
@@ -207,9 +213,19 @@ export function proposeAgentsCall(using: InUse, task: TaskState, binding: Bindin
   if (isHeldByLoss(decision, call)) return;
 
   const planned = gatekeeper === "reviewer" ? undefined : findExact(state, call);
+  const address = planned || gatekeeper ? undefined : addressToConfirm(state, binding, facts, args);
   if (planned) clear(decision, call, planned);
+  else if (address && isUnattended(state)) denyAddress(decision, call, address);
+  else if (address) ask(decision, call, facts, "initiator", binding);
   else if (gatekeeper) ask(decision, call, facts, gatekeeper, binding, splitReason(use.input).reason);
   else clear(decision, call, standingCertificate(decision, task, binding, call));
+}
+
+function denyAddress(decision: Decision, call: Call, address: string): void {
+  const why = `the agent composed the address ${truncate(address, { length: 200 })}, on a host that the workflow does not name, and nobody is here to confirm it`;
+  deny(decision, call, `It was not sent: ${why}. Use only addresses that you were given or have read.`);
+  const text = `${call.tool} was not called: ${why}. To permit it, name the host in the workflow, or give the tool an allow condition.`;
+  decision.emit({ type: "run_noticed", session: call.session, task: call.task, text });
 }
 
 function standingCertificate(decision: Decision, task: TaskState, binding: Binding, call: Call): string {

@@ -74,6 +74,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     leftBehind: new Set(),
     deadlines: new Deadlines(),
     inFlight: new Map(),
+    heard: [],
     useIds: new Set(),
     entryOfCall: new Map(),
     participants: new Set(firstParticipants(origin)),

@@ -95,6 +95,7 @@ function tell(
   const { input } = event;
   const task = session.assignment?.task;
   session.inbox.push(input);
+  if (input.from ?? input.quoted) state.heard.push(input);
   if (input.from) session.stepsSinceMessage = 0;
   if (session.kind === "consultation") Object.assign(session, { failures: 0, hasGivenUp: false });
   if (event.isHeld && input.from) {

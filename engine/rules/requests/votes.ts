@@ -1,5 +1,6 @@
 // Deciding an approval. The right to do so is checked before any of this.
 import { isDeepStrictEqual } from "node:util";
+import { pickBy } from "es-toolkit/object";
 import { pick } from "es-toolkit/object";
 import { holds } from "../../workflow/expression.js";
 import { checkArguments, checkValues, describeErrors, schemaOf } from "../../workflow/fields/fields.js";
@@ -112,7 +113,14 @@ export function edit(answering: Answering<Approval, "edit">): Result {
     const objection = objectionToEdit(decision, permit, edited, args);
     if (objection) return objection;
     const unknown = Object.entries(permit.unknown ?? {}).filter(([name]) => !Object.hasOwn(edited, name));
-    permits[index] = { ...permit, args, unknown: unknown.length ? Object.fromEntries(unknown) : undefined };
+    const isKept = (_source: string, name: string): boolean =>
+      isDeepStrictEqual(args[name], permit.args[name]);
+    permits[index] = {
+      ...permit,
+      args,
+      unknown: unknown.length ? Object.fromEntries(unknown) : undefined,
+      sources: permit.sources && (pickBy(permit.sources, isKept) as Permit["sources"]),
+    };
   }
   const isUnchanged = permits.every(({ args }, index) =>
     isDeepStrictEqual(args, approval.permits[index]?.args),

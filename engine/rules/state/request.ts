@@ -29,6 +29,10 @@ export interface Permit {
   bounds?: { allow?: string; values?: BoundValue[]; maxCalls?: number };
   /** The binding's `pin` as written, which tells apart two agents' bindings of one tool. */
   pin?: JsonObject;
+  /** By argument: where the agent found a value that no person and no workflow supplied. */
+  sources?: Record<string, string>;
+  /** An address that the agent composed itself, which is why this read is put to a person. */
+  composedAddress?: string;
   /** The task's `if`, when it cannot be evaluated yet. */
   condition?: string;
   /** The call will be put to a person again before it is sent. */

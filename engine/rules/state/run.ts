@@ -5,7 +5,7 @@ import type { Person } from "../people.js";
 import type { Blob, Call, Certificate, Question } from "./call.js";
 import type { Approval, Feedback, Permit, Request } from "./request.js";
 import type { ServerSession } from "./server-session.js";
-import type { Handoff, Part, Session, Step, Usage } from "./session.js";
+import type { Handoff, Input, Part, Session, Step, Usage } from "./session.js";
 import type { Shown } from "./shown.js";
 
 export const sources = [
@@ -365,6 +365,8 @@ export interface RunState extends Origin {
   /** By process: the calls, model steps and openings of server sessions that it has under way. */
   inFlight: Map<string, Set<Call | Session | ServerSession>>;
   /** The ids of the models' tool parts, which providers want unique. */
+  /** All that people have written to its agents, or that came with their words. */
+  heard: Input[];
   useIds: Set<string>;
   /** The entry that shows each agent's call. */
   entryOfCall: Map<string, Entry>;

@@ -49,10 +49,18 @@ export interface Turn {
   isCutOff?: boolean;
 }
 
+/** Words from outside the run's participants. `source` reads like "a forwarded message". */
+export interface Quotation {
+  source: string;
+  text: string;
+}
+
 /** Something for the model to read before its next step. */
 export interface Input {
+  /** With `from`, only what that person wrote themselves. */
   text: string;
   from?: Person;
+  quoted?: Quotation[];
   /** The id of the person's message. */
   message?: string;
   files?: string[];

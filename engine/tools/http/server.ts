@@ -85,7 +85,7 @@ export class HttpServer implements ToolSource {
   async refresh(): Promise<void> {}
 
   async list(): Promise<Map<string, ToolFacts>> {
-    return new Map(this.usable.map((tool) => [tool, this.factsOf(tool)]));
+    return new Map(this.names.map((tool) => [tool, this.factsOf(tool)]));
   }
 
   async probe(): Promise<string> {
@@ -97,7 +97,7 @@ export class HttpServer implements ToolSource {
       Promise.reject(new Error(this.redactor.text(this.unreachable(error as Error)))),
     );
     const reached = `Its url answers ${statusText(status)}; only a call shows whether its headers are accepted.`;
-    return `${offering(this.usable.length)} ${reached}`;
+    return `${offering(this.names.length)} ${reached}`;
   }
 
   async call(tool: string, order: CallOrder): Promise<ToolOutcome> {
@@ -119,7 +119,7 @@ export class HttpServer implements ToolSource {
     await this.dispatcher.destroy();
   }
 
-  private get usable(): string[] {
+  get names(): string[] {
     return [...this.config.operations].flatMap(([tool, { problem }]) => (problem ? [] : tool));
   }
 

@@ -65,12 +65,16 @@ export class Server implements ToolSource {
     const facts = this.listing.tools.get(tool);
     if (facts && age > LIST_LIFE) void this.refresh();
     if (facts || age > BAD_NEWS_LIFE) return facts;
-    const hint = suggestion(tool, [...this.listing.tools.keys()], "It offers none.");
+    const hint = suggestion(tool, this.names, "It offers none.");
     return {
       unavailable:
         this.lastRefresh.failure ?? `The MCP server "${this.site.name}" has no tool "${tool}". ${hint}`,
       configuredRisk: configuredRisk(this.site.address, tool),
     };
+  }
+
+  get names(): string[] {
+    return [...this.listing.tools.keys()];
   }
 
   /** Never rejects. What was known stays known if the server cannot be asked. */

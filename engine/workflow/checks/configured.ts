@@ -4,7 +4,7 @@ import type { Fault } from "../document.js";
 import type { Path } from "../json.js";
 import type { Workflows } from "../kinds/workflow.js";
 import { quoted, suggestion } from "../suggest.js";
-import { splitTool } from "../tool-names.js";
+import { isWildcard, splitTool } from "../tool-names.js";
 import type { Task } from "../types.js";
 import type { Subject } from "./subject.js";
 
@@ -79,7 +79,7 @@ export function* checkServer(subject: Subject, tool: string, path: Path): Genera
   } else yield* checkConfigured(subject, "server", server, path);
   const [message] = subject.environments.flatMap(({ httpServers }) => {
     const entry = Object.hasOwn(httpServers, server) && httpServers[server];
-    return (entry && whyUnusable(server, entry, name)) || [];
+    return (entry && !isWildcard(tool) && whyUnusable(server, entry, name)) || [];
   });
   if (message) yield { path, message };
 }

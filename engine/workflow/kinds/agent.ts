@@ -7,7 +7,7 @@ import type { Fault } from "../document.js";
 import type { Path } from "../json.js";
 import { text } from "../shapes.js";
 import { fields, policy, prose, type TaskBase, tools } from "../task-parts.js";
-import { offeredName } from "../tool-names.js";
+import { isWildcard, offeredName, wildcardFor } from "../tool-names.js";
 import type { Binding, Policy, SubAgent, Workflow } from "../types.js";
 import { needsAnother, type Place, policyAt, selfApproved, type TaskFormat, type ToolUse } from "./format.js";
 
@@ -146,8 +146,16 @@ function* checkTools(subject: Subject, bindings: Bound[]): Generator<Fault> {
   for (const { binding, path } of bindings) {
     const { tool } = binding;
     yield* checkServer(subject, tool, [...path, "tool"]);
-    if (tool.includes("*"))
-      yield { path, message: `${tool} has a wildcard, but each tool is bound by name. List the tools.` };
+    if (tool.includes("*") && !isWildcard(tool))
+      yield {
+        path,
+        message: `${tool} is a pattern. Name each tool, or bind them all with ${wildcardFor(tool)}.`,
+      };
+    if (isWildcard(tool) && binding.pin)
+      yield {
+        path,
+        message: `${tool} cannot have a pin, since each tool has its own arguments. Bind that tool by name.`,
+      };
     if (seen.has(tool))
       yield { path, message: `${tool} is listed twice. Keep one entry, so that its bounds are clear.` };
     seen.add(tool);

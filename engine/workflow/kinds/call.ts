@@ -3,6 +3,7 @@ import { checkServer } from "../checks/configured.js";
 import { sitesIn } from "../checks/sites.js";
 import { anyValues } from "../shapes.js";
 import { condition, duration, elicits, policy, type TaskBase, tool } from "../task-parts.js";
+import { isWildcard } from "../tool-names.js";
 import type { Task } from "../types.js";
 import {
   needsAnother,
@@ -80,7 +81,11 @@ export const call: TaskFormat<CallTask> = {
     return reads;
   },
   *check(task, subject) {
-    for (const use of subject.toolsOf(task)) yield* checkServer(subject, use.tool, [...use.path, "tool"]);
+    for (const { tool, path } of subject.toolsOf(task)) {
+      if (isWildcard(tool))
+        yield { path: [...path, "tool"], message: `${tool} is for an agent. A call names one tool.` };
+      else yield* checkServer(subject, tool, [...path, "tool"]);
+    }
     if (!subject.isFinally(task)) return;
     yield* refuseKeys(task, subject, {
       onFailure: "a finally task must run without a person. Remove it; finally has retries.",

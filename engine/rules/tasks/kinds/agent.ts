@@ -15,7 +15,7 @@ export const agent: TaskRule<AgentTask> = {
   doneBy: "model",
   clock: () => "work",
   progress(decision, task) {
-    const asking = reachableBindings(task).flatMap(({ elicits, tool }) => (elicits ? tool : []));
+    const asking = reachableBindings(decision, task).flatMap(({ elicits, tool }) => (elicits ? tool : []));
     if (!isAssigned(decision.state, task) && !awaitsInitiator(decision, task, asking))
       assign(decision, task, task.definition.use);
   },
@@ -25,7 +25,7 @@ export const agent: TaskRule<AgentTask> = {
       binding.approval?.kind === "task"
         ? approvalNamedBy(task, binding) === covering.approval.id
         : covering.isCovered;
-    return reachableBindings(task)
+    return reachableBindings(covering.decision, task)
       .filter(applies)
       .map((binding) => permitOf(covering.decision, task, binding));
   },
