@@ -7,12 +7,21 @@ import { now, pagesOf, retryOnRateLimit, CachedRead } from "./cached-read.js";
 type Channel = { objection: string } | { members: Set<string>; isPublic: boolean };
 
 const LIFETIME = 15_000;
+const NAME_LIFETIME = 5 * 60_000;
 
 /** Whether a run's thread can be in a channel, and who can read it there. */
 export class Channels {
   private readonly readings = new LRUCache<string, CachedRead<Channel>>({
     max: 500,
     memoMethod: (channel) => new CachedRead(LIFETIME, () => this.read(channel)),
+  });
+  private readonly infos = new LRUCache<string, CachedRead<{ name?: string; is_private?: boolean }>>({
+    max: 2000,
+    memoMethod: (channel) =>
+      new CachedRead(
+        NAME_LIFETIME,
+        async () => (await this.slack.prompt.conversations.info({ channel })).channel ?? {},
+      ),
   });
 
   constructor(private readonly slack: Slack) {}
@@ -33,6 +42,12 @@ export class Channels {
     const channel = await retryOnRateLimit(() => this.readings.memo(id).recent()).catch(() => undefined);
     if (!channel || "objection" in channel) return false;
     return channel.members.has(actor.id) || (channel.isPublic && actor.isMember);
+  }
+
+  /** A private channel has a name only for its members. */
+  async nameFor(id: string, user: string): Promise<string | undefined> {
+    const { name, is_private } = await this.infos.memo(id).recent();
+    return is_private && objectionOf(await this.readings.memo(id).recent(), user) ? undefined : name;
   }
 
   changed(channel: string): void {

@@ -5,9 +5,8 @@ import { textOf } from "../../views/forms/controls.js";
 import { pickerSchema, startIds, type StartTicket } from "../../views/modals/start.js";
 import { type Interaction, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
-import { attachmentsOf, type SlackFile } from "../messages/attachments.js";
+import { asOneText, readMessage } from "../messages/read.js";
 import { afterCommit, inDialog } from "../reply.js";
-import { contextOf } from "./context.js";
 import { expired, formFor, pickerFor, startableBy, submitStart } from "./form.js";
 import { startFromCommand } from "./typed.js";
 
@@ -20,10 +19,9 @@ export function listenForStarts(listeners: Listeners): void {
 
   listeners.onMessageShortcut(START_SHORTCUT, (shortcut) =>
     inDialog(async () => {
-      const { message, user } = shortcut;
-      const { slack, prefills } = shortcut.services;
-      const attachments = await attachmentsOf(slack, message.files as SlackFile[] | undefined);
-      const prefill = await prefills.put(user, { context: contextOf(message), attachments });
+      const { services, message, user } = shortcut;
+      const { attachments, ...words } = await readMessage(services, message);
+      const prefill = await services.prefills.put(user, { context: asOneText(words), attachments });
       return pickerFor(shortcut, { source: "shortcut", prefill });
     }),
   );
