@@ -17,9 +17,10 @@ type Loaded = RunParts & { direct: DirectMessages };
 /** Commits that come faster than this are drawn together. */
 const SYNC_GAP_MS = 40;
 
-/** A run that only waits for a tool server to start is about to look different, so its first card waits a moment. */
-function isAboutToChange({ hold, entries, startedAt }: RunState, now: number): boolean {
-  return hold?.reason === "server" && entries.size === 0 && now - startedAt < 2000;
+/** A run that only waits for a tool server to start, or for an upload, is about to look different, so its first card waits a moment. */
+function isAboutToChange({ hold, entries, files, startedAt }: RunState, now: number): boolean {
+  const isBrief = hold?.reason === "server" || (hold?.reason === "slack" && files.size > 0);
+  return isBrief && entries.size === 0 && now - startedAt < 2000;
 }
 
 /** Keeps Slack in step with one run: from reading its state to clearing its dirty mark. */
@@ -88,14 +89,14 @@ export class RunSync {
   async #sync(): Promise<void> {
     const state = await this.shared.engine.read(this.id);
     if (!state) return;
-    if (isAboutToChange(state, this.shared.clock.now()))
-      return this.#background.sleep(SYNC_GAP_MS).then(() => this.sync());
     const run = (this.#run ??= await this.#load());
     // The state is shared, and may advance during the awaits below. The next round draws those entries again.
     const { position } = state;
     // Approvers are left to `#followPeople`, which must count them at a certain point of its own work.
     for (const work of owed(state).filter(({ kind }) => kind !== "approvers"))
       this.#background.start(JSON.stringify(work), () => this.#handle(run, work));
+    if (isAboutToChange(state, this.shared.clock.now()))
+      return this.#background.sleep(SYNC_GAP_MS).then(() => this.sync());
     await this.#followChannel(run, state);
     await this.#draw(run, state, position);
     if (this.#check) this.#startCheck(run, state, this.#check.isUrgent);
