@@ -22,7 +22,6 @@ import { act, asPeople, unknownPerson } from "./runtime/acting.js";
 import type { Executors } from "./runtime/effects.js";
 import { withFirstFiles } from "./runtime/first-files.js";
 import { setPause } from "./runtime/pause.js";
-import { Reader } from "./runtime/reader.js";
 import { Runtime } from "./runtime/runtime.js";
 import { runId, type Started, Starter, type StartRequest } from "./runtime/starting.js";
 import { createRedactor, type Redactor } from "./secrets.js";
@@ -55,7 +54,6 @@ export class Engine {
   readonly events: Runtime["events"];
   private readonly database: Database;
   private readonly runtime: Runtime;
-  private readonly reader: Reader;
   private readonly starter: Starter;
   private readonly redactor: Redactor;
 
@@ -68,7 +66,6 @@ export class Engine {
     this.logger = logger;
     this.runtime = new Runtime(database, config, directory, logger, effects);
     this.events = this.runtime.events;
-    this.reader = new Reader(this.runtime.log);
     this.starter = new Starter(this.runtime, directory, library, (run) => this.read(run));
     this.redactor = createRedactor(config.secrets);
   }
@@ -150,7 +147,7 @@ export class Engine {
 
   /** Up to date with the log, with no check of access. The state is shared: never change it. */
   read(run: string): Promise<RunState | undefined> {
-    return this.reader.read(run);
+    return this.runtime.reader.read(run);
   }
 
   async commits(run: string, after = 0): Promise<Commit[]> {

@@ -18,6 +18,8 @@ export interface Directory {
   members(people: People): Promise<Actor[]>;
   /** Why this person cannot start a run whose thread is in this channel, if they cannot. */
   objectionTo(channel: string, user: string): Promise<string | undefined>;
+  /** Whether this person can read the channel. No, if that cannot be found out. */
+  isOpenTo(channel: string, actor: Actor): Promise<boolean>;
 }
 
 /** The link to a run's thread; undefined until its first message is in Slack. */

@@ -55,6 +55,7 @@ export async function openEngine(
     actor: async (id: string) => [initiator, approver].find((one) => one.id === id),
     members: async () => [approver],
     objectionTo: async () => undefined,
+    isOpenTo: async () => false,
   };
   const effects = { tools, blobs, agent: createAgent({ config, blobs, logger }) };
   const engine = new Engine({ database, config, directory, library, logger, effects });

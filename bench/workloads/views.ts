@@ -65,6 +65,7 @@ async function store(uri: string, dir: string, size: number) {
     actor: async () => initiator,
     members: async () => [approver],
     objectionTo: async () => undefined,
+    isOpenTo: async () => false,
   };
   const engine = new Engine({ database, config, directory, library, logger: pino({ level: "warn" }) });
   await engine.open();

@@ -1,4 +1,5 @@
 import { Background } from "../../engine/async/background.js";
+import { MAIN } from "../../engine/rules/lookup.js";
 import { type Owed, owed } from "../../engine/rules/owed.js";
 import type { Entry, RunState } from "../../engine/rules/state.js";
 import { peopleInFields } from "../../views/thread/fields.js";
@@ -195,7 +196,12 @@ export class RunSync {
     const profiles = await this.shared.directory.profiles.many(unknown).catch(() => []);
     for (const id of unknown) this.#names.set(id, id);
     for (const { id, name } of profiles) this.#names.set(id, name);
+    const ahead = new Map<string, string | undefined>();
+    for (const other of state.ahead?.first ?? [])
+      if (typeof other !== "string")
+        ahead.set(other.run, permalinkOf(url, await this.shared.posts.rootOf(other.run, MAIN)));
     return {
+      ahead,
       thread: (session) => permalinkOf(url, posts.rootOf(session)),
       task: (id) => permalinkOf(url, posts.firstOfTask.get(id)),
       names: this.#names,

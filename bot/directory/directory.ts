@@ -72,6 +72,10 @@ export class SlackDirectory implements Directory {
     return this.channels.objectionTo(channel, user).catch((error: unknown) => this.fail(error));
   }
 
+  isOpenTo(channel: string, actor: Actor): Promise<boolean> {
+    return this.channels.isOpenTo(channel, actor);
+  }
+
   /** Those of these names that are neither the config's groups nor Slack's. */
   async missingGroups(names: string[]): Promise<string[]> {
     const known = new Set((await this.ask(() => this.userGroups.recent())).flatMap((group) => group.names));

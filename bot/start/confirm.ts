@@ -1,4 +1,5 @@
 import type { Started, StartRequest } from "../../engine/engine.js";
+import { isQueued } from "../../engine/rules/locks/holding.js";
 import { inline, link, paragraph, section } from "../../views/text.js";
 import { type Interaction, isSubmission } from "../interaction.js";
 import { uploadsIn } from "../messages/attachments.js";
@@ -18,7 +19,7 @@ export async function start(interaction: Interaction, request: Omit<StartRequest
 export async function outcomeOfStart({ services, origin }: Interaction, result: Started): Promise<Outcome> {
   const { engine, delivery } = services;
   if (!result.ok) {
-    const holder = result.run && (await delivery.permalink(result.run));
+    const holder = result.threadOf && (await delivery.permalink(result.threadOf));
     return holder
       ? { ...result, blocks: [paragraph(result.message), section(link(holder, "Open that run"))] }
       : result;
@@ -30,5 +31,6 @@ export async function outcomeOfStart({ services, origin }: Interaction, result: 
   const where = isPrivate
     ? " Follow it in its private channel, which appears in your sidebar as `run-…`."
     : elsewhere;
-  return note(`Started ${name}.`, [section(`Started *${inline(name)}*.${where}`)]);
+  const wait = state && isQueued(state) ? " It is queued for its lock, and begins by itself." : "";
+  return note(`Started ${name}.${wait}`, [section(`Started *${inline(name)}*.${wait}${where}`)]);
 }

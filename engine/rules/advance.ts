@@ -8,6 +8,8 @@ import { progressCall } from "./calls/progress.js";
 import { noticeClosedSessions } from "./calls/server-sessions.js";
 import { spentBy } from "./clock.js";
 import type { Decision } from "./decision.js";
+import { isQueued } from "./locks/holding.js";
+import { releaseLocks } from "./locks/taking.js";
 import { hasFailed, isFinal, openRequestOf } from "./lookup.js";
 import { ruleOf } from "./requests/kinds/index.js";
 import { askAfterTheEnd } from "./requests/kinds/recovery.js";
@@ -72,7 +74,9 @@ export function advance(decision: Decision): void {
     for (const task of state.unshown) decision.unlessLacking(() => showResult(decision, task));
     noticeTime(decision);
     if (state.interruption && !state.outcome) windDown(decision, state.interruption.reason);
+    releaseLocks(decision);
     if (state.channel === undefined && !state.interruption) decision.holdFor("channel");
+    else if (isQueued(state)) decision.holdFor("lock");
     else {
       if (!state.leftBehind.size) for (const task of state.ready) startTask(decision, task);
       for (const task of state.movableTasks) progressTask(decision, task);
@@ -91,9 +95,9 @@ function closeIfOver(decision: Decision): void {
   const { state } = decision;
   if (state.ready.size || state.active.size || state.unsettledCalls.size || state.unshown.size) return;
   withdrawRequests(decision, "The run has ended.", state.openRequests);
-  // A run that was refused its channel never started, so it has no ending to tidy after.
+  // A run that was refused its channel, or never had its lock, never started, so it has no ending to tidy after.
   const finals = [...state.groups[1].tasks.values()].filter((task) => !isFinal(task));
-  if (state.isUnstarted)
+  if (state.isUnstarted || state.ahead)
     for (const task of finals) endTask(decision, task, { status: "skipped", skipped: "ending" });
   else if (finals.length) return decision.emit({ type: "run_closing", outcome: outcomeOfRun(state) });
   for (const session of state.sessions.values()) progressSession(decision, session);

@@ -2,7 +2,18 @@ import { isDeepStrictEqual } from "node:util";
 import type { Found, Lookup } from "../workflow/cel-lookups.js";
 import type { Json, JsonObject, People } from "../workflow/types.js";
 import type { Actor } from "./people.js";
-import type { Blob, CallOutcome, Failure, Origin, Part, Question, SessionOutcome, Usage } from "./state.js";
+import type {
+  Ahead,
+  Blob,
+  CallOutcome,
+  Failure,
+  Origin,
+  OtherRun,
+  Part,
+  Question,
+  SessionOutcome,
+  Usage,
+} from "./state.js";
 
 /** What a person does with a request. Each kind of request takes only some of these. */
 export type Answer =
@@ -93,8 +104,15 @@ export interface LookedUp {
   found: Found;
 }
 
+export type LockNotice = { lock: string } & (
+  | { type: "lock_offered" }
+  | { type: "lock_refused"; holder: OtherRun }
+  | { type: "queue_moved"; ahead: Ahead }
+);
+
 /** What the product's own parts tell a run. */
 export type Notice =
+  | LockNotice
   /** Look at the time and at what is left to do. Always harmless. */
   | { type: "tick" }
   | { type: "placed"; channel: string }
@@ -120,6 +138,8 @@ export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadli
   attachments?: Attachment[];
   /** The people whom its inputs, titles and lock name. */
   lookedUp?: LookedUp[];
+  /** It starts in the queue for its lock, behind these. */
+  ahead?: Ahead;
 };
 
 /** Whom the directory must be asked about before a command can be decided. */
@@ -162,6 +182,8 @@ export interface Refusal {
   fields?: Record<string, string>;
   /** The run that holds the lock, if they may read it. */
   run?: string;
+  /** The same run, if they may read it or the channel that its thread is in. */
+  threadOf?: string;
   /** Not a verdict: the command is to be sent again with facts about these people. */
   needs?: PeopleNeeded;
 }

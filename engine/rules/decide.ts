@@ -11,6 +11,7 @@ import { Decision } from "./decision.js";
 import type { Event } from "./events.js";
 import type { Facts, Wanted } from "./facts.js";
 import { addFile, takeFetched } from "./files.js";
+import { takeLockNotice } from "./locks/taking.js";
 import { taskOf } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
@@ -106,6 +107,10 @@ function take(decision: Decision, command: Command): Result {
       return accepted;
     case "fetched":
       return takeFetched(decision, command.name, command.blob, command.error);
+    case "lock_offered":
+    case "lock_refused":
+    case "queue_moved":
+      return takeLockNotice(decision, command);
     case "announce":
       decision.emit({ type: "run_noticed", text: command.text });
       return accepted;

@@ -8,7 +8,7 @@ import { taskRuleOf } from "./tasks/kinds/index.js";
 import type { TaskRule } from "./tasks/rule.js";
 
 /** A run has one hold. A pause comes last, or it would keep the run's reads and model steps waiting too. */
-const holdsByWeight: Hold[] = ["channel", "capacity", "server", "slack", "sessions", "pause"];
+const holdsByWeight: Hold[] = ["channel", "lock", "capacity", "server", "slack", "sessions", "pause"];
 
 /** One command being decided. Each event is folded in at once, so that the next rule sees it. */
 export class Decision {

@@ -152,7 +152,16 @@ export type ServerSessionEvent =
       | { type: "server_session_loss_accepted" }
     ));
 
-export type Event = RunEvent | TaskEvent | RequestEvent | CallEvent | SessionEvent | ServerSessionEvent;
+export type LockEvent =
+  /** The run lacks its own lock. It is logged again when those ahead have changed. */
+  | { type: "lock_queued"; ahead: State.Ahead }
+  | { type: "lock_wanted"; task: string; lock: string; inputs: JsonObject }
+  /** A lock that is taken at the start, or released by the run's end, has no event. */
+  | { type: "lock_taken"; lock: string }
+  | { type: "lock_released"; lock: string };
+
+export type Event =
+  RunEvent | LockEvent | TaskEvent | RequestEvent | CallEvent | SessionEvent | ServerSessionEvent;
 
 export interface Commit {
   position: number;

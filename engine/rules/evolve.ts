@@ -3,6 +3,7 @@
 import type { Commit, Event } from "./events.js";
 import { evolveCall } from "./evolve/call.js";
 import { reindex } from "./evolve/indexes.js";
+import { evolveLock } from "./evolve/lock.js";
 import { evolveRequest } from "./evolve/request.js";
 import { evolveRun, initialState } from "./evolve/run.js";
 import { evolveServerSession } from "./evolve/server-session.js";
@@ -21,6 +22,7 @@ export function evolve(state: RunState, event: Event): void {
   else if (isAbout(event, "session_")) evolveSession(state, event);
   else if (isAbout(event, "request_")) evolveRequest(state, event);
   else if (isAbout(event, "server_session_")) evolveServerSession(state, event);
+  else if (isAbout(event, "lock_")) evolveLock(state, event);
   else evolveRun(state, event);
   reindex(state, event);
 }

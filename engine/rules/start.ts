@@ -24,7 +24,7 @@ const DEFAULT_TIMEOUT = 3600_000;
 /** Throws `LookupsNeeded` for people who are not in `lookedUp`. */
 export function begin(
   id: string,
-  { attachments: uploads = [], lookedUp = [], ...order }: StartOrder,
+  { attachments: uploads = [], lookedUp = [], ahead, ...order }: StartOrder,
   actor: Actor,
   facts: Facts,
 ): (Decided & { state: RunState }) | Refusal {
@@ -41,6 +41,7 @@ export function begin(
   const decision = new Decision(initialState(id, origin, facts.now), facts);
   decision.emit({ type: "run_started", origin, hasNamedMarks: true });
   for (const { lookup, found } of lookedUp) decision.emit({ type: "run_looked_up", lookup, found });
+  if (ahead) decision.emit({ type: "lock_queued", ahead });
   const from = origin.initiator;
   const { names, objections } = attach(decision, attachments, from);
   for (const text of objections) decision.emit({ type: "run_noticed", text });

@@ -1,4 +1,5 @@
 export type * from "./state/call.js";
+export type * from "./state/lock.js";
 export * from "./state/request.js";
 export * from "./state/run.js";
 export type * from "./state/server-session.js";

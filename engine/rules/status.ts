@@ -1,3 +1,4 @@
+import { describeQueue } from "./locks/ahead.js";
 import { isWorking, requestOf, speakerOf } from "./lookup.js";
 import { ruleOf } from "./requests/kinds/index.js";
 import {
@@ -48,7 +49,7 @@ export function statusOf(state: RunState): RunStatus {
   return own && rank(own) < rank(statusWhile(request)) ? own : statusWhile(request);
 }
 
-const holds: Record<Hold, string> = {
+const holds: Record<Exclude<Hold, "lock">, string> = {
   channel: "Waiting for Slack to make its private channel.",
   capacity: "Queued until one of the runs at work is done.",
   pause: "Changes are paused for all runs; an operator frees them with threadrun unpause.",
@@ -61,6 +62,7 @@ const holds: Record<Hold, string> = {
 /** One sentence: what the run waits for, and who can free it. */
 export function waitingFor(state: RunState): string {
   if (state.finishedAt !== undefined) return "This run has ended.";
+  if (state.ahead) return describeQueue(state.lock ?? "", state.ahead);
   const request = mostPressing(state);
   const status = statusOf(state);
   if (status === "queued" && state.hold?.reason === "pause") return holds.pause;
@@ -68,7 +70,7 @@ export function waitingFor(state: RunState): string {
     const title = state.tasks.get(request.task ?? "")?.definition.title ?? state.workflow.name;
     return ruleOf(request).describe(state, request, `"${title}"`);
   }
-  if (state.hold && !isWorking(state)) return holds[state.hold.reason];
+  if (state.hold && state.hold.reason !== "lock" && !isWorking(state)) return holds[state.hold.reason];
   const polling = status === "scheduled" && pollingIn(state);
   if (polling) return `Waiting to try "${polling.definition.title}" again. ${polling.lastMiss}`;
   const titles = [...state.active]

@@ -16,9 +16,11 @@ import type { RunRecord } from "../store/records.js";
 import { Capacity } from "./capacity.js";
 import { Effects, type Executors } from "./effects.js";
 import { Heartbeat } from "./heartbeat.js";
+import { Locks } from "./locks.js";
 import { Lookups } from "./lookups.js";
 import { resultLimitOf } from "./overflow.js";
 import { ProjectionBuffer } from "./projection-buffer.js";
+import { Reader } from "./reader.js";
 import { SessionWatch } from "./session-watch.js";
 import { Spending } from "./spending.js";
 import { Sweeper } from "./sweeper.js";
@@ -34,6 +36,8 @@ export class Runtime {
   readonly events = new EventEmitter<EngineEvents>().setMaxListeners(0);
   readonly log: Log;
   readonly writer: Writer;
+  readonly reader: Reader;
+  readonly locks: Locks;
   readonly projector: Projector;
   readonly projections: ProjectionBuffer;
   readonly heartbeat: Heartbeat;
@@ -73,7 +77,9 @@ export class Runtime {
     }));
     const effects = (this.effects = executors && new Effects({ ...parts, ...executors, lookups }));
     const sessionWatch = executors && new SessionWatch(database, executors.tools.sessions, tick);
-    this.sweeper = new Sweeper({ ...parts, capacity, spending, effects, sessionWatch });
+    const reader = (this.reader = new Reader(log));
+    const locks = (this.locks = new Locks({ ...parts, reader, marks: log.marks }));
+    this.sweeper = new Sweeper({ ...parts, locks, capacity, spending, effects, sessionWatch });
     projector.erasers.push((run) => this.blobs.deleteRun(run));
 
     writer.on("decided", (run, state) => capacity.track(run, state));
@@ -81,6 +87,7 @@ export class Runtime {
       capacity.track(state.id, state);
       effects?.follow(state, commit, () => this.facts(state.id));
       effects?.discover(state, wanted);
+      locks.follow(state, commit);
       if (!commit) return;
       projections.add(state, commit);
       for (const event of commit.events)

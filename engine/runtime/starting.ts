@@ -2,20 +2,23 @@
 import { createHash, randomBytes } from "node:crypto";
 import { uniqBy } from "es-toolkit/array";
 import { LRUCache } from "lru-cache";
+import { KeyedQueue } from "../async/keyed-queue.js";
 import { type Config, type Environment, environmentsFor } from "../config.js";
 import type { Directory, Library, Published } from "../ports.js";
 import { workflowsFor } from "../queries/startable.js";
 import { mayRead } from "../rules/access.js";
 import { type Attachment, type Refusal, refuse, type StartOrder } from "../rules/commands.js";
+import { aheadOf } from "../rules/locks/ahead.js";
 import { type Actor, holdersOf, keysFor, only } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import type { Origin, RunState, TestSetup } from "../rules/state.js";
-import { keepsLock } from "../rules/status.js";
+import type { Appended } from "../store/log.js";
 import { keyOf, LookupsNeeded } from "../workflow/cel-lookups.js";
 import { innerWorkflowsOf } from "../workflow/inner-workflows.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import { workflowsUsedBy } from "../workflow/kinds/index.js";
 import { byName } from "../workflow/kinds/workflow.js";
+import { checkWorkflow } from "../workflow/parse.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import type { JsonObject, People, Workflow } from "../workflow/types.js";
 import { asPeople } from "./acting.js";
@@ -47,6 +50,10 @@ type Chosen = Pick<Origin, "workflow" | "version" | "test">;
 const MAX_INPUT_LENGTH = 1_000_000;
 
 const keyOfDeletedRun = refuse("conflict", "The run that this key started has been deleted.");
+
+/** If the key has a run or a refusal instead, `start` finds it. */
+const answerTo = (run: string, appended: Appended): Started =>
+  appended === "stored" ? { ok: true, run, isRepeat: false } : keyOfDeletedRun;
 
 /** It says nothing about the start, which can be asked for again under the same key. */
 export const isPassing = ({ code }: Refusal): boolean => code === "unavailable" || code === "rate_limited";
@@ -90,6 +97,7 @@ function noWiderThan(old: RunState | undefined, workflow: Workflow): Workflow {
 export class Starter {
   /** Counted in each process for itself; it is a guard against a loop, not a quota. */
   private readonly starts = new LRUCache<string, { count: number }>({ max: 10_000, ttl: 60_000 });
+  private readonly arrivals = new KeyedQueue();
 
   constructor(
     private readonly runtime: Runtime,
@@ -126,16 +134,38 @@ export class Starter {
     const order = this.count(actor) ?? (await this.orderFor(actor, request));
     if ("ok" in order) return order;
 
+    const begun = await this.beginWithPeople(run, order, actor);
+    if ("ok" in begun) return begun;
+    const { state } = begun;
+    const { lock } = state;
+    if (lock === undefined) return answerTo(run, await this.runtime.writer.open(run, begun));
+    const open = (): Promise<Started> => this.openWithLock(state, lock, order, actor);
+    // Starts that arrive together would otherwise all try for the same place, again and again.
+    return order.workflow.whenHeld === "queue" ? this.arrivals.add(lock, open) : open();
+  }
+
+  /** The run is begun anew at each try, so that the times of the starts are in the order of their places. */
+  private async openWithLock(
+    planned: RunState,
+    lock: string,
+    order: StartOrder,
+    actor: Actor,
+  ): Promise<Started> {
     const { runtime } = this;
-    for (;;) {
-      const begun = await this.beginWithPeople(run, order, actor);
+    const run = planned.id;
+    const mayQueue = order.workflow.whenHeld === "queue";
+    // With nobody queued, the commit itself finds out whether the lock is free.
+    const mustLook = mayQueue || (await runtime.log.marks.front(lock, 1)).length > 0;
+    for (let isContested = mustLook; ; isContested = true) {
+      // Read first: the place is still free only if no such start was stored after what is read below.
+      const place = mayQueue ? await runtime.log.marks.nextPlace(lock) : undefined;
+      const [first, ...rest] = isContested ? await runtime.locks.claimants(lock) : [];
+      if (first && !mayQueue) return this.refusalFor(actor, lock, [first, ...rest]);
+      const ahead = first && aheadOf(planned, [first, ...rest]);
+      const begun = await this.beginWithPeople(run, { ...order, ahead }, actor);
       if ("ok" in begun) return begun;
-      const appended = await runtime.writer.open(run, begun);
-      if (appended === "stored") return { ok: true, run, isRepeat: false };
-      // If the key has a run or a refusal instead, `start` finds it.
-      if (appended === "taken") return keyOfDeletedRun;
-      const held = await this.objectionOfLock(actor, begun.state.lock ?? "");
-      if (held) return held;
+      const appended = await runtime.writer.open(run, begun, place);
+      if (appended !== "locked") return answerTo(run, appended);
     }
   }
 
@@ -194,10 +224,16 @@ export class Starter {
 
   private async freezeInner(workflow: Workflow): Promise<StartOrder["innerWorkflows"] | string> {
     if (!workflowsUsedBy(workflow).length) return undefined;
-    return innerWorkflowsOf(
-      workflow,
-      byName((await this.library.active()).map((published) => published.workflow)),
-    );
+    const active = byName((await this.library.active()).map((published) => published.workflow));
+    const frozen = innerWorkflowsOf(workflow, active);
+    if (typeof frozen === "string") return frozen;
+    // Any of them may have changed since those that use it were checked.
+    const workflows = byName(Object.values(frozen));
+    for (const user of [workflow, ...workflows.values()].filter((one) => workflowsUsedBy(one).length)) {
+      const [fault] = checkWorkflow(user, this.runtime.config, { workflows });
+      if (fault) return `"${user.name}" no longer fits the workflows that it runs. ${fault.message}`;
+    }
+    return frozen;
   }
 
   private async choose(actor: Actor, wanted: StartRequest["workflow"]): Promise<Chosen | Refusal> {
@@ -224,20 +260,20 @@ export class Starter {
     );
   }
 
-  private async objectionOfLock(actor: Actor, lock: string): Promise<Refusal | undefined> {
-    const { log } = this.runtime;
-    const run = await log.holderOf(lock);
-    const holder = run === undefined ? undefined : await this.read(run);
-    if (holder && keepsLock(holder)) {
-      const fix =
-        holder.finishedAt === undefined
-          ? "Start again once it has ended."
-          : "It has ended, but one of its writes had no answer. Start again once its initiator or an admin has said, in their Inbox, whether that happened.";
-      const refusal = refuse("conflict", `Another run holds the lock ${quoted(lock)}. ${fix}`);
-      return mayRead(holder, actor) ? { ...refusal, run } : refusal;
-    }
-    // It has ended, and its projection has yet to let go of the lock.
-    if (run !== undefined) await log.unlock([run]);
-    return undefined;
+  /** `first` holds the lock or, between two holders, is about to. */
+  private async refusalFor(
+    actor: Actor,
+    lock: string,
+    [first, next]: [RunState, ...RunState[]],
+  ): Promise<Refusal> {
+    const fix =
+      first.finishedAt !== undefined
+        ? "It has ended, but one of its writes had no answer. Start again once its initiator or an admin has said, in their Inbox, whether that happened."
+        : `Start again once it${next ? " and those queued behind it have" : " has"} ended.`;
+    const refusal = refuse("conflict", `Another run holds the lock ${quoted(lock)}. ${fix}`);
+    const { id, audience, channel } = first;
+    if (mayRead(first, actor)) return { ...refusal, run: id, threadOf: id };
+    const isOpen = audience === "channel" && channel && (await this.directory.isOpenTo(channel, actor));
+    return isOpen ? { ...refusal, threadOf: id } : refusal;
   }
 }

@@ -6,6 +6,7 @@ import type { RunRecord } from "../store/records.js";
 import type { Projector } from "../store/projector.js";
 import type { Capacity, CapacityParts } from "./capacity.js";
 import type { Effects } from "./effects.js";
+import type { Locks } from "./locks.js";
 import type { SessionWatch } from "./session-watch.js";
 import type { Spending } from "./spending.js";
 import type { Writer } from "./writer.js";
@@ -14,6 +15,7 @@ interface SweeperParts extends CapacityParts {
   writer: Writer;
   projector: Projector;
   capacity: Capacity;
+  locks: Locks;
   spending: Spending;
   effects?: Effects;
   sessionWatch?: SessionWatch;
@@ -47,7 +49,7 @@ export class Sweeper {
 
   async stop(): Promise<void> {
     this.stopping.abort();
-    await Promise.all([...this.loops, this.parts.capacity.admissions.stop()]);
+    await Promise.all([...this.loops, this.parts.capacity.admissions.stop(), this.parts.locks.stop()]);
     await this.parts.sessionWatch?.stop();
   }
 
@@ -89,6 +91,7 @@ export class Sweeper {
     await this.parts.sessionWatch?.sweep(heartbeat.hasOthers);
     await this.tickAll({ hold: { $in: ["server", "slack"] }, heldSince: { $lt: settledAt } });
     await this.tickAll(heartbeat.isPaused ? await this.queuedForWorkers() : { hold: "pause" });
+    await this.parts.locks.sweep();
     await this.countSpending();
     this.parts.capacity.admit();
   }

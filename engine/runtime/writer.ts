@@ -2,10 +2,11 @@
 // reload and decide again.
 import { EventEmitter } from "node:events";
 import { noSuchRun } from "../rules/access.js";
-import type { Command, Notice, Result } from "../rules/commands.js";
+import { type Command, type Notice, refuse, type Result } from "../rules/commands.js";
 import { decide, type Decided, decideTogether } from "../rules/decide.js";
 import type { Commit } from "../rules/events.js";
 import type { Facts, Wanted } from "../rules/facts.js";
+import { lockTakenIn } from "../rules/locks/holding.js";
 import type { RunState } from "../rules/state.js";
 import type { Appended, Log } from "../store/log.js";
 import { caughtUp, stateCache } from "./reader.js";
@@ -43,12 +44,12 @@ export class Writer extends EventEmitter<WriterEvents> {
     super();
   }
 
-  /** Stores a run's first commit. */
-  open(run: string, begun: Decided & { state: RunState }): Promise<Appended> {
+  /** Stores a run's first commit. `place` is its number among the starts that may queue for its lock. */
+  open(run: string, begun: Decided & { state: RunState }, place?: number): Promise<Appended> {
     this.emit("decided", run, begun.state);
     return this.inTurn(run, async (queue) => {
       const { state } = queue;
-      const appended = await this.commit(queue, begun.state, begun, undefined, begun.state.lock);
+      const appended = await this.commit(queue, begun.state, begun, undefined, place);
       queue.state ??= state;
       return appended;
     });
@@ -149,7 +150,9 @@ export class Writer extends EventEmitter<WriterEvents> {
       const decided = decideOn(state);
       if (decided.events.length) {
         this.emit("decided", run, state);
-        if ((await this.commit(queue, state, decided, id)) === "stored") return decided.result;
+        const appended = await this.commit(queue, state, decided, id);
+        if (appended === "stored") return decided.result;
+        if (appended === "locked") return refuse("conflict", "Another run has taken the lock meanwhile.");
         continue;
       }
       queue.state = state;
@@ -170,7 +173,7 @@ export class Writer extends EventEmitter<WriterEvents> {
     state: RunState,
     { events, result, wanted }: Decided,
     id?: string,
-    lock?: string,
+    place?: number,
   ): Promise<Appended> {
     // A refused command is not remembered, or its redelivery would read as accepted.
     if (id !== undefined && !result.ok) state.seen.delete(id);
@@ -180,9 +183,12 @@ export class Writer extends EventEmitter<WriterEvents> {
       command: result.ok ? id : undefined,
       events,
     };
+    const lock = lockTakenIn(events);
+    const queuedFor = lock === undefined ? state.lock : undefined;
+    const marks = { lock, ...(place !== undefined && { placeFor: state.lock, place, queuedFor }) };
     let appended: Appended | undefined;
     try {
-      appended = await this.log.append(state.id, commit, lock);
+      appended = await this.log.append(state.id, commit, marks);
     } finally {
       if (appended !== "stored") this.emit("decided", state.id, undefined);
     }

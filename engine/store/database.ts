@@ -58,6 +58,11 @@ function modelsOf(connection: Connection): Models {
     commits: modelOf(connection, "commits", [
       [{ unprojected: 1 }, ifPresent("unprojected")],
       [{ lock: 1 }, { ...ifPresent("lock"), unique: true }],
+      [
+        { placeFor: 1, place: 1 },
+        { ...ifPresent("placeFor"), unique: true },
+      ],
+      [{ queuedFor: 1, place: 1 }, ifPresent("queuedFor")],
     ]),
     runs: modelOf(connection, "runs", [
       [{ wakeAt: 1 }, ifPresent("wakeAt")],

@@ -8,12 +8,13 @@ import type { Refusal } from "../rules/commands.js";
 import type { Commit } from "../rules/events.js";
 import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import { insertUnordered } from "./bulk.js";
-import { commitId, runOfCommit } from "./commit-ids.js";
+import { commitId } from "./commit-ids.js";
 import { collectionOf, type Database, ofRun } from "./database.js";
 import { type GroupReads, groupReadsOf } from "./group-reads.js";
+import { LockMarks, type Marks } from "./lock-marks.js";
 import type { CommitRecord } from "./records.js";
 
-/** `taken`: another writer has that position. `locked`: another run holds the lock. */
+/** `taken`: another writer has that position. `locked`: another run has the lock, or that place in its queue. */
 export type Appended = "stored" | "taken" | "locked";
 
 /** Below MongoDB's 16 MB for a document, at up to three bytes a character. */
@@ -31,6 +32,7 @@ interface Waiting {
 }
 
 export class Log {
+  readonly marks: LockMarks;
   private readonly commits: mongo.Collection<CommitRecord>;
   private readonly reads: GroupReads;
   private readonly writer = randomUUID().slice(0, 13);
@@ -45,11 +47,12 @@ export class Log {
     private readonly logger: Logger,
   ) {
     this.commits = collectionOf(database.commits);
+    this.marks = new LockMarks(database);
     this.reads = groupReadsOf(this.commits);
   }
 
   /** Resolves only once it is certain what became of the commit, however long the database is away. */
-  append(run: string, { position, at, command, events }: Commit, lock?: string): Promise<Appended> {
+  append(run: string, { position, at, command, events }: Commit, marks?: Marks): Promise<Appended> {
     const json = stringifyJson(events);
     if (json.length * 3 > MAX_COMMIT_BYTES && Buffer.byteLength(json) > MAX_COMMIT_BYTES) {
       return Promise.reject(
@@ -57,7 +60,15 @@ export class Log {
       );
     }
     const writer = `${this.writer}${(this.written++).toString(36)}`;
-    const record = { _id: commitId(run, position), at, events: json, writer, command, unprojected: at, lock };
+    const record = {
+      _id: commitId(run, position),
+      at,
+      events: json,
+      writer,
+      command,
+      unprojected: at,
+      ...marks,
+    };
     return new Promise((resolve) => {
       this.waiting.push({ record, resolve });
       this.gather();
@@ -120,16 +131,23 @@ export class Log {
     if (standing) return standing.writer === record.writer ? "stored" : "taken";
     const duplicate = (await insertUnordered(this.database.commits, [record])).get(0);
     if (duplicate === undefined) return "stored";
-    const holder = duplicate.includes("lock_1") ? await this.holderOf(record.lock ?? "") : undefined;
-    return holder !== undefined && holder !== runOfCommit(record._id) ? "locked" : undefined;
+    const { lock, placeFor, place } = record;
+    const contested = duplicate.includes("lock_1")
+      ? { lock }
+      : duplicate.includes("placeFor_1") && { placeFor, place };
+    const bearer = contested ? await this.marks.bearerOf(contested) : undefined;
+    return bearer !== undefined && bearer !== record._id ? "locked" : undefined;
   }
 
   /**
    * Takes a run's first position for a refusal, so that a start which is still on its way finds it taken.
    * Gives the refusal that stands there, which may be an earlier one, or undefined if a run got there first.
    */
-  async refuse(run: string, { code, message, fields, run: holder }: Refusal): Promise<Refusal | undefined> {
-    const refusal = stringifyJson({ ok: false, code, message, fields, run: holder });
+  async refuse(
+    run: string,
+    { code, message, fields, run: holder, threadOf }: Refusal,
+  ): Promise<Refusal | undefined> {
+    const refusal = stringifyJson({ ok: false, code, message, fields, run: holder, threadOf });
     const first = await this.commits.findOneAndUpdate(
       { _id: commitId(run, 1) },
       { $setOnInsert: { at: Date.now(), events: "", writer: this.writer, refusal } },
@@ -143,23 +161,11 @@ export class Log {
     return this.reads.load({ run, after });
   }
 
-  async holderOf(lock: string): Promise<string | undefined> {
-    const first = await this.commits.findOne({ lock }, { projection: { _id: 1 } });
-    return first ? runOfCommit(first._id) : undefined;
-  }
-
-  async unlock(runs: string[]): Promise<void> {
-    await this.commits.updateMany(
-      { _id: { $in: runs.map((run) => commitId(run, 1)) } },
-      { $unset: { lock: "" } },
-    );
-  }
-
   /** Positions are never freed, or a slow writer could bring a deleted run back. */
   async blank(run: string): Promise<void> {
     await this.commits.updateMany(
       { _id: ofRun(run) },
-      { $set: { events: "" }, $unset: { command: "", lock: "" } },
+      { $set: { events: "" }, $unset: { command: "", lock: "", queuedFor: "", placeFor: "", place: "" } },
     );
   }
 

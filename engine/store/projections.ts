@@ -51,7 +51,7 @@ export class Changes {
     }
 
     keepNewest(this.runs, state.isDeleted ? tombstoneOf(state) : runRecord(state));
-    if (state.lock !== undefined && !keepsLock(state)) this.unlocked.push(state.id);
+    if ((state.lock !== undefined || state.innerWorkflows) && !keepsLock(state)) this.unlocked.push(state.id);
     if (state.isDeleted) this.deleted.push(state.id);
     if (commits[0]?.position === 1) this.fresh.add(state.id);
     for (const id of requests) keepNewest(this.requests, requestRecord(state, known(state.requests, id)));

@@ -78,7 +78,7 @@ export class Projector {
       put(database.audit, [...changes.audit.values()], changes.fresh),
       changes.spend.length &&
         ignoringDuplicates(collectionOf(database.spend).insertMany(changes.spend, { ordered: false })),
-      changes.unlocked.length && log.unlock(changes.unlocked),
+      changes.unlocked.length && log.marks.unlockAll(changes.unlocked),
     ]);
     this.onProjected(runs);
     const wakeAt = runs.reduce((first, run) => Math.min(first, run.wakeAt ?? Infinity), Infinity);

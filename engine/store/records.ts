@@ -16,8 +16,13 @@ export interface CommitRecord {
   command?: string;
   /** When it was written; present until the projections have it. */
   unprojected?: number;
-  /** On the first commit, for as long as the run holds it. */
+  /** On the commit that took it, for at least as long as the run holds it. */
   lock?: string;
+  /** On the first commit of a run that may queue: its lock, and a number above those of earlier such starts. */
+  placeFor?: string;
+  place?: number;
+  /** The same lock, for at least as long as the run is queued. */
+  queuedFor?: string;
   /** JSON. A start that was refused under a key stands, with no events, where its run would have begun. */
   refusal?: string;
 }

@@ -4,6 +4,7 @@ import type { Attachment, Command, LookedUp, Result, StartOrder } from "../rules
 import { decide, decideTogether } from "../rules/decide.js";
 import { noUsage } from "../rules/evolve/run.js";
 import type { Facts, Wanted } from "../rules/facts.js";
+import { wantedLocks } from "../rules/locks/holding.js";
 import { taskOf } from "../rules/lookup.js";
 import { personOf } from "../rules/people.js";
 import { ruleOf } from "../rules/requests/kinds/index.js";
@@ -211,6 +212,9 @@ export class Rehearsal {
       this.#tell(lookups);
       return { type: "tick" };
     }
+    // No other run is there to hold a lock.
+    const [lock] = wantedLocks(this.state);
+    if (lock !== undefined) return { type: "lock_offered", lock };
     for (const [server, { live }] of this.state.serverSessions) {
       const outcome = { kind: "open", isRebuilt: true } as const;
       if (live?.status === "opening") return { type: "server_session", server, session: live.id, outcome };

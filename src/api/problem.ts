@@ -14,9 +14,13 @@ export const problemSchema = z.object({
   detail: z.string().describe("The cause and the fix."),
   errors: z.record(z.string(), z.string()).optional().describe("What is wrong, by field."),
   run: z.string().optional().describe("The run that holds the lock, if the caller may read it."),
+  thread: z
+    .string()
+    .optional()
+    .describe("A link to that run's thread, if the caller may read it or its channel."),
 });
 
-type Extensions = Pick<z.infer<typeof problemSchema>, "errors" | "run">;
+type Extensions = Pick<z.infer<typeof problemSchema>, "errors" | "run" | "thread">;
 
 export class Problem extends Error {
   constructor(
@@ -39,9 +43,13 @@ const statuses: Record<RefusalCode, number> = {
 };
 
 /** The result if the engine accepted, else the refusal is thrown as a Problem. */
-export function accept<Accepted extends { ok: true }>(result: Accepted | Refusal): Accepted {
+export function accept<Accepted extends { ok: true }>(result: Accepted | Refusal, thread?: string): Accepted {
   if (result.ok) return result;
-  throw new Problem(statuses[result.code], result.message, { errors: result.fields, run: result.run });
+  throw new Problem(statuses[result.code], result.message, {
+    errors: result.fields,
+    run: result.run,
+    thread,
+  });
 }
 
 const headersFor: Record<number, Record<string, string>> = {

@@ -9,7 +9,7 @@ import { loadSettings, type Settings } from "../project/load.js";
 
 const unasked = (): Promise<never> =>
   Promise.reject(new Error("This command does not ask Slack who people are."));
-const noDirectory: Directory = { actor: unasked, members: unasked, objectionTo: unasked };
+const noDirectory: Directory = { actor: unasked, members: unasked, objectionTo: unasked, isOpenTo: unasked };
 
 /** For a command that works on the database directly. The engine starts no effects; a server takes them up. */
 export async function withEngine<Value>(

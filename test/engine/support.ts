@@ -6,7 +6,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import { createAgent } from "../../engine/agent/agent.js";
 import { Engine } from "../../engine/engine.js";
-import type { Directory } from "../../engine/ports.js";
+import type { Directory, Published } from "../../engine/ports.js";
 import { createBlobs } from "../../engine/store/blobs.js";
 import type { Database } from "../../engine/store/database.js";
 import { createTools } from "../../engine/tools/tools.js";
@@ -23,6 +23,7 @@ export async function openEngine(
     isServer = true,
     answer = "applied",
     directory = {} as Partial<Directory>,
+    active = [] as Published[],
   } = {},
 ) {
   const config = parseConfig(stringify({ limits }), "/", {}).config!;
@@ -47,9 +48,10 @@ export async function openEngine(
       actor: async (id) => everyone.find((one) => one.id === id),
       members: async () => everyone,
       objectionTo: async () => undefined,
+      isOpenTo: async () => false,
       ...directory,
     },
-    library: { current: async () => undefined, active: async () => [] },
+    library: { current: async () => undefined, active: async () => active },
     effects: isServer ? { tools, blobs, agent: createAgent({ config, blobs, logger }) } : undefined,
   });
   await engine.open();

@@ -23,6 +23,8 @@ beforeAll(async () => {
       secret: { audience: "participants", inputs: { why: { type: "string" } }, tasks },
       hidden: { audience: "participants", tasks },
       locked: { lock: "one", tasks },
+      sealed: { lock: "two", tasks },
+      patient: { lock: { key: "three", whenHeld: "queue" }, tasks },
       restricted: { initiators: { groups: ["platform"] }, tasks },
     },
   });
@@ -112,12 +114,36 @@ test("a private run's form says so, and it starts from any channel", async () =>
   await initiator.waitForMessage("Started *secret*", { privately: true });
 });
 
-test("a held lock links to its run, for those who may read that", async () => {
+test("a held lock links to its run's thread, for those who can read the channel", async () => {
   const holder = await started(() => initiator.command("/go locked", { channel: "general" }));
   await rootOf(product, holder.id);
   const outsider = product.slack.as("outsider");
   expect(await told(initiator, () => initiator.command("/go locked"))).toContain("Open that run");
-  expect(await told(outsider, () => outsider.command("/go locked"))).not.toContain("Open that run");
+  expect(await told(outsider, () => outsider.command("/go locked"))).toContain("Open that run");
+  expect(await told(outsider, () => outsider.mention("locked"))).toContain("Open that run");
+
+  const { name: channel } = product.slack.addChannel("inner-circle", { isPrivate: true });
+  await rootOf(product, (await started(() => initiator.command("/go sealed", { channel }))).id);
+  expect(await told(outsider, () => outsider.command("/go sealed"))).toMatch(
+    /holds the lock(?![^]*Open that run)/,
+  );
+  const { body } = await product.api(outsider.id, "POST", "/runs", { workflow: "sealed" });
+  expect([body.status, body.run, body.thread]).toEqual([409, undefined, undefined]);
+});
+
+test("a start that queues says so, and its card links the run that is ahead", async () => {
+  const holder = await started(() => initiator.command("/go patient", { channel: "general" }));
+  const { ts } = await rootOf(product, holder.id);
+  let words = "";
+  const queued = await started(
+    async () =>
+      (words = await told(initiator, () => initiator.command("/go patient", { channel: "general" }))),
+  );
+  expect(words).toContain("queued for its lock");
+  const card = JSON.stringify((await rootOf(product, queued.id)).blocks);
+  expect(card).toMatch(
+    new RegExp(`1 run is ahead: <[^|]+/p${ts.replace(".", "")}[^|]*\\|patient> by <@${initiator.id}>`),
+  );
 });
 
 test("a form whose workflow has changed is shown again before anything starts", async () => {

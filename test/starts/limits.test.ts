@@ -71,7 +71,7 @@ beforeAll(async () => {
 afterEach(() => expect(product.slack.violations).toEqual([]));
 afterAll(() => product.stop().then(() => model.stop()));
 
-test("a lock refuses a second run, links the holder for its readers only, and is freed after finally", async () => {
+test("a lock refuses a second run, links the holder's thread, and is freed after finally", async () => {
   const again = (user: string, service = "api") => request(user, { workflow: "locked", inputs: { service } });
   const run = await product.start("locked", { service: "api" });
   await as("initiator").waitForButton("Cancel run");
@@ -79,9 +79,10 @@ test("a lock refuses a second run, links the holder for its readers only, and is
   for (const name of ["initiator", "outsider"]) await as(name).command("/run locked service=api");
   const told = (name: string) => as(name).waitForMessage("holds the lock", { privately: true });
   expect(textOf(await told("initiator"))).toContain("Open that run");
-  expect(textOf(await told("outsider"))).not.toContain("Open that run");
+  expect(textOf(await told("outsider"))).toContain("Open that run");
   expect((await again(people.initiator)).body).toMatchObject({ status: 409, run });
-  expect((await again(people.outsider)).body).not.toHaveProperty("run");
+  const { body } = await again(people.outsider);
+  expect([body.run, body.thread]).toEqual([undefined, expect.stringContaining(`/archives/${CHANNEL}/`)]);
   expect((await again(people.outsider, "web")).status).toBe(201);
 
   await cancel(run);

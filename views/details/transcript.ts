@@ -70,6 +70,8 @@ function headline(state: RunState): string {
   return lines(
     `Run ${state.id} of ${state.workflow.name} ${state.version === null ? "(test)" : `v${state.version}`}: ${statusOf(state)}`,
     `Started ${time(state.startedAt)} by ${named(state.initiator)}`,
+    state.ahead && "Queued for its lock, which it has not had",
+    state.queuedUntil !== undefined && `Queued for its lock until ${time(state.queuedUntil)}`,
     state.finishedAt !== undefined && `Finished ${time(state.finishedAt)}`,
   );
 }

@@ -39,6 +39,8 @@ export interface Links {
   thread(session: string): string | undefined;
   task(id: string): string | undefined;
   names?: Names;
+  /** The threads of the runs that are ahead in a lock's queue, by their ids. */
+  ahead?: Map<string, string | undefined>;
 }
 
 export const notification = (text: string): string => inline(text, 200);

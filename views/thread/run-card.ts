@@ -1,5 +1,6 @@
 import type { Button, KnownBlock } from "@slack/types";
 import { sortBy } from "es-toolkit/array";
+import { describeAhead } from "../../engine/rules/locks/ahead.js";
 import { MAIN } from "../../engine/rules/lookup.js";
 import { together } from "../../engine/rules/people.js";
 import type { RunState, Session, TaskState } from "../../engine/rules/state.js";
@@ -56,7 +57,7 @@ export function runCard(state: RunState, links: Links, queued?: QueuePlace): Mes
       : []),
     ...followUpInBrief(state, MAX_MESSAGE, "The transcript, in Details, has all of it."),
     ...inputLines(state, links.names),
-    section(statusLines(state, queued)),
+    section(statusLines(state, links, queued)),
     ...packed(timeline(state, links)),
     ...sessions(state, links),
     actions(buttons(state)),
@@ -79,7 +80,7 @@ function pollsIn(state: RunState): TaskState[] {
   return isQuiet && busy.every(isPolling) ? busy : [];
 }
 
-function statusLines(state: RunState, queued: QueuePlace | undefined): string {
+function statusLines(state: RunState, links: Links, queued: QueuePlace | undefined): string {
   const status = statusOf(state);
   const label = `*${badge(runBadges[status])}*`;
   const by = state.interruption?.by;
@@ -99,6 +100,14 @@ function statusLines(state: RunState, queued: QueuePlace | undefined): string {
   if (polls[0]) {
     const awaited = `Read again until ${taskViewOf(polls[0]).awaited?.(polls[0].definition)}`;
     return `*${badge(POLLING)}* on ${titlesOf(polls)}\n${spaced(awaited, givingUpOf(polls[0]))}`;
+  }
+  if (state.ahead) {
+    const ahead = describeAhead(
+      state.ahead,
+      ({ run, workflow, initiator }) =>
+        `${link(links.ahead?.get(run), inline(workflow, 80))} by ${mention(initiator)}`,
+    );
+    return `${label} for the lock ${code(state.lock ?? "", 200)}\n${ahead}`;
   }
   if (status === "running") return label;
   if (status === "awaiting_approval" || status === "needs_input") {

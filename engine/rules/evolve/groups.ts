@@ -48,6 +48,7 @@ export function pendingTask(lasting: Lasting): Whole<TaskState> {
     hasFailedPart: undefined,
     items: undefined,
     promised: undefined,
+    claim: undefined,
     halt: undefined,
     isStalled: undefined,
     lastMiss: undefined,

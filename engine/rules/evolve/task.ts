@@ -19,6 +19,7 @@ import type { Approval, Change, RunState, Shown, TaskState } from "../state.js";
 import { taskRuleOf } from "../tasks/kinds/index.js";
 import { addEntry, changeEntry } from "./entries.js";
 import { listOutputOf, makeGroup, pendingTask, promisesOf } from "./groups.js";
+import { dropClaim } from "./lock.js";
 
 /** A long list would flood the thread with what its items show. */
 const SHOWN_ITEMS = 10;
@@ -197,6 +198,7 @@ function lapse(state: RunState, task: TaskState, approval: Approval, changes: Ch
 function deactivate(state: RunState, task: TaskState): void {
   state.ready.delete(task);
   state.active.delete(task);
+  dropClaim(state, task);
   for (const call of task.calls) if (state.unsettledCalls.has(call)) state.leftBehind.add(call);
 }
 

@@ -3,6 +3,7 @@ import type { Json, JsonObject, Task, Workflow } from "../../workflow/types.js";
 import type { Deadlines } from "../deadlines.js";
 import type { Person } from "../people.js";
 import type { Blob, Call, Certificate, Question } from "./call.js";
+import type { Ahead, InnerLock } from "./lock.js";
 import type { Approval, Feedback, Permit, Request } from "./request.js";
 import type { ServerSession } from "./server-session.js";
 import type { Handoff, Input, Part, Session, Step, Usage } from "./session.js";
@@ -51,6 +52,8 @@ export type FailureKind =
   | "unavailable"
   | "unknown_outcome"
   | "lost_session"
+  /** Its inner workflow could not have its lock. */
+  | "locked"
   /** A task of one of its parts failed. */
   | "part"
   | "agent"
@@ -183,6 +186,8 @@ export interface TaskState<Definition extends Task = Task> {
   items?: Json[];
   /** Its grants by the id of the task that each is for, and the approvals that gave them. */
   promised?: { grants: Map<string, Grant[]>; approvals: Approval[] };
+  /** Its inner workflow's lock, and the inputs that this key was worked out from. */
+  claim?: { lock: string; inputs: JsonObject };
   /** Why its parts are being cut short. It fails for this reason once they have ended. */
   halt?: Failure;
   /** The initiator is there for the questions of its tools. */
@@ -296,7 +301,7 @@ export type Entry = EntryContent & {
  * `sessions` that an MCP server has as many at work as `limits.serverSessions` allows. `slack` means that an
  * expression waits for a person, an upload or the thread's link.
  */
-export type Hold = "channel" | "slack" | "capacity" | "pause" | "server" | "sessions";
+export type Hold = "channel" | "lock" | "slack" | "capacity" | "pause" | "server" | "sessions";
 
 export interface RunState extends Origin {
   id: string;
@@ -332,6 +337,11 @@ export interface RunState extends Origin {
   /** Budgets as an admin raised them; `dailyCost` is the cost up to which this run may pass that limit. */
   raised: { tokens?: number; cost?: number; dailyCost?: number };
   hold?: { reason: Hold; since: number };
+  /** Set for as long as it lacks its own lock, which is for ever if it ends in the queue. */
+  ahead?: Ahead;
+  /** When it got the lock that it had queued for. */
+  queuedUntil?: number;
+  innerLocks: Map<string, InnerLock<TaskState>>;
   /** The run is being ended from outside its tasks. */
   interruption?: { outcome: Ending; reason: string; by?: Person };
   /** Set when the tasks are over and `finally` begins; final once `finishedAt` is set. */

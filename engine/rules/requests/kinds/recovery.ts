@@ -9,7 +9,7 @@ import { accepted, refuse, type Result } from "../../commands.js";
 import type { Decision } from "../../decision.js";
 import { hasOutlivedTask, known, requestOf, serverOf, taskOf } from "../../lookup.js";
 import { personOf } from "../../people.js";
-import type { Call, RequestOf } from "../../state.js";
+import type { Call, RequestOf, RunState } from "../../state.js";
 import { failTask } from "../../tasks/ending.js";
 import { openForCall } from "../requests.js";
 import { type Answered, type Answering, close, type RequestRule, unless } from "../rule.js";
@@ -56,14 +56,18 @@ export function askForRecovery(decision: Decision, call: Call): void {
   });
 }
 
-/** An ending run waits for nobody, so it asks once it is over. Whoever chose Fail task on that question has been asked. */
+/** Whoever chose Fail task on the question whether a write happened has been asked. */
+export function isYetToBeAskedAbout(state: RunState, call: Call): boolean {
+  const last = requestOf(state, call);
+  const wasAsked = last?.kind === "recovery" && !last.isHeld && last.outcome?.kind === "failed";
+  return call.status === "unknown" && !wasAsked;
+}
+
+/** An ending run waits for nobody, so it asks once it is over. */
 export function askAfterTheEnd(decision: Decision): void {
   const { state } = decision;
-  for (const call of state.calls.values()) {
-    const last = requestOf(state, call);
-    const wasAsked = last?.kind === "recovery" && !last.isHeld && last.outcome?.kind === "failed";
-    if (call.status === "unknown" && !wasAsked) askForRecovery(decision, call);
-  }
+  for (const call of state.calls.values())
+    if (isYetToBeAskedAbout(state, call)) askForRecovery(decision, call);
 }
 
 const callOf = ({ decision, request }: Answered<Recovery>): Call => known(decision.state.calls, request.call);

@@ -1,10 +1,12 @@
 // Runs another workflow's tasks inside this run. They are its first part, and that workflow's `finally` the second.
 import { omit } from "es-toolkit/object";
+import { renderText } from "../../../workflow/expression.js";
 import { checkInputs, describeErrors } from "../../../workflow/fields/fields.js";
 import type { WorkflowTask } from "../../../workflow/kinds/workflow.js";
 import type { Workflow } from "../../../workflow/types.js";
 import type { Decision } from "../../decision.js";
 import { type GroupPlan, stemsOf } from "../../evolve/groups.js";
+import { hasTurn } from "../../locks/taking.js";
 import { known } from "../../lookup.js";
 import { lookUpIn, withIds } from "../../lookups.js";
 import { renderObject, scopeOf } from "../../scope.js";
@@ -62,16 +64,26 @@ function planOf(
 function begin(decision: Decision, task: TaskState<WorkflowTask>, inner: Workflow): void {
   const given = renderObject(task.definition.inputs, scopeOf(decision.state, task));
   const checked = withIds(inner.inputs, checkInputs(inner.inputs, given), lookUpIn(decision.state));
-  if (checked.ok) return openPart(decision, task, { inputs: checked.values });
-  const message = `"${inner.name}" does not take these inputs: ${describeErrors(checked.errors)}`;
-  failTask(decision, task, { kind: "expression", message });
+  if (!checked.ok) {
+    const message = `"${inner.name}" does not take these inputs: ${describeErrors(checked.errors)}`;
+    return failTask(decision, task, { kind: "expression", message });
+  }
+  const inputs = checked.values;
+  if (inner.lock === undefined) return openPart(decision, task, { inputs });
+  const lock = renderText(inner.lock, { ...scopeOf(decision.state, task), inputs });
+  decision.emit({ type: "lock_wanted", task: task.id, lock, inputs });
 }
 
 function progress(decision: Decision, task: TaskState<WorkflowTask>): void {
   const { state } = decision;
   const inner = innerOf(state, task);
   const [main, cleanUp] = task.parts;
-  if (!main) return begin(decision, task, inner);
+  if (!main) {
+    const { claim } = task;
+    if (!claim) begin(decision, task, inner);
+    else if (hasTurn(decision, task, claim.lock)) openPart(decision, task, { inputs: claim.inputs });
+    return;
+  }
   if (awaitsParts(decision, task)) return;
   if (!cleanUp && inner.finally.length) {
     const cause =
