@@ -20,9 +20,11 @@ export async function putFile(
   length: number,
   signal: AbortSignal,
 ): Promise<void> {
+  // For bytes, fetch adds the length itself, and undici refuses a header that has it twice.
+  const stated = body instanceof Uint8Array ? undefined : { "content-length": String(length) };
   const response = await fetch(url, {
     method: "POST",
-    headers: { "content-type": "application/octet-stream", "content-length": String(length) },
+    headers: { "content-type": "application/octet-stream", ...stated },
     body,
     duplex: "half",
     // Following a redirect would need a copy of the whole body.

@@ -7,6 +7,7 @@ import getPort from "get-port";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { packageRoot } from "../../src/package-root.js";
+import { until } from "../support/wait.js";
 import { type Example, startExample } from "./support.js";
 
 let product: Example;
@@ -17,7 +18,7 @@ beforeAll(async () => {
   product = await startExample(
     ["sql", "rolling-restart", "onboard", "offboard", "sync-access"],
     ["hosts", "readonly", "production"],
-    { config: { httpServers: { hr: { ...hr, url: `http://127.0.0.1:${port}` } } } },
+    { spawn: true, config: { httpServers: { hr: { ...hr, url: `http://127.0.0.1:${port}` } } } },
   );
 }, 60_000);
 afterEach(() => expect(product.slack.violations).toEqual([]));
@@ -40,6 +41,17 @@ test("an approved statement changes the stuck orders", async () => {
   expect(product.stored("orders")[6]).toMatchObject({ id: 7, status: "held" });
 });
 
+// The server is a process of its own, since only there does Node's fetch run on the undici package's dispatcher.
+test("a long result arrives as a CSV file", async () => {
+  const run = await product.start("sql", { reason: "Audit.", sql: "SELECT * FROM orders" });
+  await product.press("approver", "Approve", run);
+
+  const card = await product.cardOf(run);
+  const csv = await until(() => product.slack.thread(card).flatMap(({ files = [] }) => files)[0]);
+  const lines = product.slack.fileBytes(csv.id).toString().trim().split(/\r?\n/);
+  expect([lines.length, lines[1]]).toEqual([2001, "1,customer-1,paid,20"]);
+});
+
 test("every host of a pool is restarted under one approval", async () => {
   const run = await product.start("rolling-restart", { pool: "web" });
   await product.press("approver", "Approve", run);
@@ -59,6 +71,7 @@ test("a colleague joins with the manager's approval and one Try again, and leave
   await product.press("initiator", "Answer", joining);
   await product.slack.as("initiator").submit({ team: "research" });
   await product.press("approver", "Approve", joining);
+  await product.slack.as("initiator").waitForMessage("hr.sync_groups: The server answered HTTP 409");
   await product.press("initiator", "Try again", joining);
   const { outputs } = await product.reaches(joining, "completed");
   expect(outputs).toEqual({ account: person, groups: ["research", "gpu-users"] });
