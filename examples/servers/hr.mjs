@@ -45,10 +45,12 @@ async function answer(request) {
   return route(decodeURIComponent(argument ?? ""), JSON.parse((await text(request)) || "{}"));
 }
 
-const server = createServer(async (request, response) => {
+async function respond(request, response) {
   const [status, body] = await answer(request).catch((error) => refusal(400, error.message));
   response.writeHead(status, { "Content-Type": "application/json" }).end(JSON.stringify(body));
-});
+}
+
+const server = createServer((request, response) => void respond(request, response));
 server.on("error", (error) => console.error(`The example HR API did not start: ${error.message}`));
 server.listen(Number(process.env.HR_PORT ?? 3090), "127.0.0.1", () =>
   console.log(`The example HR API is at http://127.0.0.1:${server.address().port}`),

@@ -61,6 +61,7 @@ const workflows = {
   },
   ticket: {
     initiators: { groups: ["desk"] },
+    lock: "desk",
     tasks: { review, ask: { needs: ["review"], form: { fields: { id: { type: "string" } } } } },
     finally: { close: call("ops.grow", "ticket") },
     outputs: { id: "${{ tasks.ask.output.id }}" },

@@ -69,7 +69,7 @@ export function outcomeOf(answer: Answer, tool: string, isRead: boolean, redacto
   }
   if (status >= 500) return unknownOutcome(tool, `the server answered ${brief}`);
   if (!REFUSALS.has(status))
-    return { kind: "error", text: `${tool} failed with ${statusText(status)}${said ? `: ${said}` : "."}` };
+    return { kind: "error", text: `The server answered ${statusText(status)}${said ? `: ${said}` : "."}` };
   const fix = status === 429 ? "Try again later" : "Check its entry under httpServers in threadrun.yml";
   return { kind: "unsent", text: `${tool} was turned away with ${brief}. ${fix}.` };
 }
