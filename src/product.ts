@@ -145,8 +145,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   await Promise.all(Object.values(connection.models).map((model) => model.init()));
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
-  const permalink = (run: string): Promise<string | undefined> => delivery.permalink(run);
-  const server = createServer({ engine, blobs, signals, workers, permalink, bot, logger });
+  const server = createServer({ engine, blobs, signals, workers, bot, logger });
   teardown.add(() => server.close());
   const url = await listening(address, server.listen(address));
 

@@ -17,11 +17,10 @@ export async function start(interaction: Interaction, request: Omit<StartRequest
 }
 
 export async function outcomeOfStart({ services, origin }: Interaction, result: Started): Promise<Outcome> {
-  const { engine, delivery } = services;
+  const { engine } = services;
   if (!result.ok) {
-    const holder = result.threadOf && (await delivery.permalink(result.threadOf));
-    return holder
-      ? { ...result, blocks: [paragraph(result.message), section(link(holder, "Open that run"))] }
+    return result.thread
+      ? { ...result, blocks: [paragraph(result.message), section(link(result.thread, "Open that run"))] }
       : result;
   }
   const state = await engine.read(result.run);

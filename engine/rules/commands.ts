@@ -182,8 +182,8 @@ export interface Refusal {
   fields?: Record<string, string>;
   /** The run that holds the lock, if they may read it. */
   run?: string;
-  /** The same run, if they may read it or the channel that its thread is in. */
-  threadOf?: string;
+  /** A link to that run's thread, if they may read the run or its channel. */
+  thread?: string;
   /** Not a verdict: the command is to be sent again with facts about these people. */
   needs?: PeopleNeeded;
 }

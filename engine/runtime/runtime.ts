@@ -53,7 +53,7 @@ export class Runtime {
     readonly config: Config,
     directory: Directory,
     private readonly logger: Logger,
-    private readonly executors?: Executors,
+    readonly executors?: Executors,
   ) {
     const log = (this.log = new Log(database, logger));
     const heartbeat = (this.heartbeat = new Heartbeat(database, config.limits.processTimeout, logger));

@@ -272,8 +272,11 @@ export class Starter {
         : `Start again once it${next ? " and those queued behind it have" : " has"} ended.`;
     const refusal = refuse("conflict", `Another run holds the lock ${quoted(lock)}. ${fix}`);
     const { id, audience, channel } = first;
-    if (mayRead(first, actor)) return { ...refusal, run: id, threadOf: id };
-    const isOpen = audience === "channel" && channel && (await this.directory.isOpenTo(channel, actor));
-    return isOpen ? { ...refusal, threadOf: id } : refusal;
+    const isReader = mayRead(first, actor);
+    const maySee =
+      isReader || (audience === "channel" && channel && (await this.directory.isOpenTo(channel, actor)));
+    // The refusal stands without its link if Slack is away.
+    const thread = maySee ? await this.runtime.executors?.threadUrl?.(id).catch(() => undefined) : undefined;
+    return { ...refusal, run: isReader ? id : undefined, thread };
   }
 }

@@ -145,9 +145,9 @@ export class Log {
    */
   async refuse(
     run: string,
-    { code, message, fields, run: holder, threadOf }: Refusal,
+    { code, message, fields, run: holder, thread }: Refusal,
   ): Promise<Refusal | undefined> {
-    const refusal = stringifyJson({ ok: false, code, message, fields, run: holder, threadOf });
+    const refusal = stringifyJson({ ok: false, code, message, fields, run: holder, thread });
     const first = await this.commits.findOneAndUpdate(
       { _id: commitId(run, 1) },
       { $setOnInsert: { at: Date.now(), events: "", writer: this.writer, refusal } },

@@ -43,12 +43,12 @@ const statuses: Record<RefusalCode, number> = {
 };
 
 /** The result if the engine accepted, else the refusal is thrown as a Problem. */
-export function accept<Accepted extends { ok: true }>(result: Accepted | Refusal, thread?: string): Accepted {
+export function accept<Accepted extends { ok: true }>(result: Accepted | Refusal): Accepted {
   if (result.ok) return result;
   throw new Problem(statuses[result.code], result.message, {
     errors: result.fields,
     run: result.run,
-    thread,
+    thread: result.thread,
   });
 }
 

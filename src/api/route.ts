@@ -31,8 +31,6 @@ export interface ApiParts {
   blobs: Blobs;
   signals: Signals;
   workers: Workers;
-  /** The address of a run's thread in Slack, once it has one. */
-  permalink(run: string): Promise<string | undefined>;
   /** Aborted when the server begins to close. A request that waits must then end. */
   closing: AbortSignal;
 }

@@ -62,8 +62,7 @@ const partsQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(200).default(50),
 });
 
-export function runRoutes(api: Api, parts: ApiParts): void {
-  const { engine } = parts;
+export function runRoutes(api: Api, { engine }: ApiParts): void {
   const redactor = createRedactor(engine.config.secrets);
 
   api.post(
@@ -86,10 +85,9 @@ export function runRoutes(api: Api, parts: ApiParts): void {
         // The prefix keeps a caller's keys apart from those that Slack's starts and schedules use.
         key: key && `api/${key}`,
       });
-      const thread = !started.ok && started.threadOf ? await parts.permalink(started.threadOf) : undefined;
       if (!started.ok && key && !isPassing(started))
-        accept({ ...started, message: `${started.message} ${KEY_IS_USED}` }, thread);
-      const { run, isRepeat } = accept(started, thread);
+        accept({ ...started, message: `${started.message} ${KEY_IS_USED}` });
+      const { run, isRepeat } = accept(started);
       const state = await readableRun(engine, actor, run);
       if (isRepeat && !wasStartedBy(state, body)) {
         throw new Problem(
