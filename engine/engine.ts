@@ -21,6 +21,7 @@ import type { RunState } from "./rules/state.js";
 import { act, asPeople, unknownPerson } from "./runtime/acting.js";
 import type { Executors } from "./runtime/effects.js";
 import { withFirstFiles } from "./runtime/first-files.js";
+import { unfinishedIn } from "./runtime/partial-reply.js";
 import { setPause } from "./runtime/pause.js";
 import { Runtime } from "./runtime/runtime.js";
 import { runId, type Started, Starter, type StartRequest } from "./runtime/starting.js";
@@ -127,9 +128,12 @@ export class Engine {
   }
 
   /** Resolves after the commit. `id` is the identity of the click, message or request. */
-  act(run: string, user: string | Actor, action: Action, id?: string): Promise<Result> {
+  async act(run: string, user: string | Actor, action: Action, id?: string): Promise<Result> {
     const { writer, lookups } = this.runtime;
-    const redacted = this.redactor.json(action);
+    const endsReplies = action.type === "stop" || action.type === "cancel";
+    const redacted = this.redactor.json(
+      endsReplies ? { ...action, unfinished: await unfinishedIn(this.database, run) } : action,
+    );
     return lookups
       .answering(run, () => act(writer, this.directory, run, user, redacted, id))
       .catch((error: unknown) => {

@@ -85,7 +85,12 @@ export class MessageIntake {
     if (thread) {
       const { run, session } = thread;
       const [text, attachments] = [decodeText(message.encodedText), await attachmentsOf(slack, files)];
-      return engine.act(run, user, { type: "message", session, text, writtenAt, attachments }, id);
+      return engine.act(
+        run,
+        user,
+        { type: "message", session, text, writtenAt, isAddressed: message.isAddressed, attachments },
+        id,
+      );
     }
     const meant = await this.runMeantBy(message);
     if (meant) return pointerTo(await delivery.permalink(meant));

@@ -62,14 +62,24 @@ export type WorkerReport = { claim: string; details?: JsonObject } & (
   | { type: "release" }
 );
 
+/** What models have written so far of their replies, by step. */
+export type Unfinished = Record<string, string>;
+
 /** What a person, or a program with their token, can do to a run. */
 export type Action =
   | { type: "answer"; request: string; answer: Answer }
-  /** `session` is the one whose thread it was written in. */
-  | { type: "message"; session: string; text: string; writtenAt: number; attachments?: Attachment[] }
+  /** `session` is the one whose thread it was written in. `isAddressed`: it mentions the app. */
+  | {
+      type: "message";
+      session: string;
+      text: string;
+      writtenAt: number;
+      isAddressed?: boolean;
+      attachments?: Attachment[];
+    }
   /** Without `session`: every session that is at work. */
-  | { type: "stop"; session?: string }
-  | { type: "cancel" }
+  | { type: "stop"; session?: string; unfinished?: Unfinished }
+  | { type: "cancel"; unfinished?: Unfinished }
   | { type: "watch" }
   | { type: "archive" }
   | { type: "delete" }

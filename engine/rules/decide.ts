@@ -2,11 +2,11 @@ import { keyOf } from "../workflow/cel-lookups.js";
 import { isParticipant, mayManage, mayRead, noSuchRun } from "./access.js";
 import { advance, noticeLosses, noticeTime } from "./advance.js";
 import { takeMessage } from "./agents/messages.js";
-import { stop } from "./agents/release.js";
 import { takeStepOutcome } from "./agents/step.js";
+import { keepUnfinished, stop } from "./agents/stop.js";
 import { takeCallOutcome, takeQuestion } from "./calls/outcomes.js";
 import { takeSessionOutcome } from "./calls/server-sessions.js";
-import { accepted, type Command, type Notice, refuse, type Result } from "./commands.js";
+import { accepted, type Command, type Notice, refuse, type Result, type Unfinished } from "./commands.js";
 import { Decision } from "./decision.js";
 import type { Event } from "./events.js";
 import type { Facts, Wanted } from "./facts.js";
@@ -94,7 +94,7 @@ function take(decision: Decision, command: Command): Result {
     case "stop":
       if (!isParticipant(decision.state, command.actor))
         return refuse("forbidden", "Only this run's participants can stop its agent.");
-      return stop(decision, personOf(command.actor), command.session);
+      return stop(decision, personOf(command.actor), command.session, command.unfinished);
     case "work":
       return takeReport(decision, command.request, personOf(command.actor), command.report);
     case "worker_silent":
@@ -133,13 +133,19 @@ function take(decision: Decision, command: Command): Result {
         decision.emit({ type: "run_watched", by: command.actor.id });
       return accepted;
     case "cancel":
+      return manage(decision, command.actor, command.type, command.unfinished);
     case "archive":
     case "delete":
       return manage(decision, command.actor, command.type);
   }
 }
 
-function manage(decision: Decision, actor: Actor, action: "cancel" | "archive" | "delete"): Result {
+function manage(
+  decision: Decision,
+  actor: Actor,
+  action: "cancel" | "archive" | "delete",
+  unfinished?: Unfinished,
+): Result {
   const { state } = decision;
   if (!mayManage(state, actor)) {
     return refuse(
@@ -160,6 +166,7 @@ function manage(decision: Decision, actor: Actor, action: "cancel" | "archive" |
     return refuse("closed", "This run is ending already; only its last calls are left.");
   const reason = `${actor.name} canceled the run.`;
   decision.emit({ type: "run_interrupted", outcome: "canceled", reason, by: personOf(actor) });
+  keepUnfinished(decision, state.sessions.values(), reason, unfinished);
   windDown(decision, reason);
   return accepted;
 }

@@ -16,7 +16,7 @@ export type RunEvent =
   /** A message from a participant, and the first from anyone else. */
   | { type: "run_heard" | "run_overheard"; by: string }
   | { type: "run_budget_raised"; limit: "tokens" | "cost" | "dailyCost"; to: number }
-  | { type: "run_noticed"; text: string; session?: string; task?: string; by?: Person }
+  | { type: "run_noticed"; text: string; session?: string; task?: string; by?: Person; threads?: string[] }
   | { type: "run_looked_up"; lookup: Lookup; found: Found }
   | { type: "run_file_added"; file: State.RunFile; session?: string; task?: string }
   | { type: "run_file_fetched"; name: string; blob?: State.Blob; error?: string };
@@ -65,6 +65,8 @@ export type RequestEvent =
         }
       | { type: "request_escalated"; to: People }
       | { type: "request_reminded" }
+      /** Someone wrote under an approval's card, or in its consultation. */
+      | { type: "request_discussed"; input: State.Input }
       | { type: "request_staffed"; eligible: string[] }
       /** Null removes a field. */
       | { type: "request_worked"; change: WorkerChange; activity?: string }
@@ -101,6 +103,8 @@ export type CallEvent =
 
 export type StepEnding = Pick<State.Step, "usage" | "isEstimated" | "finishReason" | "error"> & {
   parts?: State.Part[];
+  /** What the model had written when a person stopped it. */
+  stoppedText?: string;
   compaction?: State.Session["compaction"];
   /** Set after a model error: when to try again. */
   retryAt?: number;

@@ -1,7 +1,13 @@
 import type { Logger } from "pino";
-import { collectionOf, type Database } from "../store/database.js";
+import type { Unfinished } from "../rules/commands.js";
+import { collectionOf, type Database, ofRun } from "../store/database.js";
 
 const SAVE_EVERY_MS = 300;
+
+export async function unfinishedIn({ drafts }: Database, run: string): Promise<Unfinished> {
+  const records = await drafts.find({ _id: ofRun(run) }).lean();
+  return Object.fromEntries(records.map(({ step, text }) => [step, text]));
+}
 
 /** Keeps what a model is writing where the process that talks to Slack can read it. */
 export class PartialReply {

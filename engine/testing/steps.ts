@@ -84,6 +84,7 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
         session: request.session,
         text: step.text ?? "",
         writtenAt: rehearsal.now,
+        isAddressed: true,
       } as const;
       return isParticipant(state, actor) ? rehearsal.send(message) : noSuchRun;
     }
@@ -116,7 +117,7 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
   for (const request of requestsFor(verb, fits)) judge(answer(verb, type, request), step, path);
 }
 
-/** A message in the thread answers whatever an agent waits on, also a form or a sleep. */
+/** A mention in the thread answers whatever an agent waits on, also a form or a sleep. */
 const isHeard = ({ kind, holder }: Request): boolean =>
   "session" in holder && ["question", "form", "timer"].includes(kind);
 

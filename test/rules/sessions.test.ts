@@ -31,6 +31,8 @@ test("a held message is no answer to a later question, and is heard before the t
   const world = alone();
   world.write(initiator, "Early");
   world.reply(use("ask", { question: "Go on?" }));
+  expect(world.heard()).toMatch(/Not asked.*Early/);
+  world.reply(use("ask", { question: "Go on?" }));
   expect(world.status).toBe("needs_input");
   world.write(initiator, "Yes");
   expect(world.heard()).toMatch(/Early.*Yes/);

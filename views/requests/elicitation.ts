@@ -1,5 +1,6 @@
 import type { KnownBlock } from "@slack/types";
 import type { RequestOf } from "../../engine/rules/state.js";
+import { withoutDefaults } from "../../engine/workflow/fields/fields.js";
 import { valuesDialog } from "../modals/answers.js";
 import { code, escape, section, visible } from "../text.js";
 import type { Excerpt } from "../thread/excerpt.js";
@@ -28,7 +29,8 @@ export const elicitation: RequestView<RequestOf<"elicitation">> = {
   buttons: ({ question }) => ("url" in question ? { values: [{ action: "values", style: "primary" }] } : {}),
   dialog({ question, tool }, action) {
     if (action !== "answer" || !("schema" in question)) return undefined;
-    return valuesDialog("Accept", `${tool} asks: ${question.message}`, question.schema);
+    const dialog = valuesDialog("Accept", `${tool} asks: ${question.message}`, question.schema);
+    return { ...dialog, bounds: withoutDefaults(question.schema) };
   },
   namesPeopleIn: "needs_input",
 };

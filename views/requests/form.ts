@@ -1,3 +1,4 @@
+import { schemaOfAnswer } from "../../engine/rules/requests/kinds/form.js";
 import type { RequestOf } from "../../engine/rules/state.js";
 import { valuesDialog } from "../modals/answers.js";
 import { shownOnCard, termOf } from "../thread/shown.js";
@@ -20,6 +21,9 @@ export const form: RequestView<RequestOf<"form">> = {
   }),
   headline: (task) => `Answer needed: ${task}`,
   fullTerms: ({ prompt, shown = [] }) => [prompt, ...shown.map(termOf)],
-  dialog: ({ prompt, schema }) => valuesDialog("Submit", prompt, schema),
+  dialog: (request) => ({
+    ...valuesDialog("Submit", request.prompt, request.schema),
+    bounds: schemaOfAnswer(request),
+  }),
   namesPeopleIn: "needs_input",
 };

@@ -1,6 +1,6 @@
 import type { KnownBlock } from "@slack/types";
-import { chunk } from "es-toolkit/array";
-import { taskOf } from "../../engine/rules/lookup.js";
+import { chunk, compact } from "es-toolkit/array";
+import { known, taskOf } from "../../engine/rules/lookup.js";
 import { ruleOf } from "../../engine/rules/requests/kinds/index.js";
 import type { Entry, Request, RunState, Shown, TaskState } from "../../engine/rules/state.js";
 import { changeMessage } from "../authoring/change.js";
@@ -9,7 +9,7 @@ import { proseBlocks } from "../prose.js";
 import { viewOf } from "../requests/index.js";
 import { taskBadges } from "../status.js";
 import { plainTitle } from "../tasks.js";
-import { code, context, header, inline, literal, mention } from "../text.js";
+import { code, context, header, inline, link, listOf, literal, mention } from "../text.js";
 import { callLine, isSettled } from "./calls.js";
 import { type Links, type Message, notification } from "./message.js";
 import { requestCard, requestHeadline } from "./request.js";
@@ -65,12 +65,7 @@ function contentsOf(state: RunState, entry: Entry, links: Links, draft: string):
     case "held":
       return [held(entry)];
     case "notice":
-      return [
-        {
-          ...line(`${entry.by ? `${mention(entry.by)} ` : ""}${inline(entry.text, 2500)}`, entry.text),
-          isFinal: true,
-        },
-      ];
+      return [notice(state, entry, links)];
     case "activity":
       return prose(entry.text, context(`🛠️ ${code(entry.worker)}`));
     case "result":
@@ -80,6 +75,14 @@ function contentsOf(state: RunState, entry: Entry, links: Links, draft: string):
 
 function line(trusted: string, text: string): Content {
   return { priority: "progress", text: notification(text), blocks: [context(trusted)] };
+}
+
+function notice(state: RunState, { by, text, threads = [] }: EntryOf<"notice">, links: Links): Content {
+  const others = threads.map((id) => link(links.thread(id), inline(known(state.sessions, id).name, 60)));
+  return {
+    ...line(compact([by && mention(by), inline(text, 2500), listOf(others, 10)]).join(" "), text),
+    isFinal: true,
+  };
 }
 
 function partsOf(text: string): string[] {
@@ -100,6 +103,12 @@ function reply({ state, text, agent }: EntryOf<"reply">, draft: string): Content
   const lead = context(
     `🤖 ${agent ? `Agent ${code(agent)}` : "Agent"}${state === "abandoned" ? ", interrupted" : ""}`,
   );
+  if (state === "stopped")
+    return prose(text, lead).map((content, index, all) =>
+      index < all.length - 1
+        ? content
+        : { ...content, blocks: [...content.blocks, context("⏹️ Stopped here.")] },
+    );
   if (state !== "writing") return prose(text, lead);
   return prose(settledPart(draft), lead).map((content, index, all) => {
     // A stream takes only Markdown, so a part with rich text in it grows by edits.

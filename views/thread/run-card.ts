@@ -1,7 +1,8 @@
 import type { Button, KnownBlock } from "@slack/types";
 import { sortBy } from "es-toolkit/array";
 import { describeAhead } from "../../engine/rules/locks/ahead.js";
-import { MAIN } from "../../engine/rules/lookup.js";
+import { canBeStopped, isStopped } from "../../engine/rules/agents/stop.js";
+import { MAIN, speakerOf } from "../../engine/rules/lookup.js";
 import { together } from "../../engine/rules/people.js";
 import type { RunState, Session, TaskState } from "../../engine/rules/state.js";
 import { listedSessions, sessionStatusOf, statusOf, waitingFor } from "../../engine/rules/status.js";
@@ -138,7 +139,7 @@ function sessions(state: RunState, links: Links): KnownBlock[] {
     const { status, until } = sessionStatusOf(state, session);
     const thread = session.id === MAIN ? undefined : links.thread(session.id);
     const wait = status === "scheduled" && until !== undefined ? ` until ${date(until)}` : "";
-    const line = `${link(thread, inline(session.name, 60))}: ${inWords(status)}${wait}`;
+    const line = `${link(thread, inline(session.name, 60))}: ${isStopped(state, session) ? "stopped" : inWords(status)}${wait}`;
     return { line, isOver: session.id !== MAIN && status === "done" };
   });
   const listed = sortBy(rows, ["isOver"]).map(({ line }) => line);
@@ -146,7 +147,7 @@ function sessions(state: RunState, links: Links): KnownBlock[] {
 }
 
 const isAtWork = (state: RunState, session: Session): boolean =>
-  session.assignment !== undefined && sessionStatusOf(state, session).status === "running";
+  canBeStopped(speakerOf(state, session)) && sessionStatusOf(state, session).status === "running";
 
 function buttons(state: RunState): Button[] {
   const target = { run: state.id };
@@ -174,10 +175,13 @@ function sessionRoot(state: RunState, session: Session, links: Links, task: Task
   const isOver = isConsultation ? session.isClosed : session.assignment === undefined;
   const purpose = isConsultation
     ? "Ask the agent about the approval here. It can read, and can change nothing."
-    : "This branch works beside the main thread. Write here to reach its agent.";
+    : isStopped(state, session)
+      ? "⏹️ Stopped. Write here to have its agent go on."
+      : "This branch works beside the main thread. Write here to reach its agent.";
   const ending = isConsultation ? "Closed with the approval." : task ? badge(badgeOfTask(task)) : "Done.";
-  const stop =
-    !isConsultation && !isOver ? runButton("stop", { run: state.id, session: session.id }) : undefined;
+  const stop = isAtWork(state, session)
+    ? runButton("stop", { run: state.id, session: session.id })
+    : undefined;
   return {
     key: rootKey(session.id),
     place: { kind: "root", session: session.id },

@@ -2,10 +2,11 @@ import { renderText } from "../../workflow/expression.js";
 import { stringifyJson } from "../../workflow/json-text.js";
 import type { AgentTask, ReviewTask } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
-import { earlierThan, isInBranch, MAIN, reachedFrom, workflowOf } from "../lookup.js";
+import { earlierThan, isInBranch, MAIN, reachedFrom, textIn, workflowOf } from "../lookup.js";
 import { renderOptional, scopeOf } from "../scope.js";
 import type { Approval, NewAssignment, RunState, Session, TaskState } from "../state.js";
 import { describeTasks } from "./outputs.js";
+import { framed, replyTo } from "./wording.js";
 
 function background(state: RunState): (string | false | undefined)[] {
   return [
@@ -61,16 +62,29 @@ export function assignmentFor(
   };
 }
 
+/** The reply that waits for the decision is not in the history yet, since its calls have no results. */
+function proposalIn(state: RunState, { turn }: Session): string | undefined {
+  if (!turn) return undefined;
+  const uses = turn.uses.map((use) => {
+    const isOver = use.reply ?? state.calls.get(use.call ?? "")?.finishedAt;
+    const result = isOver === undefined ? "" : `\n${framed(replyTo(state, use).text)}`;
+    return `You called ${use.name} ${stringifyJson(use.input)}${result}`;
+  });
+  return paragraphs(["This is your reply that led to the request:", textIn(turn.parts), ...uses]);
+}
+
 export function consultationBriefing(state: RunState, approval: Approval, session: Session): string {
   const permits = approval.permits.map(({ tool, risk, args, unknown, bounds }) =>
     stringifyJson({ tool, risk, args, unknown, bounds }),
   );
   return paragraphs([
     ...(session.history.length ? [] : background(state)),
+    proposalIn(state, session),
     `The run waits for a decision on "${approval.title}". ${approval.summary ?? ""}`,
     permits.length > 0 && `Approving permits:\n${permits.join("\n")}`,
     "This is a consultation about that request. Answer people's questions from what you know. " +
-      "You can change nothing and decide nothing here; approvers decide with the buttons on its card.",
+      "You can change nothing and decide nothing here; approvers decide with the buttons on its card. " +
+      "What people write here is passed to the run's agent with the decision.",
   ]);
 }
 

@@ -10,11 +10,9 @@ import { lookUpForCheck, missedCheck } from "../tasks/check.js";
 import { completeTask, endTask, failTask } from "../tasks/ending.js";
 import { askForChanges, reviewIn } from "../tasks/send-back.js";
 import { returnToParent } from "./handoff.js";
-import { type InUse, respond, type Using } from "./uses.js";
+import { type InUse, isPutOff, respond, type Using } from "./uses.js";
 
 const MAX_CORRECTIONS = 2;
-/** In a lively thread a message comes during every step, and the task would use up the run's turns. */
-const MAX_POSTPONEMENTS = 3;
 
 /** The model wrote its summary or verdict before it could know of these. */
 function unseenBy({ decision, session, use }: InUse): string | undefined {
@@ -26,12 +24,9 @@ function unseenBy({ decision, session, use }: InUse): string | undefined {
       (other.call !== undefined && known(state.calls, other.call).status !== "succeeded"));
   if (session.turn?.uses.some(isNews))
     return "Not finished: read the other results of this reply first, then call it again.";
-  const hasTurnLeft = state.allowance.modelTurns < state.workflow.limits.modelTurns;
-  const postponements = (session.assignment?.postponements ?? 0) + 1;
-  if (!hasTurnLeft || postponements > MAX_POSTPONEMENTS || !session.inbox.some(({ from }) => from))
-    return undefined;
-  decision.emit({ type: "session_steered", session: session.id, change: { postponements } });
-  return "Not finished: a message has come. Read it, then call this again.";
+  return isPutOff(decision, session)
+    ? "Not finished: a message has come. Read it, then call this again."
+    : undefined;
 }
 
 export function finishTask(using: Using<"finish_task">): string | void {

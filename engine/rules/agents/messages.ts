@@ -5,15 +5,15 @@ import type { Decision } from "../decision.js";
 import { attach } from "../files.js";
 import { agentTaskOf, known, MAIN, speakerOf } from "../lookup.js";
 import { type Actor, isAdmin, personOf } from "../people.js";
-import { shortfallOf } from "../requests/kinds/budget.js";
 import { ruleOf } from "../requests/kinds/index.js";
 import { replyToWorker, type Work } from "../requests/kinds/worker.js";
 import { closeRequest } from "../requests/requests.js";
 import type { MessageUse } from "../requests/rule.js";
 import type { Approval, Input, Request, Session } from "../state.js";
 import { waitingFor } from "../status.js";
-import { consultationBriefing } from "./briefing.js";
-import { objectionToText, passReply } from "./replies.js";
+import { consult, writeUnderCard } from "./consultation.js";
+import { objectionToText, passReply, tellSession } from "./replies.js";
+import { pointToStopped } from "./stop.js";
 
 /** Slack's clock and ours differ a little; a message older than a question by more than this is no answer to it. */
 const CLOCK_SKEW = 2000;
@@ -24,7 +24,7 @@ function hold(decision: Decision, { id: session, assignment }: Session, input: I
   if (assignment?.phase === "stopped")
     decision.emit({ type: "session_steered", session, change: { isStopped: false } });
   const renews = agentTaskOf(decision.state, assignment)?.interactive;
-  decision.emit({ type: "session_told", session, input, isHeld: assignment !== undefined, renews });
+  tellSession(decision, session, input, { isHeld: assignment !== undefined, renews });
 }
 
 export function takeMessage(
@@ -55,9 +55,7 @@ export function takeMessage(
     files: names.length ? names : undefined,
   };
   const note =
-    message.text.trim() || names.length
-      ? route(decision, actor, thread, input, message.writtenAt)
-      : undefined;
+    message.text.trim() || names.length ? route(decision, actor, thread, input, message) : undefined;
   return { ok: true, note: [...objections, note].filter(Boolean).join(" ") || undefined };
 }
 
@@ -76,7 +74,7 @@ function route(
   actor: Actor,
   thread: Session,
   input: Input,
-  writtenAt: number,
+  { writtenAt, isAddressed }: Extract<Action, { type: "message" }>,
 ): string | undefined {
   const { state } = decision;
   if (thread.kind === "consultation") {
@@ -85,7 +83,8 @@ function route(
       : consult(decision, thread, input);
   }
   const speaker = speakerOf(state, thread);
-  const meaning = (request: Request): MessageUse | undefined => ruleOf(request).onMessage?.(request, actor);
+  const meaning = (request: Request): MessageUse | undefined =>
+    ruleOf(request).onMessage?.(request, actor, { text: input.text, isAddressed });
   const earlier = [...state.openRequests].filter(
     (request) => request.openedAt - CLOCK_SKEW <= writtenAt || meaning(request) === "wakes",
   );
@@ -101,7 +100,10 @@ function route(
     passReply(decision, request, input);
     closeRequest(decision, request, { kind: "answered", by: input.from, source: input.message });
   }
-  if (woken.length) return undefined;
+  if (woken.length) {
+    if (woken.some(({ holder }) => holder.of === "session")) pointToStopped(decision, thread.id);
+    return undefined;
+  }
 
   const work = open.find((request): request is Work => meaning(request) === "replies");
   if (work && input.from && input.text.trim()) {
@@ -112,60 +114,37 @@ function route(
   const approval = (speaker.assignment ? own : presences.length ? [] : open).find(
     (request): request is Approval => meaning(request) === "consults",
   );
-  if (approval) {
-    // With no model to consult, people simply talk in the thread.
-    if (!decision.facts.hasModel(state.environment.name)) return undefined;
-    const consultation = consultationOn(decision, approval, speaker);
-    // Its thread would otherwise show answers without their questions.
-    const text = `wrote in the run's thread: “${input.text.slice(0, 1000) || "(a file)"}”`;
-    decision.emit({ type: "run_noticed", session: consultation.id, by: input.from, text });
-    return (
-      consult(decision, consultation, input) ??
-      `Only the buttons decide. The agent answers you in the thread “${consultation.name}”, which the approval's card links to.`
-    );
-  }
+  if (approval) return writeUnderCard(decision, approval, speaker, input);
+
+  // A request of the whole run, such as for budget, keeps every agent from its next step.
+  const isInTheWay = (request: Request): boolean =>
+    own.includes(request) || (request.task === undefined && !speaker.step && !speaker.turn);
+  const blocking = speaker.assignment && hintFor(earlier.filter(isInTheWay));
+  if (blocking) return `No agent reads this. ${blocking} ${waitingFor(state)}`;
+  const pending = own.find((request) => meaning(request) === "accompanies");
+  if (pending) return keepBesideAnswer(decision, pending, input);
+
+  const hint = hintFor(open.filter((request) => !request.outcome));
   const isAgentNext = thread.id === MAIN && presences.some((request) => agentTaskOf(state, request));
   if (speaker.assignment || isAgentNext) {
     hold(decision, speaker, input);
-    return undefined;
+    return hint && `This goes to the agent, and not to the card that is open here. ${hint}`;
   }
   if (presences.length) return undefined;
+  pointToStopped(decision, thread.id);
   const where =
     thread.id === MAIN ? "No agent is listening now." : "This branch is done; write in the run's own thread.";
-  return `${where} ${waitingFor(state)}`;
+  return [where, waitingFor(state), hint].filter(Boolean).join(" ");
 }
 
-function consultationOn(decision: Decision, approval: Approval, waiting: Session): Session {
-  const { state } = decision;
-  if (approval.consultation === undefined) {
-    const number = [...state.sessions.values()].filter(({ kind }) => kind === "consultation").length + 1;
-    const session = `t${number}`;
-    decision.emit({
-      type: "session_opened",
-      session,
-      name: `Consultation ${number}`,
-      kind: "consultation",
-      parent: waiting.id,
-      approval: approval.id,
-    });
-    decision.emit({
-      type: "session_told",
-      session,
-      input: { text: consultationBriefing(state, approval, waiting) },
-    });
-  }
-  return known(state.sessions, approval.consultation);
-}
+const hintFor = (requests: Request[]): string | undefined =>
+  requests.map((request) => ruleOf(request).hint?.(request)).find(Boolean);
 
-function consult(decision: Decision, session: Session, input: Input): string | undefined {
-  decision.emit({
-    type: "session_told",
-    session: session.id,
-    input,
-    isHeld: session.step !== undefined || undefined,
-  });
+function keepBesideAnswer(decision: Decision, question: Request, input: Input): string {
+  const text = "The next message came while your question was open, and is not its answer.";
+  for (const told of [{ text }, input]) passReply(decision, question, told);
   return (
-    shortfallOf(decision) &&
-    "The run's budget is used up, so the agent cannot answer. You can still talk to each other here."
+    "The question stays open, and the agent reads this along with its answer. " +
+    "Use the buttons on its card. To answer in your own words instead, mention this app in your message."
   );
 }

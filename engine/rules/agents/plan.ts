@@ -11,7 +11,7 @@ import { isKnown, lookUp } from "../calls/tool-facts.js";
 import { taskOf } from "../lookup.js";
 import { askApproval, type Gatekeeper, TASK_APPROVAL_EXPIRY } from "../requests/policy.js";
 import type { Approval, Outcome, Permit } from "../state.js";
-import { heldByUse, type InUse, respond, type Using } from "./uses.js";
+import { heldByUse, type InUse, isPutOff, NOT_ASKED, respond, type Using } from "./uses.js";
 
 export function requestApproval(using: Using<"request_approval">): string | void {
   const { decision, session, input } = using;
@@ -45,6 +45,7 @@ export function requestApproval(using: Using<"request_approval">): string | void
     );
   }
 
+  if (isPutOff(decision, session)) return NOT_ASKED;
   gatekeeper ??= usualGatekeeper(state, task);
   const proposal = { subject: "plan" as const, title: input.title, summary: input.details, permits };
   askApproval(decision, gatekeeper, proposal, heldByUse(using), TASK_APPROVAL_EXPIRY);

@@ -1,7 +1,7 @@
 // A person's reply to an agent or a worker, whether it was written in the thread or in a dialog.
 import { type Refusal, refuse } from "../commands.js";
 import type { Decision } from "../decision.js";
-import { agentTaskOf } from "../lookup.js";
+import { agentTaskOf, known } from "../lookup.js";
 import type { Input, Request } from "../state.js";
 
 const MAX_LENGTH = 20_000;
@@ -16,5 +16,20 @@ export function objectionToText(text: string): Refusal | undefined {
 export function passReply(decision: Decision, request: Request, input: Input): void {
   const { holder } = request;
   const renews = agentTaskOf(decision.state, request)?.interactive;
-  if ("session" in holder) decision.emit({ type: "session_told", session: holder.session, input, renews });
+  if ("session" in holder) tellSession(decision, holder.session, input, { renews });
+}
+
+/** What a delegate is told, the agents that wait for it are told too: its result need not repeat it. */
+export function tellSession(
+  decision: Decision,
+  id: string,
+  input: Input,
+  how: { isHeld?: boolean; renews?: boolean } = {},
+): void {
+  const { sessions } = decision.state;
+  const { kind, parent, inbox } = known(sessions, id);
+  // Delegates that work side by side have one parent.
+  if (inbox.includes(input)) return;
+  if (kind === "delegate") tellSession(decision, known(sessions, parent).id, input);
+  decision.emit({ type: "session_told", session: id, input, ...how });
 }

@@ -7,6 +7,7 @@ import { known, taskOf } from "../lookup.js";
 import { awaitsBudget, shortfallOf } from "../requests/kinds/budget.js";
 import type { Session, TaskState } from "../state.js";
 import { failTask, onBehalfOf } from "../tasks/ending.js";
+import { passRemarks } from "./consultation.js";
 import { releaseSession } from "./release.js";
 import { progressTurn } from "./turn.js";
 import { waitForMessage } from "./waits.js";
@@ -20,7 +21,8 @@ export function progressSession(decision: Decision, session: Session): void {
   const task = taskOf(decision.state, session.assignment);
   onBehalfOf(decision, task, () => {
     if (session.turn) progressTurn(decision, session, session.turn);
-    else if (session.assignment?.phase === "stopped") waitForMessage(decision, session);
+    else if (session.assignment?.phase === "stopped" && !session.assignment.owesReply)
+      waitForMessage(decision, session);
     else stepForTask(decision, session, task);
   });
 }
@@ -44,6 +46,7 @@ function stepForTask(decision: Decision, session: Session, task: TaskState): voi
     const message = `The run has used all its ${modelTurns} model turns. Raise limits.modelTurns in the workflow if it needs more.`;
     return failTask(decision, task, { kind: "limit", message });
   }
+  passRemarks(decision, session);
   if (
     isReadyToStep(decision, session) &&
     !awaitsBudget(decision) &&

@@ -106,7 +106,7 @@ function useTool(using: InUse): void {
 
 function followPlainReply(decision: Decision, session: Session, { parts, uses, isCutOff }: Turn): void {
   const { assignment } = session;
-  if (!assignment || session.inbox.some((input) => input.from)) return;
+  if (!assignment || assignment.phase === "stopped" || session.inbox.some((input) => input.from)) return;
   const text = textIn(parts);
   if (session.kind === "delegate" && text.trim())
     return returnToParent(decision, session, isCutOff ? `${text}\n\n[Cut off at the output limit.]` : text);

@@ -27,3 +27,19 @@ export const heldByUse = ({ session, use }: InUse): Asking => ({
   task: session.assignment?.task,
   session: session.id,
 });
+
+/** In a lively thread a message comes during every step, and the task would use up the run's turns. */
+const MAX_POSTPONEMENTS = 3;
+
+/** Whether the agent must read a person's message before it may end its task or ask for something. */
+export function isPutOff(decision: Decision, session: Session): boolean {
+  const { state } = decision;
+  const hasTurnLeft = state.allowance.modelTurns < state.workflow.limits.modelTurns;
+  const postponements = (session.assignment?.postponements ?? 0) + 1;
+  if (!hasTurnLeft || postponements > MAX_POSTPONEMENTS || !session.inbox.some(({ from }) => from))
+    return false;
+  decision.emit({ type: "session_steered", session: session.id, change: { postponements } });
+  return true;
+}
+
+export const NOT_ASKED = "Not asked: a message has come. Read it, then ask again if you still need to.";

@@ -9,7 +9,7 @@ import { openRequest } from "../requests/requests.js";
 import { isAuthorsFault } from "../scope.js";
 import type { Request, RunState, Session, Terms } from "../state.js";
 import { settlePlan } from "./plan.js";
-import { heldByUse, type InUse, respond, type Using } from "./uses.js";
+import { heldByUse, type InUse, isPutOff, NOT_ASKED, respond, type Using } from "./uses.js";
 
 const LONGEST_SLEEP = 366 * 24 * 3600_000;
 
@@ -43,6 +43,7 @@ function wait(using: InUse, terms: Terms, deadline?: number): string | void {
 }
 
 export function ask(using: Using<"ask">): string | void {
+  if (isPutOff(using.decision, using.session)) return NOT_ASKED;
   const { draft, suggestions, choices } = using.input;
   // The question goes first, since a card shows only the start of a long text.
   const question = [using.input.question, draft].filter(Boolean).join("\n\n");

@@ -32,7 +32,11 @@ function open(state: RunState, opening: Terms & Opening): Request {
   if (holder.of === "task") taskOf(state, request).request = id;
   else if (holder.of === "call") known(state.calls, holder.call).request = id;
   else if (holder.of === "session") known(state.sessions, holder.session).request = id;
-  else if (holder.of === "use") useOf(known(state.sessions, holder.session), holder.use).request = id;
+  else if (holder.of === "use") {
+    const asker = known(state.sessions, holder.session);
+    useOf(asker, holder.use).request = id;
+    if (asker.assignment) asker.assignment.postponements = undefined;
+  }
   return request;
 }
 

@@ -66,6 +66,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     isDeleted: undefined,
     watchers: new Set(),
     strangers: new Set(),
+    discussed: new Set(),
     seen: new Set(),
     ready: new Set(),
     active: new Set(),
@@ -133,7 +134,7 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       state.raised[event.limit] = event.to;
       return;
     case "run_noticed":
-      addEntry(state, { kind: "notice", text: event.text, by: event.by }, event);
+      addEntry(state, { kind: "notice", text: event.text, by: event.by, threads: event.threads }, event);
       return;
     case "run_looked_up":
       state.lookups.set(keyOf(event.lookup), event.found);

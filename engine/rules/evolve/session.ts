@@ -82,6 +82,7 @@ function open(state: RunState, event: Extract<SessionEvent, { type: "session_ope
       history: [...source.history],
       notes: [...source.notes],
       compaction: source.compaction,
+      heardOf: source.heardOf && new Set(source.heardOf),
     });
   if (approval !== undefined) approvalOf(state, approval).consultation = id;
   changeEntry(state, approval);
@@ -95,6 +96,7 @@ function tell(
   const { input } = event;
   const task = session.assignment?.task;
   session.inbox.push(input);
+  if (input.about) (session.heardOf ??= new Set()).add(input.about);
   if (input.from ?? input.quoted) state.heard.push(input);
   if (input.from) session.stepsSinceMessage = 0;
   if (session.kind === "consultation") Object.assign(session, { failures: 0, hasGivenUp: false });
@@ -141,7 +143,7 @@ function countFailure(session: Session, { retryAt, isBusy, isLost }: StepEnding,
 }
 
 function endStep(state: RunState, session: Session, id: string, ending: StepEnding): void {
-  const { usage, isEstimated, finishReason, error, parts } = ending;
+  const { usage, isEstimated, finishReason, error, parts, stoppedText } = ending;
   const step = known(state.steps, id);
   if (usage) {
     Object.assign(step, { usage, isEstimated });
@@ -161,6 +163,10 @@ function endStep(state: RunState, session: Session, id: string, ending: StepEndi
   countFailure(session, ending, state.updatedAt);
   session.losses = ending.isLost && !ending.isLasting ? (session.losses ?? 0) + 1 : undefined;
   session.hasGivenUp = ending.isLasting;
+  if (stoppedText) {
+    session.history.push({ role: "assistant", parts: [{ type: "text", text: stoppedText }] });
+    return changeEntry(state, id, { state: "stopped", text: stoppedText });
+  }
   if (!parts) return changeEntry(state, id, { state: "abandoned" });
 
   const uses = parts.flatMap((part) =>
@@ -173,6 +179,7 @@ function endStep(state: RunState, session: Session, id: string, ending: StepEndi
   session.stepsSinceMessage++;
   if (session.assignment) {
     state.allowance.modelTurns++;
+    session.assignment.owesReply = undefined;
     const hasActed = uses.some(({ name }) => name !== "finish_task");
     if (hasActed && session.assignment.phase === "reminded") session.assignment.phase = "working";
   }

@@ -67,7 +67,13 @@ export interface RequestRule<Kind extends Request = Request> {
   /** What undid its outcome afterwards. */
   undoing?(request: Kind): DecisionStep | undefined;
   /** What a message in its thread means to it; see `agents/messages.ts`. */
-  onMessage?(request: Kind, actor: Actor): MessageUse | undefined;
+  onMessage?(
+    request: Kind,
+    actor: Actor,
+    message: { text: string; isAddressed?: boolean },
+  ): MessageUse | undefined;
+  /** For someone who types under its card, if that takes no words: a sentence that names its buttons. */
+  hint?(request: Kind): string | undefined;
   /** The next time before its deadline at which `age` has something to do. */
   dueAt?(request: Kind): number | undefined;
   age?(decision: Decision, request: Kind): void;
@@ -94,6 +100,8 @@ export type MessageUse =
   /** Any message ends the wait, however old: nothing was asked. */
   | "wakes"
   | "answers"
+  /** It may be about anything, so the question stays open, and the agent reads it with the answer. */
+  | "accompanies"
   /** It shows that its writer is there, in whichever of the run's threads. */
   | "attends"
   /** It goes to a worker that has asked. */

@@ -3,6 +3,7 @@ import type { Fields, Json, JsonObject, People, Role } from "../../workflow/type
 import type { Person } from "../people.js";
 import type { Question } from "./call.js";
 import type { Change } from "./run.js";
+import type { Input } from "./session.js";
 import type { Shown } from "./shown.js";
 
 /** What an `allow` reads at `path`, besides the arguments. Without `value`, there is nothing there. */
@@ -95,6 +96,8 @@ export interface ApprovalTerms {
   /** Votes that stopped counting, because their voter was no longer eligible when another vote came. */
   lapses?: { vote: Vote; at: number }[];
   consultation?: string;
+  /** What people wrote under its card and in its consultation. */
+  remarks?: Input[];
 }
 
 export const workerStates = [

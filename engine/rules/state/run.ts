@@ -269,7 +269,13 @@ export interface RunFile {
 
 export type EntryContent =
   /** What the model wrote in a step. It exists, empty, from the step's start, to hold the stream's place. */
-  | { kind: "reply"; step: string; text: string; state: "writing" | "written" | "abandoned"; agent?: string }
+  | {
+      kind: "reply";
+      step: string;
+      text: string;
+      state: "writing" | "written" | "abandoned" | "stopped";
+      agent?: string;
+    }
   /** The calls of one agent's turn. A `call` task has only its line on the card. */
   | { kind: "calls"; calls: string[] }
   | { kind: "request"; request: string }
@@ -280,8 +286,8 @@ export type EntryContent =
   | { kind: "file"; name: string }
   /** A message that came while the agent was busy. */
   | { kind: "held"; from: Person; state: "held" | "given" | "unheard" }
-  /** A line from the engine, in plain text, about something that `by` did if that is set. */
-  | { kind: "notice"; text: string; by?: Person }
+  /** A line from the engine, in plain text, about something that `by` did if that is set. It ends in links to `threads`. */
+  | { kind: "notice"; text: string; by?: Person; threads?: string[] }
   | { kind: "activity"; worker: string; text: string }
   | { kind: "result" };
 
@@ -365,6 +371,8 @@ export interface RunState extends Origin {
   /** Tasks that have ended, and whose `show` has yet to be worked out. */
   unshown: Set<TaskState>;
   openRequests: Set<Request>;
+  /** Approvals that have `remarks`. */
+  discussed: Set<Approval>;
   unsettledCalls: Set<Call>;
   /** Active tasks and unsettled calls that wait for nothing in the run, so each command tries to move them on. */
   movableTasks: Set<TaskState>;

@@ -66,6 +66,8 @@ export interface Input {
   files?: string[];
   /** It stays for the session's next task if this one ends first. */
   isLasting?: boolean;
+  /** The approval under whose card it was written, before the decision. */
+  about?: string;
 }
 
 export interface SessionOpening {
@@ -91,10 +93,12 @@ export interface Assignment {
   /** That sub-agent's own prompt. */
   instructions?: string;
   corrections: number;
-  /** How often its ending was put off so that it could read a message. */
+  /** How often its ending, or its next question, was put off so that it could read a message. */
   postponements?: number;
   /** `reminded`: its last reply did nothing, and it was told how to end its task. `stopped`: by a person. */
   phase: "working" | "reminded" | "stopped";
+  /** It was stopped with a message unread, which it still answers in words. */
+  owesReply?: boolean;
   /** Finish run was pressed. */
   isFinishing?: boolean;
 }
@@ -108,6 +112,8 @@ export interface Session extends SessionOpening {
   compaction?: { upTo: number; summary: string };
   notes: string[];
   inbox: Input[];
+  /** The approvals whose remarks it has been told. */
+  heardOf?: Set<string>;
   /** The model step in flight. */
   step?: { id: string; process: string; startedAt: number };
   turn?: Turn;

@@ -1,4 +1,5 @@
 import type { ErrorObject } from "ajv";
+import { mapValues, omit } from "es-toolkit/object";
 import { LRUCache } from "lru-cache";
 import { mapLeaves, parseJson, stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
@@ -38,6 +39,16 @@ export function checkValues(schema: JsonObject, values: unknown): Checked {
   const copy = mapLeaves(values, (leaf) => leaf) as JsonObject;
   const errors = errorsOf(valuesValidator, schema, copy);
   return errors ? { ok: false, errors } : { ok: true, values: copy };
+}
+
+/** For a form that showed its defaults: an optional field that someone emptied is to stay out. */
+export function withoutDefaults(schema: JsonObject): JsonObject {
+  if (!isObject(schema.properties)) return schema;
+  const required = Array.isArray(schema.required) ? schema.required : [];
+  const properties = mapValues(schema.properties, (field, name) =>
+    isObject(field) && !required.includes(name) ? omit(field, ["default"]) : field,
+  );
+  return { ...schema, properties };
 }
 
 /** Takes a name in any letter case. Of one that is given twice, the misspelt is reported as not expected. */

@@ -30,6 +30,8 @@ export const approval: RequestRule<Approval> = {
     edit: permits.some((permit) => permit.editable) && edit,
     reassign: !isConfirmation && reassign,
   }),
+  hint: ({ hasChanges }) =>
+    `Only the buttons decide: Approve${hasChanges ? ", Request changes" : ""} or Reject.`,
   status: (request) => [isUnderstaffed(request) ? "stalled" : "awaiting_approval", "waiting_for_approval"],
   describe(state, request, task) {
     if (request.isConfirmation) return `Waiting for ${state.initiator.name} to confirm a call in ${task}.`;
@@ -135,6 +137,10 @@ function evolve(state: RunState, request: Approval, event: RequestEvent): void {
       return;
     case "request_reminded":
       request.reminders = { count: (request.reminders?.count ?? 0) + 1, at };
+      return;
+    case "request_discussed":
+      (request.remarks ??= []).push(event.input);
+      state.discussed.add(request);
       return;
     case "request_staffed":
       request.eligible = event.eligible;

@@ -19,6 +19,7 @@ export const budget: RequestRule<Budget> = {
   needsAdmin: () => false,
   objection: (_state, _request, actor) => unless(isAdmin(actor), "Only an admin can raise a budget."),
   answers: () => ({ raise }),
+  hint: () => "Only the button Raise budget frees the run.",
   status: () => ["awaiting_budget", "queued"],
   describe: () => "The budget is used up; an admin can raise it.",
 };

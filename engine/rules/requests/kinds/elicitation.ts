@@ -1,6 +1,6 @@
 // A question that an MCP server asks the initiator in the middle of a call.
 import { redactionIn } from "../../../secrets.js";
-import { checkValues, describeErrors } from "../../../workflow/fields/fields.js";
+import { checkValues, describeErrors, withoutDefaults } from "../../../workflow/fields/fields.js";
 import type { JsonObject } from "../../../workflow/types.js";
 import { refuse, type Result } from "../../commands.js";
 import { resumeCallClocks, stopCallClocks } from "../../evolve/call.js";
@@ -22,6 +22,8 @@ export const elicitation: RequestRule<Elicitation> = {
     decline: (answering) => close(answering, "declined"),
     dismiss: (answering) => close(answering, "dismissed"),
   }),
+  hint: ({ question }) =>
+    `The tool takes its answer only from the buttons: ${"url" in question ? "Accept" : "Answer"}, Decline or Cancel.`,
   status: () => ["needs_input", "waiting_for_input"],
   describe: (state, { tool }) => `Waiting for ${state.initiator.name} to answer a question from ${tool}.`,
   evolve(state, request, event) {
@@ -37,7 +39,10 @@ export const elicitation: RequestRule<Elicitation> = {
 
 function accept(answering: Answering<Elicitation, "values">): Result {
   const { question } = answering.request;
-  const checked = checkValues("schema" in question ? question.schema : {}, answering.answer.values);
+  const checked = checkValues(
+    "schema" in question ? withoutDefaults(question.schema) : {},
+    answering.answer.values,
+  );
   if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);
   const redaction = redactionIn(checked.values);
   if (redaction) return refuse("invalid", `The server was not given your answer: it would hold ${redaction}`);

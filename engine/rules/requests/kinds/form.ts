@@ -1,5 +1,5 @@
 // A `form` task, or an agent's `ask` with fields.
-import { checkValues, describeErrors } from "../../../workflow/fields/fields.js";
+import { checkValues, describeErrors, withoutDefaults } from "../../../workflow/fields/fields.js";
 import { stringifyJson } from "../../../workflow/json-text.js";
 import type { JsonObject } from "../../../workflow/types.js";
 import { passReply } from "../../agents/replies.js";
@@ -19,15 +19,25 @@ export const form: RequestRule<RequestOf<"form">> = {
   needsAdmin: () => false,
   objection: onlyThoseAsked,
   answers: ({ canFinish }) => ({ values: fillIn, finish: canFinish && finishConversation }),
+  hint: ({ holder }) => (holder.of === "use" ? undefined : "To fill in the form, press Answer."),
   status: () => ["needs_input", "waiting_for_input"],
   describe: (_state, _request, task) => `Waiting for the form in ${task} to be answered.`,
-  onMessage: ({ who }, actor) => (isAmong(actor, who) ? "answers" : undefined),
+  onMessage: ({ who }, actor, { isAddressed }) =>
+    isAddressed && isAmong(actor, who) ? "answers" : "accompanies",
 };
+
+/** A `form` task's output always has the fields with a default, since later tasks may read them. */
+export const schemaOfAnswer = ({ schema, holder }: RequestOf<"form">): JsonObject =>
+  holder.of === "use" ? withoutDefaults(schema) : schema;
 
 function fillIn(answering: Answering<RequestOf<"form">, "values">): Result {
   const { decision, request, actor, answer } = answering;
   const fields = (request.schema.properties ?? {}) as JsonObject;
-  const typed = withIds(fields, checkValues(request.schema, answer.values), lookUpIn(decision.state));
+  const typed = withIds(
+    fields,
+    checkValues(schemaOfAnswer(request), answer.values),
+    lookUpIn(decision.state),
+  );
   if (!typed.ok) return refuse("invalid", describeErrors(typed.errors), typed.errors);
   const checked = withUploads(decision, fields, typed.values, answer.attachments ?? []);
   if (!checked.ok) return refuse("invalid", describeErrors(checked.errors), checked.errors);

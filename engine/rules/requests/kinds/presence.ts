@@ -14,6 +14,7 @@ export const presence: RequestRule<RequestOf<"presence">> = {
   needsAdmin: () => false,
   objection: onlyThoseAsked,
   answers: () => ({ resume: (answering) => close(answering, "resumed") }),
+  hint: () => "The initiator can press Resume.",
   status: () => ["needs_input", "waiting_for_initiator"],
   describe: (state, _request, task) => `Waiting for ${state.initiator.name} to resume ${task}.`,
   onMessage: ({ who }, actor) => (isAmong(actor, who) ? "attends" : undefined),

@@ -1,4 +1,5 @@
 // An agent waits for a message: after `ask`, or without a question after a plain reply or Stop.
+import { trim } from "es-toolkit/string";
 import { isParticipant } from "../../access.js";
 import { objectionToText, passReply } from "../../agents/replies.js";
 import type { Result } from "../../commands.js";
@@ -17,8 +18,15 @@ export const question: RequestRule<RequestOf<"question">> = {
   answers: ({ canFinish }) => ({ text: reply, finish: canFinish && finishConversation }),
   status: () => ["needs_input", "waiting_for_input"],
   describe: (_state, _request, task) => `Waiting for a participant's reply in ${task}.`,
-  onMessage: ({ text }) => (text === undefined ? "wakes" : "answers"),
+  onMessage({ text, choices }, _actor, message) {
+    if (text === undefined) return "wakes";
+    const isAnswer = !choices || message.isAddressed || choices.map(bare).includes(bare(message.text));
+    return isAnswer ? "answers" : "accompanies";
+  },
 };
+
+/** A choice as people type it: in any letter case, and perhaps in quotes, in bold or with a full stop. */
+const bare = (text: string): string => trim(text.toLowerCase().replaceAll("’", "'"), [...` \n.!*_\`'"“”‘`]);
 
 function reply(answering: Answering<Request, "text">): Result {
   const { decision, request, actor } = answering;

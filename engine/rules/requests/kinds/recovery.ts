@@ -28,6 +28,10 @@ export const recovery: RequestRule<Recovery> = {
     if (isHeld) return { send_anyway: send, fail: failHeld };
     return isAfterTask ? { happened, not_happened: didNotHappen } : { happened, resend: send, fail };
   },
+  hint({ isHeld, isAfterTask }) {
+    if (isHeld) return "Only the buttons settle this: Send anyway or Fail task.";
+    return `Only the buttons settle this: ${isAfterTask ? "“Yes, it happened” or “No, it did not”" : "It happened, Send again or Fail task"}.`;
+  },
   status: () => ["needs_recovery", "waiting_for_input"],
   describe: ({ initiator }, { isHeld, lostSession }, task) =>
     isHeld

@@ -18,6 +18,8 @@ export const stall: RequestRule<RequestOf<"stall">> = {
     resume: (answering) => close(answering, "resumed"),
     fail: cause === "failure" && ((answering) => close(answering, "failed")),
   }),
+  hint: ({ cause }) =>
+    `To go on, press ${cause === "passes" ? "Resume" : "Try again"}${cause === "failure" ? " or Fail task" : ""}.`,
   status: () => ["stalled", "error"],
   describe: ({ initiator }, { cause, reason }, task) =>
     `${reason} ${cause === "failure" ? initiator.name : "A participant"} or an admin can continue ${task}.`,

@@ -12,6 +12,8 @@ export const timer: RequestRule<RequestOf<"timer">> = {
   objection: (_state, { who }, actor) =>
     unless(isAmong(actor, who), "Only the run's initiator can end this wait."),
   answers: ({ wakeEarly }) => ({ resume: wakeEarly && ((answering) => close(answering, "resumed")) }),
+  hint: ({ wakeEarly, wakeLabel = "Resume now" }) =>
+    wakeEarly ? `To end the wait, the initiator can press ${wakeLabel}.` : undefined,
   status: () => ["scheduled", "scheduled"],
   describe: (_state, _request, task) => `Waiting for the time set in ${task}.`,
   onMessage: ({ isSleep }) => (isSleep ? "wakes" : undefined),

@@ -22,6 +22,7 @@ export const worker: RequestRule<Work> = {
     text: state === "awaiting_input" && reply,
     resume: state === "stale" && ((answering) => close(answering, "resumed")),
   }),
+  hint: ({ state }) => (state === "stale" ? "To go on, press Try again." : undefined),
   status({ state, reply }) {
     if (state === "awaiting_input" && !reply) return ["needs_input", "idle"];
     return [state === "stale" ? "stalled" : state === "queued" ? "queued" : "running", "idle"];
