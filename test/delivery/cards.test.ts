@@ -20,6 +20,7 @@ const state: any = {
   initiator,
   workflow: { name: "job" },
   tasks: new Map(),
+  serverSessions: new Map(),
   calls: new Map([["call", permit]]),
 };
 
@@ -82,6 +83,7 @@ describe.each(cases.map(([terms, labels]) => ({ ...terms, labels }) as any))(
     const open = {
       id: "request",
       session: "main",
+      holder: { of: "task" },
       who: { users: [initiator.id], groups: [] },
       openedAt: 0,
       ...terms,
