@@ -1,6 +1,6 @@
 // The agent's view of its run's files: it can list, read and add, and nothing else.
 import { extname } from "node:path";
-import { buffer } from "node:stream/consumers";
+import { textOf, type Texts } from "../documents/texts.js";
 import type { Blobs, StepOrder } from "../ports.js";
 import type { BuiltinResult } from "../rules/commands.js";
 import type { RunFile } from "../rules/state.js";
@@ -27,17 +27,13 @@ export const listFiles = (files: RunFile[]): BuiltinResult => ({
 });
 
 export async function readFile(
-  { files, outputFile, blobs }: Pick<StepOrder, "files" | "outputFile"> & { blobs: Blobs },
+  { files, outputFile, texts }: Pick<StepOrder, "files" | "outputFile"> & { texts: Texts },
   name: string,
   offset: number,
   paging: Paging,
 ): Promise<BuiltinResult> {
   const output = outputFile(name);
-  if (output !== undefined) {
-    const bytes = Buffer.from(output);
-    const read = async (start: number, end: number): Promise<Buffer> => bytes.subarray(start, end);
-    return readPage({ name, size: bytes.length, read }, offset, paging);
-  }
+  if (output !== undefined) return readPage(name, textOf(output), offset, paging);
   const file =
     files.find((each) => each.name === name) ?? files.find((each) => folded(each.name) === folded(name));
   if (!file) {
@@ -46,8 +42,10 @@ export async function readFile(
   }
   const { blob } = file;
   if (!blob) return refusal(`${describe(file)} cannot be read.`);
-  const read = (start: number, end: number): Promise<Buffer> => buffer(blobs.open(blob.id, { start, end }));
-  return readPage({ name: file.name, size: blob.size, read }, offset, paging);
+  const text = await texts.open(file.name, blob);
+  return "problem" in text
+    ? refusal(`${file.name} ${text.problem}.`)
+    : readPage(file.name, text, offset, paging);
 }
 
 /** The rules give the file its name and hold it to the limits. */

@@ -1,5 +1,6 @@
 // The built-in tools that need I/O. The step that asks for one also runs it.
 import type { Logger } from "pino";
+import { Texts } from "../documents/texts.js";
 import type { Blobs, StepOrder } from "../ports.js";
 import { type Builtin, type InputOf, isBuiltin, parseInput } from "../rules/agents/builtins.js";
 import type { BuiltinResult } from "../rules/commands.js";
@@ -28,10 +29,11 @@ export type IoBuiltins = (
 
 export function createIoBuiltins(dir: string, blobs: Blobs, redactor: Redactor, logger: Logger): IoBuiltins {
   const knowledge = new Knowledge(dir, redactor, logger);
+  const texts = new Texts(blobs);
   const handlers: { [Name in Builtin]?: Handler<Name> } = {
     list_files: async (_, { files }) => listFiles(files),
     read_file: ({ name, offset = 0 }, { files, outputFile }, paging) =>
-      readFile({ files, outputFile, blobs }, name, offset, paging),
+      readFile({ files, outputFile, texts }, name, offset, paging),
     write_file: ({ name, content }, { run }) => writeFile(blobs, run, name, content),
     search_knowledge: ({ query }, order, paging) => knowledge.search(order.knowledge, query, paging),
     read_knowledge: ({ path, offset = 0 }, order, paging) =>

@@ -2,11 +2,15 @@ import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
+import { convert, type Converted } from "../documents/convert.js";
 import type { Redactor } from "../secrets.js";
 import { type Passage, PassageIndex } from "./passage-index.js";
 
-const TEXT_FILE = /\.(md|markdown|mdx|txt|text|rst|adoc|csv)$/i;
-const MAX_FILE_BYTES = 5 * 2 ** 20;
+/** The old Office formats are here so that people learn why they are not searched. */
+const DOCUMENT = /\.(pdf|docx?|docm|xlsx?|xlsm)$/i;
+const TEXT_FILE = /\.(md|markdown|mdx|txt|text|rst|adoc|csv|tsv)$/i;
+const MOST_DOCUMENT_MB = 50;
+const MOST_TEXT_MB = 5;
 const PASSAGE_LENGTH = 1200;
 
 /** How long the folder is taken to be unchanged. */
@@ -17,12 +21,23 @@ interface Document {
   version: string;
   text: string;
   passages: Passage[];
+  /** Why it has no text. */
+  problem?: string;
 }
 
 interface Found {
   path: string;
   file: string;
   version: string;
+  size: number;
+}
+
+async function textIn({ path, file, size }: Found): Promise<Converted> {
+  const most = DOCUMENT.test(path) ? MOST_DOCUMENT_MB : MOST_TEXT_MB;
+  if (size > most * 2 ** 20) return { problem: `is larger than ${most} MB. Split it` };
+  const converted = await convert(path, await readFile(file));
+  const isTooLong = "text" in converted && converted.text.length > MOST_TEXT_MB * 2 ** 20;
+  return isTooLong ? { problem: `has more than ${MOST_TEXT_MB} MB of text. Split it` } : converted;
 }
 
 /** Cuts before each heading, and else at the last line or word that fits. */
@@ -70,17 +85,26 @@ export class KnowledgeBase {
       .map(({ id, score }) => ({ ...(this.passages.get(id as string) as Passage), score }));
   }
 
+  /** Each file that has no text, and why. */
+  unread(): string[] {
+    return [...this.documents].flatMap(([path, { problem }]) => (problem ? `${path} ${problem}` : []));
+  }
+
   private async read(): Promise<void> {
     const root = await realpath(this.folder);
     const found = await this.scan(root, this.name, [root]);
     const present = new Set(found.map(({ path }) => path));
     for (const path of this.documents.keys()) if (!present.has(path)) this.forget(path);
-    for (const { path, file, version } of found) {
+    for (const entry of found) {
+      const { path, version } = entry;
       if (this.documents.get(path)?.version === version) continue;
-      const text = this.redactor.text(new TextDecoder().decode(await readFile(file)));
+      const converted = await textIn(entry);
+      const problem = "problem" in converted ? converted.problem : undefined;
+      if (problem) this.logger.warn(`knowledge/${path} is left out, as it ${problem}.`);
+      const text = "text" in converted ? this.redactor.text(converted.text) : "";
       const passages = passagesOf(path, text);
       this.forget(path);
-      this.documents.set(path, { version, text, passages });
+      this.documents.set(path, { version, text, passages, problem });
       for (const passage of passages) {
         this.passages.set(passage.id, passage);
         this.index.add(passage);
@@ -102,7 +126,8 @@ export class KnowledgeBase {
   /** `trail` holds the real folders from the root down. A link is followed only within the root, and never up. */
   private async scan(folder: string, prefix: string, trail: string[]): Promise<Found[]> {
     const entries = (await readdir(folder, { withFileTypes: true })).filter(
-      ({ name }) => !name.startsWith("."),
+      // Office keeps a lock file, `~$name`, beside a document that is open.
+      ({ name }) => !name.startsWith(".") && !name.startsWith("~$"),
     );
     const found = entries.map(async (entry): Promise<Found[]> => {
       const [path, given] = [`${prefix}/${entry.name}`, join(folder, entry.name)];
@@ -110,12 +135,8 @@ export class KnowledgeBase {
       if (!file.startsWith(trail[0] + sep) || trail.includes(file)) return [];
       const facts = await stat(file);
       if (facts.isDirectory()) return this.scan(file, path, [...trail, file]);
-      if (!facts.isFile() || !TEXT_FILE.test(path)) return [];
-      if (facts.size <= MAX_FILE_BYTES) return [{ path, file, version: `${facts.size} ${facts.mtimeMs}` }];
-      this.logger.warn(
-        `knowledge/${path} is left out, as it is larger than ${MAX_FILE_BYTES / 2 ** 20} MB. Split it.`,
-      );
-      return [];
+      if (!facts.isFile() || !(TEXT_FILE.test(path) || DOCUMENT.test(path))) return [];
+      return [{ path, file, size: facts.size, version: `${facts.size} ${facts.mtimeMs}` }];
     });
     return (await Promise.all(found)).flat();
   }

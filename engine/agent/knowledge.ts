@@ -1,6 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Logger } from "pino";
+import { textOf } from "../documents/texts.js";
 import type { BuiltinResult } from "../rules/commands.js";
 import type { Redactor } from "../secrets.js";
 import { folded } from "./files.js";
@@ -8,6 +9,7 @@ import { KnowledgeBase } from "./knowledge-base.js";
 import { type Paging, readPage, refusal } from "./pages.js";
 
 const MOST_PASSAGES = 8;
+const MOST_UNREAD_NAMED = 3;
 
 /** Each word costs a pass over the passages that have it. */
 const LONGEST_QUERY = 500;
@@ -38,7 +40,11 @@ export class Knowledge {
       if (text && Buffer.byteLength(text + cited) > pageBytes) break;
       text += cited;
     }
-    return { text: text.trim() || `Nothing in ${linked.join(", ")} matches. Try other words.` };
+    const unread = bases.flatMap((base) => base.unread());
+    const notes = unread.slice(0, MOST_UNREAD_NAMED).map((problem) => `[Not searched: ${problem}.]`);
+    if (unread.length > notes.length) notes.push(`[Nor were ${unread.length - notes.length} more files.]`);
+    const answer = text.trim() || `Nothing in ${linked.join(", ")} matches. Try other words.`;
+    return { text: [answer, ...notes].join("\n") };
   }
 
   async read(linked: string[], path: string, offset: number, paging: Paging): Promise<BuiltinResult> {
@@ -58,9 +64,8 @@ export class Knowledge {
         `There is no "${path}" in ${linked.join(", ")}. Use a path that search_knowledge gives.`,
       );
     if (rival) return refusal(`"${path}" could be ${match[0]} or ${rival[0]}. Give the whole path.`);
-    const bytes = Buffer.from(match[1].text);
-    const read = async (start: number, end: number): Promise<Buffer> => bytes.subarray(start, end);
-    return readPage({ name: match[0], size: bytes.length, read }, offset, paging);
+    const [known, { text, problem }] = match;
+    return problem ? refusal(`${known} ${problem}.`) : readPage(known, textOf(text), offset, paging);
   }
 
   private open(linked: string[]): Promise<KnowledgeBase[]> {

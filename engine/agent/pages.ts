@@ -1,13 +1,6 @@
-import { isUtf8 } from "node:buffer";
+import type { Text } from "../documents/texts.js";
 import type { BuiltinResult } from "../rules/commands.js";
 import type { Redactor } from "../secrets.js";
-
-export interface Source {
-  name: string;
-  size: number;
-  /** The bytes from `start` up to, and without, `end`. */
-  read(start: number, end: number): Promise<Buffer>;
-}
 
 export interface Paging {
   pageBytes: number;
@@ -27,11 +20,12 @@ function characterStart(bytes: Buffer, index: number): number {
 
 /** One page of text. Offsets count bytes, so that a page costs the same anywhere in a large file. */
 export async function readPage(
-  source: Source,
+  name: string,
+  source: Text,
   offset: number,
   { pageBytes, redactor }: Paging,
 ): Promise<BuiltinResult> {
-  const { name, size } = source;
+  const { size } = source;
   if (size === 0) return { text: `${name} is empty.` };
   if (!Number.isInteger(offset) || offset < 0 || offset >= size)
     return refusal(`${name} has ${size} bytes, so there is nothing at offset ${offset}.`);
@@ -43,13 +37,6 @@ export async function readPage(
   const start = characterStart(bytes, offset - origin);
   const end = characterStart(bytes, Math.min(bytes.length, start + pageBytes));
   const page = bytes.subarray(start, end);
-  if (!isUtf8(page) || page.includes(0)) {
-    return refusal(
-      `${name} is kept with the run, but it is binary or not UTF-8, so it cannot be read. ` +
-        "Ask for a text export, such as CSV or plain text saved as UTF-8.",
-    );
-  }
-
   const [before, after] = [bytes.toString("utf8", 0, start), bytes.toString("utf8", end)];
   const body = page.toString();
   const text = redactor.slice(before + body + after, before.length, before.length + body.length);

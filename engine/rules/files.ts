@@ -36,7 +36,8 @@ export function objectionToFile(
   if (size > limits.fileSize) {
     return `"${name}" is ${megabytes(size)}, over the limit of ${megabytes(limits.fileSize)} for one file (limits.fileSize). Send a smaller one.`;
   }
-  const stored = [...state.files.values()].reduce((sum, file) => sum + file.size, 0);
+  const kept = [...state.files.values()].filter(({ status }) => status !== "failed");
+  const stored = kept.reduce((sum, file) => sum + file.size, 0);
   if (stored + size <= limits.runFileSize) return undefined;
   return `"${name}" would take this run's files over their limit of ${megabytes(limits.runFileSize)} (limits.runFileSize). Start a new run for it.`;
 }
@@ -63,11 +64,12 @@ export function attach(
     const objection = objectionToFile(decision, wanted, size);
     const name = freeName((taken) => decision.state.files.has(taken), wanted);
     if (objection) objections.push(objection);
-    else {
-      const status = blob ? "stored" : "fetching";
-      decision.emit({ type: "run_file_added", file: { name, size, from, status, source, blob } });
-      names.push(name);
-    }
+    // One that is refused is on record too, so that the agent hears of it.
+    const file = objection
+      ? ({ status: "failed", error: objection } as const)
+      : ({ status: blob ? "stored" : "fetching", blob } as const);
+    decision.emit({ type: "run_file_added", file: { name, size, from, source, ...file } });
+    names.push(name);
   }
   return { names, objections };
 }

@@ -1,8 +1,7 @@
 // Finds out what expressions ask for: who a person is, what a file says, and where the run's thread is.
-import { isUtf8 } from "node:buffer";
-import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { uniqBy } from "es-toolkit/array";
+import { Texts } from "../documents/texts.js";
 import type { Blobs, Directory, ThreadUrl } from "../ports.js";
 import type { LookedUp } from "../rules/commands.js";
 import { personOf } from "../rules/people.js";
@@ -37,7 +36,11 @@ export async function findPerson(directory: Directory, lookup: Lookup): Promise<
 }
 
 export class Lookups {
-  constructor(private readonly sources: Sources) {}
+  private readonly texts: Texts;
+
+  constructor(private readonly sources: Sources) {
+    this.texts = new Texts(sources.blobs);
+  }
 
   /** Undefined if there is no answer yet. Rejects if Slack or the database cannot be asked. */
   async find(state: RunState, lookup: Lookup): Promise<LookedUp | undefined> {
@@ -81,17 +84,11 @@ export class Lookups {
     if (!file || file.status === "fetching") return undefined;
     const name = quoted(file.name);
     if (!file.blob) return { problem: `${name} could not be stored` };
-    if (file.blob.size > MOST_TEXT_BYTES)
+    const opened = await this.texts.open(file.name, file.blob);
+    if ("problem" in opened) return { problem: `${name} ${opened.problem}` };
+    if (opened.size > MOST_TEXT_BYTES)
       return { problem: `${name} is over the limit of 1 MB that fileText reads` };
-    const text = await decoded(await buffer(this.sources.blobs.open(file.blob.id)));
-    if (text === undefined || text.includes("\0")) return { problem: `${name} is not a text file` };
+    const text = opened.size > 0 ? new TextDecoder().decode(await opened.read(0, opened.size)) : "";
     return { value: this.sources.redactor.json(text.replaceAll("\r\n", "\n")) };
   }
-}
-
-/** The detector guesses from letter frequencies, which a short text in UTF-8 can mislead. */
-async function decoded(bytes: Buffer): Promise<string | undefined> {
-  const [{ detect }, { default: iconv }] = await Promise.all([import("chardet"), import("iconv-lite")]);
-  const encoding = isUtf8(bytes) ? "utf8" : (detect(bytes) ?? "");
-  return iconv.encodingExists(encoding) ? iconv.decode(bytes, encoding) : undefined;
 }

@@ -88,11 +88,9 @@ describe("the agent", () => {
     expect(await pagesOf(files, 43)).toEqual(["[redacted:env.OPS_TOKEN] end"]);
   });
 
-  test.each([
-    ["an archive", Buffer.from("PK\x03\x04\x00\x00")],
-    ["Latin-1", Buffer.from("Zürich", "latin1")],
-    ["UTF-16", Buffer.from("\uFEFFZurich", "utf16le")],
-  ])("is told to ask for a text export of %s", async (_, content) => {
+  test("is told to ask for a text export of an archive", async () => {
+    const content = Buffer.from("PK\x03\x04\x00\x00");
+
     const result = await builtin("read_file", { name: "Data.BIN" }, await stored("data.bin", content));
 
     expect(result).toEqual({ isError: true, text: expect.stringMatching(/text export.*UTF-8/) });

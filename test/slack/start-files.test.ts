@@ -32,6 +32,7 @@ test("the shortcut passes a message's files on, within the limits, and the agent
   await initiator.waitForModal("disk.log");
   await initiator.submit();
   await expect.poll(toldToModel).toContain("No space left on device");
+  expect(toldToModel()).toMatch(/core\.bin\W+could not be stored.*over the limit/);
   await initiator.waitForMessage(/core\.bin.*over the limit/);
 });
 

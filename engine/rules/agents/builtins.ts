@@ -57,7 +57,8 @@ export const builtins = {
   },
   list_files: { description: "Lists the run's files.", input: z.object({}) },
   read_file: {
-    description: "Reads one page of one of the run's text files.",
+    description:
+      "Reads one page of one of the run's files: text, PDF, Word or Excel (as CSV, without number formats).",
     input: z.object({
       name: text,
       offset,
