@@ -78,6 +78,19 @@ command("doctor", "Try Slack, the database, the models and the MCP servers")
   .option("--live <channel>", "also try messages, streams, files and a private channel, there in Slack")
   .action(run(async (options) => (await import("./commands/doctor.js")).runDoctor(options)));
 
+command("run <workflow> [inputs...]", "Start a run on a server, with inputs as name=value")
+  .option("--for <person>", "the Slack id or email of the person on whose behalf it asks")
+  .option("--channel <channel>", "the id or name of the channel for its thread")
+  .option("--environment <name>", "where it runs")
+  .option("--key <text>", "a repeat with the same key gets the same run (default: a new one)")
+  .option("--wait", "show its progress, and exit with 0 only if it completes")
+  .addOption(json())
+  .action(
+    run(async (options, name: string, pairs: string[]) =>
+      (await import("./commands/run.js")).runRun(name, pairs, options),
+    ),
+  );
+
 const runs = command("runs", "Look at or cancel runs, straight from the database");
 
 command("list", "List runs, newest first", runs)

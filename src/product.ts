@@ -145,7 +145,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   await Promise.all(Object.values(connection.models).map((model) => model.init()));
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
-  const server = createServer({ engine, blobs, signals, workers, bot, logger });
+  const server = createServer({ engine, blobs, signals, workers, directory, bot, logger });
   teardown.add(() => server.close());
   const url = await listening(address, server.listen(address));
 

@@ -4,6 +4,7 @@ import type { Bot } from "../bot/bot.js";
 import { isAdmin } from "../engine/rules/people.js";
 import { registerApi } from "./api/api.js";
 import { requireToken } from "./api/auth.js";
+import { registerMcp } from "./api/mcp.js";
 import { outage, Problem, sendProblem, unknownRoute } from "./api/problem.js";
 import type { ApiParts } from "./api/route.js";
 import type { Address } from "./environment.js";
@@ -80,7 +81,9 @@ export function createServer({
   });
 
   void app.register(bot.plugin);
-  void app.register((scope) => registerApi(scope, { ...parts, closing: closing.signal }), { prefix: "/api" });
+  const apiParts = { ...parts, closing: closing.signal };
+  void app.register((scope) => registerApi(scope, apiParts), { prefix: "/api" });
+  void app.register((scope) => registerMcp(scope, apiParts));
 
   return {
     listen: (address) => app.listen({ ...address }),

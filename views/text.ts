@@ -10,6 +10,7 @@ import type {
   RichTextBlock,
   SectionBlock,
 } from "@slack/types";
+import type { Origin } from "../engine/rules/state.js";
 
 export const TEXT_LIMIT = 3000;
 
@@ -139,3 +140,7 @@ export function confirmation(title: string, text: string, label: string): Confir
     deny: plain("Go back"),
   };
 }
+
+/** Who asked for the run, and for whom. */
+export const askers = ({ initiator, onBehalfOf }: Pick<Origin, "initiator" | "onBehalfOf">): string =>
+  `${mention(initiator)}${onBehalfOf ? ` for ${mention(onBehalfOf)}` : ""}`;

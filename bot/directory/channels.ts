@@ -7,6 +7,7 @@ import { now, pagesOf, retryOnRateLimit, CachedRead } from "./cached-read.js";
 type Channel = { objection: string } | { members: Set<string>; isPublic: boolean };
 
 const LIFETIME = 15_000;
+const RENAME_LAG = 3000;
 const NAME_LIFETIME = 5 * 60_000;
 
 /** Whether a run's thread can be in a channel, and who can read it there. */
@@ -23,6 +24,8 @@ export class Channels {
         async () => (await this.slack.prompt.conversations.info({ channel })).channel ?? {},
       ),
   });
+
+  private readonly joined = new CachedRead(NAME_LIFETIME, () => this.readJoined());
 
   constructor(private readonly slack: Slack) {}
 
@@ -50,8 +53,25 @@ export class Channels {
     return is_private && objectionOf(await this.readings.memo(id).recent(), user) ? undefined : name;
   }
 
+  /** The id of a channel that both the bot and this person are in, so that no private name is given away. */
+  async named(name: string, user: string): Promise<string | undefined> {
+    // A name can pass to another channel, so the answer is never an old one.
+    const id = (await this.joined.since(now() - RENAME_LAG)).get(name.replace(/^#/, "").toLowerCase());
+    return id && !(await this.objectionTo(id, user)) ? id : undefined;
+  }
+
   changed(channel: string): void {
     this.readings.delete(channel);
+  }
+
+  private async readJoined(): Promise<Map<string | undefined, string | undefined>> {
+    const ids = new Map<string | undefined, string | undefined>();
+    const wanted = { types: "public_channel,private_channel", exclude_archived: true, limit: 999 };
+    for await (const page of pagesOf((cursor) =>
+      this.slack.prompt.users.conversations({ ...wanted, cursor }),
+    ))
+      for (const { name, id } of page.channels ?? []) ids.set(name, id);
+    return ids;
   }
 
   private async read(id: string): Promise<Channel> {

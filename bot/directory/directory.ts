@@ -76,6 +76,10 @@ export class SlackDirectory implements Directory {
     return this.channels.isOpenTo(channel, actor);
   }
 
+  channelNamed(name: string, user: string): Promise<string | undefined> {
+    return this.channels.named(name, user).catch((error: unknown) => this.fail(error));
+  }
+
   /** Those of these names that are neither the config's groups nor Slack's. */
   async missingGroups(names: string[]): Promise<string[]> {
     const known = new Set((await this.ask(() => this.userGroups.recent())).flatMap((group) => group.names));

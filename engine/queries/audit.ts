@@ -26,7 +26,7 @@ export interface AuditFilters {
   until?: number;
 }
 
-const personFields = ["initiator", "by", "certificate.by", ...Object.keys(callPeopleSchema.shape)];
+const personFields = ["initiator", "for", "by", "certificate.by", ...Object.keys(callPeopleSchema.shape)];
 
 /** The audit record, oldest first, a batch at a time. */
 export async function* auditRecords(database: Database, filters: AuditFilters): AsyncGenerator<AuditRow> {

@@ -59,6 +59,7 @@ export const taskSchema = z.object({
 });
 
 export const runDetailSchema = runSummarySchema.extend({
+  for: z.string().nullable().describe("The Slack id of the person on whose behalf it was started."),
   inputs: z.record(z.string(), z.unknown()),
   waitingFor: z.string().nullable(),
   outputs: z
@@ -112,6 +113,7 @@ export const taskDetailOf = (task: TaskState): z.infer<typeof taskSchema> => ({
 export function detailOf(state: RunState): RunDetail {
   return {
     ...summaryOf(runRecord(state)),
+    for: state.onBehalfOf?.id ?? null,
     inputs: state.inputs,
     waitingFor: state.finishedAt === undefined ? waitingFor(state) : null,
     outputs: state.outputs ?? null,

@@ -1,7 +1,7 @@
 // Who may read or do what. Every way in asks here.
 import type { Workflow } from "../workflow/types.js";
 import { type Refusal, refuse } from "./commands.js";
-import { type Actor, holdsAny, isAdmin, isAmong } from "./people.js";
+import { type Actor, askersOf, holdsAny, isAdmin, isAmong } from "./people.js";
 import type { Approval, Request, RunState } from "./state.js";
 
 /** Stands for the CLI and for retention: whoever holds the database is trusted as an admin. */
@@ -40,7 +40,11 @@ export function mayStart(workflow: Workflow, actor: Actor): boolean {
   return isNamed && (actor.roles.includes("requester") || workflow.initiators?.roles !== undefined);
 }
 
+/** A guest's email gives no rights, but it may well take one away. */
+export const isExcluded = ({ excluded }: Approval, actor: Actor): boolean =>
+  excluded !== undefined && isAmong({ ...actor, isMember: true }, excluded);
+
 export function isEligible(state: RunState, approval: Approval, actor: Actor): boolean {
-  const isBarred = isInitiator(state, actor) && !approval.allowSelf;
+  const isBarred = isExcluded(approval, actor) || (isAmong(actor, askersOf(state)) && !approval.allowSelf);
   return !isBarred && isAmong(actor, approval.who, approval.role);
 }

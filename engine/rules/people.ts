@@ -20,6 +20,12 @@ export const personOf = ({ id, name, email }: Person): Person => ({ id, name, ..
 
 export const only = (user: string): People => ({ users: [user], groups: [] });
 
+/** Those who asked for a run. */
+export const askersOf = ({ initiator, onBehalfOf }: { initiator: Person; onBehalfOf?: Person }): People => ({
+  users: onBehalfOf ? [initiator.id, onBehalfOf.id] : [initiator.id],
+  groups: [],
+});
+
 export const holdersOf = (role: Role): People => ({ users: [], groups: [], roles: [role] });
 
 export function together(one: People, other: People): People {

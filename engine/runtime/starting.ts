@@ -9,7 +9,7 @@ import { workflowsFor } from "../queries/startable.js";
 import { mayRead } from "../rules/access.js";
 import { type Attachment, type Refusal, refuse, type StartOrder } from "../rules/commands.js";
 import { aheadOf } from "../rules/locks/ahead.js";
-import { type Actor, holdersOf, keysFor, only } from "../rules/people.js";
+import { type Actor, holdersOf, keysFor, only, type Person, personOf } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import type { Origin, RunState, TestSetup } from "../rules/state.js";
 import type { Appended } from "../store/log.js";
@@ -27,6 +27,8 @@ import type { Runtime } from "./runtime.js";
 
 export interface StartRequest extends Pick<Origin, "source" | "context" | "link" | "schedule"> {
   user: string;
+  /** The id or email of the person on whose behalf a program asks. */
+  for?: string;
   workflow: string | Published | { draft: Workflow; test: TestSetup };
   inputs: JsonObject;
   /** The files of the form or the message that it starts from. */
@@ -203,23 +205,34 @@ export class Starter {
     if (typeof innerWorkflows === "string")
       return refuse("invalid", `"${chosen.workflow.name}" cannot start: ${innerWorkflows}`);
 
+    const old = link && (await this.read(link.run));
+    const onBehalfOf = request.for === undefined ? old?.onBehalfOf : await this.memberNamed(request.for);
+    if (onBehalfOf && "ok" in onBehalfOf) return onBehalfOf;
+
     const isInChannel = chosen.workflow.audience === "channel" && channel !== undefined && !request.isPrivate;
     const objection = isInChannel ? await this.directory.objectionTo(channel, actor.id) : undefined;
     if (objection) return refuse("forbidden", objection);
     const place = { audience: isInChannel ? "channel" : "participants", startedIn: channel } as const;
     return {
       ...chosen,
-      workflow: link ? noWiderThan(await this.read(link.run), chosen.workflow) : chosen.workflow,
+      workflow: link ? noWiderThan(old, chosen.workflow) : chosen.workflow,
       innerWorkflows,
       ...place,
       environment: { name: environment.name, vars: environment.vars },
       inputs,
+      onBehalfOf,
       source,
       context,
       attachments,
       link,
       schedule,
     };
+  }
+
+  private async memberNamed(user: string): Promise<Person | Refusal> {
+    const actor = await this.directory.actor(user);
+    const message = `${quoted(user)} is no full member of this workspace. For "for", give a member's Slack id or email.`;
+    return actor?.isMember ? personOf(actor) : refuse("invalid", message, { for: message });
   }
 
   private async freezeInner(workflow: Workflow): Promise<StartOrder["innerWorkflows"] | string> {

@@ -29,9 +29,12 @@ export function digestWith(key: string): Digest {
   };
 }
 
-type Context = Pick<DecisionRecord, "run" | "position" | "workflow" | "version" | "isTest" | "initiator">;
+type Context = Pick<
+  DecisionRecord,
+  "run" | "position" | "workflow" | "version" | "isTest" | "initiator" | "for"
+>;
 
-function contextOf({ id, position, workflow, version, test, initiator }: RunState): Context {
+function contextOf({ id, position, workflow, version, test, initiator, onBehalfOf }: RunState): Context {
   return {
     run: id,
     position,
@@ -39,6 +42,7 @@ function contextOf({ id, position, workflow, version, test, initiator }: RunStat
     version,
     isTest: test !== undefined,
     initiator: initiator.id,
+    ...(onBehalfOf && { for: onBehalfOf.id }),
   };
 }
 

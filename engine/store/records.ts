@@ -93,6 +93,8 @@ interface AuditBase {
   isTest: boolean;
   task?: string;
   initiator: string;
+  /** On whose behalf the run was started. */
+  for?: string;
 }
 
 export type InvocationRecord = AuditBase & Omit<Invocation, "id" | "at"> & { type: "invocation" };

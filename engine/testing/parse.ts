@@ -159,6 +159,7 @@ function faultsIn(test: TestFile, whole: WholeWorkflow, config: Config): Fault[]
     .flatMap(({ as, to = [] }, index) =>
       [as ?? [], to].flat().map((name): Mention => [name, ["steps", index]]),
     )
+    .concat(test.for ? [[test.for, ["for"]]] : [])
     .filter(([name]) => !user.safeParse(name).success);
   const environments = environmentsFor(config, workflow).map(({ name }) => name);
   return [

@@ -6,8 +6,8 @@ import { noUsage } from "../rules/evolve/run.js";
 import type { Facts, Wanted } from "../rules/facts.js";
 import { wantedLocks } from "../rules/locks/holding.js";
 import { taskOf } from "../rules/lookup.js";
-import { personOf } from "../rules/people.js";
 import { ruleOf } from "../rules/requests/kinds/index.js";
+import { personOf } from "../rules/people.js";
 import { begin } from "../rules/start.js";
 import { type Lookup, LookupsNeeded } from "../workflow/cel-lookups.js";
 import { filesNamedIn } from "../workflow/fields/fields.js";
@@ -182,7 +182,8 @@ export class Rehearsal {
 
   #begin(run: string, order: StartOrder): ReturnType<typeof begin> {
     try {
-      return begin(run, order, this.cast.initiator, this.#facts);
+      const onBehalfOf = this.test.for === undefined ? undefined : personOf(this.cast.named(this.test.for));
+      return begin(run, { ...order, onBehalfOf }, this.cast.initiator, this.#facts);
     } catch (error) {
       if (!(error instanceof LookupsNeeded)) throw error;
       const lookedUp = [...(order.lookedUp ?? []), ...error.lookups.map((lookup) => this.#answerTo(lookup))];

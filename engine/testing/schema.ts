@@ -251,6 +251,9 @@ export const testSchema = z
       .record(text, person)
       .default({})
       .describe("People for steps to act as. The one named initiator starts the run."),
+    for: text
+      .optional()
+      .describe("On whose behalf it is started: an entry of people, a Slack id or an email."),
     risk: z
       .record(text, z.enum(risks))
       .default({})

@@ -37,7 +37,8 @@ export const policyKeys = {
     ])
     .default(1)
     .describe("How many different people must approve."),
-  allowSelf: z.boolean().default(false).describe("Whether the initiator may approve."),
+  allowSelf: z.boolean().default(false).describe("Whether those who asked for it may approve."),
+  exclude: askedPeople.optional().describe("People who have no vote, whatever else names them."),
   expires: duration.optional(),
   remind: duration.optional(),
   escalate: z

@@ -52,6 +52,12 @@ serve("traffic", {
       return reroute(args.service, { ...route, stable: args.version });
     },
   },
+  release: {
+    description: "Sends all traffic to a version at once.",
+    input: { deploy, service, version: z.string() },
+    run: ({ deploy: id, service: name, version }) =>
+      reroute(name, { stable: version, deploy: id, previous: routeOf(name).stable }),
+  },
   rollback: {
     description: "Undoes this deploy, even if it was promoted. It leaves any other deploy alone.",
     input: { deploy, service },

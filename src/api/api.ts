@@ -10,6 +10,7 @@ import type { ApiParts } from "./route.js";
 import { runRoutes } from "./runs.js";
 import { signalRoutes } from "./signals.js";
 import { workerRoutes } from "./workers.js";
+import { workflowRoutes } from "./workflows.js";
 
 /** Everything under /api. */
 export async function registerApi(scope: FastifyInstance, parts: ApiParts): Promise<void> {
@@ -26,6 +27,7 @@ export async function registerApi(scope: FastifyInstance, parts: ApiParts): Prom
   api.setNotFoundHandler(unknownRoute);
   await describeRoutes(api);
 
+  workflowRoutes(api, parts);
   runRoutes(api, parts);
   eventRoutes(api, parts);
   fileRoutes(api, parts);

@@ -9,6 +9,7 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
+import type { SlackDirectory } from "../../bot/directory/directory.js";
 import type { Engine } from "../../engine/engine.js";
 import type { Blobs } from "../../engine/ports.js";
 import { readRun } from "../../engine/queries/runs.js";
@@ -31,6 +32,7 @@ export interface ApiParts {
   blobs: Blobs;
   signals: Signals;
   workers: Workers;
+  directory: Pick<SlackDirectory, "channelNamed">;
   /** Aborted when the server begins to close. A request that waits must then end. */
   closing: AbortSignal;
 }

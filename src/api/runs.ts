@@ -1,6 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import { environmentsFor } from "../../engine/config.js";
 import { invocationSchema } from "../../engine/store/invocation.js";
 import { parseFilters, statusChoices } from "../../engine/queries/filters.js";
 import {
@@ -11,15 +9,8 @@ import {
   taskDetailOf,
   taskSchema,
 } from "../../engine/queries/shapes.js";
-import { type RunState, sources, taskStatuses } from "../../engine/rules/state.js";
-import { isPassing } from "../../engine/runtime/starting.js";
-import { createRedactor } from "../../engine/secrets.js";
-import { lookUpIn, withIds } from "../../engine/rules/lookups.js";
-import { nobody } from "../../engine/workflow/cel-lookups.js";
-import { checkInputs } from "../../engine/workflow/fields/fields.js";
-import { channelId } from "../../engine/workflow/shapes.js";
-import type { JsonObject } from "../../engine/workflow/types.js";
-import { accept, Problem } from "./problem.js";
+import { sources, taskStatuses } from "../../engine/rules/state.js";
+import { accept } from "./problem.js";
 import {
   type Api,
   type ApiParts,
@@ -28,19 +19,7 @@ import {
   readableRun,
   runParams as params,
 } from "./route.js";
-
-const KEY_IS_USED = "This Idempotency-Key will always get this answer, so use a new one for the next try.";
-
-const startBody = z.strictObject({
-  workflow: z.string().min(1),
-  inputs: z.record(z.string(), z.unknown()).nullish(),
-  files: z
-    .record(z.string(), z.string())
-    .nullish()
-    .describe("Text files by name, for inputs with `format: file` to name."),
-  channel: channelId.nullish().describe("A Slack channel id, for a workflow with `audience: channel`."),
-  environment: z.string().min(1).nullish(),
-});
+import { startBody, startRun } from "./start.js";
 
 const filter = (description: string): z.ZodOptional<z.ZodString> =>
   z.string().optional().describe(description);
@@ -62,8 +41,8 @@ const partsQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(200).default(50),
 });
 
-export function runRoutes(api: Api, { engine }: ApiParts): void {
-  const redactor = createRedactor(engine.config.secrets);
+export function runRoutes(api: Api, parts: ApiParts): void {
+  const { engine } = parts;
 
   api.post(
     "/runs",
@@ -73,29 +52,8 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
       response: { 201: runDetailSchema },
     }),
     async ({ actor, body, headers }, reply) => {
-      const key = headers["idempotency-key"];
-      const started = await engine.start({
-        user: actor.id,
-        source: "api",
-        workflow: body.workflow,
-        inputs: (body.inputs ?? {}) as JsonObject,
-        texts: body.files ?? undefined,
-        channel: body.channel ?? undefined,
-        environment: body.environment ?? undefined,
-        // The prefix keeps a caller's keys apart from those that Slack's starts and schedules use.
-        key: key && `api/${key}`,
-      });
-      if (!started.ok && key && !isPassing(started))
-        accept({ ...started, message: `${started.message} ${KEY_IS_USED}` });
-      const { run, isRepeat } = accept(started);
-      const state = await readableRun(engine, actor, run);
-      if (isRepeat && !wasStartedBy(state, body)) {
-        throw new Problem(
-          422,
-          "This Idempotency-Key was already used with a different body. Use a new key for a new run.",
-        );
-      }
-      return reply.code(201).header("location", `/api/runs/${run}`).send(detailOf(state));
+      const state = await startRun(parts, actor, body, headers["idempotency-key"]);
+      return reply.code(201).header("location", `/api/runs/${state.id}`).send(detailOf(state));
     },
   );
 
@@ -168,21 +126,4 @@ export function runRoutes(api: Api, { engine }: ApiParts): void {
       return reply.code(204).send();
     },
   );
-
-  /** The run's own record is the memory of the key, so it holds the inputs as they were redacted. */
-  function wasStartedBy(state: RunState, body: z.infer<typeof startBody>): boolean {
-    const fields = state.workflow.inputs;
-    const given = checkInputs(fields, redactor.json(body.inputs ?? {}));
-    const inputs = withIds(fields, given, (lookup) => lookUpIn(state)(lookup) ?? nobody(lookup.name));
-    const [defaultEnvironment] = environmentsFor(engine.config, state.workflow);
-    const isSameName = (one: string, other: string): boolean =>
-      one.toLowerCase() === other.trim().toLowerCase();
-    return (
-      isSameName(state.workflow.name, body.workflow) &&
-      isSameName(state.environment.name, body.environment ?? defaultEnvironment?.name ?? "") &&
-      state.startedIn === (body.channel ?? undefined) &&
-      inputs.ok &&
-      isDeepStrictEqual(inputs.values, state.inputs)
-    );
-  }
 }

@@ -42,6 +42,7 @@ const columns = [
   "sentAnywayBy",
   "vouchedBy",
   "verifiedBy",
+  "for",
 ];
 
 export function runAuditExport({

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { backoff } from "../../engine/async/backoff.js";
 import type { Claim, ReportBody, ReportName, Standing, Worker } from "../api/worker-schemas.js";
 import { type Child, type Command, startChild } from "./child.js";
-import { type Client, Refused } from "./client.js";
+import { type Client, Refused } from "../client.js";
 import type { Format } from "./formats.js";
 import { Output } from "./output.js";
 
@@ -129,7 +129,7 @@ export class Attempt {
     const { signal } = this.over;
     for (;;) {
       await sleep(worker.heartbeatMs, undefined, { signal });
-      const { claim } = await client.send<Standing>(`POST /${worker.id}/heartbeat`, {}, signal);
+      const { claim } = await client.send<Standing>(`POST /workers/${worker.id}/heartbeat`, {}, signal);
       if (claim?.id !== this.claim.id || claim.state === "cancelled")
         throw new ClaimLost("The task was canceled, ran out of time, or went to another worker.");
       if (claim.state === "stale") await this.send("reclaim", {});
@@ -149,6 +149,6 @@ export class Attempt {
 
   private send(name: ReportName, body: object): Promise<Standing> {
     const { client, worker } = this.setup;
-    return client.send(`POST /${worker.id}/claims/${this.claim.id}/${name}`, body, this.over.signal);
+    return client.send(`POST /workers/${worker.id}/claims/${this.claim.id}/${name}`, body, this.over.signal);
   }
 }

@@ -47,6 +47,8 @@ beforeAll(async () => {
   finishedRun = await product.start("deploy", { service: "api" });
   await product.reaches(finishedRun, "completed");
   for (const [name, value] of Object.entries(product.env)) vi.stubEnv(name, value);
+  vi.stubEnv("THREADRUN_URL", product.url);
+  vi.stubEnv("THREADRUN_TOKEN", token);
   process.chdir(product.dir);
 });
 
@@ -121,6 +123,7 @@ const filledIn = (line: string) =>
     .replace(/[[\]]|\\?\|\w+/g, "")
     .replace("COMMAND --help", "check --help")
     .replace("COMMAND…", "./fix.sh")
+    .replace("WORKFLOW INPUT…", "deploy service=api")
     .replace("FILTER…", "deploy")
     .replace("CHANNEL", "operations")
     .replace("NAME", "coding")

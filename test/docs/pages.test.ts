@@ -36,7 +36,7 @@ test("the README links every page", () => {
 
 test("every sample is in a language that these tests exercise", () => {
   const others = samples.filter(
-    ({ language }) => !["yaml", "text", "sh", "ts", "quotation"].includes(language),
+    ({ language }) => !["yaml", "json", "text", "sh", "ts", "quotation"].includes(language),
   );
   expect(others).toEqual([]);
 });

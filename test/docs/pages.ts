@@ -28,5 +28,5 @@ export const samples = pages.flatMap((page) =>
   })),
 );
 
-export const samplesIn = (language: "yaml" | "text" | "sh" | "ts" | "quotation") =>
+export const samplesIn = (language: "yaml" | "json" | "text" | "sh" | "ts" | "quotation") =>
   samples.filter((sample) => sample.language === language);

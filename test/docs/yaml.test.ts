@@ -61,6 +61,13 @@ const kinds: Record<string, { is(data: any, text: string): boolean; check(data: 
       check: (_, text) =>
         expect(JSON.parse(read(text.split("$schema=../")[1]!))).toHaveProperty("properties"),
     },
+    "a CI job": {
+      is: (data) => "jobs" in data,
+      check({ jobs }) {
+        for (const option of jobs.release.steps[0].run.match(/--\w+/g))
+          expect(read("src/cli.ts")).toContain(`"${option}`);
+      },
+    },
     "an agent's tools": {
       is: Array.isArray,
       check(tools) {
@@ -104,6 +111,10 @@ test.each(yaml.map(({ title, text }) => [title, text]))("%s", (_, text) => {
   const kind = Object.values(kinds).find((one) => one.is(data, text));
   expect(kind, `It is none of: ${Object.keys(kinds).join(", ")}.`).toBeDefined();
   kind!.check(data, text);
+});
+
+test.each(samplesIn("json"))("$title is an MCP client's settings", ({ text }) => {
+  expect(parseConfig(text, ".", {}).config).toBeDefined();
 });
 
 test.skipIf(lacks("promtool"))("Prometheus takes the scrape job and the alerts", async () => {

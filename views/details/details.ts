@@ -8,7 +8,7 @@ import { cancelButton, runButton } from "../actions.js";
 import { divider, dotted, pageButtons, pagesOf } from "../layout.js";
 import { modal } from "../modals/modal.js";
 import { badge, runBadges } from "../status.js";
-import { actions, button, confirmation, context, date, link, mention, section } from "../text.js";
+import { askers, actions, button, confirmation, context, date, link, mention, section } from "../text.js";
 import { marksOf, runTitle } from "../thread/marks.js";
 import { graphPages } from "./graph.js";
 
@@ -101,7 +101,7 @@ function headingBlocks(state: RunState, { thread, notice }: DetailsFacts): Known
   return [
     section(dotted(runTitle(state), status, ...marksOf(state), state.isArchived && "Archived")),
     context(
-      `Started by ${mention(state.initiator)}, ${date(state.startedAt)}`,
+      `Started by ${askers(state)}, ${date(state.startedAt)}`,
       state.finishedAt !== undefined && `Finished ${date(state.finishedAt)}`,
       thread && link(thread, "Open thread"),
     ),

@@ -69,7 +69,7 @@ const chapter = (title: string, parts: string[]): string[] =>
 function headline(state: RunState): string {
   return lines(
     `Run ${state.id} of ${state.workflow.name} ${state.version === null ? "(test)" : `v${state.version}`}: ${statusOf(state)}`,
-    `Started ${time(state.startedAt)} by ${named(state.initiator)}`,
+    `Started ${time(state.startedAt)} by ${named(state.initiator)}${state.onBehalfOf ? ` for ${named(state.onBehalfOf)}` : ""}`,
     state.ahead && "Queued for its lock, which it has not had",
     state.queuedUntil !== undefined && `Queued for its lock until ${time(state.queuedUntil)}`,
     state.finishedAt !== undefined && `Finished ${time(state.finishedAt)}`,

@@ -5,7 +5,7 @@ import type { InboxItem, RequestKey } from "../../engine/queries/inbox.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { runButton } from "../actions.js";
 import { divider, dotted } from "../layout.js";
-import { date, header, link, mention, section } from "../text.js";
+import { askers, date, header, link, section } from "../text.js";
 import { marksOf, runTitle } from "../thread/marks.js";
 import { requestCard } from "../thread/request.js";
 import { pager } from "./place.js";
@@ -83,7 +83,7 @@ function itemBlocks(
   const about = dotted(
     runTitle(state),
     ...marksOf(state, request),
-    `started by ${mention(state.initiator)}`,
+    `started by ${askers(state)}`,
     `waiting since ${date(request.openedAt)}`,
     thread && link(thread, "Open thread"),
   );

@@ -10,7 +10,7 @@ import type { DirectNotice, Group, Mailing, Recipients } from "../requests/view.
 import { badge, runBadges } from "../status.js";
 import { agentsWords } from "../prose.js";
 import { taskViewOf } from "../tasks.js";
-import { actions, code, context, inline, link, listOf, mention, section } from "../text.js";
+import { askers, actions, code, context, inline, link, listOf, mention, section } from "../text.js";
 import { callLines } from "./calls.js";
 import { marksOf, runTitle } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
@@ -23,7 +23,7 @@ function origin(state: RunState, thread: string | undefined, request?: Request):
   return context(
     runTitle(state),
     inputs && code(inputs, 80),
-    `started by ${mention(state.initiator)}`,
+    `started by ${askers(state)}`,
     ...marksOf(state, request),
     thread && link(thread, "Open the thread"),
   );

@@ -12,6 +12,7 @@ import { viewOf } from "../requests/index.js";
 import { badge, badgeOfTask, runBadges } from "../status.js";
 import { plainTitle, taskViewOf } from "../tasks.js";
 import {
+  askers,
   actions,
   code,
   context,
@@ -48,7 +49,7 @@ export function runCard(state: RunState, links: Links, queued?: QueuePlace): Mes
   const blocks = [
     header(`${workflow.name}${versionOf(state)}`),
     context(
-      `Started by ${mention(state.initiator)} ${date(state.startedAt)}`,
+      `Started by ${askers(state)} ${date(state.startedAt)}`,
       environment.name !== "default" && `Environment ${code(environment.name, 60)}`,
       ...marksOf(state),
       `Run ${code(state.id)}`,

@@ -3,7 +3,7 @@ import { newClock } from "../clock.js";
 import { Deadlines } from "../deadlines.js";
 import type { RunEvent } from "../events.js";
 import { known, MAIN } from "../lookup.js";
-import { keysFor, only } from "../people.js";
+import { askersOf, keysFor } from "../people.js";
 import type { Origin, RunState, Usage, Whole } from "../state.js";
 import { addEntry } from "./entries.js";
 import { firstGroups } from "./groups.js";
@@ -21,6 +21,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     environment: origin.environment,
     inputs: origin.inputs,
     initiator: origin.initiator,
+    onBehalfOf: origin.onBehalfOf,
     source: origin.source,
     audience: origin.audience,
     startedIn: origin.startedIn,
@@ -85,8 +86,8 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
   };
 }
 
-export const firstParticipants = ({ initiator, workflow }: Origin): string[] =>
-  [only(initiator.id), workflow.participants ?? []].flat().flatMap((people) => keysFor(people));
+export const firstParticipants = (origin: Origin): string[] =>
+  [askersOf(origin), origin.workflow.participants ?? []].flat().flatMap((people) => keysFor(people));
 
 export function evolveRun(state: RunState, event: RunEvent): void {
   switch (event.type) {

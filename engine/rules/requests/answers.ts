@@ -1,7 +1,9 @@
 // Taking a person's answer. The rules say whose rights it rests on, from the very state that they decide on:
 // a process that looked for itself beforehand might see a run that has since gained a vote or other approvers.
+import type { People } from "../../workflow/types.js";
 import { type Answer, type Command, lacking, objectionToFacts, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
+import { together } from "../people.js";
 import type { Request } from "../state.js";
 import { ruleOf } from "./kinds/index.js";
 import { mayAnswer } from "./rights.js";
@@ -13,7 +15,7 @@ export function takeAnswer(decision: Decision, command: Extract<Command, { type:
   const toConfirm =
     request && !request.outcome ? ruleOf(request).peopleToConfirm(request, answer) : undefined;
   const unconfirmed =
-    request && toConfirm && objectionToFacts(command, { who: request.who, others: toConfirm });
+    request && toConfirm && objectionToFacts(command, { who: peopleNamedBy(request), others: toConfirm });
   if (unconfirmed) return unconfirmed;
   if (!command.actor) return lacking({ others: [] });
   const { actor, others = [] } = command;
@@ -23,6 +25,10 @@ export function takeAnswer(decision: Decision, command: Extract<Command, { type:
     apply({ decision, request, actor, others, answer })
   );
 }
+
+/** To have joined an excluded group a moment ago counts as much as to have left an asked one. */
+const peopleNamedBy = (request: Request): People =>
+  "excluded" in request && request.excluded ? together(request.who, request.excluded) : request.who;
 
 type AnyAnswering = Answering<Request, Answer["type"]>;
 

@@ -41,7 +41,7 @@ export function askApproval(
       deadline,
     });
   const scope = scopeOf(state, taskOf(state, asking));
-  const { approvers, allowSelf, expires, remind, escalate } = gatekeeper;
+  const { approvers, allowSelf, exclude, expires, remind, escalate } = gatekeeper;
   const quorum = render(gatekeeper.quorum, scope);
   if (typeof quorum !== "number" || !Number.isInteger(quorum) || quorum < 1) {
     throw new ExpressionError(String(gatekeeper.quorum), "must yield a whole number of at least 1.");
@@ -58,6 +58,7 @@ export function askApproval(
       ...terms,
       quorum,
       allowSelf,
+      excluded: exclude && renderPeople(exclude, scope),
       remindEvery: (remindEvery && Math.max(remindEvery, 1000)) || undefined,
       escalation,
     },

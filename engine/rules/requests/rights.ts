@@ -2,7 +2,7 @@
 import type { People } from "../../workflow/types.js";
 import { mayRead } from "../access.js";
 import { type Answer, type Refusal, refuse } from "../commands.js";
-import { type Actor, isAdmin, isAmong, only, together } from "../people.js";
+import { type Actor, askersOf, isAdmin, isAmong, together } from "../people.js";
 import type { Outcome, Request, RunState } from "../state.js";
 import { ruleOf } from "./kinds/index.js";
 
@@ -44,7 +44,7 @@ export const admittingRequests = ({ requests }: RunState): Request[] =>
 /** Everyone who may be a participant; `isParticipant` says which of them are. */
 export function participantsOf(state: RunState): People {
   const asked = admittingRequests(state).map((request) => request.who);
-  return [state.workflow.participants ?? [], asked].flat().reduce(together, only(state.initiator.id));
+  return [state.workflow.participants ?? [], asked].flat().reduce(together, askersOf(state));
 }
 
 function describeOutcome({ kind, by, text }: Outcome): string {

@@ -12,7 +12,7 @@ import { isKnown } from "../calls/tool-facts.js";
 import { accepted, type Command, objectionToFacts, type Refusal, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { approvalOf, known } from "../lookup.js";
-import { type Actor, type Person, personOf } from "../people.js";
+import { type Actor, type Person, only, personOf } from "../people.js";
 import { isAuthorsFault, scopeOf } from "../scope.js";
 import type { Approval, Permit, RunState } from "../state.js";
 import { closeRequest, openRequest } from "./requests.js";
@@ -139,7 +139,7 @@ export function edit(answering: Answering<Approval, "edit">): Result {
     hasChanges,
     remindEvery,
     eligible,
-    ...pick(approval, ["lists", "changes", "shown"]),
+    ...pick(approval, ["excluded", "lists", "changes", "shown"]),
   };
   const escalation = escalatedAt === undefined ? approval.escalation : undefined;
   closeRequest(decision, approval, { kind: "edited", by: personOf(actor), text: comment });
@@ -167,6 +167,8 @@ export function reassign({
         `${person?.name ?? id} does not hold the ${approval.role} role. Choose someone who does.`,
       );
     }
+    if (!isEligible(decision.state, { ...approval, who: only(id) }, person))
+      return invalid(`${person.name} has no vote on this request. Choose someone else.`);
   }
   // Earlier voters stay on by name, so this is the last moment to see that one has left their group.
   const lapsed = lapsedVoters(decision.state, approval, others);

@@ -74,6 +74,8 @@ export interface ApprovalTerms {
   changes?: Change[];
   quorum: number;
   allowSelf: boolean;
+  /** Those whose votes the policy takes away. */
+  excluded?: People;
   /** Whether Request changes is offered. */
   hasChanges?: boolean;
   remindEvery?: number;

@@ -236,6 +236,8 @@ export interface Origin {
   environment: { name: string; vars: JsonObject };
   inputs: JsonObject;
   initiator: Person;
+  /** The person for whom a program asked. They take part, and lend the run none of their rights. */
+  onBehalfOf?: Person;
   source: Source;
   audience: Workflow["audience"];
   /** Where it was asked for. Only a `channel` run shows anything there. */

@@ -39,9 +39,9 @@ export function showSites({ show }: Task, path: Path, use: Site["use"]): Site[] 
 }
 
 /** What settles who decides. */
-export function deciderSites({ policy: { approvers, quorum, escalate }, path }: PolicyUse): Site[] {
+export function deciderSites({ policy: { approvers, exclude, quorum, escalate }, path }: PolicyUse): Site[] {
   return [
-    ...sitesIn({ approvers, quorum, escalate: { to: escalate?.to } }, path),
+    ...sitesIn({ approvers, exclude, quorum, escalate: { to: escalate?.to } }, path),
     ...sitesIn(escalate?.after, [...path, "escalate", "after"], "duration"),
   ];
 }

@@ -27,9 +27,18 @@ export const approvalSchema = z
     "needs either approvers or agent. Give exactly one.",
   )
   .refine(
-    ({ agent, quorum, allowSelf, expires, remind, escalate, editable, recheck }) =>
+    ({ agent, quorum, allowSelf, exclude, expires, remind, escalate, editable, recheck }) =>
       !agent ||
-      !(quorum !== 1 || allowSelf || expires || remind || escalate || recheck || editable.length > 0),
+      !(
+        quorum !== 1 ||
+        allowSelf ||
+        exclude ||
+        expires ||
+        remind ||
+        escalate ||
+        recheck ||
+        editable.length > 0
+      ),
     "is reviewed by an agent, which has no use for a policy. Keep only agent, summary, changes and maxPasses.",
   )
   .transform(({ agent, summary, changes, maxPasses, recheck, ...policy }) => {

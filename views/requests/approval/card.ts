@@ -8,7 +8,19 @@ import { isUnderstaffed } from "../../../engine/rules/requests/kinds/approval.js
 import type { JsonObject } from "../../../engine/workflow/types.js";
 import { lines } from "../../layout.js";
 import { agentsWords } from "../../prose.js";
-import { codes, context, date, inline, link, listOf, mention, section, spaced, visible } from "../../text.js";
+import {
+  askers,
+  codes,
+  context,
+  date,
+  inline,
+  link,
+  listOf,
+  mention,
+  section,
+  spaced,
+  visible,
+} from "../../text.js";
 import type { Excerpt } from "../../thread/excerpt.js";
 import { followUpMessage } from "../../thread/follow-up.js";
 import { shownOnCard } from "../../thread/shown.js";
@@ -72,9 +84,9 @@ function lossWarning(state: RunState, approval: Approval): KnownBlock[] {
   ];
 }
 
-function askerOf({ tasks, initiator }: RunState, { subject, task = "" }: Approval): string {
-  const isAgent = subject !== "task" && tasks.get(task)?.definition.kind === "agent";
-  return `Asked by ${isAgent ? "the agent, for " : ""}${mention(initiator)}`;
+function askerOf(state: RunState, { subject, task = "" }: Approval): string {
+  const isAgent = subject !== "task" && state.tasks.get(task)?.definition.kind === "agent";
+  return `Asked by ${isAgent ? "the agent, for " : ""}${askers(state)}`;
 }
 
 /** Who asks, who may decide, and how far they have got. */
@@ -87,7 +99,12 @@ function standing(state: RunState, approval: Approval, { links }: CardOptions): 
   );
   const thread = approval.consultation && link(links?.thread(approval.consultation), "its consultation");
   return lines(
-    !outcome && spaced(askerOf(state, approval), `To be decided by ${deciders}`, expiry),
+    !outcome &&
+      spaced(
+        askerOf(state, approval),
+        `To be decided by ${deciders}${approval.excluded ? `, but not ${peopleIn(approval.excluded)}` : ""}`,
+        expiry,
+      ),
     recheckNote(state, approval),
     quorum > 1 &&
       `👍 ${votes.length} of ${quorum} approvals${votes.length > 0 ? `: ${listOf(voters, 5, "; ")}` : ""}`,

@@ -1,8 +1,12 @@
-// The claim protocol, from a worker's side.
+// The API, from the side of a command that talks to a server.
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { backoff } from "../../engine/async/backoff.js";
-import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
+import { backoff } from "../engine/async/backoff.js";
+import { parseJson, stringifyJson } from "../engine/workflow/json-text.js";
+import { readText } from "./project/files.js";
+import { withDotEnv } from "./project/variables.js";
 
 const ANSWER_WITHIN = 20_000;
 const LONGEST_PAUSE = 3000;
@@ -28,11 +32,11 @@ export class Client {
 
   /** Tries until the server answers or `signal` aborts, under one key, so a restart loses and repeats nothing. */
   async send<Answer>(
-    route: `${"POST" | "DELETE"} ${string}`,
-    body: object,
+    route: `${"GET" | "POST" | "DELETE"} ${string}`,
+    body: object | undefined,
     signal: AbortSignal,
+    key: string = randomUUID(),
   ): Promise<Answer> {
-    const key = randomUUID();
     for (let failures = 0; ; failures++) {
       try {
         const answer = await this.once(route, body, key, signal);
@@ -49,7 +53,12 @@ export class Client {
     }
   }
 
-  private async once(route: string, body: object, key: string, signal: AbortSignal): Promise<unknown> {
+  private async once(
+    route: string,
+    body: object | undefined,
+    key: string,
+    signal: AbortSignal,
+  ): Promise<unknown> {
     const [method, path] = route.split(" ");
     // AbortSignal.any would leave a trace of every request on the long-lived signal.
     const attempt = new AbortController();
@@ -58,9 +67,9 @@ export class Client {
     signal.throwIfAborted();
     signal.addEventListener("abort", abort);
     try {
-      const response = await fetch(`${this.url}/api/workers${path}`, {
+      const response = await fetch(`${this.url}/api${path}`, {
         method,
-        body: stringifyJson(body),
+        body: body && stringifyJson(body),
         redirect: "manual",
         signal: attempt.signal,
         headers: {
@@ -84,4 +93,22 @@ export class Client {
       signal.removeEventListener("abort", abort);
     }
   }
+}
+
+export async function connectionFor(dir: string): Promise<{ url: string; token: string }> {
+  const file = join(dir, ".env");
+  const env = withDotEnv(existsSync(file) ? await readText(file) : "", process.env);
+  const token = env.THREADRUN_TOKEN?.trim();
+  if (!token || !/^[ -~]+$/.test(token)) {
+    throw new Error(
+      "THREADRUN_TOKEN does not hold a token. Set it, in the environment or in .env, to one from api.tokens.",
+    );
+  }
+  const url = (env.THREADRUN_URL?.trim() ?? `http://127.0.0.1:${env.PORT ?? 3000}`).replace(
+    /(\/api)?\/*$/,
+    "",
+  );
+  if (!/^https?:\/\/[^@]+$/i.test(url) || !URL.canParse(url))
+    throw new Error("THREADRUN_URL is not a server's address. Write it like https://threadrun.example.com.");
+  return { url, token };
 }
