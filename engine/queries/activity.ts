@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Call, Handoff, RunState } from "../rules/state.js";
-import { callPeopleOf, callPeopleSchema } from "../store/invocation.js";
+import { callPeopleOf, callPeopleSchema } from "../rules/calls/call-people.js";
 import { iso } from "./shapes.js";
 
 export const activitySchema = z.object({

@@ -1,7 +1,8 @@
 import type { ChangeRecord } from "../library/records.js";
 import { type Database, ofRun } from "../store/database.js";
 import type { AuditRecord, InvocationRecord } from "../store/records.js";
-import { callPeopleSchema, type Invocation, invocationSchema } from "../store/invocation.js";
+import { callPeopleSchema } from "../rules/calls/call-people.js";
+import { type Invocation, invocationSchema } from "../store/invocation.js";
 import { iso } from "./shapes.js";
 
 /** Every allowed and denied call of a run, in order, as far as it is projected. */

@@ -1,6 +1,6 @@
 // The audit record holds digests of arguments, never their values, because it outlives the run.
 import { createHmac } from "node:crypto";
-import { callPeopleOf } from "./invocation.js";
+import { callPeopleOf } from "../rules/calls/call-people.js";
 import type { Commit, Event } from "../rules/events.js";
 import { known } from "../rules/lookup.js";
 import { ruleOf } from "../rules/requests/kinds/index.js";

@@ -51,7 +51,9 @@ test("a job waits, through a restart, for a verdict that its author cannot give"
   onTestFinished(() => void job.child.kill());
   const [, id] = await job.prints(/as run (\w+)/);
   const card = await product.slack.as(second).waitForButton("Approve");
-  expect(textOf(card)).toMatch(/Initiator.* for .*Approver/);
+  expect(textOf(card)).toContain(
+    `Asked by <@${initiator}> for <@${approver}>  ·  To be decided by <@${second}>  `,
+  );
   expect(await decide(id!, approver, "approve")).toMatchObject({
     message: expect.stringContaining("on your behalf"),
   });

@@ -178,7 +178,7 @@ describe("an approval before a list", () => {
     const tools = [{ tool: "ops.apply", approval: "review", pin: { target: "${{ item }}" } }];
     const world = over(gated({ fix: agent({ tools }) }), ["a", "b"]);
     world.answer(approver, "approve");
-    for (const _item of ["a", "b"]) {
+    for (let item = 0; item < 2; item++) {
       world.reply([use("ops__apply", { target: "elsewhere" }), use("ops__apply", { target: "twice" })]);
       world.endCall();
       world.reply(finish());

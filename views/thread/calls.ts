@@ -1,7 +1,7 @@
 import type { KnownBlock } from "@slack/types";
 import { countBy, groupBy, sortBy, union } from "es-toolkit/array";
 import { anyItemOf } from "../../engine/queries/items.js";
-import { type CallPeople, callPeopleOf } from "../../engine/store/invocation.js";
+import { type CallPeople, callPeopleOf } from "../../engine/rules/calls/call-people.js";
 import type { Call, CallStatus } from "../../engine/rules/state.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { number } from "../layout.js";

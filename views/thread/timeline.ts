@@ -1,6 +1,6 @@
 import { isCutShort } from "../../engine/queries/items.js";
 import { isFinal, topTasksOf } from "../../engine/rules/lookup.js";
-import { callPeopleOf } from "../../engine/store/invocation.js";
+import { callPeopleOf } from "../../engine/rules/calls/call-people.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { badgeOfTask, taskBadges } from "../status.js";

@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KnownBlock } from "@slack/types";
+import { difference } from "es-toolkit/array";
 import { pickBy } from "es-toolkit/object";
 import { lostServersOf } from "../../../engine/rules/calls/lost-sessions.js";
 import { textIn } from "../../../engine/rules/lookup.js";
+import { askersOf } from "../../../engine/rules/people.js";
 import type { Approval, RunState } from "../../../engine/rules/state.js";
 import { isUnderstaffed } from "../../../engine/rules/requests/kinds/approval.js";
-import type { JsonObject } from "../../../engine/workflow/types.js";
+import type { JsonObject, People } from "../../../engine/workflow/types.js";
 import { lines } from "../../layout.js";
 import { agentsWords } from "../../prose.js";
 import {
@@ -89,10 +91,16 @@ function askerOf(state: RunState, { subject, task = "" }: Approval): string {
   return `Asked by ${isAgent ? "the agent, for " : ""}${askers(state)}`;
 }
 
+/** If only they are named, they stay, and the card says that too few can decide. */
+function withoutAskers(state: RunState, { who, allowSelf }: Approval): People {
+  const users = allowSelf ? who.users : difference(who.users, askersOf(state).users);
+  return users.length + who.groups.length > 0 ? { ...who, users } : who;
+}
+
 /** Who asks, who may decide, and how far they have got. */
 function standing(state: RunState, approval: Approval, { links }: CardOptions): string {
   const { votes, quorum, outcome, deadline, lapses = [], reassignments = [], escalatedAt } = approval;
-  const deciders = `${quorum > 1 ? `${quorum} of ` : ""}${peopleIn(approval.who)}`;
+  const deciders = `${quorum > 1 ? `${quorum} of ` : ""}${peopleIn(withoutAskers(state, approval))}`;
   const expiry = deadline !== undefined && `Expires ${date(deadline)}`;
   const voters = votes.map(
     ({ by, at, comment }) => `${mention(by)} ${date(at)}${comment ? `: “${inline(comment, 120)}”` : ""}`,
