@@ -35,7 +35,7 @@ export function listenForEvents(
 
   app.event("app_mention", async ({ event }) => {
     // Editing a message mentions the bot again.
-    if (!event.edited) await take(event);
+    if (!event.edited) await take(event as SlackMessage);
   });
 
   app.event("member_joined_channel", ({ event }) =>
@@ -50,7 +50,10 @@ export function listenForEvents(
     });
   }
 
-  app.event("channel_shared", ({ event }) => delivery.channels.markExposed([event.channel], "shared"));
+  app.event("channel_shared", ({ event }) => {
+    directory.channels.changed(event.channel);
+    return delivery.channels.markExposed([event.channel], "shared");
+  });
 
   app.event("channel_id_changed", ({ event }) =>
     delivery.channelMoved(event.old_channel_id, event.new_channel_id),

@@ -100,7 +100,7 @@ export class Engine {
 
   async start(request: StartRequest): Promise<Started> {
     const actor = await asPeople(() => this.directory.actor(request.user));
-    const { user, key, inputs, context, link } = request;
+    const { user, key, inputs, context, link, mention } = request;
     if (!actor)
       return key === undefined ? unknownPerson(user) : this.refuseStart(user, key, unknownPerson(user));
     if ("ok" in actor) return actor;
@@ -108,7 +108,7 @@ export class Engine {
       const attachments = [...(request.attachments ?? []), ...stored];
       return this.starter.start(actor, {
         ...request,
-        ...this.redactor.json({ inputs, context, link, attachments }),
+        ...this.redactor.json({ inputs, context, link, mention, attachments }),
         key: ownKey,
       });
     };
@@ -120,6 +120,10 @@ export class Engine {
     return withFirstFiles(this.runtime.blobs, { earlier, texts }, runId(actor.id, ownKey), (stored) =>
       start(stored, ownKey),
     );
+  }
+
+  chatIn(channel: string, thread: string): ReturnType<Starter["chatIn"]> {
+    return this.starter.chatIn(channel, thread);
   }
 
   /** For a caller that refuses a start by itself: makes that the key's answer, unless the key has one. */

@@ -1,7 +1,7 @@
 // What authoring needs from the disk.
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { ReadScripts } from "../bot/authoring/test-runs.js";
+import type { ReadScripts } from "../bot/services.js";
 import type { Config } from "../engine/config.js";
 import type { Library } from "../engine/ports.js";
 import { packageRoot } from "./package-root.js";

@@ -129,10 +129,10 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     },
   });
   const drafts = new Drafts(library, config);
-  const bot = createBot({ slack, engine, directory, delivery, drafts, logger }, connection);
+  const readScripts = options.use === "dev" ? scriptsOf(config, library) : undefined;
+  const bot = createBot({ slack, engine, directory, delivery, drafts, logger, readScripts }, connection);
   listenForDetails(bot.listeners, connection, jobs.alarm.bind(jobs));
-  const scripts = options.use === "dev" ? scriptsOf(config, library) : undefined;
-  const workflows = listenForAuthoring(bot.listeners, { tools, blobs, reference: readReference, scripts });
+  const workflows = listenForAuthoring(bot.listeners, { tools, blobs, reference: readReference });
   listenForHome(bot.listeners, connection, {
     workflows: listenForSchedules(bot.listeners, schedules, workflows),
     operations: [

@@ -78,10 +78,10 @@ export function runButton(action: RunAction, target: Target, { label, ...look }:
 }
 
 /** An admin cannot open a private run's thread without watching it. */
-export function adminButtons({ id: run, audience }: RunState): Button[] {
+export function adminButtons({ id: run, audience, chat }: RunState): Button[] {
   return [
     runButton("details", { run }),
-    ...(audience === "participants" ? [runButton("watch", { run })] : []),
+    ...(audience === "participants" && !chat ? [runButton("watch", { run })] : []),
   ];
 }
 

@@ -12,7 +12,7 @@ import type { HomeSections } from "../home/draw.js";
 import { actorOf } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
 import { asPage } from "../reply.js";
-import type { ReadScripts } from "./test-runs.js";
+import type { ReadScripts } from "../services.js";
 
 // Home leaves 30 blocks for these, and a dialog holds 100. A draft takes two.
 const onHome = { drafts: 8, scripts: 4 };

@@ -7,22 +7,17 @@ import type { HomeSections } from "../home/draw.js";
 import type { Listeners } from "../listeners.js";
 import { listenForEdits } from "./editing.js";
 import { listenForLists, authorsSection } from "./home.js";
-import { listenForTestRuns, type ReadScripts } from "./test-runs.js";
+import { listenForTestRuns } from "./test-runs.js";
 import { listenForVersions } from "./versions.js";
-
-export interface AuthoringOptions extends Pick<Studio, "tools" | "blobs" | "reference"> {
-  /** Set only in the playground. */
-  scripts?: ReadScripts;
-}
 
 const draw = (workflow: Workflow): Promise<Buffer> => drawGraph(graphOf(workflow));
 
 /** Gives what App Home's Workflows tab shows to authors. */
 export function listenForAuthoring(
   listeners: Listeners,
-  { scripts, ...options }: AuthoringOptions,
+  options: Pick<Studio, "tools" | "blobs" | "reference">,
 ): HomeSections["workflows"] {
-  const { engine, drafts } = listeners.services;
+  const { engine, drafts, readScripts: scripts } = listeners.services;
   options.tools.register(DESIGN_SERVER, () => designServer({ ...options, engine, drafts, draw }));
   listenForEdits(listeners);
   listenForVersions(listeners);

@@ -2,7 +2,7 @@ import { lacksRole, sealOf } from "../../engine/library/drafts.js";
 import type { Tools } from "../../engine/ports.js";
 import { isKnown } from "../../engine/rules/calls/tool-facts.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
-import { mockKeysOf, parseMocks, type WorkflowTest } from "../../engine/testing/parse.js";
+import { mockKeysOf, parseMocks } from "../../engine/testing/parse.js";
 import { mocksOf, setupOf } from "../../engine/testing/setup.js";
 import { innerWorkflowsOf } from "../../engine/workflow/inner-workflows.js";
 import type { WholeWorkflow } from "../../engine/workflow/task-names.js";
@@ -13,11 +13,9 @@ import { ENVIRONMENT } from "../../views/modals/start.js";
 import { actorOf, type Interaction, type Submission, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
 import { afterCommit, inDialog, type Outcome } from "../reply.js";
+import type { ReadScripts } from "../services.js";
 import { start } from "../start/confirm.js";
 import { environmentsOf } from "../start/form.js";
-
-/** The project's test files as they are now, and how many of them cannot be read. */
-export type ReadScripts = () => Promise<{ tests: WorkflowTest[]; broken: number }>;
 
 interface Prepared extends WholeWorkflow {
   ok: true;

@@ -8,7 +8,8 @@ export async function erase({ channels, feed, logger }: SharedParts, run: RunPar
   // Replies go first, or Slack would leave a tombstone in place of their thread's first message.
   for (const post of sortBy([...posts.byKey.values()], [({ rootOf }) => Boolean(rootOf)])) {
     const { channel, ts, file } = post;
-    const message = post.isGone ? undefined : ts ? { channel, ts } : await run.posting.search(post);
+    const message =
+      post.isGone || post.isBorrowed ? undefined : ts ? { channel, ts } : await run.posting.search(post);
     const refusal = [
       message && (await refusalIn(gateway.call("chat.delete", "closing", message))),
       file && (await refusalIn(gateway.call("files.delete", "closing", { file }))),

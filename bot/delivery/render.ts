@@ -1,5 +1,7 @@
 // Turns a run's state into the messages of its threads. Pure.
+import { partition } from "es-toolkit/array";
 import type { Entry, RunState } from "../../engine/rules/state.js";
+import { workingLine } from "../../views/thread/chat.js";
 import { discardedPart, entryMessages, partKey } from "../../views/thread/entries.js";
 import type { Links, Message } from "../../views/thread/message.js";
 
@@ -37,4 +39,20 @@ export function renderEntry(
   while (entry.state !== "writing" && exists(partKey(entry.key, messages.length)))
     messages.push(discardedPart(entry, messages.length));
   return messages;
+}
+
+/** A chat's changed entries, with the line that says that it is at work in its place among them. */
+export function renderChat(
+  state: RunState,
+  changed: Entry[],
+  render: (entry: Entry) => Message[],
+  exists: (key: string) => boolean,
+): Message[] {
+  const all = [...state.entries.values()];
+  const starts = [undefined, ...all.filter(({ kind }) => kind === "request")];
+  const latest = starts.pop();
+  const over = starts.map((start) => workingLine(state, start, false)).filter(({ key }) => exists(key));
+  const later = new Set(all.slice(latest ? all.indexOf(latest) + 1 : 0));
+  const [below, above] = partition(changed, (entry) => later.has(entry));
+  return [...over, ...above.flatMap(render), workingLine(state, latest, true), ...below.flatMap(render)];
 }

@@ -3,7 +3,7 @@ import { MAIN } from "../../engine/rules/lookup.js";
 import { type Owed, owed } from "../../engine/rules/owed.js";
 import type { Entry, RunState } from "../../engine/rules/state.js";
 import { peopleInFields } from "../../views/thread/fields.js";
-import type { Links } from "../../views/thread/message.js";
+import type { Links, Message } from "../../views/thread/message.js";
 import { runCard, sessionRoots } from "../../views/thread/run-card.js";
 import { ARCHIVE_AFTER_MS } from "./channel/run-channel.js";
 import { DirectMessages } from "./direct.js";
@@ -11,7 +11,7 @@ import { loadRun, type RunParts, type SharedParts } from "./parts.js";
 import { permalinkOf } from "./posts/post.js";
 import { isWorthAnEdit } from "./queue.js";
 import { recipientOf } from "./recipient.js";
-import { changedEntries, type PartialReply, renderEntry } from "./render.js";
+import { changedEntries, type PartialReply, renderChat, renderEntry } from "./render.js";
 
 type Loaded = RunParts & { direct: DirectMessages };
 
@@ -122,6 +122,7 @@ export class RunSync {
     const { channel } = run;
     if (!state.channel && (state.finishedAt === undefined || !channel.record.channel)) return;
     await channel.follow(state);
+    if (state.chat) await run.posts.borrow(channel.record.channel ?? "", state.chat.thread);
     await channel.planCheck(state, this.shared.checkPeriod);
     const people = JSON.stringify([[...state.participants], [...state.watchers], approversOwed(state)]);
     if (people !== this.#people) this.#followPeople(run);
@@ -159,11 +160,12 @@ export class RunSync {
     const entries = changedEntries(state, reopenings > this.#drawn.reopenings ? 0 : this.#drawn.position);
     if (state.channel && record.channel) {
       const exists = (key: string): boolean => messages.has(key);
-      messages.want([
-        runCard(state, links, record.queued),
-        ...sessionRoots(state, links),
-        ...entries.flatMap((entry) => renderEntry(state, entry, links, this.#partials, exists)),
-      ]);
+      const render = (entry: Entry): Message[] => renderEntry(state, entry, links, this.#partials, exists);
+      messages.want(
+        state.chat
+          ? renderChat(state, entries, render, exists)
+          : [runCard(state, links, record.queued), ...sessionRoots(state, links), ...entries.flatMap(render)],
+      );
       for (const entry of entries) {
         if (entry.kind !== "reply") continue;
         if (entry.state !== "writing") this.#partials.delete(entry.step);

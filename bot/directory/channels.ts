@@ -4,7 +4,7 @@ import { codeOf, explain } from "../errors.js";
 import type { Slack } from "../slack.js";
 import { now, pagesOf, retryOnRateLimit, CachedRead } from "./cached-read.js";
 
-type Channel = { objection: string } | { members: Set<string>; isPublic: boolean };
+type Channel = { objection: string } | { members: Set<string>; isPublic: boolean; isShared: boolean };
 
 const LIFETIME = 15_000;
 const RENAME_LAG = 3000;
@@ -60,6 +60,12 @@ export class Channels {
     return id && !(await this.objectionTo(id, user)) ? id : undefined;
   }
 
+  /** With another organisation. */
+  async isShared(id: string): Promise<boolean> {
+    const channel = await retryOnRateLimit(() => this.readings.memo(id).recent());
+    return "isShared" in channel && channel.isShared;
+  }
+
   changed(channel: string): void {
     this.readings.delete(channel);
   }
@@ -91,7 +97,8 @@ export class Channels {
       )) {
         for (const member of page.members ?? []) members.add(member);
       }
-      return { members, isPublic: channel.is_private === false };
+      const isShared = Boolean(channel.is_ext_shared || channel.is_pending_ext_shared);
+      return { members, isPublic: channel.is_private === false, isShared };
     } catch (error) {
       if (codeOf(error) === "channel_not_found") return { objection: explain(error) };
       throw error;

@@ -80,6 +80,10 @@ export class SlackDirectory implements Directory {
     return this.channels.named(name, user).catch((error: unknown) => this.fail(error));
   }
 
+  isShared(channel: string): Promise<boolean> {
+    return this.channels.isShared(channel).catch((error: unknown) => this.fail(error));
+  }
+
   /** Those of these names that are neither the config's groups nor Slack's. */
   async missingGroups(names: string[]): Promise<string[]> {
     const known = new Set((await this.ask(() => this.userGroups.recent())).flatMap((group) => group.names));

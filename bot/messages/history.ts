@@ -34,7 +34,12 @@ export class History {
     list: (beganAt) => this.services.engine.queries.runsByUrgency(beganAt),
     read: async (run, since, signal) => {
       for (const { channel, ts } of await this.services.delivery.posts.threadsOf(run))
-        await this.readThread({ channel, channel_type: "channel" }, ts, since, signal).catch(unlessGone);
+        await this.readThread(
+          { channel, channel_type: channel.startsWith("D") ? "im" : "channel" },
+          ts,
+          since,
+          signal,
+        ).catch(unlessGone);
     },
   };
 

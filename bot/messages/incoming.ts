@@ -3,20 +3,16 @@ import { retryOnRateLimit } from "../directory/cached-read.js";
 import type { Interaction } from "../interaction.js";
 import { type Note, type Origin, replyPrivately, sendDirect } from "../private-note.js";
 import type { Services } from "../services.js";
-import type { SlackFile } from "./attachments.js";
+import type { ReadableMessage } from "./read.js";
 
 /** What a `message` event, an `app_mention` event and a message in a thread's history have in common. */
-export interface SlackMessage {
+export interface SlackMessage extends ReadableMessage {
   channel: string;
   ts?: string;
   thread_ts?: string;
   parent_user_id?: string;
   channel_type?: string;
   subtype?: string;
-  user?: string;
-  bot_id?: string;
-  text?: string;
-  files?: SlackFile[];
 }
 
 export type Written = SlackMessage & { ts: string; user: string };
@@ -34,6 +30,7 @@ const LATE_AFTER = 10 * 60_000;
 /** A person's message. */
 export interface Incoming extends Interaction {
   origin: Origin & { channel: string };
+  ts: string;
   writtenAt: number;
   /** Its writer has probably left, and may no longer want what it asks. */
   isLate: boolean;
@@ -43,7 +40,8 @@ export interface Incoming extends Interaction {
   isAddressed: boolean;
   mayReplyToBot: boolean;
   isInPrivateChannel: boolean;
-  files?: SlackFile[];
+  /** As Slack gave it; see `readMessage`. */
+  content: ReadableMessage;
 }
 
 export function incomingOf(services: Services, message: Written, botUser: string): Incoming {
@@ -57,6 +55,7 @@ export function incomingOf(services: Services, message: Written, botUser: string
     // Slack sends a mention as two events with different ids, so the message itself is the identity.
     id: `${channel}/${ts}`,
     origin: { channel, thread: message.thread_ts === ts ? undefined : message.thread_ts, isDirect },
+    ts,
     writtenAt,
     isLate: Date.now() - writtenAt > LATE_AFTER,
     encodedText: text.replace(new RegExp(`^\\s*${mention}[\\s,:]*`), ""),
@@ -64,9 +63,22 @@ export function incomingOf(services: Services, message: Written, botUser: string
     // Not every kind of reply says whose message it answers.
     mayReplyToBot: (message.parent_user_id ?? botUser) === botUser,
     isInPrivateChannel: message.channel_type === "group",
-    files: message.files,
+    content: message,
   };
 }
+
+/** A message, and the thread that it is in or opens. */
+export interface Spot {
+  channel: string;
+  thread: string;
+  ts: string;
+}
+
+export const spotOf = ({ origin: { channel, thread }, ts }: Incoming): Spot => ({
+  channel,
+  thread: thread ?? ts,
+  ts,
+});
 
 /** In a direct message the answer can be a message that stays. A late one has to be, to be seen at all. */
 export function answerMessage(message: Incoming, answer: Note): Promise<void> {

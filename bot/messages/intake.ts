@@ -1,22 +1,27 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection, Model } from "mongoose";
 import { KeyedQueue } from "../../engine/async/keyed-queue.js";
+import { isOver } from "../../engine/rules/agents/chat.js";
+import type { RunState } from "../../engine/rules/state.js";
 import { modelOf } from "../../engine/store/database.js";
 import { link, section } from "../../views/text.js";
 import { noteOf, warnIfExposed } from "../private-note.js";
 import type { Outcome } from "../reply.js";
 import type { Services } from "../services.js";
-import { startFromMessage } from "../start/typed.js";
-import { decodeText } from "../text.js";
-import { attachmentsOf } from "./attachments.js";
+import { assistantAt, converse } from "../start/chat.js";
+import { offerFollowUp, offerToAskLate } from "../start/go-on.js";
+import type { Said } from "../start/prefills.js";
+import { namesWorkflow, startFromMessage } from "../start/typed.js";
 import {
   answerMessage,
   type Incoming,
   incomingOf,
   isWrittenByPerson,
   type SlackMessage,
+  spotOf,
   type Written,
 } from "./incoming.js";
+import { readMessage } from "./read.js";
 
 /** How long a reply waits for its thread to go on record. It leaves time to store the reply within the 3 s that Slack allows. */
 const THREAD_WAIT = 1500;
@@ -79,22 +84,68 @@ export class MessageIntake {
 
   /** Undefined for a message that is not meant for us. */
   private async resultOf(message: Incoming): Promise<Outcome | undefined> {
-    const { engine, delivery, slack } = this.services;
-    const { user, id, writtenAt, files } = message;
+    const { engine, delivery } = this.services;
     const thread = await this.threadOf(message);
-    if (thread) {
-      const { run, session } = thread;
-      const [text, attachments] = [decodeText(message.encodedText), await attachmentsOf(slack, files)];
-      return engine.act(
-        run,
-        user,
-        { type: "message", session, text, writtenAt, isAddressed: message.isAddressed, attachments },
-        id,
-      );
-    }
-    const meant = await this.runMeantBy(message);
+    const owner = thread && (await engine.read(thread.run));
+    if (thread && owner?.finishedAt === undefined) return this.passOn(message, thread);
+    const meant = !thread && (await this.runMeantBy(message));
     if (meant) return pointerTo(await delivery.permalink(meant));
-    return message.isAddressed ? startFromMessage(message, await attachmentsOf(slack, files)) : undefined;
+
+    const { chat } = message.origin.thread
+      ? await engine.chatIn(message.origin.channel, message.origin.thread)
+      : {};
+    const outcome = await (message.isAddressed
+      ? this.takeMention(message, chat, owner)
+      : this.takeTalk(message, chat));
+    if (outcome || (chat && !message.isAddressed)) return outcome;
+    if (owner)
+      return (await offerFollowUp(message, owner, await saidIn(message))) ?? this.passOn(message, thread);
+    return message.isAddressed ? startFromMessage(message, await saidIn(message)) : undefined;
+  }
+
+  private async passOn(
+    message: Incoming,
+    { run, session }: { run: string; session: string },
+  ): Promise<Outcome> {
+    const { text, quoted, writtenAt, attachments } = await saidIn(message);
+    const action = {
+      type: "message",
+      session,
+      text,
+      quoted,
+      writtenAt,
+      isAddressed: message.isAddressed,
+      attachments,
+    } as const;
+    return this.services.engine.act(run, message.user, action, message.id);
+  }
+
+  /** Undefined if no workflow answers mentions there. */
+  private async takeMention(
+    message: Incoming,
+    chat?: RunState,
+    finished?: RunState,
+  ): Promise<Outcome | undefined> {
+    const said = await saidIn(message);
+    const isLive = chat !== undefined && !isOver(chat);
+    // One word may well be the answer to the agent's question, even if a workflow has that name.
+    const mayBeAnswer = isLive && !said.text.includes("=");
+    if (!mayBeAnswer && (await namesWorkflow(message))) return startFromMessage(message, said);
+    if (isLive || !message.isLate || chat?.threadHeard.has(message.ts))
+      return converse(message, said, finished);
+    const assistant = await assistantAt(message, said);
+    return assistant && ("ok" in assistant ? assistant : offerToAskLate(message, said));
+  }
+
+  /** A chat reads other talk at its next mention. Once it has ended, each person is told so once. */
+  private async takeTalk(message: Incoming, chat?: RunState): Promise<Outcome | undefined> {
+    if (!chat || !isOver(chat) || message.isLate) return undefined;
+    const told = await this.taken.findByIdAndUpdate(
+      `${chat.id}/${message.user}`,
+      { at: new Date() },
+      { upsert: true },
+    );
+    return told ? undefined : offerFollowUp(message, chat, await saidIn(message));
   }
 
   /** A reply can overtake Slack's answer to the post that began its thread, so that answer is waited for. */
@@ -127,6 +178,16 @@ export class MessageIntake {
     const owner = isInPrivateChannel && !isAddressed ? await delivery.channels.ownerOf(channel) : undefined;
     return owner?.isLive ? owner.run : undefined;
   }
+}
+
+async function saidIn(message: Incoming): Promise<Said> {
+  const { services, origin, writtenAt, content } = message;
+  return {
+    ...spotOf(message),
+    isDirect: origin.isDirect,
+    writtenAt,
+    ...(await readMessage(services, content)),
+  };
 }
 
 function pointerTo(address: string | undefined): Outcome {

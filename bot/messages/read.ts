@@ -71,7 +71,8 @@ const isPastedTable = ({ blocks = [] }: SlackAttachment): boolean =>
   blocks.length > 0 && blocks.every(({ type }) => type === "table");
 
 /** Its owner chooses a name freely, and a source is shown outside the quotation's frame. */
-const plainName = (name: string): string => truncate(name.replace(/[^\p{L}\p{N}.'_-]+/gu, " ").trim(), 40);
+export const plainName = (name: string): string =>
+  truncate(name.replace(/[^\p{L}\p{N}.'_-]+/gu, " ").trim(), 40);
 
 /** Undefined for a part of the message itself. */
 function sourceOf(attachment: SlackAttachment, isByApp: boolean): string | undefined {

@@ -1,5 +1,5 @@
 import type { ModalView } from "@slack/types";
-import { mayRead, noSuchRun } from "../../engine/rules/access.js";
+import { mayRead, mayTalk, noSuchRun } from "../../engine/rules/access.js";
 import { type Answer, type Refusal, refuse } from "../../engine/rules/commands.js";
 import { mayAnswer } from "../../engine/rules/requests/rights.js";
 import type { Request, RunState } from "../../engine/rules/state.js";
@@ -108,7 +108,8 @@ async function findAnswerable(
   const isRefused = mayAnswer(state, request, known, type)?.code === "forbidden";
   // They may have joined the group a moment ago.
   const actor = (isRefused && (await directory.actor(interaction.user, request.who))) || known;
-  return mayAnswer(state, request, actor, type) ?? (mayRead(state, actor) ? { state, request } : noSuchRun);
+  const maySee = mayRead(state, actor) || mayTalk(state, actor);
+  return mayAnswer(state, request, actor, type) ?? (maySee ? { state, request } : noSuchRun);
 }
 
 async function openDialog(click: Click, ticket: AnswerTicket): Promise<ModalView | Outcome> {

@@ -1,13 +1,15 @@
 import type { ModalView } from "@slack/types";
+import { mayTalk, noSuchRun } from "../../engine/rules/access.js";
 import type { Refusal } from "../../engine/rules/commands.js";
 import { parseJson } from "../../engine/workflow/json-text.js";
 import { textOf } from "../../views/forms/controls.js";
 import { pickerSchema, startIds, type StartTicket } from "../../views/modals/start.js";
-import { type Interaction, submitted } from "../interaction.js";
+import { actorOf, type Interaction, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
 import { asOneText, readMessage } from "../messages/read.js";
 import { afterCommit, inDialog } from "../reply.js";
 import { expired, formFor, pickerFor, startableBy, submitStart } from "./form.js";
+import { goOn } from "./go-on.js";
 import { startFromCommand } from "./typed.js";
 
 export const START_SHORTCUT = "start_from_message";
@@ -28,6 +30,8 @@ export function listenForStarts(listeners: Listeners): void {
 
   listeners.onClick(startIds.open, (click) => inDialog(() => nextDialog(click, ticketOf(click.value))));
 
+  listeners.onClick(startIds.goOn, (click) => afterCommit(() => goOn(click)));
+
   listeners.onSubmit(startIds.picker, async (submission) => {
     const names = (await startableBy(submission)).map(({ name }) => name);
     const picked = submitted(submission, pickerSchema(names));
@@ -41,7 +45,16 @@ export function listenForStarts(listeners: Listeners): void {
 
 const ticketOf = (text: string): StartTicket => parseJson(text) as StartTicket;
 
-async function nextDialog(interaction: Interaction, ticket: StartTicket): Promise<ModalView | Refusal> {
+async function nextDialog(
+  interaction: Interaction,
+  { proposal, ...ticket }: StartTicket,
+): Promise<ModalView | Refusal> {
+  if (proposal) {
+    const state = await interaction.services.engine.read(proposal.run);
+    const entry = state?.entries.get(proposal.entry);
+    if (!state || entry?.kind !== "proposal" || !mayTalk(state, await actorOf(interaction))) return noSuchRun;
+    return formFor(interaction, ticket, { inputs: entry.inputs, environment: state.environment.name });
+  }
   const prefill = await interaction.services.prefills.get(interaction.user, ticket.prefill);
   if (!prefill) return expired;
   return ticket.workflow ? formFor(interaction, ticket, prefill) : pickerFor(interaction, ticket);

@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
 import type { Connection, Model } from "mongoose";
-import type { Attachment } from "../../engine/rules/commands.js";
+import type { Attachment, Mention } from "../../engine/rules/commands.js";
 import { createRedactor, type Redactor, type Secret } from "../../engine/secrets.js";
 import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { modelOf } from "../../engine/store/database.js";
+
+/** What a person wrote to the bot, and where. */
+export type Said = Omit<Mention, "talk"> & { channel: string; thread: string; isDirect?: boolean };
 
 /** What someone has already said of the run that they want. */
 export interface Prefill {
@@ -13,6 +16,8 @@ export interface Prefill {
   /** The message that the run starts from, and its files. */
   context?: string;
   attachments?: Attachment[];
+  /** A message that waits for a click, and the finished run that it would follow up. */
+  pending?: { said: Said; run?: string };
 }
 
 interface PrefillRecord {

@@ -11,12 +11,13 @@ import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { helpBlocks, offerBlocks, type StartTicket } from "../../views/modals/start.js";
 import { hasLiveTrigger, type Interaction, type SlashCommand } from "../interaction.js";
-import type { Incoming } from "../messages/incoming.js";
+import { type Incoming, spotOf } from "../messages/incoming.js";
+import { talkAsText, threadAbove } from "../messages/thread.js";
 import { inDialog, note, type Outcome, type Reply } from "../reply.js";
 import { decodeText } from "../text.js";
 import { outcomeOfStart, start } from "./confirm.js";
 import { channelOf, environmentsOf, find, formFor, pickerFor, startableBy } from "./form.js";
-import type { Prefill } from "./prefills.js";
+import type { Prefill, Said } from "./prefills.js";
 import { inputsFrom, readWords } from "./words.js";
 
 /** Typed text that is not enough to start a run, so that the person is led on to a dialog. */
@@ -40,9 +41,14 @@ export async function startFromCommand(command: SlashCommand): Promise<Reply> {
 }
 
 /** A mention or a direct message. It has no trigger, so a dialog can only be offered. */
-export async function startFromMessage(message: Incoming, attachments: Attachment[]): Promise<Outcome> {
+export async function startFromMessage(
+  message: Incoming,
+  { quoted: forwarded, attachments = [] }: Said,
+): Promise<Outcome> {
   const { services, user, id, encodedText: text, isLate } = message;
-  const tried = await tryToStart(message, "message", { text, attachments, isLate });
+  const { talk } = await threadAbove(services, spotOf(message), undefined);
+  const context = talkAsText([...talk, { text: "", quoted: forwarded }]).trim() || undefined;
+  const tried = await tryToStart(message, "message", { text, attachments, isLate, context });
   const outcome = "ok" in tried ? tried : await offerDialog(message, "message", tried, attachments);
   if (outcome.ok) return outcome;
   // A refusal by the limit on starts is final too, because nobody will send the message again.
@@ -50,6 +56,14 @@ export async function startFromMessage(message: Incoming, attachments: Attachmen
   // The message may have come before, and started its run just before a crash or on another process.
   const answer = await services.engine.refuseStart(user, id, { ...outcome, code });
   return answer.ok ? outcomeOfStart(message, answer) : outcome;
+}
+
+/** Whether the words are a command and no more: `help`, or a workflow's name with nothing but name=value pairs. */
+export async function namesWorkflow({ services, encodedText }: Incoming): Promise<boolean> {
+  const { name, pairs, problem } = readWords(encodedText);
+  if (problem || !name) return false;
+  if (name.toLowerCase() === "help") return pairs.length === 0;
+  return (await services.engine.library.current(name)) !== undefined;
 }
 
 async function offerDialog(
@@ -67,17 +81,25 @@ async function offerDialog(
 async function tryToStart(
   interaction: Interaction,
   source: Source,
-  { text, attachments, isLate }: { text: string; attachments: Attachment[]; isLate?: boolean },
+  {
+    text,
+    attachments,
+    isLate,
+    context,
+  }: { text: string; attachments: Attachment[]; isLate?: boolean; context?: string },
 ): Promise<Outcome | Incomplete> {
   const { name, pairs, problem } = readWords(text);
   const isCommand = source === "command";
   if (name.toLowerCase() === "help" && (isCommand || !problem)) return help(interaction);
+  // Words that are no command are kept for the run, below the thread that they were written in.
+  const withWords = [context, decodeText(text).trim()].filter(Boolean).join("\n\n") || undefined;
   const found = await find(interaction, name);
   if ("ok" in found) {
     if (found.code !== "not_found") return found;
-    if (isCommand || pairs.length > 0 || (name && !problem)) return { reason: found.message, prefill: {} };
+    if (isCommand || pairs.length > 0 || (name && !problem))
+      return { reason: found.message, prefill: { context } };
     const reason = "To start a run, choose a workflow. To talk to a run, reply in its thread.";
-    return { reason, prefill: { context: decodeText(text).trim() || undefined } };
+    return { reason, prefill: { context: withWords } };
   }
 
   const { workflow } = found;
@@ -86,7 +108,7 @@ async function tryToStart(
   typed.inputs = { ...attached, ...typed.inputs };
   const environments = environmentsOf(interaction, workflow);
   const environment = environments.find((known) => known.toLowerCase() === typed.environment?.toLowerCase());
-  const prefill = { inputs: typed.inputs, environment };
+  const prefill = { inputs: typed.inputs, environment, context: problem && !isCommand ? withWords : context };
   const incomplete = (reason: string): Incomplete => ({ reason, workflow: workflow.name, prefill });
   const errors = { ...errorsInGiven(workflow.inputs, typed.inputs), ...typed.errors };
   if (typed.environment !== undefined && !environment) {

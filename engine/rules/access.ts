@@ -40,11 +40,22 @@ export function mayStart(workflow: Workflow, actor: Actor): boolean {
   return isNamed && (actor.roles.includes("requester") || workflow.initiators?.roles !== undefined);
 }
 
+/** In a chat in a channel, that is also anyone who could have started it. It lets them read nothing more. */
+export function mayTalk(state: RunState, actor: Actor): boolean {
+  const workflows = [state.workflow, ...Object.values(state.innerWorkflows ?? {})];
+  const isOpen = state.chat !== undefined && !state.chat.isDirect;
+  return isParticipant(state, actor) || (isOpen && workflows.every((workflow) => mayStart(workflow, actor)));
+}
+
+export const hasAskedFor = ({ askers = [] }: Approval, user: string): boolean =>
+  askers.some(({ id }) => id === user);
+
 /** A guest's email gives no rights, but it may well take one away. */
 export const isExcluded = ({ excluded }: Approval, actor: Actor): boolean =>
   excluded !== undefined && isAmong({ ...actor, isMember: true }, excluded);
 
 export function isEligible(state: RunState, approval: Approval, actor: Actor): boolean {
-  const isBarred = isExcluded(approval, actor) || (isAmong(actor, askersOf(state)) && !approval.allowSelf);
+  const isAsker = isAmong(actor, askersOf(state)) || hasAskedFor(approval, actor.id);
+  const isBarred = isExcluded(approval, actor) || (isAsker && !approval.allowSelf);
   return !isBarred && isAmong(actor, approval.who, approval.role);
 }

@@ -2,6 +2,7 @@
 import { formatDuration } from "../workflow/time.js";
 import type { JsonObject } from "../workflow/types.js";
 import { progressSession } from "./agents/session.js";
+import { endInSilence } from "./agents/silence.js";
 import { takeLostStep } from "./agents/step.js";
 import { takeCallOutcome, takeSilence } from "./calls/outcomes.js";
 import { progressCall } from "./calls/progress.js";
@@ -59,6 +60,7 @@ export function noticeTime(decision: Decision): void {
   }
   for (const request of state.deadlines.dueBy(now).filter((due) => "holder" in due)) {
     if ((request.deadline ?? Infinity) <= now) closeRequest(decision, request, { kind: "expired" });
+    else if ((request.silentAt ?? Infinity) <= now && !request.outcome) endInSilence(decision, request);
     else ruleOf(request).age?.(decision, request);
   }
   // A late wake-up must not let an answer in past its task's timeout either.

@@ -7,6 +7,7 @@ import type {
   Blob,
   CallOutcome,
   Failure,
+  Input,
   Origin,
   OtherRun,
   Part,
@@ -65,18 +66,29 @@ export type WorkerReport = { claim: string; details?: JsonObject } & (
 /** What models have written so far of their replies, by step. */
 export type Unfinished = Record<string, string>;
 
+/** What a person wrote to a chat. `talk` is what its thread holds above that. */
+export interface Mention {
+  ts: string;
+  text: string;
+  quoted?: Input["quoted"];
+  writtenAt: number;
+  attachments?: Attachment[];
+  talk?: Input[];
+}
+
 /** What a person, or a program with their token, can do to a run. */
 export type Action =
   | { type: "answer"; request: string; answer: Answer }
   /** `session` is the one whose thread it was written in. `isAddressed`: it mentions the app. */
-  | {
+  | ({
       type: "message";
       session: string;
       text: string;
       writtenAt: number;
       isAddressed?: boolean;
       attachments?: Attachment[];
-    }
+    } & Pick<Input, "quoted" | "ts" | "earlier">)
+  | ({ type: "mention" } & Mention)
   /** Without `session`: every session that is at work. */
   | { type: "stop"; session?: string; unfinished?: Unfinished }
   | { type: "cancel"; unfinished?: Unfinished }
@@ -146,6 +158,8 @@ export type Notice =
 export type StartOrder = Omit<Origin, "initiator" | "lock" | "timeout" | "deadline"> & {
   /** The files of the form or the message that the run starts from. */
   attachments?: Attachment[];
+  /** What a chat starts with. */
+  mention?: Mention;
   /** The people whom its inputs, titles and lock name. */
   lookedUp?: LookedUp[];
   /** It starts in the queue for its lock, behind these. */

@@ -1,6 +1,7 @@
 import { keyOf } from "../workflow/cel-lookups.js";
-import { isParticipant, mayManage, mayRead, noSuchRun } from "./access.js";
+import { mayManage, mayRead, mayTalk, noSuchRun } from "./access.js";
 import { advance, noticeLosses, noticeTime } from "./advance.js";
+import { takeMention } from "./agents/chat.js";
 import { takeMessage } from "./agents/messages.js";
 import { takeStepOutcome } from "./agents/step.js";
 import { keepUnfinished, stop } from "./agents/stop.js";
@@ -91,8 +92,10 @@ function take(decision: Decision, command: Command): Result {
       return takeAnswer(decision, command);
     case "message":
       return takeMessage(decision, command.actor, command);
+    case "mention":
+      return takeMention(decision, command.actor, command);
     case "stop":
-      if (!isParticipant(decision.state, command.actor))
+      if (!mayTalk(decision.state, command.actor))
         return refuse("forbidden", "Only this run's participants can stop its agent.");
       return stop(decision, personOf(command.actor), command.session, command.unfinished);
     case "work":

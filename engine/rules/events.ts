@@ -15,6 +15,9 @@ export type RunEvent =
   | { type: "run_watched" | "run_archived" | "run_deleted"; by: string }
   /** A message from a participant, and the first from anyone else. */
   | { type: "run_heard" | "run_overheard"; by: string }
+  /** In a chat, this person has spoken to the agent. */
+  | { type: "run_asked"; by: Person }
+  | { type: "run_workflow_proposed"; workflow: string; inputs: JsonObject; session: string; task?: string }
   | { type: "run_budget_raised"; limit: "tokens" | "cost" | "dailyCost"; to: number }
   | { type: "run_noticed"; text: string; session?: string; task?: string; by?: Person; threads?: string[] }
   | { type: "run_looked_up"; lookup: Lookup; found: Found }

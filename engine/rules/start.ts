@@ -5,6 +5,7 @@ import { namesOf, placedTasksOf, withAnyItem } from "../workflow/task-names.js";
 import type { JsonObject, Task, Workflow } from "../workflow/types.js";
 import { mayStart } from "./access.js";
 import { advance } from "./advance.js";
+import { NO_WORDS, talkBefore } from "./agents/chat.js";
 import { accepted, type Attachment, type Refusal, refuse, type StartOrder } from "./commands.js";
 import type { Decided } from "./decide.js";
 import { Decision } from "./decision.js";
@@ -24,7 +25,7 @@ const DEFAULT_TIMEOUT = 3600_000;
 /** Throws `LookupsNeeded` for people who are not in `lookedUp`. */
 export function begin(
   id: string,
-  { attachments: uploads = [], lookedUp = [], ahead, ...order }: StartOrder,
+  { attachments: uploads = [], lookedUp = [], ahead, mention, ...order }: StartOrder,
   actor: Actor,
   facts: Facts,
 ): (Decided & { state: RunState }) | Refusal {
@@ -45,8 +46,15 @@ export function begin(
   const from = origin.initiator;
   const { names, objections } = attach(decision, attachments, from);
   for (const text of objections) decision.emit({ type: "run_noticed", text });
-  if (names.length)
-    decision.emit({ type: "session_told", session: MAIN, input: { text: "", from, files: names } });
+  const words = mention && {
+    text: mention.text.trim() || NO_WORDS,
+    quoted: mention.quoted,
+    ts: mention.ts,
+    earlier: talkBefore(decision.state, mention.talk),
+  };
+  if (words || names.length)
+    decision.emit({ type: "session_told", session: MAIN, input: { text: "", from, files: names, ...words } });
+  if (words) decision.emit({ type: "run_asked", by: from });
   advance(decision);
   return { state: decision.state, events: decision.events, wanted: decision.wanted, result: accepted };
 }

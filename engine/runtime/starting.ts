@@ -1,13 +1,14 @@
 // Everything that a start is checked for, whichever way it came in.
 import { createHash, randomBytes } from "node:crypto";
-import { uniqBy } from "es-toolkit/array";
+import { compact, uniqBy } from "es-toolkit/array";
+import { pick } from "es-toolkit/object";
 import { LRUCache } from "lru-cache";
 import { KeyedQueue } from "../async/keyed-queue.js";
 import { type Config, type Environment, environmentsFor } from "../config.js";
 import type { Directory, Library, Published } from "../ports.js";
 import { workflowsFor } from "../queries/startable.js";
 import { mayRead } from "../rules/access.js";
-import { type Attachment, type Refusal, refuse, type StartOrder } from "../rules/commands.js";
+import { type Attachment, type Mention, type Refusal, refuse, type StartOrder } from "../rules/commands.js";
 import { aheadOf } from "../rules/locks/ahead.js";
 import { type Actor, holdersOf, keysFor, only, type Person, personOf } from "../rules/people.js";
 import { begin } from "../rules/start.js";
@@ -16,7 +17,7 @@ import type { Appended } from "../store/log.js";
 import { keyOf, LookupsNeeded } from "../workflow/cel-lookups.js";
 import { innerWorkflowsOf } from "../workflow/inner-workflows.js";
 import { stringifyJson } from "../workflow/json-text.js";
-import { workflowsUsedBy } from "../workflow/kinds/index.js";
+import { workflowsProposedBy, workflowsUsedBy } from "../workflow/kinds/index.js";
 import { byName } from "../workflow/kinds/workflow.js";
 import { checkWorkflow } from "../workflow/parse.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
@@ -25,10 +26,12 @@ import { asPeople } from "./acting.js";
 import { findPerson } from "./lookups.js";
 import type { Runtime } from "./runtime.js";
 
-export interface StartRequest extends Pick<Origin, "source" | "context" | "link" | "schedule"> {
+export interface StartRequest extends Pick<Origin, "source" | "context" | "link" | "schedule" | "chat"> {
   user: string;
   /** The id or email of the person on whose behalf a program asks. */
   for?: string;
+  /** What the `chat` starts with. */
+  mention?: Mention;
   workflow: string | Published | { draft: Workflow; test: TestSetup };
   inputs: JsonObject;
   /** The files of the form or the message that it starts from. */
@@ -65,6 +68,10 @@ export function runId(user: string, key: string | undefined): string {
   if (key !== undefined) return createHash("sha256").update(`${user}\n${key}`).digest("hex").slice(0, 20);
   return Date.now().toString(16).padStart(11, "0").slice(0, 9) + randomBytes(6).toString("hex").slice(1);
 }
+
+/** It is the same whoever asks, so that of two mentions at once in a thread only one starts a run. */
+const chatId = (channel: string, thread: string, number: number): string =>
+  runId("", `${channel}/${thread}/${number}`);
 
 function chooseEnvironment(
   config: Config,
@@ -109,7 +116,13 @@ export class Starter {
   ) {}
 
   async start(actor: Actor, request: StartRequest): Promise<Started> {
-    const { key, isFromForm } = request;
+    const { key, isFromForm, chat, channel = "" } = request;
+    if (chat) {
+      const run = chatId(channel, chat.thread, chat.number);
+      const started = await this.attempt(run, actor, request);
+      // A refusal is not stored, since it holds for this person and not for the thread.
+      return started.ok || !(await this.runtime.log.has(run)) ? started : { ok: true, run, isRepeat: true };
+    }
     const run = runId(actor.id, key);
     if (key === undefined) return this.attempt(run, actor, request);
     const started = (await this.repeatOf(run)) ?? (await this.attempt(run, actor, request));
@@ -125,6 +138,13 @@ export class Starter {
     if (isPassing(refusal)) return refusal;
     const run = runId(user, key);
     return (await this.runtime.log.refuse(run, refusal)) ?? (await this.repeatOf(run)) ?? keyOfDeletedRun;
+  }
+
+  /** The thread's latest chat, unless that was deleted, and the number of its next. */
+  async chatIn(channel: string, thread: string): Promise<{ chat?: RunState; next: number }> {
+    let next = 0;
+    while (await this.runtime.log.has(chatId(channel, thread, next))) next++;
+    return { chat: next > 0 ? await this.read(chatId(channel, thread, next - 1)) : undefined, next };
   }
 
   private async repeatOf(run: string): Promise<Started | undefined> {
@@ -190,7 +210,7 @@ export class Starter {
   }
 
   private async orderFor(actor: Actor, request: StartRequest): Promise<StartOrder | Refusal> {
-    const { source, channel, inputs, context, attachments, link, schedule } = request;
+    const { source, channel, inputs, context, attachments, link, schedule, chat, mention } = request;
     const chosen = await this.choose(actor, request.workflow);
     if ("ok" in chosen) return chosen;
     const environment = chooseEnvironment(this.runtime.config, chosen.workflow, request.environment);
@@ -209,7 +229,8 @@ export class Starter {
     const onBehalfOf = request.for === undefined ? old?.onBehalfOf : await this.memberNamed(request.for);
     if (onBehalfOf && "ok" in onBehalfOf) return onBehalfOf;
 
-    const isInChannel = chosen.workflow.audience === "channel" && channel !== undefined && !request.isPrivate;
+    const isPrivate = request.isPrivate ?? chat?.isDirect;
+    const isInChannel = chosen.workflow.audience === "channel" && channel !== undefined && !isPrivate;
     const objection = isInChannel ? await this.directory.objectionTo(channel, actor.id) : undefined;
     if (objection) return refuse("forbidden", objection);
     const place = { audience: isInChannel ? "channel" : "participants", startedIn: channel } as const;
@@ -226,6 +247,9 @@ export class Starter {
       attachments,
       link,
       schedule,
+      chat,
+      mention,
+      proposable: await this.freezeProposable([chosen.workflow, ...Object.values(innerWorkflows ?? {})]),
     };
   }
 
@@ -247,6 +271,13 @@ export class Starter {
       if (fault) return `"${user.name}" no longer fits the workflows that it runs. ${fault.message}`;
     }
     return frozen;
+  }
+
+  private async freezeProposable(workflows: Workflow[]): Promise<StartOrder["proposable"]> {
+    const names = [...new Set(workflows.flatMap(workflowsProposedBy))];
+    if (!names.length) return undefined;
+    const found = await Promise.all(names.map((name) => this.library.current(name)));
+    return compact(found).map(({ workflow }) => pick(workflow, ["name", "description", "inputs"]));
   }
 
   private async choose(actor: Actor, wanted: StartRequest["workflow"]): Promise<Chosen | Refusal> {

@@ -156,6 +156,11 @@ export class Log {
     return first?.refusal === undefined ? undefined : (parseJson(first.refusal) as Refusal);
   }
 
+  /** Also true of a run that has been deleted. */
+  async has(run: string): Promise<boolean> {
+    return (await this.commits.findOne({ _id: commitId(run, 1) }, { projection: { _id: 1 } })) !== null;
+  }
+
   /** Undefined once the run has been deleted. */
   read(run: string, after = 0): Promise<Commit[] | undefined> {
     return this.reads.load({ run, after });

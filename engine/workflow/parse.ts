@@ -5,6 +5,7 @@ import { Gates } from "./checks/gates.js";
 import { checkCycles, checkGraph, checkNames } from "./checks/names.js";
 import { checkReads } from "./checks/reads.js";
 import { Subject } from "./checks/subject.js";
+import { checkTriggers } from "./checks/triggers.js";
 import { checkFields, checkSchedules, checkShown } from "./checks/values.js";
 import { type Fault, MOST_PROBLEMS, parseDocument, type Problem, sorted } from "./document.js";
 import { wantsNumber } from "./fields/number-places.js";
@@ -68,6 +69,7 @@ export function* checkWorkflow(
   yield* checkFields(workflow.inputs, ["inputs"]);
   yield* checkShown(subject);
   yield* checkSchedules(subject);
+  yield* checkTriggers(workflow, options);
   yield* checkReads(subject);
   // With a cycle, "earlier" means nothing.
   if (cycles.length > 0) return;

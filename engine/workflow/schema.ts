@@ -3,6 +3,7 @@ import { z } from "zod";
 import { anyValues, channelId, count, named, people, text, timeZone, user } from "./shapes.js";
 import { duration, fields, names, prose, tools } from "./task-parts.js";
 import { taskSchema } from "./task-schema.js";
+import { triggersSchema } from "./triggers.js";
 import type { JsonObject } from "./types.js";
 
 // A workflow as it is written. The descriptions are what editors show.
@@ -55,6 +56,7 @@ export const workflowSchema = z
         }),
       )
       .default([]),
+    triggers: triggersSchema.optional(),
     inputs: fields.default({}),
     agents: named(
       z.strictObject({ prompt: prose, model: text.optional(), tools, transfers: names, delegates: names }),

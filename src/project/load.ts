@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import type { Config } from "../../engine/config.js";
 import type { WorkflowFile } from "../../engine/library/library.js";
 import type { Problem } from "../../engine/workflow/document.js";
-import { workflowsUsedBy } from "../../engine/workflow/kinds/index.js";
+import { workflowsProposedBy, workflowsUsedBy } from "../../engine/workflow/kinds/index.js";
 import { byName, type Workflows } from "../../engine/workflow/kinds/workflow.js";
 import { checkWorkflow, parseWorkflow } from "../../engine/workflow/parse.js";
 import { readYaml } from "../../engine/workflow/yaml.js";
@@ -63,9 +63,10 @@ export async function loadProject(dir: string, realEnv: Env, options: LoadOption
   const others = byName(workflows.map(({ workflow }) => workflow));
   const isAllRead = problems.length === 0;
   for (const entry of workflows) {
-    const used = workflowsUsedBy(entry.workflow);
+    const used = [...workflowsUsedBy(entry.workflow), ...workflowsProposedBy(entry.workflow)];
+    const concernsOthers = used.length > 0 || entry.workflow.triggers !== undefined;
     // A workflow that seems to be missing may be in a file whose problems are reported already.
-    if (used.length > 0 && (isAllRead || used.every((name) => others.has(name))))
+    if (concernsOthers && (isAllRead || used.every((name) => others.has(name))))
       problems.push(
         ...located(entry, [...checkWorkflow(entry.workflow, config, { ...checks, workflows: others })]),
       );

@@ -8,7 +8,12 @@ import { formBlocks } from "../forms/render.js";
 import { actions, button, code, context, inline, listOf, paragraph, section, truncate } from "../text.js";
 import { modal } from "./modal.js";
 
-export const startIds = { open: "start.open", picker: "start.picker", form: "start.form" } as const;
+export const startIds = {
+  open: "start.open",
+  picker: "start.picker",
+  form: "start.form",
+  goOn: "start.go_on",
+} as const;
 
 /** What a button or a dialog on the way to a start carries. */
 export interface StartTicket {
@@ -17,6 +22,8 @@ export interface StartTicket {
   version?: number;
   /** The id of a stashed prefill. */
   prefill?: string;
+  /** In place of that: where an agent proposed it. */
+  proposal?: { run: string; entry: string };
 }
 
 /** The name of the environment's field. No input can have it. */
@@ -95,6 +102,11 @@ export function startModal(form: StartForm, ticket: StartTicket): ModalView {
 export const offerBlocks = (text: string, label: string, ticket: StartTicket): KnownBlock[] => [
   paragraph(text),
   actions([button(label, startIds.open, stringifyJson(ticket))]),
+];
+
+export const goOnBlocks = (text: string, label: string, prefill: string): KnownBlock[] => [
+  paragraph(text),
+  actions([button(label, startIds.goOn, prefill)]),
 ];
 
 export function helpBlocks(

@@ -20,14 +20,13 @@ export const question: RequestView<RequestOf<"question">> = {
     copies: "outcome",
   },
   shownAnswer: ({ text }) => ({ text }),
-  wording({ text, choices = [], suggestions = [], outcome }, excerpt) {
+  wording({ text, choices = [], suggestions = [], outcome }, excerpt, { chat }) {
     const options = [...choices, ...suggestions];
     const long = longAmong(options).map((option, index) => `${index + 1}. ${oneLine(option)}`);
     excerpt.isCut ||= !outcome && options.length > MAX_OPTIONS;
+    const how = chat && !chat.isDirect ? "in the thread, with a mention of the bot" : "in the thread";
     const other =
-      suggestions.length > 0
-        ? "Pick a suggestion to edit or send, or reply in the thread."
-        : "Reply in the thread.";
+      suggestions.length > 0 ? `Pick a suggestion to edit or send, or reply ${how}.` : `Reply ${how}.`;
     return {
       emoji: "💬",
       open: text ? "The agent asks" : "The agent is waiting for a message",

@@ -25,7 +25,7 @@ function origin(state: RunState, thread: string | undefined, request?: Request):
     inputs && code(inputs, 80),
     `started by ${askers(state)}`,
     ...marksOf(state, request),
-    thread && link(thread, "Open the thread"),
+    thread && !state.chat?.isDirect && link(thread, "Open the thread"),
   );
 }
 
@@ -53,15 +53,19 @@ export function requestNotices(
   const { copies } = viewOf(request).direct;
   const notices = typeof copies === "function" ? copies(request, mailing) : usualCopies(request, mailing);
   const from = origin(state, links.thread(request.session), request);
-  return notices.map(({ user, topic, text, blocks, isDue, isFinal }) => ({
-    key: `direct/${request.id}/${topic}/${user}`,
-    place: { kind: "direct", user, request: request.id },
-    priority: isDue ? "notice" : "closing",
-    text: notification(`${state.workflow.name}: ${text}`),
-    blocks: [...blocks, from],
-    isObsolete: !isDue,
-    isFinal,
-  }));
+  // The initiator of a chat is following its thread, which in a direct message is where a copy would go.
+  const isInThread = state.chat && (state.chat.isDirect ?? "canFinish" in request);
+  return notices
+    .filter(({ user }) => !isInThread || user !== state.initiator.id)
+    .map(({ user, topic, text, blocks, isDue, isFinal }) => ({
+      key: `direct/${request.id}/${topic}/${user}`,
+      place: { kind: "direct", user, request: request.id },
+      priority: isDue ? "notice" : "closing",
+      text: notification(`${state.workflow.name}: ${text}`),
+      blocks: [...blocks, from],
+      isObsolete: !isDue,
+      isFinal,
+    }));
 }
 
 function usualCopies(request: Request, mailing: Mailing): DirectNotice[] {
@@ -122,7 +126,7 @@ export function endNotices(state: RunState, admins: string[], links: Links): Mes
     ...causes(state),
     origin(state, links.thread(MAIN)),
   ];
-  return union([state.initiator.id], admins).map((user) => ({
+  return union(state.chat ? [] : [state.initiator.id], admins).map((user) => ({
     key: `direct/end/${user}`,
     place: { kind: "direct", user },
     priority: "result",

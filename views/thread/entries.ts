@@ -2,15 +2,18 @@ import type { KnownBlock } from "@slack/types";
 import { chunk, compact } from "es-toolkit/array";
 import { known, taskOf } from "../../engine/rules/lookup.js";
 import { ruleOf } from "../../engine/rules/requests/kinds/index.js";
-import type { Entry, Request, RunState, Shown, TaskState } from "../../engine/rules/state.js";
+import type { Call, Entry, Request, RunState, Shown, TaskState } from "../../engine/rules/state.js";
 import { changeMessage } from "../authoring/change.js";
 import { settledPart, splitMarkdown } from "../markdown.js";
+import { offerBlocks } from "../modals/start.js";
 import { proseBlocks } from "../prose.js";
 import { viewOf } from "../requests/index.js";
 import { taskBadges } from "../status.js";
 import { plainTitle } from "../tasks.js";
 import { code, context, header, inline, link, listOf, literal, mention } from "../text.js";
 import { callLine, isSettled } from "./calls.js";
+import { detailsRow, isAtRest, troubleMessages } from "./chat.js";
+import { marksOf } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
 import { requestCard, requestHeadline } from "./request.js";
 import { resultMessage } from "./result.js";
@@ -27,15 +30,58 @@ export const partKey = (entry: string, part: number | string): string => `entry/
 
 /** `draft` is what the model has written so far of a reply that is not stored yet. */
 export function entryMessages(state: RunState, entry: Entry, links: Links, draft = ""): Message[] {
-  const isOfTask = state.sessions.get(entry.session)?.kind !== "consultation";
+  const isOfTask = !state.chat && state.sessions.get(entry.session)?.kind !== "consultation";
   const task = isOfTask ? state.tasks.get(entry.task ?? "") : undefined;
   const pass = task && task.pass > 1 ? ` (pass ${task.pass})` : "";
-  return contentsOf(state, entry, links, draft).map(({ part, ...content }, index) => ({
+  const contents =
+    (state.chat && chatContents(state, entry, draft)) ?? contentsOf(state, entry, links, draft);
+  return contents.map(({ part, ...content }, index) => ({
     ...content,
     key: partKey(entry.key, part ?? index),
     place: { kind: "reply", session: entry.session, task: task?.id },
     heading: task && header(plainTitle(task) + pass),
   }));
+}
+
+/** Undefined for what a chat shows as any run does. */
+function chatContents(state: RunState, entry: Entry, draft: string): Content[] | undefined {
+  const signed = (parts: Content[], ...notes: (string | false)[]): Content[] => {
+    const smallPrint = [...notes, ...(state.test ? marksOf(state) : [])].filter(Boolean);
+    const footer = [...(smallPrint.length > 0 ? [context(...smallPrint)] : []), detailsRow(state)];
+    return parts.map((part) =>
+      part === parts.at(-1) ? { ...part, blocks: [...part.blocks, ...footer] } : part,
+    );
+  };
+  switch (entry.kind) {
+    case "reply": {
+      if (entry.state === "abandoned") return undefined;
+      if (entry.state === "writing") return reply(entry, draft, false);
+      const isAside = state.sessions.get(entry.session)?.kind === "consultation";
+      return signed(
+        reply(entry, draft, false),
+        isAside && "About the request above. Only its buttons decide.",
+      );
+    }
+    case "calls":
+      // Reads that went well are in Details.
+      return calls(
+        state,
+        entry,
+        (call) => call.risk !== "read" || (isSettled(call) && call.status !== "succeeded"),
+      );
+    case "request": {
+      const request = state.requests.get(entry.request);
+      return request && isAtRest(state, request) ? [] : undefined;
+    }
+    case "ending":
+      if (entry.status === "completed") return signed(prose(entry.text));
+      // The message at the run's end gives the cause.
+      return state.tasks.get(entry.task ?? "")?.definition.optional && entry.text ? undefined : [];
+    case "result":
+      return troubleMessages(state);
+    default:
+      return undefined;
+  }
 }
 
 function contentsOf(state: RunState, entry: Entry, links: Links, draft: string): Content[] {
@@ -68,6 +114,8 @@ function contentsOf(state: RunState, entry: Entry, links: Links, draft: string):
       return [notice(state, entry, links)];
     case "activity":
       return prose(entry.text, context(`🛠️ ${code(entry.worker)}`));
+    case "proposal":
+      return [proposal(state, entry)];
     case "result":
       return [resultMessage(state)];
   }
@@ -98,11 +146,12 @@ function prose(text: string, lead?: KnownBlock): Content[] {
   }));
 }
 
-function reply({ state, text, agent }: EntryOf<"reply">, draft: string): Content[] {
+function reply({ state, text, agent }: EntryOf<"reply">, draft: string, isLabelled = true): Content[] {
   // The label tells the model's words from the product's own.
-  const lead = context(
+  const label = context(
     `🤖 ${agent ? `Agent ${code(agent)}` : "Agent"}${state === "abandoned" ? ", interrupted" : ""}`,
   );
+  const lead = isLabelled ? label : undefined;
   if (state === "stopped")
     return prose(text, lead).map((content, index, all) =>
       index < all.length - 1
@@ -119,8 +168,8 @@ function reply({ state, text, agent }: EntryOf<"reply">, draft: string): Content
   });
 }
 
-function calls(state: RunState, entry: EntryOf<"calls">): Content[] {
-  const all = entry.calls.flatMap((id) => state.calls.get(id) ?? []);
+function calls(state: RunState, entry: EntryOf<"calls">, isShown = (_call: Call) => true): Content[] {
+  const all = entry.calls.flatMap((id) => state.calls.get(id) ?? []).filter(isShown);
   const isTurnOpen = all.some(({ id, session = "" }) =>
     state.sessions.get(session)?.turn?.uses.some(({ call }) => call === id),
   );
@@ -168,6 +217,16 @@ function shownBy(state: RunState, task: TaskState, all: Shown[]): Content[] {
       ? [start, { priority: "result", text: "", blocks: [], part: `file-${at}`, ...upload }]
       : [start];
   });
+}
+
+function proposal({ id: run }: RunState, { key: entry, workflow }: EntryOf<"proposal">): Content {
+  const text = `The agent proposes to run ${workflow}. Nothing starts until you check the form and press Start.`;
+  const blocks = offerBlocks(text, "Open the form", {
+    source: "message",
+    workflow,
+    proposal: { run, entry },
+  });
+  return { priority: "result", text: notification(text), blocks, isFinal: true };
 }
 
 function file(state: RunState, name: string): Content[] {

@@ -24,6 +24,8 @@ export interface Message {
   isFinal?: boolean;
   /** Worth an edit, and no longer worth a post. */
   isObsolete?: boolean;
+  /** It has served its purpose, and is taken out of Slack if it is there. */
+  isWithdrawn?: boolean;
   /** The Markdown of its last block, while the model is still adding to it. */
   stream?: string;
   /** Whom to address that stream to. Without a recipient the message grows by edits, which everyone sees. */

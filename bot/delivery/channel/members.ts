@@ -49,7 +49,7 @@ export class ChannelMembers {
     const { channel, closed, isArchived, invited } = this.channel.record;
     if (!state.channel || !channel || isArchived) return;
     // Removing people still keeps them from a shared channel; a public one they read from outside.
-    const isPrivate = state.audience === "participants" && (!closed || closed === "shared");
+    const isPrivate = state.audience === "participants" && !state.chat && (!closed || closed === "shared");
     if (!isPrivate && !countApprovers) return this.channel.update({ people: undefined, roster: undefined });
 
     const people = together(participantsOf(state), { users: [...state.watchers], groups: [] });

@@ -96,6 +96,7 @@ export class MessageSync {
       case "chat.startStream":
       case "chat.appendStream":
       case "chat.stopStream":
+      case "chat.delete":
         return this.#writeOnTurn(operation);
     }
   }
@@ -130,6 +131,9 @@ export class MessageSync {
       post.streamed = streamed && { ...streamed, text: streamed.text + write.addition };
       post.hash = message.hash;
       post.writtenAt = this.background.clock.elapsed();
+    } else if (write.type === "chat.delete") {
+      await gateway.client.chat.delete({ channel, ts });
+      await posts.update(post, { isGone: true });
     } else if (write.type === "chat.stopStream") {
       // A refusal means that Slack has closed the stream already.
       await refusalIn(gateway.client.chat.stopStream({ channel, ts }));

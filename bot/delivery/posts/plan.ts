@@ -48,7 +48,7 @@ export type Edit = { queue: string; message: Wanted; post: Post };
 /** An operation that is one call to Slack, named by its method. */
 export type Write =
   | (NewPost & { type: "chat.postMessage" | "chat.startStream"; priority: Priority })
-  | (Edit & { type: "chat.update" | "chat.stopStream"; priority: Priority })
+  | (Edit & { type: "chat.update" | "chat.stopStream" | "chat.delete"; priority: Priority })
   | (Edit & { type: "chat.appendStream"; priority: Priority; addition: string });
 
 export type Operation =
@@ -90,7 +90,7 @@ function needsWork(message: Wanted, posted: Posted, { channel, streaming }: Cond
     const isPutOff = message.priority === "streaming" && streaming === "wait";
     return !message.isObsolete && !posted.covered.has(key) && !isPutOff;
   }
-  if (!post.ts) return true;
+  if (!post.ts || message.isWithdrawn) return true;
   // A file that has a message in its place could not be shared, and the message says so.
   if (message.file) return false;
   return message.hash !== post.hash || (post.isStreaming === true && message.stream === undefined);
@@ -117,6 +117,7 @@ function nextPost(next: NewPost, unconfirmed: Post | undefined, conditions: Cond
 /** A stream is added to while that is possible. After that it is closed, and the post is edited. */
 function nextEdit(message: Wanted, post: Post, now: number): Operation {
   const { key: queue, stream, isFinal, priority } = message;
+  if (message.isWithdrawn) return { type: "chat.delete", priority: "closing", queue, message, post };
   const ms = editDueAt(message, post) - now;
   if (ms > 0) return { type: "wait", queue, ms };
   const edit = { queue, message, post };

@@ -18,6 +18,8 @@ export interface Post {
   hash?: string;
   /** The session whose thread it opens. */
   rootOf?: string;
+  /** A chat did not post the first message of its thread, so it never changes or deletes it. */
+  isBorrowed?: true;
   /** The session in whose thread it is, and the tasks that it speaks of. */
   session?: string;
   tasks?: string[];

@@ -2,11 +2,14 @@
 import { randomUUID } from "node:crypto";
 import type { Connection, Model } from "mongoose";
 import type { Clock } from "../../../engine/async/clock.js";
+import { MAIN } from "../../../engine/rules/lookup.js";
 import { modelOf, ofRun } from "../../../engine/store/database.js";
 import { rootKey } from "../../../views/thread/run-card.js";
 import { updateOf } from "../update.js";
 import type { Posted } from "./plan.js";
 import type { Post } from "./post.js";
+
+const ours = { isBorrowed: { $exists: false } };
 
 export class PostStore {
   private readonly model: Model<Post>;
@@ -28,7 +31,7 @@ export class PostStore {
 
   /** The thread that this message opens, if any. */
   async threadOf(channel: string, ts: string): Promise<{ run: string; session: string } | undefined> {
-    const root = await this.model.findOne({ channel, ts }).lean();
+    const root = await this.model.findOne({ channel, ts, ...ours }).lean();
     return root?.rootOf ? { run: root.run, session: root.rootOf } : undefined;
   }
 
@@ -54,12 +57,12 @@ export class PostStore {
   }
 
   async keepResponseUrl(channel: string, ts: string, responseUrl: string): Promise<void> {
-    await this.model.updateOne({ channel, ts }, { $set: { responseUrl } });
+    await this.model.updateOne({ channel, ts, ...ours }, { $set: { responseUrl } });
   }
 
   /** Resolves to the post, if the message was one of ours. */
   markGone(channel: string, ts: string): Promise<Post | null> {
-    return this.model.findOneAndUpdate({ channel, ts }, { $set: { isGone: true } }).lean();
+    return this.model.findOneAndUpdate({ channel, ts, ...ours }, { $set: { isGone: true } }).lean();
   }
 
   async move(from: string, to: string): Promise<void> {
@@ -91,8 +94,16 @@ export class RunPosts implements Posted {
     for (const post of posts.toSorted((one, other) => one.intendedAt - other.intendedAt)) this.index(post);
   }
 
+  /** All of a chat's sessions share its one thread. */
   rootOf(session: string): Post | undefined {
-    return this.byKey.get(rootKey(session));
+    const main = this.byKey.get(rootKey(MAIN));
+    return main?.isBorrowed ? main : this.byKey.get(rootKey(session));
+  }
+
+  /** Makes a message that is in Slack already the start of the run's thread. */
+  async borrow(channel: string, ts: string): Promise<void> {
+    if (!this.rootOf(MAIN))
+      await this.intend({ key: rootKey(MAIN), rootOf: MAIN, channel, ts, isBorrowed: true });
   }
 
   /** Stores that a post is about to be made. */

@@ -48,6 +48,11 @@ export const builtins = {
         .optional(),
     }),
   },
+  start_workflow: {
+    description:
+      "Proposes a workflow. People get its form, filled in with your inputs, and only they can start it. The workflows:",
+    input: z.object({ workflow: text, inputs: object.optional() }),
+  },
   sleep: {
     description: "Waits for a time. A person's message ends the wait early.",
     input: z.object({

@@ -18,7 +18,7 @@ export function writeUnderCard(
   approval: Approval,
   speaker: Session,
   input: Input,
-): string {
+): string | undefined {
   const { state, facts } = decision;
   const hint = ruleOf(approval).hint?.(approval);
   if (!facts.hasModel(state.environment.name)) {
@@ -26,6 +26,7 @@ export function writeUnderCard(
     return `${hint} No model is set, so no agent answers questions here.`;
   }
   const consultation = consultationOn(decision, approval, proposerOf(state, approval) ?? speaker);
+  if (state.chat) return consult(decision, consultation, input);
   // Its thread would otherwise show answers without their questions.
   const text = `wrote in the run's thread: “${input.text.slice(0, 1000) || "(a file)"}”`;
   decision.emit({ type: "run_noticed", session: consultation.id, by: input.from, text });

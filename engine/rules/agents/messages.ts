@@ -1,5 +1,5 @@
 // Where a person's message in a thread goes.
-import { isParticipant } from "../access.js";
+import { mayTalk } from "../access.js";
 import { accepted, type Action, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { attach } from "../files.js";
@@ -33,7 +33,7 @@ export function takeMessage(
   message: Extract<Action, { type: "message" }>,
 ): Result {
   const { state } = decision;
-  if (!isParticipant(state, actor)) return turnAway(decision, actor);
+  if (!mayTalk(state, actor)) return turnAway(decision, actor);
   const thread = state.sessions.get(message.session);
   if (!thread) return refuse("not_found", "This run has no such thread.");
   const objection = message.text.trim() ? objectionToText(message.text) : undefined;
@@ -53,9 +53,14 @@ export function takeMessage(
     from,
     message: `m${state.position}`,
     files: names.length ? names : undefined,
+    quoted: message.quoted?.length ? message.quoted : undefined,
+    ts: message.ts,
+    earlier: message.earlier,
   };
   const note =
-    message.text.trim() || names.length ? route(decision, actor, thread, input, message) : undefined;
+    message.text.trim() || input.quoted || names.length
+      ? route(decision, actor, thread, input, message)
+      : undefined;
   return { ok: true, note: [...objections, note].filter(Boolean).join(" ") || undefined };
 }
 

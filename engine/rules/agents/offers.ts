@@ -12,6 +12,7 @@ import type { RunState, Session } from "../state.js";
 import { reviewIn } from "../tasks/send-back.js";
 import { type Builtin, builtins, schemaOfBuiltin } from "./builtins.js";
 import { withReason } from "./reasons.js";
+import { describeProposable, proposableBy } from "./start-workflow.js";
 
 export const subAgentOf = (state: RunState, { assignment }: Session): SubAgent | undefined =>
   assignment?.agent === undefined
@@ -35,6 +36,7 @@ export function builtinsOf(state: RunState, session: Session): Builtin[] {
     ...when(!task.interactive || assignment?.isFinishing || session.kind === "delegate", "finish_task"),
     ...(["ask", "request_approval", "sleep", "write_file", "note"] as const),
     ...reading,
+    ...when(proposableBy(state, session).length, "start_workflow"),
     ...when(agent?.transfers.length, "transfer"),
     ...when(agent?.delegates.length, "delegate"),
   ];
@@ -50,6 +52,11 @@ function builtinOffer(state: RunState, session: Session, name: Builtin): Offer {
   });
   const oneOf = (choices: string[] = []): JsonObject => ({ type: "string", enum: choices });
 
+  if (name === "start_workflow") {
+    const all = proposableBy(state, session);
+    const description = [offer.description, ...all.map(describeProposable)].join("\n");
+    return { ...having({ workflow: oneOf(all.map((one) => one.name)) }), description };
+  }
   if (name === "transfer") return having({ agent: oneOf(subAgentOf(state, session)?.transfers) });
   if (name === "delegate") return having({ agent: oneOf(subAgentOf(state, session)?.delegates) });
   if (name === "give_verdict" && !reviewIn(taskOf(state, session.assignment))?.changes)

@@ -12,6 +12,7 @@ import { delegate, returnToParent, transfer } from "./handoff.js";
 import { builtinsOf } from "./offers.js";
 import { requestApproval } from "./plan.js";
 import { listTasks, readHistory } from "./recall.js";
+import { proposeWorkflow } from "./start-workflow.js";
 import { type InUse, respond, type Using } from "./uses.js";
 import { ask, settleWait, sleep, stall, waitForMessage } from "./waits.js";
 
@@ -22,6 +23,7 @@ const handlers: { [Name in Builtin]?: Handler<Name> } = {
   ask,
   sleep,
   request_approval: requestApproval,
+  start_workflow: proposeWorkflow,
   delegate,
   transfer,
   finish_task: finishTask,

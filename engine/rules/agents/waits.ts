@@ -13,8 +13,20 @@ import { heldByUse, type InUse, isPutOff, NOT_ASKED, respond, type Using } from 
 
 const LONGEST_SLEEP = 366 * 24 * 3600_000;
 
+const SILENCE = 24 * 3600_000;
+
+/** A chat does not wait for ever for people to write. */
+const silentAt = ({ state, now }: Decision, terms: Terms): number | undefined =>
+  state.chat && "canFinish" in terms ? now + SILENCE : undefined;
+
 function waitBetweenTurns(decision: Decision, { id: session, assignment }: Session, terms: Terms): void {
-  openRequest(decision, terms, { holder: { of: "session", session }, task: assignment?.task, session });
+  const holder = { of: "session", session } as const;
+  openRequest(decision, terms, {
+    holder,
+    task: assignment?.task,
+    session,
+    silentAt: silentAt(decision, terms),
+  });
 }
 
 /** Whether Finish run is offered while this session waits for a reply. */
@@ -39,7 +51,11 @@ function wait(using: InUse, terms: Terms, deadline?: number): string | void {
     ({ request, name }) => request !== undefined && name !== "request_approval",
   );
   if (isWaiting) return "You can wait for only one thing in a reply. Use this again once the other is over.";
-  openRequest(using.decision, terms, { ...heldByUse(using), deadline });
+  openRequest(using.decision, terms, {
+    ...heldByUse(using),
+    deadline,
+    silentAt: silentAt(using.decision, terms),
+  });
 }
 
 export function ask(using: Using<"ask">): string | void {

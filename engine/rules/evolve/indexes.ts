@@ -26,7 +26,10 @@ export function reindex(state: RunState, event: Event): void {
   const { deadlines } = state;
   const { request, call, session, task } = subjectsOf(state, event);
   if (request) {
-    const dueAt = Math.min(request.deadline ?? Infinity, ruleOf(request).dueAt?.(request) ?? Infinity);
+    const dueAt = Math.min(
+      request.deadline ?? request.silentAt ?? Infinity,
+      ruleOf(request).dueAt?.(request) ?? Infinity,
+    );
     deadlines.set(request, request.outcome ? undefined : dueAt);
   }
   if (call) {

@@ -27,6 +27,8 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     startedIn: origin.startedIn,
     context: origin.context,
     link: origin.link,
+    chat: origin.chat,
+    proposable: origin.proposable,
     schedule: origin.schedule,
     test: origin.test,
     lock: origin.lock,
@@ -37,7 +39,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     startedAt: at,
     updatedAt: at,
     hasNamedMarks: undefined,
-    channel: origin.audience === "channel" ? origin.startedIn : undefined,
+    channel: origin.audience === "channel" || origin.chat ? origin.startedIn : undefined,
     groups,
     tasks: new Map(groups.flatMap(({ tasks }) => [...tasks])),
     requests: new Map(),
@@ -68,6 +70,8 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     watchers: new Set(),
     strangers: new Set(),
     discussed: new Set(),
+    askers: new Map(),
+    threadHeard: new Set(),
     seen: new Set(),
     ready: new Set(),
     active: new Set(),
@@ -121,6 +125,12 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       state.watchers.add(event.by);
       return;
     case "run_heard":
+      return;
+    case "run_asked":
+      state.askers.set(event.by.id, event.by);
+      return;
+    case "run_workflow_proposed":
+      addEntry(state, { kind: "proposal", workflow: event.workflow, inputs: event.inputs }, event);
       return;
     case "run_overheard":
       state.strangers.add(event.by);

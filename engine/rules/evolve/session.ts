@@ -26,7 +26,8 @@ export function evolveSession(state: RunState, event: SessionEvent): void {
   switch (event.type) {
     case "session_assigned":
       session.assignment = { ...event.assignment, phase: "working" };
-      session.inbox.push({ text: event.assignment.briefing });
+      // In a chat the mention is what the model has to answer, so it stays last.
+      session.inbox.splice(state.chat ? 0 : Infinity, 0, { text: event.assignment.briefing });
       session.failures = 0;
       if (session.kind !== "delegate") known(state.tasks, event.assignment.task).session = session.id;
       return;
@@ -95,6 +96,8 @@ function tell(
 ): void {
   const { input } = event;
   const task = session.assignment?.task;
+  for (const above of input.earlier ?? []) tell(state, session, { ...event, input: above, isHeld: false });
+  if (input.ts) state.threadHeard.add(input.ts);
   session.inbox.push(input);
   if (input.about) (session.heardOf ??= new Set()).add(input.about);
   if (input.from ?? input.quoted) state.heard.push(input);

@@ -11,9 +11,11 @@ export function openRequest(decision: Decision, terms: Terms, asking: Asking): s
   const { state } = decision;
   const id = `q${state.requests.size + 1}`;
   const who = asking.who ?? only(state.initiator.id);
+  // Here, so that it holds for every way in which an approval comes to be asked for.
+  const askers = "allowSelf" in terms && state.askers.size > 0 && { askers: [...state.askers.values()] };
   decision.emit({
     type: "request_opened",
-    request: { ...terms, ...asking, id, who, session: threadOf(state, asking.session) },
+    request: { ...askers, ...terms, ...asking, id, who, session: threadOf(state, asking.session) },
   });
   return id;
 }

@@ -76,6 +76,8 @@ export interface ApprovalTerms {
   allowSelf: boolean;
   /** Those whose votes the policy takes away. */
   excluded?: People;
+  /** In a chat: those whose mentions led to it. Like the initiator, they have no vote without `allowSelf`. */
+  askers?: Person[];
   /** Whether Request changes is offered. */
   hasChanges?: boolean;
   remindEvery?: number;
@@ -211,6 +213,8 @@ export interface Opening {
   who: People;
   role?: Role;
   deadline?: number;
+  /** In a chat: when the run completes if this is still unanswered. */
+  silentAt?: number;
 }
 
 export interface Progress {

@@ -226,6 +226,17 @@ export interface Link {
   firstSource?: Source;
 }
 
+/** Where a run lives that a mention or a direct message started. Both values are Slack's `ts`. */
+export interface Chat {
+  thread: string;
+  firstMention: string;
+  /** From 0, among the chats that the thread has had. */
+  number: number;
+  isDirect?: true;
+}
+
+export type Proposable = Pick<Workflow, "name" | "description" | "inputs">;
+
 /** All that is fixed when a run starts. */
 export interface Origin {
   workflow: Workflow;
@@ -245,6 +256,9 @@ export interface Origin {
   /** What the agents are told besides their task: the message it started from, or the run it follows. */
   context?: string;
   link?: Link;
+  chat?: Chat;
+  /** The workflows that its agents may propose. */
+  proposable?: Proposable[];
   schedule?: { cron: string; dueAt: number; isLate: boolean };
   test?: TestSetup;
   lock?: string;
@@ -291,6 +305,7 @@ export type EntryContent =
   /** A line from the engine, in plain text, about something that `by` did if that is set. It ends in links to `threads`. */
   | { kind: "notice"; text: string; by?: Person; threads?: string[] }
   | { kind: "activity"; worker: string; text: string }
+  | { kind: "proposal"; workflow: string; inputs: JsonObject }
   | { kind: "result" };
 
 /** One thing for a thread to show. */
@@ -364,6 +379,10 @@ export interface RunState extends Origin {
   watchers: Set<string>;
   /** Non-participants who have been told that the run does not hear them. */
   strangers: Set<string>;
+  /** In a chat: those whose words the agent is acting on, since it last answered and fell silent. */
+  askers: Map<string, Person>;
+  /** In a chat: the messages of its thread that an agent has been given, by `ts`. */
+  threadHeard: Set<string>;
   /** Identities of the commands already taken. */
   seen: Set<string>;
 

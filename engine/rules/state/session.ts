@@ -64,6 +64,9 @@ export interface Input {
   /** The id of the person's message. */
   message?: string;
   files?: string[];
+  /** In a chat: its place in the thread, and what was written there before it. */
+  ts?: string;
+  earlier?: Input[];
   /** It stays for the session's next task if this one ends first. */
   isLasting?: boolean;
   /** The approval under whose card it was written, before the decision. */

@@ -16,6 +16,7 @@ export const agentSchema = z
     prompt: prose.optional(),
     model: text.optional(),
     tools,
+    workflows: z.array(text).optional().describe("Workflows that it may propose, for a person to start."),
     output: fields.optional(),
     approval: policy.optional().describe("Who decides what this agent asks for."),
     interactive: z.boolean().optional().describe("Keeps talking until someone presses Finish run."),
@@ -66,6 +67,7 @@ export const agent: TaskFormat<AgentTask> = {
       yield* checkModel(subject, task.model ?? "default", [...body, "model"], options);
     yield* checkTools(subject, boundAt(body, task.tools));
     yield* checkOfferedNames(boundTo(task, place));
+    yield* checkProposable(task, body, options);
     yield* checkFields(task.output ?? {}, [...body, "output"]);
   },
 };
@@ -175,4 +177,17 @@ function* checkOfferedNames(bindings: Bound[]): Generator<Fault> {
       };
     offered.set(name, other);
   }
+}
+
+function* checkProposable(task: AgentTask, body: Path, { workflows }: CheckOptions): Generator<Fault> {
+  if (workflows === "later") return;
+  const known = [...(workflows?.keys() ?? [])];
+  for (const [index, name] of (task.workflows ?? []).entries())
+    yield* unknown(
+      "workflow",
+      name.toLowerCase(),
+      known,
+      [...body, "workflows", index],
+      "Add it under workflows/.",
+    );
 }

@@ -79,6 +79,12 @@ export function workflowsUsedBy(workflow: Workflow): string[] {
   return [...new Set(uses.map(({ name }) => name.toLowerCase()))];
 }
 
+/** The workflows that its agents may propose, in lower case. */
+export function workflowsProposedBy(workflow: Workflow): string[] {
+  const names = allTasksIn(workflow).flatMap((task) => ("workflows" in task && task.workflows) || []);
+  return [...new Set(names.map((name) => name.toLowerCase()))];
+}
+
 /** Everything that is evaluated for a task, its sub-agents included, but not the tasks inside it. */
 export function sitesOf(workflow: Workflow, task: Task, path: Path = []): Site[] {
   const format = formatOf(task);

@@ -63,7 +63,7 @@ export function wording(
     ...(smallPrint ? [context(smallPrint)] : []),
   ];
   // In the thread, the card stands under a heading with its task's title.
-  const subject = options.isInThread && approval.subject !== "plan" ? "" : title;
+  const subject = options.isInThread && !state.chat && approval.subject !== "plan" ? "" : title;
   const open = `${nounOf(approval)} needed${subject && `: ${subject}`}`;
   return { emoji: "✋", open, closed: subject, body, hasDeadline: true, verdict: "first" };
 }
@@ -86,14 +86,15 @@ function lossWarning(state: RunState, approval: Approval): KnownBlock[] {
   ];
 }
 
-function askerOf(state: RunState, { subject, task = "" }: Approval): string {
+function askerOf(state: RunState, { subject, task = "", askers: inChat }: Approval): string {
   const isAgent = subject !== "task" && state.tasks.get(task)?.definition.kind === "agent";
-  return `Asked by ${isAgent ? "the agent, for " : ""}${askers(state)}`;
+  return `Asked by ${isAgent ? "the agent, for " : ""}${inChat ? listOf(inChat.map(mention), 5) : askers(state)}`;
 }
 
 /** If only they are named, they stay, and the card says that too few can decide. */
-function withoutAskers(state: RunState, { who, allowSelf }: Approval): People {
-  const users = allowSelf ? who.users : difference(who.users, askersOf(state).users);
+function withoutAskers(state: RunState, { who, allowSelf, askers: inChat = [] }: Approval): People {
+  const barred = [...askersOf(state).users, ...inChat.map(({ id }) => id)];
+  const users = allowSelf ? who.users : difference(who.users, barred);
   return users.length + who.groups.length > 0 ? { ...who, users } : who;
 }
 
@@ -105,7 +106,8 @@ function standing(state: RunState, approval: Approval, { links }: CardOptions): 
   const voters = votes.map(
     ({ by, at, comment }) => `${mention(by)} ${date(at)}${comment ? `: “${inline(comment, 120)}”` : ""}`,
   );
-  const thread = approval.consultation && link(links?.thread(approval.consultation), "its consultation");
+  const thread =
+    !state.chat && approval.consultation && link(links?.thread(approval.consultation), "its consultation");
   return lines(
     !outcome &&
       spaced(

@@ -1,6 +1,6 @@
 // People's decision on a task, on one call, or on an agent's plan.
 import { partition } from "es-toolkit/array";
-import { isEligible, isExcluded, isInitiator } from "../../access.js";
+import { hasAskedFor, isEligible, isExcluded, isInitiator } from "../../access.js";
 import { refuse, type Result } from "../../commands.js";
 import type { RequestEvent } from "../../events.js";
 import { known } from "../../lookup.js";
@@ -83,6 +83,8 @@ function objectionToVote(state: RunState, request: Approval, actor: Actor): stri
     return "The workflow excludes you from this decision, so someone else must make it.";
   if (actor.id === state.onBehalfOf?.id && !request.allowSelf)
     return "This run was started on your behalf, so someone else must decide.";
+  if (hasAskedFor(request, actor.id) && !request.allowSelf)
+    return "You asked the agent for this, so someone else must decide.";
   if (isAmong(actor, request.who))
     return `You are named on this request but do not hold the ${request.role} role. An admin can add you under roles in threadrun.yml.`;
   return "You are not one of this request's approvers, so nothing was decided. Ask one of those named on the card.";

@@ -1,6 +1,6 @@
 // An agent waits for a message: after `ask`, or without a question after a plain reply or Stop.
 import { trim } from "es-toolkit/string";
-import { isParticipant } from "../../access.js";
+import { mayTalk } from "../../access.js";
 import { objectionToText, passReply } from "../../agents/replies.js";
 import type { Result } from "../../commands.js";
 import { personOf } from "../../people.js";
@@ -14,7 +14,7 @@ export const question: RequestRule<RequestOf<"question">> = {
   admits: () => false,
   needsAdmin: () => false,
   objection: (state, _request, actor) =>
-    unless(isParticipant(state, actor), "Only this run's participants can answer."),
+    unless(mayTalk(state, actor), "Only this run's participants can answer."),
   answers: ({ canFinish }) => ({ text: reply, finish: canFinish && finishConversation }),
   status: () => ["needs_input", "waiting_for_input"],
   describe: (_state, _request, task) => `Waiting for a participant's reply in ${task}.`,
@@ -22,6 +22,13 @@ export const question: RequestRule<RequestOf<"question">> = {
     if (text === undefined) return "wakes";
     const isAnswer = !choices || message.isAddressed || choices.map(bare).includes(bare(message.text));
     return isAnswer ? "answers" : "accompanies";
+  },
+  evolve(state, { text, holder }, event) {
+    // A stopped agent has not answered, and may go on with what it was asked.
+    const session = state.sessions.get("session" in holder ? holder.session : "");
+    const hasAnswered = text === undefined && session?.assignment?.phase !== "stopped";
+    const isAlone = state.active.size === 1 && session?.kind === "main";
+    if (event.type === "request_opened" && hasAnswered && isAlone) state.askers.clear();
   },
 };
 
@@ -34,6 +41,7 @@ function reply(answering: Answering<Request, "text">): Result {
   const objection = objectionToText(text);
   if (objection) return objection;
   passReply(decision, request, { text, from: personOf(actor) });
+  if (decision.state.chat) decision.emit({ type: "run_asked", by: personOf(actor) });
   return close(answering, "answered", { text });
 }
 
