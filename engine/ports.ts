@@ -49,6 +49,8 @@ export interface CallOrder {
   run: string;
   /** The call's id within its run. It is the same each time that the call is sent. */
   call: string;
+  /** The id of an earlier call that this one tries again, if that one may have happened. */
+  repeats?: string;
   /** Awaited at the last moment before the call leaves; false means that it must not. */
   maySend(): Promise<boolean>;
   /** Unset: the tool may not ask, and its call fails if it does. */

@@ -1,7 +1,7 @@
 // How far a list has got, for the run card, Details and the API alike.
 import { sortBy } from "es-toolkit/array";
 import { z } from "zod";
-import { hasFailed } from "../rules/lookup.js";
+import { hasFailed, hasFailedPart } from "../rules/lookup.js";
 import type { TaskGroup, TaskState } from "../rules/state.js";
 
 export const itemCountsSchema = z.object({
@@ -29,11 +29,11 @@ function endingOf({ tasks }: TaskGroup): "completed" | "failed" | "cutShort" {
 
 /** Undefined for a task that is no list, or whose list is not known yet. */
 export function itemCountsOf(task: TaskState): ItemCounts | undefined {
-  const { items, parts, partsUnderWay: underWay, hasFailedPart, halt } = task;
+  const { items, parts, partsUnderWay: underWay, halt } = task;
   if (!items) return undefined;
   const ended = { completed: 0, failed: 0, cutShort: 0 };
   // The run card asks at every step of a list, so the items are looked at only once there is trouble.
-  if (!hasFailedPart && !halt) ended.completed = parts.length - underWay;
+  if (!hasFailedPart(task) && !halt) ended.completed = parts.length - underWay;
   else for (const part of parts) if (!part.unfinished) ended[endingOf(part)]++;
   return { total: items.length, ...ended, underWay, notStarted: items.length - parts.length };
 }

@@ -52,6 +52,8 @@ export const topTasksOf = ({ groups }: RunState): TaskState[] =>
 export const hasFailed = ({ status, definition }: TaskState): boolean =>
   status === "failed" && !definition.optional;
 
+export const hasFailedPart = ({ failing }: TaskState): boolean => Boolean(failing?.size);
+
 /** Whether the task is being ended from outside, so that nothing more is to be begun for it. */
 export const isBeingCutShort = (state: RunState, task: TaskState): boolean =>
   !task.isFinally && (state.interruption !== undefined || ownersOf(task.group).some(({ halt }) => halt));

@@ -1,11 +1,12 @@
 // What an executor is handed, read from the state at the moment its effect was logged as started.
+import { isDeepStrictEqual } from "node:util";
 import type { CallOrder, SessionOrder, StepOrder } from "../ports.js";
 import { instructionsFor } from "./agents/briefing.js";
 import { offersOf } from "./agents/offers.js";
 import { outputFile } from "./agents/outputs.js";
 import type { SessionRequested } from "./events.js";
 import type { Facts } from "./facts.js";
-import { known, workflowOf } from "./lookup.js";
+import { known, taskOf, workflowOf } from "./lookup.js";
 import { answersFor } from "./requests/kinds/elicitation.js";
 import type { Call, RunState, Session } from "./state.js";
 
@@ -34,11 +35,24 @@ export function stepOrderOf(
   };
 }
 
+/** A `call` task's `retries` make a new call, which a server must still be able to tell for the same write. */
+function firstInDoubt(state: RunState, call: Call): Call | undefined {
+  if (call.session || call.risk === "read") return undefined;
+  return taskOf(state, call).calls.find(
+    (earlier) =>
+      earlier !== call &&
+      earlier.isInDoubt &&
+      isDeepStrictEqual(earlier.args, call.args) &&
+      earlier.tool === call.tool,
+  );
+}
+
 export function callOrderOf(state: RunState, call: Call): Omit<CallOrder, "signal" | "maySend" | "ask"> {
   return {
     run: state.id,
     environment: state.environment.name,
     call: call.id,
+    repeats: firstInDoubt(state, call)?.id,
     tool: call.tool,
     args: call.args,
     timeout: timeoutOf(call),

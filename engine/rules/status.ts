@@ -17,22 +17,18 @@ const statusWhile = (request: Request): LiveStatus => ruleOf(request).status(req
 
 const rank = (status: LiveStatus): number => liveStatuses.indexOf(status);
 
-function mostPressing(state: RunState): Request | undefined {
-  let first: Request | undefined;
-  for (const request of state.openRequests) {
-    if (!first || rank(statusWhile(request)) < rank(statusWhile(first))) first = request;
-  }
+function mostPressing({ requestsByStatus }: RunState): Request | undefined {
+  const [first] = liveStatuses.map((status) => requestsByStatus.get(status)).find(Boolean) ?? [];
   return first;
 }
 
-export function isBackingOff(state: RunState): boolean {
-  const waiting = [...state.active, ...state.unsettledCalls, ...state.sessions.values()];
-  return waiting.some(({ notBefore }) => notBefore !== undefined);
-}
+export const isBackingOff = ({ backingOff }: RunState): boolean => backingOff.size > 0;
 
 /** A task that is between two tries of its `until`. */
-export const pollingIn = ({ active }: RunState): TaskState | undefined =>
-  [...active].find(({ notBefore, misses, failure }) => notBefore !== undefined && misses > 0 && !failure);
+function pollingIn({ backingOff }: RunState): TaskState | undefined {
+  for (const one of backingOff) if ("misses" in one && one.misses > 0 && !one.failure) return one;
+  return undefined;
+}
 
 function ownStatus(state: RunState): LiveStatus | undefined {
   if (isWorking(state) || state.hold?.reason === "server") return "running";
@@ -81,8 +77,7 @@ export function waitingFor(state: RunState): string {
 }
 
 /** Whether a person has yet to say what came of a write. */
-export const isInDoubt = (state: RunState): boolean =>
-  [...state.openRequests].some((request) => statusWhile(request) === "needs_recovery");
+export const isInDoubt = (state: RunState): boolean => state.requestsByStatus.has("needs_recovery");
 
 /** A write with no answer may still be under way, so its run keeps the lock until a person has looked. */
 export const keepsLock = (state: RunState): boolean => state.finishedAt === undefined || isInDoubt(state);

@@ -1,5 +1,6 @@
 // What a run's record carries so that lists and metrics cost the same however many runs are stored.
 import { isDesignSession } from "../design/workflow.js";
+import { hasFailedPart } from "../rules/lookup.js";
 import type { Ending, FailureKind, RunState } from "../rules/state.js";
 import type { Index } from "./database.js";
 import type { RunRecord } from "./records.js";
@@ -46,9 +47,10 @@ export function tallyOf(state: RunState): Tally | undefined {
   const { finishedAt, outcome, usage } = state;
   if (finishedAt === undefined || !outcome || state.test || isDesignSession(state)) return undefined;
   const failures: Tally["failures"] = {};
-  for (const { failure, hasFailedPart, halt } of state.tasks.values()) {
+  for (const task of state.tasks.values()) {
+    const { failure, halt } = task;
     // A list or an inner workflow that failed with one of its tasks is no second failure.
-    if (failure && (halt || !hasFailedPart)) failures[failure.kind] = (failures[failure.kind] ?? 0) + 1;
+    if (failure && (halt || !hasFailedPart(task))) failures[failure.kind] = (failures[failure.kind] ?? 0) + 1;
   }
   return { workflow: state.workflow.name, outcome, leadTime: finishedAt - state.startedAt, usage, failures };
 }

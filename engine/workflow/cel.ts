@@ -25,6 +25,8 @@ export type Reference = [string, ...string[]];
 export interface Expression {
   source: string;
   references: Reference[];
+  /** The names of the functions and methods that it calls. */
+  functions: string[];
   /** Each fixed text that a reference is compared with, by `==`, `!=` or `in`. */
   comparisons: { reference: Reference; text: string }[];
   /** Its CEL type, or why it cannot have one. */
@@ -77,8 +79,8 @@ function build(source: string): Expression {
     throw new ExpressionError(source, `is longer than the limit of ${most.characters} characters. Split it.`);
   }
   const program = parse(source);
-  const { references, comparisons, methods } = survey(source, program.ast);
-  const loopCount = methods.filter((method) => loops.has(method)).length;
+  const { references, comparisons, functions } = survey(source, program.ast);
+  const loopCount = functions.filter((name) => loops.has(name)).length;
   if (loopCount > most.loops) {
     throw new ExpressionError(source, `has more than the limit of ${most.loops} loops. Simplify it.`);
   }
@@ -91,10 +93,11 @@ function build(source: string): Expression {
       return program(withMaps(variables) as object);
     }
   };
-  const mayRunLong = loopCount > 0 || methods.includes("matches");
+  const mayRunLong = loopCount > 0 || functions.includes("matches");
   return {
     source,
     references,
+    functions,
     comparisons,
     check() {
       const { type, error } = program.check();
@@ -148,13 +151,10 @@ function summaryOf(error: unknown): string {
   return (error instanceof Error ? error.message : String(error)).split("\n", 1)[0] ?? "";
 }
 
-function survey(
-  source: string,
-  root: ASTNode,
-): Pick<Expression, "references" | "comparisons"> & { methods: string[] } {
+function survey(source: string, root: ASTNode): Pick<Expression, "references" | "comparisons" | "functions"> {
   const comparisons: Expression["comparisons"] = [];
   const references: Reference[] = [];
-  const methods: string[] = [];
+  const functions: string[] = [];
   const visit = (node: ASTNode, bound: string[]): void => {
     const reference = referenceAt(node);
     if (reference) {
@@ -168,9 +168,10 @@ function survey(
         `cannot make an object with the key "${key}". Write the object in YAML, or use fromJson.`,
       );
     comparisons.push(...comparisonsAt(node).filter(({ reference: [name] }) => !bound.includes(name)));
+    if (node.op === "call") functions.push(node.args[0]);
     if (node.op !== "rcall") return childrenOf(node.args).forEach((child) => visit(child, bound));
     const [method, receiver, [first, ...rest]] = node.args;
-    methods.push(method);
+    functions.push(method);
     visit(receiver, bound);
     const variable = loops.has(method) && first?.op === "id" ? first.args : undefined;
     if (first && variable === undefined) visit(first, bound);
@@ -181,7 +182,7 @@ function survey(
     });
   };
   visit(root, []);
-  return { references, comparisons, methods };
+  return { references, comparisons, functions };
 }
 
 function comparisonsAt(node: ASTNode): Expression["comparisons"] {

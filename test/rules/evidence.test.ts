@@ -1,8 +1,9 @@
 // `until`, `onFailure`, `recheck` and `verify`.
 import { describe, expect, test } from "vitest";
 import type { Approval } from "../../engine/rules/state.js";
+import { callOrderOf } from "../../engine/rules/orders.js";
 import { waitingFor } from "../../engine/rules/status.js";
-import { admin, approver, call, initiator, review, second, sre, World } from "./world.js";
+import { admin, agent, approver, call, initiator, review, second, sre, use, World } from "./world.js";
 
 const result = (output: any) => ({ kind: "result", output }) as const;
 const refused = { kind: "error", text: "503" } as const;
@@ -188,6 +189,70 @@ describe("recheck", () => {
   });
 });
 
+describe("a read that two approvals rest on", () => {
+  const hosts = "${{ tasks.list.output.hosts }}";
+  const both = { needs: ["security", "review"] };
+  const ifAny = { ...both, if: "size(tasks.list.output.hosts) > 0" };
+  const write = call("apply", { target: "a" });
+  const cardOf = (world: World, task: string) => world.open.find((request) => request.task === task)!;
+
+  /** The list is empty on both cards, and has a host by the time that `review` passes. */
+  function changed(security: object, more: object) {
+    const tasks = {
+      list: call("lookup", { target: "all" }),
+      security: review(security, { needs: ["list"] }),
+      review: review({ recheck: ["list"] }, { needs: ["list"] }),
+      ...more,
+    };
+    const others = { part: { inputs: { who: { type: "string" } }, tasks: { write } } };
+    const world = new World(
+      { inputs: { who: { type: "string" } }, tasks },
+      { inputs: { who: second.id }, others },
+    );
+    world.endCall(result({ hosts: [] }));
+    for (const _card of ["first", "second"]) {
+      world.answer(approver, "approve", cardOf(world, "review"));
+      world.endCall(result({ hosts: ["a"] }));
+    }
+    world.answer(second, "approve", cardOf(world, "security"));
+    return world;
+  }
+
+  test("is rechecked against what each one's own card showed", () => {
+    const world = changed({ recheck: ["list"], summary: hosts }, {});
+    world.endCall(result({ hosts: ["a"] }));
+    expect(world.open).toMatchObject([
+      { task: "security", summary: '["a"]', changes: [{ before: "c1", after: "c4" }] },
+    ]);
+  });
+
+  test.each<[string, object]>([
+    ["an item", { ...both, each: { in: hosts, tasks: { write } } }],
+    ["a call that its if had left out", { ...ifAny, ...write }],
+    ["an inner call", { ...ifAny, workflow: { name: "part", inputs: { who: approver.id } } }],
+    ["an agent's call", agent({ tools: [{ tool: "ops.apply", approval: "security" }] }, ifAny)],
+  ])("lets %s pass no approval whose card lacked it", (_name, later) => {
+    const world = changed({ approvers: { users: ["${{ inputs.who }}"] } }, { later });
+    if (world.stepping.length) world.reply(use("ops__apply", { target: "a" }));
+    expect([world.flying, world.open]).toMatchObject([
+      [],
+      [{ who: { users: [second.id] }, permits: [{ args: { target: "a" } }] }],
+    ]);
+  });
+});
+
+test("a retry of a write that had no answer is marked as the same write", () => {
+  const world = new World({ tasks: { revoke: call("revoke", { target: "a" }, { retries: 2 }) } });
+  const repeats = () => callOrderOf(world.state, world.flying[0]!).repeats;
+  world.endCall(refused);
+  world.pass();
+  const afterRefusal = repeats();
+  world.crash();
+  world.endCall(refused);
+  world.pass();
+  expect([afterRefusal, world.flying[0]!.id, repeats()]).toEqual([undefined, "c3", "c2"]);
+});
+
 describe("verify", () => {
   const verify = { tool: "ops.lookup", with: { target: "db" }, happened: "output.isPatched" };
   const write = (task = {}) => ({ call: { tool: "ops.apply", with: { target: "db" }, verify }, ...task });
@@ -222,6 +287,27 @@ describe("verify", () => {
     world.crash();
     world.endCall(outcome);
     expect([world.status, tools(world)]).toEqual(["needs_recovery", ["apply", "lookup"]]);
+  });
+
+  test("asks a person if an approver changed the call, since the read looks at what was first meant", () => {
+    const world = new World({
+      tasks: { review: review({ editable: ["target"] }), write: write({ needs: ["review"] }) },
+    });
+    world.answer(approver, { type: "edit", edits: [{ permit: 0, args: { target: "cache" } }] });
+    world.crash();
+    world.endCall(result({ isPatched: true }));
+    expect(world.status).toBe("needs_recovery");
+  });
+
+  test.each([
+    ['${{ tasks.roll.output.items.map(one, one.tasks["the-write"].output.id) }}', "needs_recovery"],
+    ["${{ size(tasks.roll.output.items) }}", "completed"],
+  ])("in a list, with the result %s, leaves the run %s", (ids, status) => {
+    const roll = { each: { in: [1], tasks: { "the-write": write() } } };
+    const world = new World({ tasks: { roll }, outputs: { ids } });
+    world.crash();
+    world.endCall(result({ isPatched: true }));
+    expect(world.status).toBe(status);
   });
 
   test.each([

@@ -1,6 +1,7 @@
 // Random graphs meet random commands in random order, and the five promises hold.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { ruleOf } from "../../engine/rules/requests/kinds/index.js";
 import { helpAlong, playOneMove } from "./moves.js";
 import {
   dice,
@@ -13,6 +14,17 @@ import {
 import { randomWorkflow } from "./random-workflow.js";
 import { Witness } from "./witness.js";
 import { parse, World } from "./world.js";
+
+/** A run's status is read from these indexes, so that it costs the same however many items wait. */
+function expectStatusIndexed({ state, open }: World) {
+  const waiting = [...state.active, ...state.unsettledCalls, ...state.sessions.values()];
+  const idsOf = (all: Iterable<{ id: string }>) => [...all].map(({ id }) => id).sort();
+  const filed = [...state.requestsByStatus].flatMap(([status, all]) => idsOf(all).map((id) => id + status));
+  expect([filed.sort(), idsOf(state.backingOff)]).toEqual([
+    open.map((request) => request.id + ruleOf(request).status(request)[0]).sort(),
+    idsOf(waiting.filter(({ notBefore }) => notBefore !== undefined)),
+  ]);
+}
 
 test("no order of commands skips a gate, repeats a write, loses a change or strands a run", () => {
   const reached = new Set<string>();
@@ -29,6 +41,7 @@ test("no order of commands skips a gate, repeats a write, loses a change or stra
         if (moves.hasMore()) playOneMove(world, witness, moves);
         else helpAlong(world, witness);
         expectNotStuck(world);
+        expectStatusIndexed(world);
       }
       witness.checkNewCalls();
       expectLogHoldsAll(world);

@@ -239,3 +239,40 @@ test("a list that a review has done again gets tasks of its own", () => {
     "completed",
   ]);
 });
+
+test("an item whose failure a review has had mended does not stop the list", () => {
+  const tasks = {
+    look: call("lookup", { target: "${{ item }}" }),
+    review: review({ changes: "look" }, { after: ["look"] }),
+  };
+  const world = over({ roll: each("${{ inputs.hosts }}", tasks) }, ["a", "b"]);
+  world.endCall(refused);
+  world.answer(approver, { type: "changes", comment: "Again." });
+  world.endCall();
+  world.answer(approver, "approve");
+  expect([targets(world), world.status]).toEqual([["a", "a", "b"], "running"]);
+});
+
+test("no further item starts while one waits for Try again", () => {
+  const tasks = { restart: { ...restart, onFailure: "ask" } };
+  const world = over({ roll: each("${{ inputs.hosts }}", tasks, { parallel: 2 }) }, ["a", "b", "c", "d"]);
+  world.endCall(refused);
+  endAll(world);
+  world.crash();
+  expect([targets(world), world.status]).toEqual([["a", "b"], "stalled"]);
+  world.answer(initiator, "resume");
+  world.endCall();
+  expect(targets(world)).toEqual(["a", "b", "a", "c", "d"]);
+});
+
+test("no further item starts while an inner workflow cleans up after its failure", () => {
+  const part = { tasks: { work: call("apply", { target: "work" }) } };
+  const others = { part: { ...part, finally: { tidy: call("apply", { target: "tidy" }) } } };
+  const roll = each([1, 2, 3], { part: { workflow: { name: "part" } } }, { parallel: 2 });
+  const world = new World({ tasks: { roll } }, { others });
+  world.endCall(refused);
+  world.endCall();
+  world.endCall(undefined, world.flying[1]);
+  endAll(world);
+  expect([targets(world), world.status]).toEqual([["work", "work", "tidy", "tidy"], "failed"]);
+});

@@ -29,6 +29,10 @@ function randomKind(dice: Dice, id: string, before: Record<string, any>, others:
   const agentBefore = Object.keys(before).find((need) => before[need].agent);
   const recheck = Object.keys(before).filter((need) => before[need].call?.tool === "ops.lookup");
   const loop = agentBefore && !oneIn(4) && { changes: agentBefore, maxPasses: 2 };
+  // A lapse, and a second approval of one call, each take several moves in a row, so they need many chances.
+  if (recheck.length && oneIn(2)) return review({ ...loop, recheck });
+  if (Object.values(before).some((need) => need.approval) && oneIn(2)) return call("apply", { target: id });
+  if (id === "t0" && oneIn(3)) return pick([call("lookup", { target: id }), review()]);
   const rarer = pick([
     { call: { tool: "ops.apply", with: { target: id }, elicits: true } },
     agent({ tools: [{ tool: "ops.restart", elicits: true }] }),
@@ -44,7 +48,7 @@ function randomKind(dice: Dice, id: string, before: Record<string, any>, others:
     { call: { tool: "ops.apply", with: { target: id }, ...(oneIn(2) && { verify }) } },
     call("lookup", { target: id }, oneIn(3) ? { until: "output.state == 'healthy'", every: "10m" } : {}),
     review({ quorum: 1 + below(2), expires: "1h", ...loop }),
-    review({ expires: "1h", ...loop, ...(recheck.length > 0 && { recheck }) }),
+    review({ expires: "1h", ...loop }),
     agent({ use: "lead" }),
     agent({ use: "lead" }),
     rarer,

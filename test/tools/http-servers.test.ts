@@ -174,6 +174,7 @@ test("the method gives the risk unless the config does, and only a write carries
 
   await call("hr.get", { id: 1 });
   await call("hr.file", { name: "a", type: "csv" });
+  await call("hr.file", { name: "a", type: "csv" }, { call: "c2", repeats: "c1" });
 
   expect(Object.keys(tools).map((tool) => hr.lookup("default", `hr.${tool}`))).toMatchObject([
     { risk: "read" },
@@ -182,9 +183,9 @@ test("the method gives the risk unless the config does, and only a write carries
     { risk: "destructive", isIdempotent: true },
     { risk: "write" },
   ]);
-  expect(requests.map(({ headers }) => headers["idempotency-key"])).toEqual([undefined, "run-c1"]);
+  expect(requests.map(({ headers }) => headers["idempotency-key"])).toEqual([undefined, "run-c1", "run-c1"]);
   expect(await hr.probe("default", "hr")).toMatch(/^It offers 5 tools. Its url answers HTTP 200 OK/);
-  expect(requests[2]!.line).toBe("HEAD /v1/");
+  expect(requests[3]!.line).toBe("HEAD /v1/");
 });
 
 test("an override that changes the url inherits the tools, and no headers", async () => {

@@ -264,6 +264,9 @@ test.each<[string, object, RegExp, object?]>([
     { a: read(), b, review: rechecking(["a"], "b") },
     /uses the output of "a" before the approval/,
   ]),
+  ["a file in a title", { a: { ...say, title: $("fileText(inputs.x)") } }, /cannot use fileText/],
+  ["the run's link in a lock", { say }, /cannot use run.url/, { lock: $("run.url") }],
+  ["a file in a limit", { say }, /cannot use fileText/, { limits: { deadline: $("fileText(inputs.x)") } }],
   ["showing nothing", { a: read({ show: [{ title: "Rows" }] }) }, /needs exactly one of/],
   ["showing two things at once", { a: read({ show: [{ code: "a", diff: "b" }] }) }, /needs exactly one of/],
   [
@@ -514,6 +517,7 @@ test.each<[string, object, object?]>([
     },
   ],
   ["the same id in two lists", { a: each([1], { say }), b: each([1], { say }) }],
+  ["a file in an item's title", { a: each(["x"], { b: { ...say, title: $("fileText(item)") } }) }],
   ["lists nested to the limit", nested(5)],
   [
     "an item in a sub-agent's prompt",

@@ -1,6 +1,6 @@
 // Where a list, an inner workflow or a polling task stands, in a few words of mrkdwn.
 import { hasGoneWrong, itemCountsOf } from "../../engine/queries/items.js";
-import { isFinal, ownersOf } from "../../engine/rules/lookup.js";
+import { hasFailedPart, isFinal, ownersOf } from "../../engine/rules/lookup.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { number } from "../layout.js";
 import { count, date, inline, listOf } from "../text.js";
@@ -39,8 +39,8 @@ export const titlesOf = (tasks: TaskState[]): string =>
   );
 
 /** The first task within it that went wrong by itself. */
-export function firstFailureWithin({ parts, hasFailedPart }: TaskState): TaskState | undefined {
-  for (const { tasks } of hasFailedPart ? parts : [])
+export function firstFailureWithin(owner: TaskState): TaskState | undefined {
+  for (const { tasks } of hasFailedPart(owner) ? owner.parts : [])
     for (const task of tasks.values()) if (hasGoneWrong(task)) return firstFailureWithin(task) ?? task;
   return undefined;
 }

@@ -1,7 +1,7 @@
 import type { KnownBlock } from "@slack/types";
 import { chunk } from "es-toolkit/array";
 import { isDesignSession } from "../../engine/design/workflow.js";
-import { tokensOf, topTasksOf, totalUsage } from "../../engine/rules/lookup.js";
+import { hasFailedPart, tokensOf, topTasksOf, totalUsage } from "../../engine/rules/lookup.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
@@ -83,9 +83,9 @@ export function causes({ interruption, tasks, calls }: RunState): KnownBlock[] {
   );
 }
 
-function failureLines({ failure, hasFailedPart }: TaskState): string {
-  const message = failure?.message ?? "failed";
-  if (!hasFailedPart) return inline(message, 250);
+function failureLines(task: TaskState): string {
+  const message = task.failure?.message ?? "failed";
+  if (!hasFailedPart(task)) return inline(message, 250);
   return listOf(
     message.split("\n").map((line) => inline(line, 150)),
     5,

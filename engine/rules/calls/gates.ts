@@ -6,12 +6,12 @@ import { redactionIn } from "../../secrets.js";
 import { holds, type Scope } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { stringifyJson } from "../../workflow/json-text.js";
-import type { ApprovalTask, Binding, Json, JsonObject, Policy } from "../../workflow/types.js";
+import type { ApprovalTask, Binding, Json, JsonObject } from "../../workflow/types.js";
 import { splitReason } from "../agents/reasons.js";
 import type { ToolFacts } from "../facts.js";
 import { agentTaskOf, ownersOf, taskNamed, taskOf, wasSent } from "../lookup.js";
 import type { Gatekeeper } from "../requests/policy.js";
-import { renderObject, scopeOf } from "../scope.js";
+import { lookUpAhead, renderObject, scopeOf } from "../scope.js";
 import type { BoundValue, Call, Grant, Permit, RunState, TaskState } from "../state.js";
 import { asMeant } from "./as-meant.js";
 import { maxCallsOf } from "./bindings.js";
@@ -23,8 +23,13 @@ import { isMocked } from "./tool-facts.js";
 export const needsReviewer = (state: RunState, tool: string, facts: ToolFacts): boolean =>
   state.test !== undefined && facts.risk !== "read" && !isMocked(state, tool);
 
-export const policyBehind = (state: RunState, grant: Grant | undefined): Policy | undefined =>
-  grant && (taskOf(state, grant.approval).definition as ApprovalTask).policy;
+const policyOf = ({ id, definition }: TaskState): Gatekeeper => ({
+  ...(definition as ApprovalTask).policy,
+  task: id,
+});
+
+const policyBehind = (state: RunState, grant: Grant | undefined): Gatekeeper | undefined =>
+  grant && policyOf(taskOf(state, grant.approval));
 
 /** The id of the approval task that a binding relies on, if it names one. */
 export const approvalNamedBy = ({ group }: TaskState, { approval: gate }: Binding): string | undefined =>
@@ -38,22 +43,38 @@ export function grantFor(task: TaskState, binding: Binding): Grant | undefined {
   );
 }
 
+/** The approvals before a task whose cards left it out, because of an output that has changed since. */
+export const approvalsThatMissed = ({ approvalsBefore, grants }: TaskState): TaskState[] =>
+  approvalsBefore.filter(({ id }) => !grants.some(({ approval }) => approval.task === id));
+
 /**
- * Who must agree to a `call` task's write that no card has shown: one that a review has it repeat, or
- * one in a list or an inner workflow whose approval showed other calls.
+ * Who must agree to a `call` task's write that a card before it has not shown: one that a review has it
+ * repeat, or one that an `if`, a list or an inner workflow had left out at the time.
  */
-export function gatekeeperOfUnseen(state: RunState, task: TaskState, call: Call): Gatekeeper | undefined {
-  if (call.risk === "read" || task.isFinally) return undefined;
+export function gatekeeperOfUnseen(
+  state: RunState,
+  task: TaskState,
+  { risk, isIdempotent }: ToolFacts,
+): Gatekeeper | undefined {
+  if (risk === "read" || task.isFinally) return undefined;
+  const [missed] = approvalsThatMissed(task);
+  if (missed) return policyOf(missed);
+  if (task.grants.some(({ isSpent }) => !isSpent)) return undefined;
   const owners = ownersOf(task.group);
   const promised = policyBehind(state, owners.find(({ grants }) => grants.length)?.grants.at(-1));
-  const isRepeated =
-    !call.isRepeatable && [task, ...owners].some(({ pass, attempted }) => pass > 1 && attempted);
+  const isRepeated = !isIdempotent && [task, ...owners].some(({ pass, attempted }) => pass > 1 && attempted);
   return isRepeated ? (policyBehind(state, task.grants.at(-1)) ?? promised ?? "initiator") : promised;
 }
 
-/** Those among which `gatekeeperOfUnseen` chooses. */
-export const policiesBefore = (state: RunState, task: TaskState): (Policy | undefined)[] =>
-  [task, ...ownersOf(task.group)].map(({ grants }) => policyBehind(state, grants.at(-1)));
+/** For a rule that emits before it asks: throws now for the lookups that asking would lack. */
+export function lookUpForGatekeeper(
+  state: RunState,
+  task: TaskState,
+  gatekeeper: Gatekeeper | undefined,
+): void {
+  if (typeof gatekeeper === "object")
+    lookUpAhead(state, taskOf(state, { task: gatekeeper.task ?? task.id }), gatekeeper);
+}
 
 /** Who agrees to what an agent asks for, where no binding says. */
 export const usualGatekeeper = (state: RunState, { id }: TaskState): Gatekeeper =>
@@ -72,7 +93,9 @@ export function gatekeeperOf(
   const grant = grantFor(task, binding);
   if (grant) return grant.isSpent ? policyBehind(state, grant) : undefined;
   if (gate?.kind === "none" || facts.risk === "read") return undefined;
-  return usualGatekeeper(state, task);
+  const named = state.tasks.get(approvalNamedBy(task, binding) ?? "");
+  // Its card left this task out, because of an output that has changed since.
+  return named?.status === "completed" ? policyOf(named) : usualGatekeeper(state, task);
 }
 
 export const chosenArguments = ({ pin = {} }: Binding, args: JsonObject): JsonObject =>

@@ -12,22 +12,23 @@ import type { ToolFacts } from "../facts.js";
 import { isUnattended, known, taskOf } from "../lookup.js";
 import { askApproval, editableUnder, type Gatekeeper } from "../requests/policy.js";
 import { heldByCall } from "../requests/requests.js";
-import { isAuthorsFault, lookUpAhead, renderObject, scopeOf } from "../scope.js";
+import { isAuthorsFault, renderObject, scopeOf } from "../scope.js";
 import type { Authority, Call, Grant, Permit, Proposal, RunState, TaskState } from "../state.js";
 import { maxCallsOf } from "./bindings.js";
 import { valuesReadBy } from "./bound-values.js";
 import { authorityOf, findCertificate, findExact, issue, issueOnce } from "./certificates.js";
 import {
   addressToConfirm,
+  approvalsThatMissed,
   argumentsFor,
   chosenArguments,
   gatekeeperOf,
   gatekeeperOfUnseen,
   grantFor,
+  lookUpForGatekeeper,
   needsReviewer,
   objectionTo,
   pinnedBy,
-  policiesBefore,
   redactedArgument,
 } from "./gates.js";
 import { isHeldByLoss } from "./lost-sessions.js";
@@ -108,7 +109,13 @@ export function proposeAuthorsCall(decision: Decision, task: TaskState<CallTask>
   const approved = grants.at(-1)?.permit.args ?? {};
   const unseen = Object.fromEntries(templates.filter(([name]) => !Object.hasOwn(approved, name)));
   const args = { ...renderObject(unseen, scopeOf(state, task)), ...approved };
-  lookUpAhead(state, task, [definition.approval, policiesBefore(state, task)]);
+  // The first try of an `until` was agreed to, and the others are the same read.
+  const lastTry = task.misses > 0 ? task.calls.findLast((earlier) => earlier.certificate) : undefined;
+  const isAgreed = lastTry !== undefined && isDeepStrictEqual(lastTry.args, args);
+  const gatekeeper = needsReviewer(state, tool, facts)
+    ? "reviewer"
+    : ((isAgreed ? undefined : definition.approval) ?? gatekeeperOfUnseen(state, task, facts));
+  lookUpForGatekeeper(state, task, gatekeeper);
   const call = propose(
     decision,
     {
@@ -123,17 +130,13 @@ export function proposeAuthorsCall(decision: Decision, task: TaskState<CallTask>
 
   const agrees = ({ permit }: Grant): boolean =>
     Object.entries(permit.args).every(([name, value]) => isDeepStrictEqual(args[name], value));
-  const misfit = grants.every(agrees)
-    ? (redactedArgument(args) ?? checkArguments(facts.inputSchema, args))
-    : "its approvals were given for different arguments. Start a new run";
+  // One card for the call can make up for one approval that missed it, and not for two.
+  const isBeyondAsking = gatekeeper && !definition.approval && approvalsThatMissed(task).length > 1;
+  const misfit =
+    grants.every(agrees) && !isBeyondAsking
+      ? (redactedArgument(args) ?? checkArguments(facts.inputSchema, args))
+      : "its approvals were given for different arguments. Start a new run";
   const notARead = definition.until !== undefined && objectionToRepeating("until", tool, facts);
-  // The first try of an `until` was agreed to, and the others are the same read.
-  const lastTry = task.misses > 0 ? task.calls.findLast((earlier) => earlier.certificate) : undefined;
-  const isAgreed = lastTry !== undefined && isDeepStrictEqual(lastTry.args, args);
-  const gatekeeper = needsReviewer(state, tool, facts)
-    ? "reviewer"
-    : ((isAgreed ? undefined : definition.approval) ??
-      (grants.length ? undefined : gatekeeperOfUnseen(state, task, call)));
   const approval = grants.at(-1)?.approval;
   const authority = isAgreed
     ? known(state.certificates, lastTry.certificate).authority
@@ -196,7 +199,7 @@ export function proposeAgentsCall(using: InUse, task: TaskState, binding: Bindin
 
   const args = argumentsFor(state, task, binding, facts, use.input);
   const gatekeeper = gatekeeperOf(state, task, binding, facts);
-  lookUpAhead(state, task, gatekeeper);
+  lookUpForGatekeeper(state, task, gatekeeper);
   let objection: string | undefined = "The arguments must be one JSON object.";
   try {
     if (isObject(use.input)) objection = objectionTo(state, task, binding, facts, args);

@@ -1,4 +1,5 @@
 // `verify`: a read that can settle a write which had no answer, so that nobody has to be woken.
+import { isDeepStrictEqual } from "node:util";
 import { holds } from "../../workflow/expression.js";
 import type { CallTask } from "../../workflow/kinds/call.js";
 import type { Decision } from "../decision.js";
@@ -15,7 +16,8 @@ import { keysReadFrom } from "./vouching.js";
 export function settleUnknown(decision: Decision, call: Call): void {
   const { state } = decision;
   const task = taskOf(state, call);
-  const { verify } = call.session || hasOutlivedTask(state, call) ? {} : (task.definition as CallTask);
+  const { verify, with: templates = {} } =
+    call.session || hasOutlivedTask(state, call) ? {} : (task.definition as CallTask);
   const scope = scopeOf(state, task);
   const args = verify && unlessFaulty(() => renderObject(verify.with, scope));
   if (!verify || !args) return askForRecovery(decision, call);
@@ -23,7 +25,13 @@ export function settleUnknown(decision: Decision, call: Call): void {
   if (!read) return proposeRead(decision, task, { tool: verify.tool, args }, call.id);
   if (state.unsettledCalls.has(read)) return;
 
-  const isSound = read.status === "succeeded" && !read.isTooLarge && !hasLostSession(state, call);
+  // The read follows the workflow's text, so it says nothing of a call that an approver has edited.
+  const isAsWritten = isDeepStrictEqual(
+    call.args,
+    unlessFaulty(() => renderObject(templates, scope)),
+  );
+  const isSound =
+    isAsWritten && read.status === "succeeded" && !read.isTooLarge && !hasLostSession(state, call);
   const isOutputNeeded = task.definition.check !== undefined || keysReadFrom(state, task) !== undefined;
   const hasHappened =
     isSound && unlessFaulty(() => holds(verify.happened, { ...scope, output: read.output }));

@@ -4,8 +4,7 @@ import { type Expression, ExpressionError } from "../../workflow/cel.js";
 import { sitesIn, wellFormedAt } from "../../workflow/checks/sites.js";
 import { conditionOf, holds, render, type Scope, tasksUsedBy } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
-import { stringifyJson } from "../../workflow/json-text.js";
-import { valueAt } from "../../workflow/json.js";
+import { stringsIn, valueAt } from "../../workflow/json.js";
 import type { Json } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import { hasEnded, isFinal, taskNamed } from "../lookup.js";
@@ -65,7 +64,9 @@ export function keysReadFrom(state: RunState, task: TaskState): string[] | undef
   const later = laterReadings(state, task);
   // What is read from a list's results is picked out in a loop, which only its text gives away.
   const isReadInLoop = (): boolean =>
-    stringifyJson(task.group.workflow).includes(`.tasks.${task.definition.id}.output`);
+    stringsIn(task.group.workflow).some(({ text }) =>
+      text.replace(/\[["']([\w-]+)["']\]/g, ".$1").includes(`.tasks.${task.definition.id}.output`),
+    );
   if (!later.length && !(task.group.variables && isReadInLoop())) return undefined;
   const readings = [...later, ...checkReadings(task)];
   return [...new Set(readings.flatMap(({ paths }) => paths.flatMap((path) => path.slice(0, 1))))];

@@ -4,7 +4,7 @@ import { runsOutAt } from "../clock.js";
 import type { Event } from "../events.js";
 import { isAssigned, known, openRequestOf } from "../lookup.js";
 import { ruleOf } from "../requests/kinds/index.js";
-import type { Call, Request, RunState, ServerSession, Session, TaskState } from "../state.js";
+import type { Call, Request, RunState, Session, TaskState } from "../state.js";
 import { taskRuleOf } from "../tasks/kinds/index.js";
 
 /** What an event is about, and what that belongs to. */
@@ -31,6 +31,11 @@ export function reindex(state: RunState, event: Event): void {
       ruleOf(request).dueAt?.(request) ?? Infinity,
     );
     deadlines.set(request, request.outcome ? undefined : dueAt);
+    placeIn(
+      state.requestsByStatus,
+      request,
+      request.outcome ? undefined : ruleOf(request).status(request)[0],
+    );
   }
   if (call) {
     const isUnsettled = state.unsettledCalls.has(call);
@@ -39,24 +44,27 @@ export function reindex(state: RunState, event: Event): void {
     toggle(state.movableCalls, call, isUnsettled && canMove);
     if (!isUnsettled) state.leftBehind.delete(call);
     deadlines.set(call, isUnsettled ? call.notBefore : undefined);
-    placeIn(state, call, call.process);
+    toggle(state.backingOff, call, isUnsettled && call.notBefore !== undefined);
+    placeIn(state.inFlight, call, call.process);
   }
   if (session) {
     deadlines.set(session, session.notBefore);
-    placeIn(state, session, session.step?.process);
+    toggle(state.backingOff, session, session.notBefore !== undefined);
+    placeIn(state.inFlight, session, session.step?.process);
   }
   if (task) indexTask(state, task);
   if (task?.group.owner && event.type === "task_ended") indexTask(state, task.group.owner);
   if (event.type === "task_sent_back") for (const id of event.tasks) indexTask(state, known(state.tasks, id));
   if ("server" in event || event.type === "run_finished") {
     for (const own of state.serverSessions.values())
-      placeIn(state, own, own.live?.status === "opening" ? own.live.process : undefined);
+      placeIn(state.inFlight, own, own.live?.status === "opening" ? own.live.process : undefined);
   }
 }
 
 function indexTask(state: RunState, task: TaskState): void {
   const isActive = state.active.has(task);
   toggle(state.movableTasks, task, isActive && !isWaiting(state, task));
+  toggle(state.backingOff, task, isActive && task.notBefore !== undefined);
   state.deadlines.set(task, isActive ? (task.notBefore ?? timeoutAt(task)) : undefined);
 }
 
@@ -89,12 +97,8 @@ function toggle<Item>(set: Set<Item>, item: Item, isIn: boolean): void {
   else set.delete(item);
 }
 
-function placeIn(
-  { inFlight }: RunState,
-  work: Call | Session | ServerSession,
-  process: string | undefined,
-): void {
-  for (const [other, all] of inFlight)
-    if (other !== process && all.delete(work) && !all.size) inFlight.delete(other);
-  if (process !== undefined) inFlight.set(process, (inFlight.get(process) ?? new Set()).add(work));
+/** Files the item under that key alone, or under none. */
+function placeIn<Key, Item>(index: Map<Key, Set<Item>>, item: Item, key: Key | undefined): void {
+  for (const [other, all] of index) if (other !== key && all.delete(item) && !all.size) index.delete(other);
+  if (key !== undefined) index.set(key, (index.get(key) ?? new Set()).add(item));
 }

@@ -77,6 +77,8 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     active: new Set(),
     unshown: new Set(),
     openRequests: new Set(),
+    requestsByStatus: new Map(),
+    backingOff: new Set(),
     unsettledCalls: new Set(),
     movableTasks: new Set(),
     movableCalls: new Set(),

@@ -1,3 +1,4 @@
+import { isApproval } from "../../workflow/kinds/approval.js";
 import { newClock } from "../clock.js";
 import type { TaskEvent } from "../events.js";
 import {
@@ -65,6 +66,13 @@ function lineOf(task: TaskState): string | undefined {
   return ends.size > 1 ? MAIN : [...ends][0];
 }
 
+function approvalsBefore({ needs, group }: TaskState): TaskState[] {
+  if (!needs.length) return group.owner?.approvalsBefore ?? [];
+  const isGiven = ({ definition, status }: TaskState): boolean =>
+    isApproval(definition) && status === "completed";
+  return [...new Set(needs.flatMap((needed) => (isGiven(needed) ? needed : needed.approvalsBefore)))];
+}
+
 export function evolveTask(state: RunState, event: TaskEvent): void {
   const task = taskOf(state, event);
   const now = state.updatedAt;
@@ -75,6 +83,7 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
       task.startedAt = task.triedAt = now;
       task.timeout = event.timeout;
       task.session = lineOf(task);
+      task.approvalsBefore = approvalsBefore(task);
       state.ready.delete(task);
       state.active.add(task);
       if (taskRuleOf(task.definition).nextPart) task.promised = promisesOf(task);
@@ -99,7 +108,7 @@ export function evolveTask(state: RunState, event: TaskEvent): void {
     case "task_stalled":
       task.failure = event.failure;
       task.isStalled = true;
-      return;
+      return markFailing(task, !task.definition.optional);
     case "task_missed":
       task.misses++;
       task.lastMiss = event.reading;
@@ -142,7 +151,7 @@ function end(state: RunState, task: TaskState, event: Extract<TaskEvent, { type:
   task.notBefore = task.isStalled = undefined;
   if (task.recheck && task.status !== "completed") voidGrants(task, task.recheck.approval);
   countEnding(task);
-  if (!wasStarted) task.session = lineOf(task);
+  if (!wasStarted) Object.assign(task, { session: lineOf(task), approvalsBefore: approvalsBefore(task) });
   deactivate(state, task);
   showEnding(state, task);
   if (hasResultToShow(task)) state.unshown.add(task);
@@ -175,10 +184,19 @@ function countEnding(task: TaskState): void {
   const { group } = task;
   group.unfinished--;
   if (!group.owner) return;
-  group.owner.hasFailedPart ||= hasFailed(task);
+  markFailing(task, hasFailed(task));
   if (group.unfinished > 0) return;
   group.owner.partsUnderWay--;
   group.owner.awaitsParts = false;
+}
+
+/** Its owners know at once, so that a list starts no further item while the failed one is still winding up. */
+function markFailing(task: TaskState, isFailing: boolean): void {
+  for (const owner of ownersOf(task.group)) {
+    if (isFailing) (owner.failing ??= new Set()).add(task);
+    else owner.failing?.delete(task);
+    if (owner.definition.optional) return;
+  }
 }
 
 function lapse(state: RunState, task: TaskState, approval: Approval, changes: Change[]): void {
@@ -265,6 +283,7 @@ function reopen(state: RunState, task: TaskState): void {
   );
   deactivate(state, task);
   state.unshown.delete(task);
+  for (const undone of [task, ...(task.failing ?? [])]) markFailing(undone, false);
   if (isFinal(task)) task.group.unfinished++;
   Object.assign(task, pendingTask({ ...task, pass: task.pass + 1, grants }));
 }

@@ -10,15 +10,18 @@ import { type Asking, openRequest } from "./requests.js";
 
 export const TASK_APPROVAL_EXPIRY = 7 * 24 * 3600_000;
 
-/** Who must agree to a call: a policy's approvers, the initiator, or a reviewer in a test run. */
-export type Gatekeeper = Policy | "initiator" | "reviewer";
+/**
+ * Who must agree to a call: a policy's approvers, the initiator, or a reviewer in a test run. `task` is the
+ * approval task that a policy is taken from, whose scope its expressions keep.
+ */
+export type Gatekeeper = (Policy & { task?: string }) | "initiator" | "reviewer";
 
 export const editableUnder = (gatekeeper: Gatekeeper): string[] =>
   typeof gatekeeper === "string" ? [] : gatekeeper.editable;
 
 type Proposal = Pick<
   ApprovalTerms,
-  "subject" | "title" | "summary" | "permits" | "lists" | "changes" | "hasChanges"
+  "subject" | "title" | "summary" | "permits" | "lists" | "restsOn" | "changes" | "hasChanges"
 >;
 
 export function askApproval(
@@ -40,8 +43,8 @@ export function askApproval(
       role: "reviewer",
       deadline,
     });
-  const scope = scopeOf(state, taskOf(state, asking));
   const { approvers, allowSelf, exclude, expires, remind, escalate } = gatekeeper;
+  const scope = scopeOf(state, taskOf(state, { task: gatekeeper.task ?? asking.task }));
   const quorum = render(gatekeeper.quorum, scope);
   if (typeof quorum !== "number" || !Number.isInteger(quorum) || quorum < 1) {
     throw new ExpressionError(String(gatekeeper.quorum), "must yield a whole number of at least 1.");

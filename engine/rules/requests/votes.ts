@@ -139,7 +139,7 @@ export function edit(answering: Answering<Approval, "edit">): Result {
     hasChanges,
     remindEvery,
     eligible,
-    ...pick(approval, ["excluded", "askers", "lists", "changes", "shown"]),
+    ...pick(approval, ["excluded", "askers", "lists", "restsOn", "changes", "shown"]),
   };
   const escalation = escalatedAt === undefined ? approval.escalation : undefined;
   closeRequest(decision, approval, { kind: "edited", by: personOf(actor), text: comment });

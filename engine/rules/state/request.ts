@@ -70,6 +70,8 @@ export interface ApprovalTerms {
   permits: Permit[];
   /** The lists that its permits were worked out for, by the id of their task. */
   lists?: Record<string, Json[]>;
+  /** For `recheck`: by the id of each read task, the call whose output this card rests on. */
+  restsOn?: Record<string, string | undefined>;
   /** What had changed when the approval before this one lapsed. */
   changes?: Change[];
   quorum: number;

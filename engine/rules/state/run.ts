@@ -164,6 +164,8 @@ export interface TaskState<Definition extends Task = Task> {
   openRequests: Set<Request>;
   /** What approval tasks have permitted it. */
   grants: Grant[];
+  /** Once it has started: the nearest approvals among what it and its owners need, if they were given. */
+  approvalsBefore: TaskState[];
   /** A call task's call in this try. */
   call?: string;
   feedback?: Feedback;
@@ -182,7 +184,8 @@ export interface TaskState<Definition extends Task = Task> {
   partsUnderWay: number;
   /** It has started all the parts that it can, until one ends. */
   awaitsParts?: boolean;
-  hasFailedPart?: boolean;
+  /** The tasks within it, however deep, that will make it fail unless they are tried again. */
+  failing?: Set<TaskState>;
   items?: Json[];
   /** Its grants by the id of the task that each is for, and the approvals that gave them. */
   promised?: { grants: Map<string, Grant[]>; approvals: Approval[] };
@@ -392,6 +395,10 @@ export interface RunState extends Origin {
   /** Tasks that have ended, and whose `show` has yet to be worked out. */
   unshown: Set<TaskState>;
   openRequests: Set<Request>;
+  /** The open ones again, by the status that each gives the run. */
+  requestsByStatus: Map<LiveStatus, Set<Request>>;
+  /** What waits for its `notBefore`. */
+  backingOff: Set<TaskState | Call | Session>;
   /** Approvals that have `remarks`. */
   discussed: Set<Approval>;
   unsettledCalls: Set<Call>;
@@ -403,9 +410,9 @@ export interface RunState extends Origin {
   deadlines: Deadlines<TaskState | Request | Call | Session>;
   /** By process: the calls, model steps and openings of server sessions that it has under way. */
   inFlight: Map<string, Set<Call | Session | ServerSession>>;
-  /** The ids of the models' tool parts, which providers want unique. */
   /** All that people have written to its agents, or that came with their words. */
   heard: Input[];
+  /** The ids of the models' tool parts, which providers want unique. */
   useIds: Set<string>;
   /** The entry that shows each agent's call. */
   entryOfCall: Map<string, Entry>;

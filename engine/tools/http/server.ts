@@ -110,7 +110,7 @@ export class HttpServer implements ToolSource {
     } catch (error) {
       return { kind: "error", text: `${order.tool} was not sent: ${(error as Error).message}.` };
     }
-    if (!isRead) request.headers["idempotency-key"] = `${order.run}-${order.call}`;
+    if (!isRead) request.headers["idempotency-key"] = `${order.run}-${order.repeats ?? order.call}`;
     if (!(await order.maySend().catch(() => false)) || order.signal.aborted) return { kind: "withheld" };
     return this.exchange(request, order, isRead);
   }

@@ -61,11 +61,24 @@ function* checkSite(subject: Subject, site: Site, reader: Reader): Generator<Fau
       ]);
       yield* faults.length > 0 ? faults : checkType(expression, site);
       yield* checkComparisons(subject, expression, site);
+      const isAtStart =
+        use === "title" ? !subject.outline.listsAround(reader as Task).length : reader === "start";
+      if (isAtStart) yield* checkKnownAtStart(expression, site);
     }
   } catch (error) {
     if (!(error instanceof ExpressionError || error instanceof TimeError)) throw error;
     yield { path, message: error.message };
   }
+}
+
+function* checkKnownAtStart({ functions, references }: Expression, { path }: Site): Generator<Fault> {
+  const readsLink = references.some(([variable, key]) => variable === "run" && key === "url");
+  const late = functions.includes("fileText") ? "fileText" : readsLink && "run.url";
+  if (late)
+    yield {
+      path,
+      message: `This is worked out before the run has its files or its thread, so it cannot use ${late}. Use inputs or vars.`,
+    };
 }
 
 function* checkType(expression: Expression, { path, use }: Site): Generator<Fault> {

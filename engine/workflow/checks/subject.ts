@@ -79,9 +79,15 @@ export class Subject {
     return references.flatMap((reference) => this.outline.resolve(reader, reference));
   }
 
-  /** An agent is told the outputs of the tasks that it waits for, whatever its prompt says. */
+  /** Whatever its prompt says, an agent is told the outputs of what it waits for, or else of what its list does. */
+  #briefedOn(task: Task): string[] {
+    const { needs = [], after = [] } = this.outline.originOf(task).written ?? {};
+    const [list] = this.outline.listsAround(task);
+    return list && !needs.length && !after.length ? this.#briefedOn(list) : [...task.needs, ...task.after];
+  }
+
   usesOutputOf(task: Task, { id }: Task): boolean {
-    if (usesModel(task) && [...task.needs, ...task.after].includes(id)) return true;
+    if (usesModel(task) && this.#briefedOn(task).includes(id)) return true;
     return this.readAt(this.sitesOf(task), task).some(
       ([variable, name, part]) =>
         variable === "tasks" && name === id && part !== "status" && part !== "attempted",

@@ -8,7 +8,7 @@ import { renderOptional, scopeOf } from "../../scope.js";
 import type { TaskState } from "../../state.js";
 import { coverageOf } from "../coverage.js";
 import { completeTask, failTask } from "../ending.js";
-import { isUnchanged } from "../recheck.js";
+import { isUnchanged, readsBehind } from "../recheck.js";
 import { harmless, type TaskRule } from "../rule.js";
 import { askForChanges, awaitsAnotherPass } from "../send-back.js";
 import { shownOnCard } from "../show.js";
@@ -61,6 +61,7 @@ function ask(decision: Decision, task: TaskState<ApprovalTask>): void {
     summary: renderOptional(summary, scopeOf(decision.state, task)),
     shown: shownOnCard(decision.state, task),
     ...coverage,
+    restsOn: readsBehind(task),
     changes: task.changes,
   };
   const proposal = { subject: "task", ...terms, hasChanges: changes !== undefined } as const;

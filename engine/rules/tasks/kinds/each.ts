@@ -5,11 +5,11 @@ import { ExpressionError } from "../../../workflow/cel.js";
 import { render, type Scope } from "../../../workflow/expression.js";
 import { stringifyJson } from "../../../workflow/json-text.js";
 import { isObject } from "../../../workflow/json.js";
-import type { EachTask } from "../../../workflow/kinds/each.js";
+import { type EachTask, MOST_ITEMS } from "../../../workflow/kinds/each.js";
 import type { Json } from "../../../workflow/types.js";
 import type { Decision } from "../../decision.js";
 import { type GroupPlan, listOutputOf, stemsOf } from "../../evolve/groups.js";
-import { isFinal, ownersOf } from "../../lookup.js";
+import { hasFailedPart, isFinal, ownersOf } from "../../lookup.js";
 import { scopeOf } from "../../scope.js";
 import type { TaskState } from "../../state.js";
 import { missedCheck } from "../check.js";
@@ -18,7 +18,6 @@ import { ifSettled } from "../foresight.js";
 import { awaitsParts, endUnlessWell, failedIn, openPart } from "../parts.js";
 import type { TaskRule } from "../rule.js";
 
-const MOST_ITEMS = 10_000;
 const LABEL = /^.{1,60}/u;
 
 export const each: TaskRule<EachTask> = {
@@ -113,7 +112,7 @@ function progress(decision: Decision, task: TaskState<EachTask>): void {
   if (!task.items) begin(decision, task);
   const { items, parts } = task;
   if (!items) return;
-  const mayGoOn = (): boolean => !isFinal(task) && !task.halt && !(stopOnFailure && task.hasFailedPart);
+  const mayGoOn = (): boolean => !isFinal(task) && !task.halt && !(stopOnFailure && hasFailedPart(task));
   while (task.partsUnderWay < parallel && parts.length < items.length && mayGoOn()) openPart(decision, task);
   if (isFinal(task) || awaitsParts(decision, task)) return;
   const failed = parts.filter((part) => failedIn([part]).length).length;
