@@ -1,6 +1,7 @@
 import { App } from "@slack/bolt";
 import type { FastifyPluginAsync } from "fastify";
 import type { Connection } from "mongoose";
+import type { Deliveries } from "../engine/triggers/deliveries.js";
 import { listenForEvents } from "./events.js";
 import { Listeners } from "./listeners.js";
 import { CatchUp, readMarksIn } from "./messages/catch-up.js";
@@ -25,7 +26,11 @@ export interface Bot {
   status(): { isConnected: boolean; problem?: string };
 }
 
-export function createBot(parts: Omit<Services, "prefills">, connection: Connection): Bot {
+export function createBot(
+  parts: Omit<Services, "prefills">,
+  deliveries: Deliveries,
+  connection: Connection,
+): Bot {
   const { slack, engine, logger } = parts;
   const { botToken, appToken, signingSecret } = slack.settings;
   const dispatcher = new Dispatcher(logger);
@@ -40,7 +45,7 @@ export function createBot(parts: Omit<Services, "prefills">, connection: Connect
   });
   const services = { ...parts, prefills: new Prefills(connection, engine.config.secrets) };
   const listeners = new Listeners(app, services);
-  const intake = new MessageIntake(services, connection);
+  const intake = new MessageIntake(services, deliveries, connection);
   const { runs, conversations } = new History(services, intake);
   const marks = readMarksIn(connection);
   // Side by side, since Slack limits the two kinds of reading apart.

@@ -104,6 +104,15 @@ export interface Environment {
   httpServers: Record<string, HttpServerConfig>;
 }
 
+export const schemes = ["bearer", "github", "pagerduty", "standard"] as const;
+export type Scheme = (typeof schemes)[number];
+
+export interface Webhook {
+  as: string;
+  /** With an empty secret no request is accepted. */
+  verify: { scheme: Scheme; secret: string };
+}
+
 export interface Limits {
   callApprovalExpiry: number;
   elicitationExpiry: number;
@@ -117,6 +126,8 @@ export interface Limits {
   runFileSize: number;
   /** Starts that one person may make in a minute. */
   startsPerMinute: number;
+  /** For each webhook, in each process. */
+  eventsPerMinute: number;
   dailyCost?: number;
   retention?: number;
 }
@@ -138,6 +149,7 @@ export interface Config {
   roles: Partial<Record<Role, People>>;
   api: { tokens: { user: string; token: string }[] };
   workerPools: Record<string, People>;
+  webhooks: Record<string, Webhook>;
   slack: { runCommand: string; runsCommand: string };
   timezone: string;
   limits: Limits;

@@ -4,6 +4,7 @@ import type { WorkflowLibrary } from "../engine/library/library.js";
 import { operator } from "../engine/rules/access.js";
 import type { Schedules } from "../engine/schedules/schedules.js";
 import type { Signals } from "../engine/signals/signals.js";
+import type { Deliveries } from "../engine/triggers/deliveries.js";
 import type { Workers } from "../engine/workers/workers.js";
 import type { Jobs } from "./jobs.js";
 
@@ -16,14 +17,16 @@ interface UpkeepParts {
   schedules: Schedules;
   signals: Signals;
   workers: Workers;
+  deliveries: Deliveries;
 }
 
 export function scheduleUpkeep(
   jobs: Jobs,
-  { engine, library, schedules, signals, workers }: UpkeepParts,
+  { engine, library, schedules, signals, workers, deliveries }: UpkeepParts,
 ): void {
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
   jobs.alarm("workers", workers.watchSilence());
+  jobs.alarm("deliveries", () => deliveries.sweep());
   jobs.every("totals", FOLD_INTERVAL, () => engine.queries.foldTotals(Date.now()));
   const { retention } = engine.config.limits;
   if (retention !== undefined) jobs.alarm("retention", () => deleteExpired(engine, retention));

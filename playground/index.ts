@@ -129,6 +129,13 @@ export class Playground {
     return this.#slack.activity.changeId(this.channel(channel));
   }
 
+  /** A post by another app, such as a monitor. */
+  postAsApp(channel: ChannelRef, bot: string, text: string): Promise<void> {
+    const { activity } = this.#slack;
+    const draft = { channel: this.channel(channel).id, user: bot.replace(/^B/, "U"), bot_id: bot, text };
+    return activity.announce(activity.add(draft));
+  }
+
   deleteMessage({ channel, ts }: Message): Promise<void> {
     return this.#slack.activity.delete(
       this.#slack.workspace.message(channel, ts) ?? prevent("No such message."),

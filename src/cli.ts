@@ -118,6 +118,16 @@ command("export <id>", "Print all that is stored about a run", runs)
   .option("--as-test", "print it as a workflow test")
   .action(run(async (options, id: string) => (await import("./commands/runs.js")).runExport(id, options)));
 
+command("fire", "Give a webhook an event, with no signature, to try its triggers")
+  .argument("<webhook>", "a name under webhooks in threadrun.yml")
+  .argument("<file>", "the event's JSON, or - for stdin")
+  .option("--header <header...>", 'such as "x-github-event: push"')
+  .action(
+    run(async (options, webhook: string, file: string) =>
+      (await import("./commands/fire.js")).runFire(webhook, file, options),
+    ),
+  );
+
 command("pause", "Hold every tool call that is not a read, on every process")
   .option("--reason <text>", "why, for the people who are kept waiting")
   .action(run(async (options) => (await import("./commands/pause.js")).runPause(options)));

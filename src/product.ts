@@ -9,9 +9,10 @@ import { type RateLimits, slackLimits } from "../bot/delivery/slack/rate-limiter
 import { listenForDetails } from "../bot/details/index.js";
 import { SlackDirectory } from "../bot/directory/directory.js";
 import { listenForHome } from "../bot/home/index.js";
-import { signalsSection, workersSection } from "../bot/home/outside.js";
+import { deliveriesSection, signalsSection, workersSection } from "../bot/home/outside.js";
 import { listenForSchedules, schedulesSection, tellOfRefusal } from "../bot/home/schedules.js";
 import { explain } from "../bot/errors.js";
+import { tellOfRefusedEvent } from "../bot/messages/watched.js";
 import { createSlack, type SlackSettings } from "../bot/slack.js";
 import { createAgent } from "../engine/agent/agent.js";
 import { type Clock, systemClock } from "../engine/async/clock.js";
@@ -26,6 +27,7 @@ import { RunFeed } from "../engine/store/run-feed.js";
 import { useProxy } from "../engine/proxy.js";
 import { formatProblem } from "../engine/workflow/document.js";
 import { createTools } from "../engine/tools/tools.js";
+import { Deliveries } from "../engine/triggers/deliveries.js";
 import { Workers } from "../engine/workers/workers.js";
 import { Jobs } from "../jobs/jobs.js";
 import { scheduleUpkeep } from "../jobs/upkeep.js";
@@ -110,7 +112,8 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const schedules = new Schedules(engine, connection, tellOfRefusal({ slack, engine, logger }));
   const signals = await Signals.open(engine, database);
   const workers = new Workers(engine, database);
-  scheduleUpkeep(jobs, { engine, library, schedules, signals, workers });
+  const deliveries = new Deliveries(engine, connection, tellOfRefusedEvent({ slack, engine, logger }));
+  scheduleUpkeep(jobs, { engine, library, schedules, signals, workers, deliveries });
 
   const delivery = new Delivery({
     connection,
@@ -130,7 +133,11 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   });
   const drafts = new Drafts(library, config);
   const readScripts = options.use === "dev" ? scriptsOf(config, library) : undefined;
-  const bot = createBot({ slack, engine, directory, delivery, drafts, logger, readScripts }, connection);
+  const bot = createBot(
+    { slack, engine, directory, delivery, drafts, logger, readScripts },
+    deliveries,
+    connection,
+  );
   listenForDetails(bot.listeners, connection, jobs.alarm.bind(jobs));
   const workflows = listenForAuthoring(bot.listeners, { tools, blobs, reference: readReference });
   listenForHome(bot.listeners, connection, {
@@ -139,13 +146,14 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
       workersSection(workers, config),
       schedulesSection(engine, schedules),
       signalsSection(signals),
+      deliveriesSection(deliveries),
     ],
   });
 
   await Promise.all(Object.values(connection.models).map((model) => model.init()));
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
-  const server = createServer({ engine, blobs, signals, workers, directory, bot, logger });
+  const server = createServer({ engine, blobs, signals, workers, directory, bot, deliveries, logger });
   teardown.add(() => server.close());
   const url = await listening(address, server.listen(address));
 
@@ -155,6 +163,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   teardown.add(() => engine.close());
   delivery.start();
   teardown.add(() => delivery.stop());
+  teardown.add(() => deliveries.stop());
   await jobs.start();
   teardown.add(() => jobs.stop());
   bot.start();

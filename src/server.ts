@@ -2,12 +2,14 @@ import Fastify, { type FastifyBaseLogger } from "fastify";
 import type { Logger } from "pino";
 import type { Bot } from "../bot/bot.js";
 import { isAdmin } from "../engine/rules/people.js";
+import type { Deliveries } from "../engine/triggers/deliveries.js";
 import { registerApi } from "./api/api.js";
 import { requireToken } from "./api/auth.js";
 import { registerMcp } from "./api/mcp.js";
 import { outage, Problem, sendProblem, unknownRoute } from "./api/problem.js";
 import type { ApiParts } from "./api/route.js";
 import type { Address } from "./environment.js";
+import { hooksRoute } from "./hooks/route.js";
 
 export interface Server {
   /** Takes the port, and answers 503 until `admit`. Resolves to the server's address. */
@@ -22,9 +24,10 @@ const OUTAGE_CHECK = 3000;
 
 export function createServer({
   bot,
+  deliveries,
   logger,
   ...parts
-}: Omit<ApiParts, "closing"> & { bot: Bot; logger: Logger }): Server {
+}: Omit<ApiParts, "closing"> & { bot: Bot; deliveries: Deliveries; logger: Logger }): Server {
   const { engine } = parts;
   const closing = new AbortController();
   let isAdmitting = false;
@@ -81,6 +84,7 @@ export function createServer({
   });
 
   void app.register(bot.plugin);
+  void app.register(hooksRoute(engine.config, deliveries));
   const apiParts = { ...parts, closing: closing.signal };
   void app.register((scope) => registerApi(scope, apiParts), { prefix: "/api" });
   void app.register((scope) => registerMcp(scope, apiParts));

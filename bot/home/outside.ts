@@ -1,12 +1,15 @@
 import type { Config } from "../../engine/config.js";
 import type { Signals } from "../../engine/signals/signals.js";
+import type { Deliveries } from "../../engine/triggers/deliveries.js";
 import { healthOf } from "../../engine/workers/records.js";
 import type { Workers } from "../../engine/workers/workers.js";
+import { deliveriesBlocks } from "../../views/home/deliveries.js";
 import { signalsBlocks, workersBlocks } from "../../views/home/outside.js";
 import type { OperationsSection } from "./draw.js";
 
 const WORKERS_SHOWN = 18;
 const SIGNALS_SHOWN = 8;
+const DELIVERIES_SHOWN = 15;
 
 export function workersSection(workers: Workers, config: Config): OperationsSection {
   return async (viewer) => {
@@ -22,4 +25,8 @@ export function workersSection(workers: Workers, config: Config): OperationsSect
 
 export function signalsSection(signals: Signals): OperationsSection {
   return async (viewer) => signalsBlocks(await signals.unmatched(viewer, SIGNALS_SHOWN));
+}
+
+export function deliveriesSection(deliveries: Deliveries): OperationsSection {
+  return async () => deliveriesBlocks(await deliveries.recent(DELIVERIES_SHOWN));
 }

@@ -4,6 +4,7 @@ import { KeyedQueue } from "../../engine/async/keyed-queue.js";
 import { isOver } from "../../engine/rules/agents/chat.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { modelOf } from "../../engine/store/database.js";
+import type { Deliveries } from "../../engine/triggers/deliveries.js";
 import { link, section } from "../../views/text.js";
 import { noteOf, warnIfExposed } from "../private-note.js";
 import type { Outcome } from "../reply.js";
@@ -22,6 +23,7 @@ import {
   type Written,
 } from "./incoming.js";
 import { readMessage } from "./read.js";
+import { takePost } from "./watched.js";
 
 /** How long a reply waits for its thread to go on record. It leaves time to store the reply within the 3 s that Slack allows. */
 const THREAD_WAIT = 1500;
@@ -42,6 +44,7 @@ export class MessageIntake {
 
   constructor(
     private readonly services: Services,
+    private readonly deliveries: Deliveries,
     connection: Connection,
   ) {
     this.taken = modelOf(connection, "heard", [[{ at: 1 }, { expireAfterSeconds: REMEMBERED_FOR / 1000 }]]);
@@ -49,7 +52,7 @@ export class MessageIntake {
 
   /** Rejects if the message could not be stored. */
   async take(message: SlackMessage): Promise<void> {
-    if (!isWrittenByPerson(message)) return;
+    if (!isWrittenByPerson(message)) return takePost(this.services, this.deliveries, message);
     const thread = `${message.channel}/${message.thread_ts ?? message.ts}`;
     await this.threads.add(thread, () => this.takeOnce(message));
   }

@@ -5,6 +5,7 @@ import type { Config } from "../config.js";
 import { type Refusal, refuse } from "../rules/commands.js";
 import { type Actor, isAmong, only, personOf } from "../rules/people.js";
 import { formatProblem } from "../workflow/document.js";
+import { describeTrigger, eventTriggersOf, userOf } from "../workflow/event-triggers.js";
 import { type Exposure, exposureOf } from "../workflow/exposure.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import { workflowsUsedBy } from "../workflow/kinds/index.js";
@@ -146,7 +147,8 @@ export class Drafts {
       difference: differenceOf(record.latest?.text ?? "", text),
       exposure: exposureOf(workflow, this.config, others),
       seal: sealOf(record),
-      objection: objectionTo(actor, record, workflow, text) ?? harmToUsers(workflow, others, this.config),
+      objection:
+        objectionTo(this.config, actor, record, workflow, text) ?? harmToUsers(workflow, others, this.config),
     };
   }
 
@@ -223,6 +225,7 @@ function harmToUsers(workflow: Workflow, active: Workflows, config: Config): str
 }
 
 function objectionTo(
+  config: Config,
   actor: Actor,
   record: WorkflowRecord,
   workflow: Workflow,
@@ -233,6 +236,12 @@ function objectionTo(
     return "It is too long to review in Slack. Export it, and publish it as a file.";
   const unfit = lacksRole(actor, "publish a workflow", ["reviewer"]);
   if (unfit) return unfit.message;
+  const lent = eventTriggersOf(workflow).find((one) => !isAmong(actor, only(userOf(one, config.webhooks))));
+  if (lent)
+    return (
+      `Runs from ${describeTrigger(lent)} have the rights of ${userOf(lent, config.webhooks)}, and a trigger can run only as the reviewer who publishes it. ` +
+      "Leave the publishing to that person, or publish it as a file."
+    );
   const borrowed = workflow.schedules.find(({ as }) => !isAmong(actor, only(as)));
   return (
     borrowed &&

@@ -145,6 +145,8 @@ export type Notice =
   | { type: "fetched"; name: string; blob?: Blob; error?: string }
   /** A plain line for the thread, such as that someone was removed from the channel. */
   | { type: "announce"; text: string }
+  /** A later event with the run's key. `cancels` is the `cancelIf` that it meets. */
+  | { type: "event"; from: string; text: string; cancels?: string }
   /** A file that the product itself made for the thread. */
   | { type: "attach"; name: string; blob: Blob }
   | { type: "worker_silent"; request: string; claim: string }

@@ -12,6 +12,7 @@ import { Decision } from "./decision.js";
 import type { Event } from "./events.js";
 import type { Facts, Wanted } from "./facts.js";
 import { addFile, takeFetched } from "./files.js";
+import { takeEvent } from "./later-events.js";
 import { takeLockNotice } from "./locks/taking.js";
 import { taskOf } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
@@ -114,6 +115,8 @@ function take(decision: Decision, command: Command): Result {
     case "lock_refused":
     case "queue_moved":
       return takeLockNotice(decision, command);
+    case "event":
+      return takeEvent(decision, command);
     case "announce":
       decision.emit({ type: "run_noticed", text: command.text });
       return accepted;

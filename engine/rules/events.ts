@@ -18,6 +18,8 @@ export type RunEvent =
   /** In a chat, this person has spoken to the agent. */
   | { type: "run_asked"; by: Person }
   | { type: "run_workflow_proposed"; workflow: string; inputs: JsonObject; session: string; task?: string }
+  /** An event from outside has come with the run's key. */
+  | { type: "run_event_joined" }
   | { type: "run_budget_raised"; limit: "tokens" | "cost" | "dailyCost"; to: number }
   | { type: "run_noticed"; text: string; session?: string; task?: string; by?: Person; threads?: string[] }
   | { type: "run_looked_up"; lookup: Lookup; found: Found }

@@ -175,4 +175,4 @@ export const workflowOf = (state: RunState, { assignment }: Session): Workflow =
   state.tasks.get(assignment?.task ?? "")?.group.workflow ?? state.workflow;
 
 /** Whether it began with no person at hand. */
-export const isUnattended = ({ source }: RunState): boolean => source === "schedule";
+export const isUnattended = ({ source }: RunState): boolean => source === "schedule" || source === "event";

@@ -26,7 +26,10 @@ import { asPeople } from "./acting.js";
 import { findPerson } from "./lookups.js";
 import type { Runtime } from "./runtime.js";
 
-export interface StartRequest extends Pick<Origin, "source" | "context" | "link" | "schedule" | "chat"> {
+export interface StartRequest extends Pick<
+  Origin,
+  "source" | "context" | "link" | "schedule" | "chat" | "trigger"
+> {
   user: string;
   /** The id or email of the person on whose behalf a program asks. */
   for?: string;
@@ -250,6 +253,7 @@ export class Starter {
       chat,
       mention,
       proposable: await this.freezeProposable([chosen.workflow, ...Object.values(innerWorkflows ?? {})]),
+      trigger: request.trigger,
     };
   }
 

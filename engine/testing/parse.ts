@@ -163,6 +163,14 @@ function faultsIn(test: TestFile, whole: WholeWorkflow, config: Config): Fault[]
     .filter(([name]) => !user.safeParse(name).success);
   const environments = environmentsFor(config, workflow).map(({ name }) => name);
   return [
+    ...(test.event && (test.environment || Object.keys(test.inputs).length)
+      ? [
+          {
+            path: ["event"],
+            message: "The trigger gives the inputs and the environment. Remove them from the test.",
+          },
+        ]
+      : []),
     ...unknown("environment", test.environment ? [[test.environment, ["environment"]]] : [], environments),
     ...unknownMocks([...keysIn(test.mocks, ["mocks"]), ...keysIn(test.risk, ["risk"])], whole),
     ...unknown("person", strangers, [INITIATOR, ...Object.keys(test.people)], "The test's people list"),

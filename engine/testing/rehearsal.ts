@@ -20,8 +20,9 @@ import type { Path } from "../workflow/json.js";
 import { missingMock, mocksOfTask, playCall, playReply, playTask } from "../runtime/mocks.js";
 import { resultLimitOf } from "../runtime/overflow.js";
 import { Cast } from "./cast.js";
+import { laterEvent, startBy } from "./events.js";
 import type { WorkflowTest } from "./parse.js";
-import { DEFAULT_START } from "./schema.js";
+import { DEFAULT_START, type WrittenEvent } from "./schema.js";
 import { mocksOf, partsOf } from "./setup.js";
 
 /** The test cannot go on. `path` is the place in its file to look at. */
@@ -53,7 +54,11 @@ export class Rehearsal {
     private readonly test: WorkflowTest,
     private readonly config: Config,
   ) {
-    const { workflow, innerWorkflows, inputs, runId, environment } = test;
+    const { workflow, innerWorkflows, runId, event } = test;
+    const triggered = event && startBy(config, workflow, event);
+    if (triggered && "ok" in triggered)
+      throw new Stuck(["event"], `The event starts no run: ${triggered.message}`);
+    const { inputs, environment } = triggered ?? test;
     this.now = test.startsAt ?? DEFAULT_START;
     this.#mocks = mocksOf(test.mocks);
     this.cast = new Cast(test, config);
@@ -65,16 +70,17 @@ export class Rehearsal {
       workflow,
       innerWorkflows,
       version: 1,
+      source: "command",
+      ...triggered,
       environment: { name, vars },
       inputs,
-      source: "command",
       audience: workflow.audience,
       startedIn: "test",
     } as const;
     const begun = this.#begin(runId, { ...order, attachments: this.uploadsFor(workflow.inputs, inputs) });
     if ("ok" in begun)
       throw new Stuck(
-        ["inputs", ...Object.keys(begun.fields ?? {}).slice(0, 1)],
+        event ? ["event"] : ["inputs", ...Object.keys(begun.fields ?? {}).slice(0, 1)],
         `The run would not start: ${begun.message}`,
       );
     this.state = begun.state;
@@ -99,6 +105,11 @@ export class Rehearsal {
     if (!result.ok && result.needs) return this.send({ ...command, confirmed: result.needs });
     for (let next = this.#nextReport(); next; next = this.#nextReport()) this.#decide(next);
     return result;
+  }
+
+  sendEvent(event: WrittenEvent): Result {
+    const notice = laterEvent(this.config, this.state, event);
+    return "ok" in notice ? notice : this.send(notice);
   }
 
   loseSession(server: string, path: Path): void {

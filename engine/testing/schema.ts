@@ -140,6 +140,21 @@ export const answerVerbs = [
 ] as const;
 export type AnswerVerb = (typeof answerVerbs)[number];
 
+const event = z
+  .strictObject({
+    body: json.optional().describe("What a webhook is sent."),
+    headers: z.record(z.string(), z.string()).default({}),
+    post: z.string().optional().describe("The text of an app's post."),
+    from: text
+      .optional()
+      .describe("A webhook's name or a bot id; the first that a trigger names unless set."),
+  })
+  .refine(
+    ({ body, post }) => (body === undefined) !== (post === undefined),
+    "needs exactly one of body and post.",
+  );
+export type WrittenEvent = z.output<typeof event>;
+
 const verbs = {
   approve: text.describe("The task whose approval is given."),
   reject: text.describe("The task whose approval is rejected."),
@@ -160,6 +175,7 @@ const verbs = {
   expire: text.describe("The task whose request is left until it expires."),
   lose_session: text.describe("The MCP server with which the run loses its session."),
   wait: duration.describe("Time that passes, such as 3d."),
+  event: event.describe("A later event with the run's key."),
   cancel: z.boolean().describe("Presses Cancel run."),
   expect: expectation.describe("What must hold at this moment."),
 };
@@ -195,6 +211,7 @@ const detailsOf: Record<keyof typeof verbs, (keyof typeof details)[]> = {
   fail: [...acting],
   raise: [...acting],
   cancel: [...acting],
+  event: ["refused"],
   expire: ["tool"],
   lose_session: [],
   wait: [],
@@ -239,6 +256,7 @@ export const testSchema = z
     workflow: text,
     environment: text.optional(),
     inputs: anyValues.default({}),
+    event: event.optional().describe("The event that starts the run. Its trigger gives the inputs."),
     runId: text.default("test").describe("The value of run.id."),
     runUrl: z
       .string()

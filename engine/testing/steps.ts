@@ -99,6 +99,7 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
   }
 
   if (step.wait !== undefined) return rehearsal.passUntil(rehearsal.now + step.wait);
+  if (step.event) return judge(rehearsal.sendEvent(step.event), step, path);
   if (step.lose_session) return rehearsal.loseSession(step.lose_session, path);
   if (step.expire) {
     for (const { deadline = 0 } of requestsFor("expire", (open) => open.deadline !== undefined))

@@ -1,4 +1,5 @@
 import type { Config, Risk } from "../config.js";
+import { describeTrigger, eventTriggersOf, userOf } from "./event-triggers.js";
 import { Subject } from "./checks/subject.js";
 import { isApproval, isFirmApproval } from "./kinds/approval.js";
 import { needsAnother, selfApproved } from "./kinds/format.js";
@@ -43,14 +44,20 @@ export function exposureOf(workflow: Workflow, config: Config, others?: Workflow
   return { starters: startersOf(workflow, config), unapproved };
 }
 
-function startersOf({ initiators, schedules }: Workflow, { roles: { requester } }: Config): string {
+function startersOf(workflow: Workflow, { roles: { requester }, webhooks }: Config): string {
+  const { initiators, schedules } = workflow;
+  const events = eventTriggersOf(workflow).map(
+    (one) => `${describeTrigger(one)} as ${userOf(one, webhooks)}`,
+  );
   const name = ({ users, groups }: People): string =>
     [...groups.map((group) => `group ${group}`), ...users].join(", ") || "nobody";
   const requesters = requester ? name(requester) : "every full member of the workspace";
   const people = initiators
     ? name(initiators) + (requester ? `, if also requesters (${requesters})` : "")
     : requesters;
-  return [people, ...schedules.map(({ cron, as }) => `the schedule "${cron}" as ${as}`)].join("; ");
+  return [people, ...schedules.map(({ cron, as }) => `the schedule "${cron}" as ${as}`), ...events].join(
+    "; ",
+  );
 }
 
 /** Plain lines, one for each tool and reason. */

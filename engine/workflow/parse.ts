@@ -1,5 +1,6 @@
 import type { Config } from "../config.js";
 import type { CheckOptions } from "./checks/configured.js";
+import { checkEventTriggers } from "./checks/event-triggers.js";
 import { checkExpressions } from "./checks/expressions.js";
 import { Gates } from "./checks/gates.js";
 import { checkCycles, checkGraph, checkNames } from "./checks/names.js";
@@ -70,6 +71,7 @@ export function* checkWorkflow(
   yield* checkShown(subject);
   yield* checkSchedules(subject);
   yield* checkTriggers(workflow, options);
+  yield* checkEventTriggers(subject);
   yield* checkReads(subject);
   // With a cycle, "earlier" means nothing.
   if (cycles.length > 0) return;

@@ -1,5 +1,6 @@
 // What starts a workflow besides a person's command or a schedule.
 import { z } from "zod";
+import { eventTriggerSchema, isEventTrigger } from "./event-triggers.js";
 import { channelId } from "./shapes.js";
 
 const mention = z
@@ -17,15 +18,24 @@ const mention = z
   .describe("A mention or a direct message that names no workflow starts this one, in its own thread.");
 
 /** An entry has the key of one kind. */
-export const triggersSchema = z.array(z.strictObject({ mention }));
+export const triggersSchema = z.array(
+  eventTriggerSchema.extend({ mention: mention.optional() }).superRefine((trigger, context) => {
+    const kinds = [trigger.mention, trigger.webhook, trigger.message].filter(Boolean);
+    const stray = Object.keys(trigger).find((key) => key !== "mention");
+    if (kinds.length !== 1)
+      context.addIssue("needs exactly one of mention, webhook and message. Begin each trigger with a dash.");
+    else if (!isEventTrigger(trigger) && stray)
+      context.addIssue(`has ${stray}, which a mention does not take. Remove it.`);
+  }),
+);
 
 type Triggered = { triggers?: z.output<typeof triggersSchema> };
 
 export const answersMentions = ({ triggers = [] }: Triggered): boolean => triggers.some((one) => one.mention);
 
 export const listsChannel = ({ triggers = [] }: Triggered, channel: string): boolean =>
-  triggers.some((one) => one.mention.channels?.includes(channel));
+  triggers.some((one) => one.mention?.channels?.includes(channel));
 
 /** Whether it answers wherever no workflow lists the channel. */
 export const answersAnywhere = ({ triggers = [] }: Triggered): boolean =>
-  triggers.some((one) => !one.mention.channels);
+  triggers.some(({ mention }) => mention && !mention.channels);

@@ -1,4 +1,5 @@
 import { WebClient } from "@slack/web-api";
+import { compact } from "es-toolkit/array";
 import type { Logger } from "pino";
 import { SlackDirectory } from "../../bot/directory/directory.js";
 import { codeOf, explain } from "../../bot/errors.js";
@@ -9,8 +10,10 @@ import { contextTokensOf, hasPrice } from "../../engine/agent/catalog.js";
 import { probeModel } from "../../engine/agent/probe.js";
 import type { Config, Environment } from "../../engine/config.js";
 import { useProxy } from "../../engine/proxy.js";
+import { mayStart } from "../../engine/rules/access.js";
 import { createRedactor } from "../../engine/secrets.js";
 import { createTools } from "../../engine/tools/tools.js";
+import { describeTrigger, eventTriggersOf, userOf } from "../../engine/workflow/event-triggers.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { listed } from "../../engine/workflow/suggest.js";
 import { count, visible } from "../../views/text.js";
@@ -100,8 +103,9 @@ async function slackChecks({ config, env }: Settings, logger: Logger): Promise<C
     check("Slack scopes", async () => compareScopes(config, granted)),
     check("Slack events", () => tryEvents(signedIn)),
     check("People", () => tryPeople(signedIn, config, logger)),
+    triggerChecks(signedIn, config, logger),
   ]);
-  return [token, ...others];
+  return [token, ...others.flat()];
 }
 
 /** It comes after the other checks, since from here on Ctrl-C waits for the clean-up. */
@@ -159,6 +163,31 @@ async function tryPeople(slack: Slack, config: Config, logger: Logger): Promise<
   throw new Error(
     `Slack does not know ${listed([...missing])}. Name users and groups of your workspace there.`,
   );
+}
+
+/** Nobody is at hand when an event comes, so what would refuse its start is tried now. */
+async function triggerChecks(slack: Slack, config: Config, logger: Logger): Promise<Check[]> {
+  const project = await loadProject(config.dir, process.env, { allowUnsetEnv: true }).catch(() => undefined);
+  const directory = new SlackDirectory(slack, config, logger);
+  const checks = (project?.workflows ?? []).flatMap(({ workflow }) =>
+    eventTriggersOf(workflow).map((trigger) =>
+      check(`Trigger of ${workflow.name}`, async () => {
+        const [user, from] = [userOf(trigger, config.webhooks), describeTrigger(trigger)];
+        const actor = await directory.actor(user);
+        if (!actor || !mayStart(workflow, actor))
+          throw new Error(
+            `Runs from ${from} start as ${user}, who may not start it. Change "as", or its initiators.`,
+          );
+        const thread = workflow.audience === "channel" ? trigger.channel : undefined;
+        for (const channel of compact([thread, trigger.message?.channel])) {
+          const objection = await directory.objectionTo(channel, actor.id);
+          if (objection) throw new Error(`In ${channel}, ${user} would be told: ${objection}`);
+        }
+        return `Runs from ${from} can start as ${user}.`;
+      }),
+    ),
+  );
+  return Promise.all(checks);
 }
 
 /** Each entry once, under the first environment that has it in that form. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { providers, risks } from "../../engine/config.js";
+import { providers, risks, schemes } from "../../engine/config.js";
 import { operationOf } from "../../engine/tools/http/operations.js";
 import { anyValues, count, named, people, text, time, timeZone, user } from "../../engine/workflow/shapes.js";
 import { parseDuration } from "../../engine/workflow/time.js";
@@ -123,6 +123,31 @@ const httpServer = z
   .partial()
   .meta({ id: "httpServer" });
 
+const webhook = z.strictObject({
+  as: user.describe("The user whose rights its runs have."),
+  verify: z
+    .strictObject({
+      bearer: credential.describe("The token in the Authorization header, as Alertmanager sends it."),
+      github: text.describe("The secret of a GitHub webhook."),
+      pagerduty: text.describe("The secret of a PagerDuty webhook subscription."),
+      standard: text
+        .regex(
+          /^((whsec_)?[A-Za-z\d+/]{16,}=*|UNSET_\d+)$/,
+          "is not a Standard Webhooks secret. Copy it whole, with whsec_.",
+        )
+        .describe("The secret of a sender that follows Standard Webhooks."),
+    })
+    .partial()
+    .transform((written, context) => {
+      const [only, other] = schemes.flatMap((scheme) =>
+        written[scheme] ? { scheme, secret: written[scheme] } : [],
+      );
+      if (only && !other) return only;
+      context.addIssue(`needs exactly one of ${schemes.join(", ")}, with the secret that the sender has.`);
+      return z.NEVER;
+    }),
+});
+
 const serversLike = <Entry extends z.ZodType>(entry: Entry): z.ZodDefault<z.ZodRecord<z.ZodString, Entry>> =>
   named(entry)
     .refine((servers) => !servers.threadrun, {
@@ -150,6 +175,7 @@ export const configSchema = z
     api: z
       .strictObject({ tokens: z.array(z.strictObject({ user, token: credential })).default([]) })
       .prefault({}),
+    webhooks: named(webhook).default({}).describe("Each takes events at POST /hooks/NAME."),
     workerPools: named(people).default({}).describe("Whose tokens may claim each pool's tasks."),
     slack: z
       .strictObject({ runCommand: command.default("/run"), runsCommand: command.default("/runs") })
@@ -171,6 +197,7 @@ export const configSchema = z
         fileSize: size.prefault("20MB"),
         runFileSize: size.prefault("200MB"),
         startsPerMinute: count.default(600).describe("For each person."),
+        eventsPerMinute: count.default(6000).describe("For each webhook and process."),
         dailyCost: z.number().positive().optional().describe("USD."),
         retention: duration.optional().describe("How long finished runs are kept."),
       })

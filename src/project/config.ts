@@ -52,7 +52,7 @@ export function parseConfig(text: string, dir: string, env: Env, options: Config
   const salvaged = written && configOf(written, resolve(dir), env, filled);
   faults.push(...adoption.faults, ...secretsUnderVars(unfilled, env, salvaged?.secrets ?? filled.secrets));
   for (const { name, path } of filled.unset) {
-    const wasToken = leaveOutToken(salvaged, path);
+    const wasToken = leaveOutToken(salvaged, path) || closeWebhook(salvaged, path);
     const isExcused =
       options.allowUnsetEnv || (options.allowNoModel && (wasToken || leaveOutModel(salvaged, path)));
     if (!isExcused) {
@@ -107,6 +107,9 @@ function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faul
       ),
     ),
     ...from("config.api.tokens", written.api.tokens.map(({ token }) => token).filter(isSecret)),
+    ...Object.entries(written.webhooks).flatMap(([name, { verify }]) =>
+      from(`config.webhooks.${name}`, [verify.secret].filter(isSecret)),
+    ),
   ];
   return { ...rest, dir, environments, proxy, secrets: uniqBy(all, ({ value }) => value) };
 }
@@ -131,6 +134,14 @@ function sharedTokens(tokens: WrittenConfig["api"]["tokens"]): Fault[] {
 function leaveOutToken(config: Config | undefined, path: Path): boolean {
   if (path[0] !== "api") return false;
   if (config) config.api.tokens = config.api.tokens.filter(({ token }) => !token.startsWith("UNSET_"));
+  return true;
+}
+
+/** A stand-in must never be accepted as a secret. False if the path is not that of a webhook's. */
+function closeWebhook(config: Config | undefined, [section, name = "", part]: Path): boolean {
+  if (section !== "webhooks" || part !== "verify") return false;
+  const webhook = config?.webhooks[name];
+  if (webhook) webhook.verify.secret = "";
   return true;
 }
 

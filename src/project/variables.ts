@@ -28,7 +28,7 @@ export interface Filled {
 
 export const variable = /\$\{\{\s*env\.(\w+)\s*\}\}/g;
 const secretPlace =
-  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl|accessKeyId|secretAccessKey|sessionToken|credentials|headers\..+)|(mcp|http)Servers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token)$/;
+  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl|accessKeyId|secretAccessKey|sessionToken|credentials|headers\..+)|(mcp|http)Servers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token|webhooks\.[^.]+\.verify\.\w+)$/;
 export const secretName = /(KEY|TOKEN|SECRET|PASSWORD)$/i;
 const credentialWord =
   /^(.*(key|token|secret|pass(word|wd|code|phrase)?)s?|pwd?|pin|otp|auth(orization)?|credentials?|cookie)$/i;

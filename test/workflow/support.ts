@@ -13,6 +13,8 @@ mcpServers:
 environments:
   staging: { vars: { cluster: stage-1, debug: true }, mcpServers: { sandbox: { command: sandbox } } }
   production: { vars: { cluster: prod-1 } }
+webhooks:
+  alerts: { as: U012ABCDEF, verify: { bearer: a-made-up-secret } }
 workerPools:
   coding: { users: [U012ABCDEF] }
 `,

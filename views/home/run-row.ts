@@ -24,6 +24,7 @@ export const sourceLabels: Record<Source, string> = {
   message: "Message",
   schedule: "Schedule",
   api: "API",
+  event: "Event",
   follow_up: "Follow-up",
   playground: "Playground",
 };

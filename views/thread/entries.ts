@@ -1,5 +1,6 @@
 import type { KnownBlock } from "@slack/types";
 import { chunk, compact } from "es-toolkit/array";
+import { EVENTS_NOTED_AT_ONCE } from "../../engine/rules/evolve/run.js";
 import { known, taskOf } from "../../engine/rules/lookup.js";
 import { ruleOf } from "../../engine/rules/requests/kinds/index.js";
 import type { Call, Entry, Request, RunState, Shown, TaskState } from "../../engine/rules/state.js";
@@ -10,7 +11,7 @@ import { proseBlocks } from "../prose.js";
 import { viewOf } from "../requests/index.js";
 import { taskBadges } from "../status.js";
 import { plainTitle } from "../tasks.js";
-import { code, context, header, inline, link, listOf, literal, mention } from "../text.js";
+import { code, context, count, date, header, inline, link, listOf, literal, mention } from "../text.js";
 import { callLine, isSettled } from "./calls.js";
 import { detailsRow, isAtRest, troubleMessages } from "./chat.js";
 import { marksOf } from "./marks.js";
@@ -110,6 +111,8 @@ function contentsOf(state: RunState, entry: Entry, links: Links, draft: string):
       return file(state, entry.name);
     case "held":
       return [held(entry)];
+    case "events":
+      return [laterEvents(entry)];
     case "notice":
       return [notice(state, entry, links)];
     case "activity":
@@ -272,4 +275,9 @@ function held({ from, state }: EntryOf<"held">): Content {
   }[state];
   const content = line(`${fate[0]} The message from ${mention(from)} ${fate[1]}`, `A message ${fate[1]}`);
   return { ...content, priority: state === "held" ? "result" : "closing", isFinal: state !== "held" };
+}
+
+function laterEvents({ count: amount, asOf }: EntryOf<"events">): Content {
+  const text = `${amount < EVENTS_NOTED_AT_ONCE ? "" : "At least "}${count(amount, "more event")} came for this run`;
+  return line(`🔔 ${text}, as of ${date(asOf)}.`, `${text}.`);
 }

@@ -33,6 +33,7 @@ export function marksOf(state: RunState, request?: Request): string[] {
     realCallOf(state, request) ? "⚠️ Real call" : hasMocks(state) && "🎭 Mocked",
     test?.replies && "📜 Scripted",
     schedule && (schedule.isLate ? "⏰ Scheduled, late" : "⏰ Scheduled"),
+    state.trigger && `🔔 By an event from ${inline(state.trigger.from, 100)}`,
     link && (link.kind === "retry" ? "🔁 Another try" : "↪️ Follow-up"),
   ].filter((mark) => typeof mark === "string");
 }

@@ -1,5 +1,6 @@
 // Where the values of an agent's call came from. What a model wrote is never a source, or it could vouch for itself.
 import { once } from "es-toolkit/function";
+import { omit, pick } from "es-toolkit/object";
 import { isObject, stringsIn } from "../../workflow/json.js";
 import { formatOf } from "../../workflow/kinds/index.js";
 import type { Json, JsonObject } from "../../workflow/types.js";
@@ -33,7 +34,8 @@ function suppliedIn(state: RunState): string {
     return outcome?.by && !isOutside ? textOf(outcome.text, outcome.values) : [];
   });
   const said = state.heard.flatMap(({ from, text }) => (from ? text : []));
-  return textOf(written, state.environment.vars, state.inputs, answers, said);
+  const inputs = omit(state.inputs, state.trigger?.filled ?? []);
+  return textOf(written, state.environment.vars, inputs, answers, said);
 }
 
 function* filesReadIn(state: RunState, { history }: Session): Generator<Source> {
@@ -57,8 +59,11 @@ function outsideSourcesOf(state: RunState): Source[] {
   const tasks = [...state.tasks.values()].filter(
     ({ definition }) => formatOf(definition).outputBy === "outsider",
   );
+  const { trigger, context, inputs } = state;
   return [
-    { source: "the context that the run started with", text: state.context ?? "" },
+    trigger
+      ? { source: `an event from ${trigger.from}`, text: textOf(context, pick(inputs, trigger.filled)) }
+      : { source: "the context that the run started with", text: context ?? "" },
     ...state.heard.flatMap(({ quoted = [] }) => quoted),
     ...tasks.map(({ definition, output, summary }) => ({
       source: `the ${formatOf(definition).noun} "${definition.title}"`,

@@ -5,10 +5,12 @@ import type { RunEvent } from "../events.js";
 import { known, MAIN } from "../lookup.js";
 import { askersOf, keysFor } from "../people.js";
 import type { Origin, RunState, Usage, Whole } from "../state.js";
-import { addEntry } from "./entries.js";
+import { addEntry, changeEntry } from "./entries.js";
 import { firstGroups } from "./groups.js";
 import { newSession } from "./session.js";
 import { markReady } from "./task.js";
+
+export const EVENTS_NOTED_AT_ONCE = 3;
 
 export const noUsage = (): Usage => ({ inputTokens: 0, outputTokens: 0, cachedTokens: 0, cost: 0 });
 
@@ -30,6 +32,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     chat: origin.chat,
     proposable: origin.proposable,
     schedule: origin.schedule,
+    trigger: origin.trigger,
     test: origin.test,
     lock: origin.lock,
     timeout: origin.timeout,
@@ -67,6 +70,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     isUnstarted: undefined,
     isArchived: undefined,
     isDeleted: undefined,
+    laterEvents: 0,
     watchers: new Set(),
     strangers: new Set(),
     discussed: new Set(),
@@ -123,6 +127,8 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       for (const session of state.serverSessions.values()) session.live = undefined;
       addEntry(state, { kind: "result" }, { key: "result" });
       return;
+    case "run_event_joined":
+      return countEvent(state);
     case "run_watched":
       state.watchers.add(event.by);
       return;
@@ -162,4 +168,13 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       Object.assign(file, { blob, error, status: blob ? "stored" : "failed", size: blob?.size ?? 0 });
     }
   }
+}
+
+/** Each change of the thread's note costs a call to Slack, so after the first few it changes once a minute. */
+function countEvent(state: RunState): void {
+  const content = { kind: "events", count: ++state.laterEvents, asOf: state.updatedAt } as const;
+  const note = state.entries.get("events");
+  if (note?.kind !== "events") addEntry(state, content, { key: "events" });
+  else if (content.count <= EVENTS_NOTED_AT_ONCE || content.asOf - note.asOf >= 60_000)
+    changeEntry(state, note.key, content);
 }

@@ -16,6 +16,7 @@ export const sources = [
   "message",
   "schedule",
   "api",
+  "event",
   "follow_up",
   "playground",
 ] as const;
@@ -263,6 +264,8 @@ export interface Origin {
   /** The workflows that its agents may propose. */
   proposable?: Proposable[];
   schedule?: { cron: string; dueAt: number; isLate: boolean };
+  /** For a run that an event started. `filled` are the inputs whose values came from the event. */
+  trigger?: { from: string; key?: string; filled: string[] };
   test?: TestSetup;
   lock?: string;
   /** `limits.timeout` in ms, and the time at which `limits.deadline` falls. */
@@ -305,6 +308,8 @@ export type EntryContent =
   | { kind: "file"; name: string }
   /** A message that came while the agent was busy. */
   | { kind: "held"; from: Person; state: "held" | "given" | "unheard" }
+  /** How many later events had come with the run's key at the time `asOf`. */
+  | { kind: "events"; count: number; asOf: number }
   /** A line from the engine, in plain text, about something that `by` did if that is set. It ends in links to `threads`. */
   | { kind: "notice"; text: string; by?: Person; threads?: string[] }
   | { kind: "activity"; worker: string; text: string }
@@ -379,6 +384,8 @@ export interface RunState extends Origin {
   isUnstarted?: boolean;
   isArchived?: boolean;
   isDeleted?: boolean;
+  /** How many events with its key have come since the one that started it. */
+  laterEvents: number;
   watchers: Set<string>;
   /** Non-participants who have been told that the run does not hear them. */
   strangers: Set<string>;

@@ -13,8 +13,8 @@ import type { Subject } from "./subject.js";
 import { checkFieldsRead } from "./value-types.js";
 import { checkPlain } from "./values.js";
 
-/** Who evaluates an expression: a task, the run as it starts or ends, or a sub-agent that no task uses. */
-type Reader = Task | "start" | "end" | "nobody";
+/** Who evaluates an expression: a task, a trigger, the run as it starts or ends, or a sub-agent that no task uses. */
+type Reader = Task | "trigger" | "start" | "end" | "nobody";
 
 const taskOf = (reader: Reader): Task | undefined => (typeof reader === "object" ? reader : undefined);
 
@@ -34,6 +34,16 @@ export function* checkExpressions(subject: Subject): Generator<Fault> {
     for (const site of subAgentSites(name, agent)) yield* checkSite(subject, site, "nobody");
   }
   for (const site of sitesIn({ outputs }, [])) yield* checkSite(subject, site, "end");
+  for (const [index, { if: condition, cancelIf, key, inputs }] of (
+    subject.workflow.triggers ?? []
+  ).entries()) {
+    const path = ["triggers", index];
+    for (const site of [
+      ...sitesIn({ if: condition, cancelIf }, path, "if"),
+      ...sitesIn({ key, inputs }, path),
+    ])
+      yield* checkSite(subject, site, "trigger");
+  }
   yield* checkPlain({ description, tags, schedules }, []);
 }
 
@@ -46,8 +56,11 @@ function* checkSite(subject: Subject, site: Site, reader: Reader): Generator<Fau
     if (use === "moment" && !isTemplate(text)) parseMoment(text, 0, "UTC");
     if (use === "zone" && !isTemplate(text)) parseMoment("2000-01-01", 0, text);
     if (
-      ["template", "title", "shown"].includes(use) &&
-      /(?<!\$)\{\{\s*(inputs|tasks|vars|run)\.|\$\{\s*(inputs|tasks|vars|run)\./.test(text)
+      (["template", "title", "shown"].includes(use) &&
+        /(?<!\$)\{\{\s*(inputs|tasks|vars|run)\.|\$\{\s*(inputs|tasks|vars|run)\./.test(text)) ||
+      (reader === "trigger" &&
+        use === "template" &&
+        /(?<!\$\{?)\{\s*(event|headers)\.|\$\{\s*(event|headers)\./.test(text))
     ) {
       yield {
         path,
@@ -124,14 +137,17 @@ function* checkReference(
   const fault = (message: string): Fault => ({ path, message });
   const task = taskOf(reader);
   const items = task ? subject.outline.listsAround(task).flatMap((list) => [list.as, "index"]) : [];
-  const variables = [
-    "inputs",
-    "vars",
-    "run",
-    "tasks",
-    ...(use === "check" || use === "shown" ? ["output"] : use === "allow" ? ["args"] : []),
-    ...new Set(items),
-  ];
+  const variables =
+    reader === "trigger"
+      ? ["event", "headers", "vars"]
+      : [
+          "inputs",
+          "vars",
+          "run",
+          "tasks",
+          ...(use === "check" || use === "shown" ? ["output"] : use === "allow" ? ["args"] : []),
+          ...new Set(items),
+        ];
   if (variable === "env" || variable === "secrets") {
     return yield fault(
       `A workflow cannot read ${variable}, so that no secret reaches a run. Use it in threadrun.yml: in a server's env, or in vars if it is not secret.`,
@@ -147,6 +163,8 @@ function* checkReference(
   if (variable === "tasks")
     return yield* checkTaskReference(subject, reference, path, use === "title" ? "start" : reader);
   if (key === undefined) return;
+  if (reader === "trigger" && variable === "headers" && key !== key.toLowerCase())
+    yield fault(`Headers have lower-case names. Write "${key.toLowerCase()}".`);
   if (variable === "inputs")
     yield* unknown("input", key, Object.keys(subject.workflow.inputs), path, "Declare it under inputs.");
   if (variable === "output" && task) yield* checkOutputField(subject, task, key, path);
@@ -182,7 +200,7 @@ function* checkTaskReference(
   path: Site["path"],
   reader: Reader,
 ): Generator<Fault> {
-  if (reader === "start")
+  if (reader === "start" || reader === "trigger")
     return yield {
       path,
       message: "This is evaluated before any task runs, so it cannot read tasks. Use inputs or vars.",
@@ -206,7 +224,7 @@ function* checkTaskReference(
 
 function whyUnready(
   subject: Subject,
-  reader: Exclude<Reader, "start">,
+  reader: Exclude<Reader, "start" | "trigger">,
   task: Task,
   id: string,
 ): string | undefined {

@@ -67,9 +67,15 @@ export class Gates {
 
   *#refuseSway(task: Task, sites: Site[], what: string): Generator<Fault> {
     for (const site of sites) {
-      const [source] = this.subject.graph.members(
-        this.#influence.swaying(this.subject.readAt([site], task), task),
-      );
+      const { event } = this.#influence;
+      const sources = this.#influence.swaying(this.subject.readAt([site], task), task);
+      const [source] = this.subject.graph.members(sources & ~event);
+      // An `exclude` can only take votes away.
+      if (!source && sources === event && site.path.at(-3) !== "exclude")
+        yield {
+          path: site.path,
+          message: `${what} must not depend on an event, and this depends on an input that a trigger fills from one. Limit that input with enum, or base this on vars, a form, or a call that the event cannot affect.`,
+        };
       if (!source) continue;
       yield {
         path: site.path,

@@ -1,4 +1,5 @@
 import type { Reference } from "../cel.js";
+import { eventTriggersOf, inputsFilledBy } from "../event-triggers.js";
 import type { TaskSet } from "../graph.js";
 import { formatOf, isUntrusted } from "../kinds/index.js";
 import type { Task } from "../types.js";
@@ -10,7 +11,7 @@ const tasksIn = (references: Reference[]): { id: string; part?: string }[] =>
     variable === "tasks" && id !== undefined ? [{ id, part }] : [],
   );
 
-/** Traces values back to the agents, workers and signals ("sources") that they come from. */
+/** Traces values back to the agents, workers, signals and events ("sources") that they come from. */
 export class Influence {
   /** Sources that can change a task's status or output. */
   readonly #swayedBy = new Map<string, TaskSet>();
@@ -18,10 +19,18 @@ export class Influence {
   readonly #fedBy = new Map<string, TaskSet>();
   /** Tasks that a source can make fail, skipping all that need them. */
   #failable: TaskSet = 0n;
+  /** Stands among the sources for the event that starts a run. No task has its bit. */
+  readonly event: TaskSet;
+  /** The inputs in which an event can put a value of its own. */
+  readonly #eventInputs: string[];
 
   constructor(private readonly subject: Subject) {
-    const { graph, outline } = subject;
-    if (!graph.tasks.some(isUntrusted)) return;
+    const { graph, outline, workflow } = subject;
+    this.event = 1n << BigInt(graph.tasks.length);
+    this.#eventInputs = eventTriggersOf(workflow)
+      .flatMap(inputsFilledBy)
+      .filter((name) => !workflow.inputs[name]?.enum);
+    if (!graph.tasks.some(isUntrusted) && !this.#eventInputs.length) return;
     for (const task of graph.tasks) {
       const own = graph.only(task.id);
       const decisive = [...subject.readAt(this.#decisiveSites(task), task), ...outline.partsOf(task)];
@@ -35,16 +44,25 @@ export class Influence {
 
   /** The sources that have any say in what `reader` finds at these references. */
   swaying(references: Reference[], reader: Task): TaskSet {
-    return tasksIn(references).reduce((set, { id }) => set | this.#sway(id, reader), 0n);
+    const readsEvent = references.some(
+      ([variable, name]) => variable === "inputs" && this.#eventInputs.some((one) => one === (name ?? one)),
+    );
+    return tasksIn(references).reduce(
+      (set, { id }) => set | this.#sway(id, reader),
+      readsEvent ? this.event : 0n,
+    );
   }
 
-  /** The sources that provide the values at these references. */
+  /** The sources that provide the values at these references. An event is none: every approval sees the inputs. */
   supplying(references: Reference[], reader: Task): TaskSet {
-    return tasksIn(references).reduce(
-      (set, { id, part }) =>
-        set |
-        (part === "output" || part === "summary" ? (this.#fedBy.get(id) ?? 0n) : this.#sway(id, reader)),
-      0n,
+    return (
+      ~this.event &
+      tasksIn(references).reduce(
+        (set, { id, part }) =>
+          set |
+          (part === "output" || part === "summary" ? (this.#fedBy.get(id) ?? 0n) : this.#sway(id, reader)),
+        0n,
+      )
     );
   }
 

@@ -23,6 +23,7 @@ export function* checkTriggers(workflow: Workflow, { workflows }: CheckOptions):
     ({ name }) => name.toLowerCase() !== workflow.name.toLowerCase(),
   );
   for (const [index, { mention }] of (workflow.triggers ?? []).entries()) {
+    if (!mention) continue;
     for (const channel of mention.channels ?? [undefined]) {
       const rival = others.find((other) => (channel ? listsChannel(other, channel) : answersAnywhere(other)));
       if (rival)

@@ -15,7 +15,7 @@ export function takesNumber(schema: Json | undefined, [step, ...rest]: Path): bo
 
 /** For a path in a workflow as it is written. */
 export function wantsNumber(workflow: Json, path: Path): boolean {
-  if (path[0] === "schedules")
+  if (path[0] === "schedules" || path[0] === "triggers")
     return takesNumber({ properties: valueAt(workflow, ["inputs"]) ?? {} }, path.slice(3));
   if (!fieldPlace.test(path.join("."))) return false;
   const at = path.findLastIndex((step) => samples.has(step));

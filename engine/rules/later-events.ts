@@ -1,0 +1,33 @@
+// What an event does to the unfinished run that has its key.
+import { accepted, type Notice, refuse, type Result } from "./commands.js";
+import type { Decision } from "./decision.js";
+import { MAIN } from "./lookup.js";
+
+/** An alert may repeat for days, and must not fill an agent's context. */
+const MOST_TOLD = 20;
+
+export function takeEvent(
+  decision: Decision,
+  { from, text, cancels }: Extract<Notice, { type: "event" }>,
+): Result {
+  const { state } = decision;
+  if (state.interruption ?? state.outcome) return refuse("closed", "This run has ended, or is ending.");
+  if (cancels !== undefined) {
+    const reason = `An event from ${from} canceled the run, since it met ${cancels}.`;
+    decision.emit({ type: "run_interrupted", outcome: "canceled", reason });
+    return accepted;
+  }
+  decision.emit({ type: "run_event_joined" });
+  if (state.laterEvents > MOST_TOLD) return accepted;
+  const rest = state.laterEvents === MOST_TOLD ? " Further ones will not be passed on to you." : "";
+  const input = {
+    text: `Another event with this run's key has come.${rest}`,
+    quoted: [{ source: `an event from ${from}`, text }],
+    isLasting: true,
+  };
+  // With no agent at work, it waits in the main session for the next one.
+  const working = [...state.sessions.values()].filter(({ assignment }) => assignment).map(({ id }) => id);
+  for (const session of working.length ? working : [MAIN])
+    decision.emit({ type: "session_told", session, input });
+  return accepted;
+}
