@@ -10,8 +10,6 @@ export type JsonObject = { [key: string]: Json };
 
 /** Text that may hold `${{ … }}`. */
 export type Template = string;
-/** A bare CEL expression that yields a boolean. */
-export type Condition = string;
 
 export const roles = ["admin", "requester", "approver", "developer", "reviewer"] as const;
 export type Role = (typeof roles)[number];

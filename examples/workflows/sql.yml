@@ -8,11 +8,12 @@ inputs:
   file: { title: SQL file, description: In place of pasting, type: string, format: file, optional: true }
 tasks:
   single: # EXPLAIN covers only the first statement, so a second one would run unapproved
-    title: Check that it is one statement
-    say: The SQL must be either pasted or uploaded, and have no semicolon but a last one.
-    check: |-
-      has(inputs.sql) != has(inputs.file) &&
-      !(has(inputs.sql) ? inputs.sql : fileText(inputs.file)).matches(r";\s*\S")
+    title: Refuse all but one statement
+    if: |-
+      has(inputs.sql) == has(inputs.file) ||
+      (has(inputs.sql) ? inputs.sql : fileText(inputs.file)).matches(r";\s*\S")
+    say: Either paste the SQL or upload it, with no semicolon but a last one.
+    check: "false"
   plan:
     title: Get the plan
     needs: [single]
