@@ -36,6 +36,8 @@ export interface ModelConfig {
   project?: string;
   credentials?: string;
   contextTokens?: number;
+  /** False for a model that is not to be sent images. */
+  images?: boolean;
   maxOutputTokens?: number;
   /** Handed to the provider's SDK. */
   options?: JsonObject;

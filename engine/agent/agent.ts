@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { uniqBy } from "es-toolkit/array";
 import { clamp } from "es-toolkit/math";
 import type { Logger } from "pino";
 import { type Config, environmentNamed, type ModelConfig } from "../config.js";
@@ -8,6 +9,7 @@ import type { Message, Part } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
 import { contextTokensOf } from "./catalog.js";
 import { planFor, summarise } from "./compaction.js";
+import { Images, type Showing } from "./images.js";
 import { createIoBuiltins } from "./io-builtins.js";
 import { originOf, withOrigin } from "./origin.js";
 import { Prompter } from "./prompt.js";
@@ -28,6 +30,11 @@ const SCRIPT_PIECES = 8;
 type WithoutUsage<Outcome> = Outcome extends unknown ? Omit<Outcome, "usage"> : never;
 type Ending = WithoutUsage<StepOutcome>;
 
+const mayBeOverImages = (ending: Ending): boolean =>
+  ending.kind === "context_limit" ||
+  (ending.kind === "error" &&
+    (ending.isLasting || /\b(images?|vision|multimodal)\b|image_/i.test(ending.message)));
+
 export interface AgentOptions {
   config: Config;
   blobs: Blobs;
@@ -43,6 +50,7 @@ export function createAgent(options: AgentOptions): Agent {
   const redactor = createRedactor(config.secrets);
   const prompters = new Map<number, Prompter>();
   const runBuiltins = createIoBuiltins(config.dir, blobs, redactor, logger);
+  const images = new Images(blobs);
   /** A recent request of each conversation, by its first message. */
   const measures = new WeakMap<Message, Measure & { model: ModelConfig }>();
 
@@ -110,13 +118,22 @@ export function createAgent(options: AgentOptions): Agent {
     return response;
   }
 
-  async function converse(order: StepOrder, context: StepContext, sendsReasoning = true): Promise<Ending> {
+  async function converse(
+    order: StepOrder,
+    context: StepContext,
+    showing: Showing,
+    sendsReasoning = true,
+  ): Promise<Ending> {
     const { model } = context;
     const contextTokens = contextTokensOf(model);
     const prompter = prompters.get(contextTokens) ?? new Prompter(redactor, contextTokens);
     prompters.set(contextTokens, prompter);
-    const origin = originOf(model, order);
-    const { fixedTokens, ...request } = prompter.requestFor(order, sendsReasoning ? origin : undefined);
+    const origin = originOf(model, order, showing.leftOut);
+    const { fixedTokens, ...request } = prompter.requestFor(
+      order,
+      showing,
+      sendsReasoning ? origin : undefined,
+    );
     const { tokens } = request;
     const { counted = 1, estimated = 1 } = measureOf(order, model) ?? {};
     const density = clamp(counted / estimated, 1, HIGHEST_DENSITY);
@@ -132,7 +149,7 @@ export function createAgent(options: AgentOptions): Agent {
       }
       // Some servers write reasoning that they will not read, and a signature ends with the account that got it.
       if (response.kind === "error" && response.isReasoningRefused && sendsReasoning)
-        return converse(order, context, false);
+        return converse(order, context, showing, false);
       if (response.kind === "aborted" || !response.isOverflow) return response;
       limit = Math.min(tokens * AFTER_OVERFLOW, heldTokens ?? Infinity);
       plan = planFor(order, { tokens, fixedTokens, limit }, prompter);
@@ -148,6 +165,21 @@ export function createAgent(options: AgentOptions): Agent {
     return { kind: "context_limit", message };
   }
 
+  /** Servers refuse an image in any words and with any status, so what tells is that they answer without it. */
+  async function converseWithImages(order: StepOrder, context: StepContext): Promise<Ending> {
+    const model = { ...context.model, contextTokens: contextTokensOf(context.model) };
+    let showing = await images.showing(order, model);
+    let ending = await converse(order, context, showing);
+    // First without the new ones only, so that one bad image does not cost the model those that it has seen.
+    for (const from of [order.history.findLastIndex(({ role }) => role === "assistant") + 1, 0]) {
+      if (showing.shown === 0 || !mayBeOverImages(ending)) break;
+      const fewer = await images.showing(order, model, new Set(order.history.slice(from)));
+      if (fewer.shown < showing.shown) [showing, ending] = [fewer, await converse(order, context, fewer)];
+    }
+    const unseenImages = uniqBy(showing.unseen, ({ name }) => name);
+    return ending.kind === "reply" && unseenImages.length > 0 ? { ...ending, unseenImages } : ending;
+  }
+
   async function take(order: StepOrder, model: ModelConfig | undefined, meter: Meter): Promise<Ending> {
     if (order.scripted) return play(order, order.scripted, model);
     if (!model) {
@@ -155,7 +187,7 @@ export function createAgent(options: AgentOptions): Agent {
       return { kind: "error", message, isLasting: true };
     }
     const { signal } = order;
-    return converse(order, {
+    return converseWithImages(order, {
       name: order.model,
       model,
       meter,

@@ -5,6 +5,7 @@ import type { Blobs, StepOrder } from "../ports.js";
 import type { BuiltinResult } from "../rules/commands.js";
 import type { RunFile } from "../rules/state.js";
 import { suggestion } from "../workflow/suggest.js";
+import { isImage } from "./images.js";
 import { type Paging, readPage, refusal } from "./pages.js";
 
 /** Anything else is plain text, so that no browser ever runs what a model wrote. */
@@ -42,6 +43,7 @@ export async function readFile(
   }
   const { blob } = file;
   if (!blob) return refusal(`${describe(file)} cannot be read.`);
+  if (isImage(file)) return { text: `${file.name} is an image. See the next message.`, image: file.name };
   const text = await texts.open(file.name, blob);
   return "problem" in text
     ? refusal(`${file.name} ${text.problem}.`)

@@ -6,11 +6,16 @@ import type { Part } from "../rules/state.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import { isClaude } from "./providers/client.js";
 
-/** Claude also binds them to all that came before, which a new task, a handoff or a summary changes. */
-export function originOf(config: ModelConfig, order: StepOrder): string {
+/** Claude also binds them to all that came before, which a new task, a handoff, a summary or a dropped image changes. */
+export function originOf(config: ModelConfig, order: StepOrder, imagesLeftOut: number): string {
   const { provider, model, baseUrl } = config;
   const isBound = provider === "anthropic" || isClaude(config);
-  const prefix = isBound && [order.instructions, order.offers, order.compaction?.upTo];
+  const prefix = isBound && [
+    order.instructions,
+    order.offers,
+    order.compaction?.upTo,
+    ...(imagesLeftOut ? [imagesLeftOut] : []),
+  ];
   const source = stringifyJson([provider, model, baseUrl, prefix]);
   return createHash("sha256").update(source).digest("base64url").slice(0, 16);
 }

@@ -8,6 +8,7 @@ import type { Message, Part, ToolReply } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
 import { mark, stringifyJson } from "../workflow/json-text.js";
 import { isObject } from "../workflow/json.js";
+import type { Showing } from "./images.js";
 import { wireName } from "./names.js";
 import { partsFor } from "./origin.js";
 import type { Request } from "./request.js";
@@ -75,7 +76,7 @@ export class Prompter {
   }
 
   /** `fixedTokens` is what instructions and tools take, which no summary can shrink. With no `origin`, no reasoning is sent. */
-  requestFor(order: StepOrder, origin?: string): Request & { fixedTokens: number } {
+  requestFor(order: StepOrder, images: Showing, origin?: string): Request & { fixedTokens: number } {
     const { instructions, history, compaction, offers } = order;
     const tools = offers.map(({ name, description, inputSchema }): LanguageModelV3FunctionTool => ({
       type: "function",
@@ -84,7 +85,7 @@ export class Prompter {
       inputSchema: mark(portable(inputSchema)),
     }));
     const fixedTokens = tokensIn(instructions) + tokensIn(stringifyJson(offers));
-    let tokens = fixedTokens;
+    let tokens = fixedTokens + images.tokens;
     const messages: ModelMessage[] = [];
     const goOn = (): void => {
       if (messages.at(-1)?.role === "assistant") messages.push(userSays("Continue."));
@@ -101,6 +102,9 @@ export class Prompter {
       // As in the request that this reply answered, since a signature covers all before it.
       if (converted.message.role === "assistant") goOn();
       messages.push(converted.message);
+      // A message of their own, since few providers take an image in a tool's result.
+      const content = images.parts.get(original);
+      if (content) messages.push({ role: "user", content });
     }
     if (messages[0]?.role !== "user") messages.unshift(userSays("Begin."));
     goOn();

@@ -13,6 +13,7 @@ import type {
   Part,
   Question,
   SessionOutcome,
+  UnseenImage,
   Usage,
 } from "./state.js";
 
@@ -103,6 +104,8 @@ export interface BuiltinResult {
   isError?: boolean;
   /** `write_file`: the stored bytes; the rules give them their name. */
   file?: { name: string; blob: Blob };
+  /** `read_file`: the name of an image, which the model is to be shown. */
+  image?: string;
 }
 
 export type StepOutcome = { usage: Usage; isEstimated?: boolean; isUnpriced?: boolean } & (
@@ -112,6 +115,7 @@ export type StepOutcome = { usage: Usage; isEstimated?: boolean; isUnpriced?: bo
       finishReason: string;
       /** By index into `parts`. */
       builtinResults: Record<number, BuiltinResult>;
+      unseenImages?: UnseenImage[];
     }
   /** In place of a reply: the older messages were summarised, and the step is to be taken again. */
   | { kind: "compacted"; upTo: number; summary: string }

@@ -111,6 +111,7 @@ export type StepEnding = Pick<State.Step, "usage" | "isEstimated" | "finishReaso
   /** What the model had written when a person stopped it. */
   stoppedText?: string;
   compaction?: State.Session["compaction"];
+  unseenImages?: State.UnseenImage[];
   /** Set after a model error: when to try again. */
   retryAt?: number;
   /** The error was that the provider is overloaded or limits us. */
@@ -136,7 +137,7 @@ export type SessionEvent = { session: string } & (
   | { type: "session_handed_off"; handoff: Omit<State.Handoff, "at" | "session"> }
   | { type: "session_step_started"; step: string; process: string }
   | ({ type: "session_step_ended"; step: string } & StepEnding)
-  | { type: "session_use_answered"; use: string; text: string; isError?: boolean }
+  | { type: "session_use_answered"; use: string; text: string; isError?: boolean; files?: string[] }
   | { type: "session_turn_closed" }
 );
 

@@ -60,6 +60,7 @@ const model = z
     project: cloudName.describe("For vertex: the id of the Google Cloud project."),
     credentials: text.describe("For vertex: the JSON text of a credentials file."),
     contextTokens: count.describe("The size of its context, if it is not a well-known model."),
+    images: z.boolean().describe("Set it to false, and the model is sent no images."),
     maxOutputTokens: count.describe("The most that one reply may take, reasoning included."),
     options: anyValues.describe("The provider's own settings, such as effort or reasoningEffort."),
     price: z

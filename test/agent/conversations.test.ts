@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
 import { z } from "zod";
+import { PNG, storeOf } from "../support/images.js";
 import { writeFolder } from "../support/folder.js";
 import { stepper } from "./setup.js";
 import {
@@ -344,4 +345,37 @@ test("options that the provider's library refuses are named as the cause", async
     isLasting: true,
     message: expect.stringMatching(/options: .*"low".*Check options/),
   });
+});
+
+test.each(Object.entries(hosts))("%s is sent an image, in its own format", async (_, host) => {
+  const { format, encode } = host;
+  let sent = "";
+  handle = (_request, body, response) => {
+    sent = body;
+    response.writeHead(200, {
+      "content-type": encode ? "application/vnd.amazon.eventstream" : "text/event-stream",
+    });
+    for (const event of format.events(true)) response.write((encode ?? asEvents)(event));
+    response.end();
+  };
+  const { blobs, files } = storeOf({ "shot.png": PNG });
+  const use = { id: "use", name: "ops__lookup" };
+  const history: any = [
+    task,
+    { role: "assistant", parts: [{ type: "tool", ...use, input: {} }] },
+    { role: "tool", replies: [{ ...use, text: "taken", files: ["shot.png"] }] },
+  ];
+  const data = PNG.toString("base64");
+  const shapes = new Map<Format, object>([
+    [anthropic, { type: "base64", media_type: "image/png", data }],
+    [responses, { type: "input_image", image_url: `data:image/png;base64,${data}` }],
+    [gemini, { inlineData: { mimeType: "image/png", data } }],
+    [converse, { image: { format: "png", source: { bytes: data } } }],
+    [chat, { image_url: { url: `data:image/png;base64,${data}` } }],
+  ]);
+
+  const outcome = await stepper({ ...host.model, baseUrl: url }, { blobs })({ history, files });
+
+  expect(outcome).toMatchObject({ kind: "reply", shown: [ANSWER] });
+  expect(sent).toContain(JSON.stringify(shapes.get(format)).slice(1, -1));
 });

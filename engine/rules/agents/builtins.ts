@@ -63,7 +63,7 @@ export const builtins = {
   list_files: { description: "Lists the run's files.", input: z.object({}) },
   read_file: {
     description:
-      "Reads one page of one of the run's files: text, PDF, Word or Excel (as CSV, without number formats).",
+      "Reads one page of one of the run's files: text, PDF, Word or Excel (as CSV, without number formats). It also shows an image.",
     input: z.object({
       name: text,
       offset,

@@ -69,7 +69,7 @@ function notice(decision: Decision, { id, assignment }: Session, text: string): 
 }
 
 function takeReply({ decision, session, step, end }: Taking, outcome: OutcomeOf<"reply">): void {
-  const { finishReason } = outcome;
+  const { finishReason, unseenImages } = outcome;
   const isCutOff = finishReason === "length" || undefined;
   const raise = `Raise maxOutputTokens under models.${step.model} in threadrun.yml`;
   if (isEmptyReply(outcome.parts)) {
@@ -82,7 +82,9 @@ function takeReply({ decision, session, step, end }: Taking, outcome: OutcomeOf<
     return giveUp(decision, session, error, false);
   }
   const parts = withSoundIds(decision.state, step.id, outcome.parts);
-  end({ parts, finishReason, isCutOff });
+  end({ parts, finishReason, isCutOff, unseenImages });
+  const unseen = unseenImages?.map(({ name, why }) => `The agent cannot see "${name}": ${why}.`);
+  if (unseen) notice(decision, session, unseen.join("\n"));
   if (isCutOff)
     notice(decision, session, `The agent's reply was cut off at the output limit. ${raise} for longer ones.`);
   for (const [index, part] of parts.entries())
@@ -163,8 +165,8 @@ function takeBuiltinResult(
   )
     return;
   const using = { decision, session, use: part };
-  const { file, text, isError } = result;
-  if (!file) return respond(using, text, isError);
+  const { file, text, isError, image } = result;
+  if (!file) return respond(using, text, isError, image ? [image] : undefined);
   const objection = objectionToFile(decision, file.name, file.blob.size);
   if (objection) return respond(using, objection, true);
   const name = addFile(decision, file, { session: session.id, task: session.assignment?.task });

@@ -18,8 +18,9 @@ export function respond(
   { decision, session, use }: Omit<InUse, "use"> & { use: { id: string } },
   text: string,
   isError?: boolean,
+  files?: string[],
 ): void {
-  decision.emit({ type: "session_use_answered", session: session.id, use: use.id, text, isError });
+  decision.emit({ type: "session_use_answered", session: session.id, use: use.id, text, isError, files });
 }
 
 export const heldByUse = ({ session, use }: InUse): Asking => ({

@@ -26,7 +26,12 @@ const asData = ({ source, text }: Quotation): string =>
 
 export function inputAsMessage(state: RunState, { text, from, quoted = [], files = [] }: Input): Message {
   const lines = [text, ...quoted.map(asData), ...files.map((name) => describeFile(state, name))];
-  return { role: "user", text: lines.filter(Boolean).join("\n"), ...(from && { from }) };
+  return {
+    role: "user",
+    text: lines.filter(Boolean).join("\n"),
+    ...(from && { from }),
+    ...(files.length > 0 && { files }),
+  };
 }
 
 export function resultText({ text, output = {} }: Pick<Call, "text" | "output">): string {
@@ -59,6 +64,13 @@ function describeCall(state: RunState, call: Call): string {
 
 export function replyTo(state: RunState, { id, name, call: callId, reply }: Use): ToolReply {
   const call = state.calls.get(callId ?? "");
-  if (call) return { id, name, text: describeCall(state, call), isError: call.status !== "succeeded" };
+  if (call)
+    return {
+      id,
+      name,
+      text: describeCall(state, call),
+      isError: call.status !== "succeeded",
+      files: call.files,
+    };
   return { id, name, ...(reply ?? { text: "This was interrupted, and nothing came of it.", isError: true }) };
 }

@@ -13,7 +13,7 @@ export function keepToolFiles(decision: Decision, call: Call, { files = [], file
     const name = `${tool}-${id}.${extension}`;
     const objection = objectionToFile(decision, name, blob.size);
     if (objection) return notice(`A file from ${tool} was not kept. ${objection}`);
-    return `The file "${addFile(decision, { name, blob, tool }, call)}" came with it, and is shown in the thread.`;
+    return `The file "${addFile(decision, { name, blob, tool, call: id }, call)}" came with it, and is shown in the thread.`;
   });
   if (filesLost) lines.push(notice(`${filesLost} of the files from ${tool} could not be kept.`));
   return lines.map((line) => `\n\n${line}`).join("");

@@ -151,6 +151,7 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     notBefore: undefined,
     output: undefined,
     text: undefined,
+    files: undefined,
     isTooLarge: undefined,
     isOverLimit: undefined,
     evidence: undefined,

@@ -160,6 +160,7 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       return;
     case "run_file_added":
       state.files.set(event.file.name, { ...event.file, isFromStart: state.position === 1 });
+      if (event.file.call) (known(state.calls, event.file.call).files ??= []).push(event.file.name);
       if (!event.file.from) addEntry(state, { kind: "file", name: event.file.name }, event);
       return;
     case "run_file_fetched": {

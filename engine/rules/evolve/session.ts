@@ -59,7 +59,7 @@ export function evolveSession(state: RunState, event: SessionEvent): void {
     case "session_step_ended":
       return endStep(state, session, event.step, event);
     case "session_use_answered":
-      useOf(session, event.use).reply = { text: event.text, isError: event.isError };
+      useOf(session, event.use).reply = { text: event.text, isError: event.isError, files: event.files };
       return;
     case "session_turn_closed": {
       const { parts = [], uses = [], isCutOff } = session.turn ?? {};
@@ -161,6 +161,10 @@ function endStep(state: RunState, session: Session, id: string, ending: StepEndi
   Object.assign(step, { finishedAt: state.updatedAt, finishReason, error });
   for (const clock of clocksOf(state, step.task))
     stopClock(clock, id, state.updatedAt, ending.isLost || ending.isBusy);
+  for (const { name, why } of ending.unseenImages ?? []) {
+    const file = known(state.files, name);
+    file.unseen = [...(file.unseen ?? []), { model: step.model, why }];
+  }
   session.compaction = ending.compaction ?? session.compaction;
   session.notBefore = ending.retryAt;
   countFailure(session, ending, state.updatedAt);

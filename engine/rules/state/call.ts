@@ -104,6 +104,8 @@ export interface Call extends Proposal {
   /** Why it is denied, failed, rejected, withdrawn or unknown. */
   reason?: string;
   certificate?: string;
+  /** The files of the run that came with its answer. */
+  files?: string[];
   /** Its approval or its recovery. */
   request?: string;
   /** The elicitations of the present attempt, and what the server wants back with their answers. */

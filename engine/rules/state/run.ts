@@ -277,6 +277,9 @@ export interface RunFile {
   name: string;
   /** Set if it came with this tool's answer. */
   tool?: string;
+  call?: string;
+  /** For an image: the models that cannot be shown it. */
+  unseen?: { model: string; why: string }[];
   size: number;
   /** Unset for an agent's file or a tool's result. */
   from?: Person;

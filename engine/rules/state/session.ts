@@ -13,11 +13,19 @@ export interface ToolReply {
   name: string;
   text: string;
   isError?: boolean;
+  /** The run's files that came with it. The model is shown those that are images. */
+  files?: string[];
+}
+
+/** An image that a model was not shown. `why` gives cause and fix, and has no last full stop. */
+export interface UnseenImage {
+  name: string;
+  why: string;
 }
 
 /** A reply with tool parts is always followed by one `tool` message that answers them all. */
 export type Message =
-  | { role: "user"; text: string; from?: Person }
+  | { role: "user"; text: string; from?: Person; files?: string[] }
   | { role: "assistant"; parts: Part[] }
   | { role: "tool"; replies: ToolReply[] };
 
@@ -38,7 +46,7 @@ export interface Use {
   call?: string;
   request?: string;
   delegate?: string;
-  reply?: { text: string; isError?: boolean };
+  reply?: Omit<ToolReply, "id" | "name">;
 }
 
 /** A model's reply whose tool uses are not all answered. It joins the history with the answers. */
