@@ -27,12 +27,14 @@ const BUSY =
 
 // Each provider words an overflow in its own way, but all name what was sent and say that it is too much.
 /** Not `messages[3].id`, which is a complaint about one field. */
-const SENT = /\b(context|prompt|inputs?|tokens?|messages|conversation|request|payload)(?![a-z]|[[.]\w)/i;
+const SENT = /\b(context|prompt|inputs?|tokens?|messages?|conversation|request|payload)(?![a-z]|[[.]\w)/i;
 const TOO_MUCH =
-  /too.(long|large|big|many)|exceed|overflow|maximum|\blimit|reduce|shorten|(greater|longer|larger|more) than|(not|n't) fit|must (be|have) (<|less|at most)/i;
+  /too.(long|large|big|many)|exceed|overflow|maximum|\blimit|reduce|shorten|(greater|longer|larger|more) than|(not|n't) fit|must (be|have) (<|less|at most)|above|\bmax\b|is full|range of input length/i;
 const OVERFLOW_CODE = /context.(length|size|window)|request.too.large/i;
 const OUTPUT_LIMIT = /max.?(output|completion|new)?.?tokens|output tokens/i;
-const NOT_OF_SIZE = /deadline|time.?out|timed out|rate.?limit|\b(tools|images?)\b/i;
+const NOT_OF_SIZE = /deadline|time.?out|timed out|rate.?limit/i;
+/** Too many tools or too large an image, unless it is their tokens that are counted. */
+const OF_A_PART = /\b(tools|images?)\b/i;
 
 function isBusy({ status, message, codes }: Complaint): boolean {
   return status ? [408, 409, 429].includes(status) || status >= 500 : BUSY.test(`${codes} ${message}`);
@@ -45,6 +47,7 @@ function isOverflow({ status, message, codes }: Complaint): boolean {
   if (![0, 400, 422, 500].includes(status) || !SENT.test(message) || !TOO_MUCH.test(message)) return false;
   if (/context.(length|size|window|limit)/i.test(message)) return true;
   if (OUTPUT_LIMIT.test(message) && !/prompt|input/i.test(message)) return false;
+  if (OF_A_PART.test(message) && !/\btokens\b/i.test(message)) return false;
   return !NOT_OF_SIZE.test(message) && (status === 400 || !BUSY.test(message));
 }
 

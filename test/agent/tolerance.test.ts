@@ -69,6 +69,27 @@ test.each<[string, Response | unknown[]]>([
     "null fields",
     [{ choices: null, error: null, usage: null }, delta({ content: null, tool_calls: null }), calling, ended],
   ],
+  ["a null detail", [{ ...calling, detail: null }, ended]],
+  [
+    "an empty error",
+    [
+      { ...calling, error: {} },
+      { ...ended, error: { code: null, message: "" } },
+    ],
+  ],
+  ["a call without an id", [delta({ tool_calls: [call({ id: null, index: null })] }), ended]],
+  [
+    "a call's name after its id",
+    [delta({ tool_calls: [{ index: 0, id: "a" }] }), delta({ tool_calls: [call({ id: null })] }), ended],
+  ],
+  [
+    "pieces of a call without an index",
+    [
+      delta({ tool_calls: [{ id: "a", function: { name: "ops__lookup", arguments: '{"target":' } }] }),
+      delta({ tool_calls: [{ function: { arguments: '"db"}' } }] }),
+      ended,
+    ],
+  ],
   [
     "fields of other types",
     [
@@ -171,6 +192,11 @@ describe("an error", () => {
       },
     ],
     [422, { error: "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096." }],
+    [400, { error: { message: "Range of input length should be [1, 30720]" } }],
+    [400, { error: { message: "total message size 5943865 exceeds limit 2097152" } }],
+    [400, { error: { message: "The messages and tools take 9000 tokens, which exceeds 8192." } }],
+    [400, { error: { message: "The context window is full." } }],
+    [400, { error: { message: "Input of 9000 tokens is above the model's max of 8192." } }],
     [500, { error: { message: "Context size has been exceeded." } }],
     [
       429,
@@ -191,6 +217,7 @@ describe("an error", () => {
       { isLasting: true },
     ],
     [400, "Invalid 'messages[2].tool_calls[0].id': string too long.", { isLasting: true }],
+    [400, "The request has too many tools: the maximum is 128.", { isLasting: true }],
     [429, "Too many tokens per minute: the limit is 30000.", { isBusy: true }],
     [500, "context deadline exceeded", { isBusy: true }],
     [

@@ -136,3 +136,14 @@ test.each([
 ])("an mcpFile of no use is refused: %#", async (files, message) => {
   await expect(load({ mcpFile: ".mcp.json" }, files)).rejects.toThrow(message);
 });
+
+test("numbers and booleans among a file's variables and arguments are text", async () => {
+  const ops = { command: "ops", args: ["--port", 8080], env: { PORT: 3000, DEBUG: false } };
+
+  const { servers } = await load(
+    { mcpFile: "mcp.json" },
+    { "mcp.json": JSON.stringify({ servers: { ops } }) },
+  );
+
+  expect(servers.ops).toMatchObject({ args: ["--port", "8080"], env: { PORT: "3000", DEBUG: "false" } });
+});

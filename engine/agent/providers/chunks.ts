@@ -30,10 +30,14 @@ function deltaOf({ content, refusal, reasoning_content, reasoning, tool_calls }:
   };
 }
 
+/** Some servers send every field in every chunk, with those that they do not need empty. */
+const saysAnything = (value: Json | undefined): boolean =>
+  isObject(value) ? Object.values(value).some(Boolean) : Boolean(value);
+
 /** An error that comes within the stream, in the one shape that the SDK reads. */
 function errorIn(chunk: JsonObject, finish = ""): object | undefined {
-  const isError = chunk.object === "error" || chunk.type === "error" || "detail" in chunk;
-  const error = chunk.error || listIn(chunk.choices)[0]?.error || (isError && chunk);
+  const isError = chunk.object === "error" || chunk.type === "error" || saysAnything(chunk.detail);
+  const error = [chunk.error, listIn(chunk.choices)[0]?.error].find(saysAnything) ?? (isError && chunk);
   if (error) return { error: { message: stringifyJson(error) } };
   const isBrokenOff = /error|abort|insufficient/i.test(finish);
   return isBrokenOff ? { error: { message: `it stopped with ${finish}` } } : undefined;
