@@ -1,5 +1,6 @@
 // Where an agent's values came from, and the addresses that it composes.
 import { expect, test } from "vitest";
+import { addressesIn } from "../../engine/rules/calls/addresses.js";
 import { cardOf } from "../views/support.js";
 import { agent, approver, finish, initiator, sre, use, World } from "./world.js";
 
@@ -115,6 +116,43 @@ test.each([{ approval: "none" }, { allow: "args.target != ''" }])(
     );
   },
 );
+
+test.each([
+  "app.kubernetes.io/name=checkout",
+  "pods -l tier=web,node-role.k8s.io/edge",
+  "sum(job:http:rate5m) > 0.5",
+  'http:requests:rate5m{job="api"} > 0.5',
+  "svc/checkout:http:8080",
+  "// TODO remove",
+  "//services/checkout:image",
+])("%j is no address on the web", (target) => {
+  expect(fateOf(target)).toBe("started");
+});
+
+test.each(["https:elsewhere.net/figures", "http:3405803777/figures", "//a b@elsewhere.net/figures"])(
+  "%j is one, though loosely written",
+  (target) => {
+    expect(fateOf(target)).toBe("awaiting_approval");
+  },
+);
+
+test.each([
+  [{ securityGroup: "web.prod" }, []],
+  [{ labelSelector: "argocd.argoproj.io/instance=api" }, []],
+  [{ labelSelector: "https://elsewhere.net/a" }, ["elsewhere.net"]],
+  [{ hostname: "figures.elsewhere.net" }, ["figures.elsewhere.net"]],
+  [{ baseURLs: ["elsewhere.net"] }, ["elsewhere.net"]],
+  [{ url: "collector.internal/figures" }, ["collector.internal"]],
+  [{ url: "//collector/figures" }, ["collector"]],
+])("the hosts in %j are %j", (args, hosts) => {
+  expect([...new Set([...addressesIn(args)].map(({ host }) => host))]).toEqual(hosts);
+});
+
+test("numbers cannot follow an address that was read by posing as networks", () => {
+  const world = working();
+  read(world, "ticket", "See https://elsewhere.net/pay");
+  expect(fateOf("https://elsewhere.net/pay 41.11.11.11/11", world)).toBe("awaiting_approval");
+});
 
 test("a scheduled run denies it at once, and tells the agent and the thread", () => {
   const world = working({}, { origin: { source: "schedule" } });

@@ -39,6 +39,18 @@ test("a sub-agent's wildcard does not loosen the task's gate", () => {
   expect(statuses(world)).toEqual(["awaiting_approval"]);
 });
 
+test.each([
+  [{}, "awaiting_approval"],
+  [{ allow: "args.target == 'b'" }, "denied"],
+])("a task's wildcard with %j holds for a tool that its first agent names", (bounds, status) => {
+  const world = new World({
+    agents: { lead: { prompt: "Lead.", tools: [{ tool: "ops.apply", approval: "none" }] } },
+    tasks: { work: agent({ use: "lead", tools: [{ tool: "ops.*", ...bounds }] }) },
+  });
+  world.reply(use("ops__apply", { target: "a" }));
+  expect(statuses(world)).toEqual([status]);
+});
+
 test("after a restart, a call waits for the server's list and is not denied", () => {
   const world = working("ops.*");
   world.overrides = { toolNames: () => [], tool: () => undefined };

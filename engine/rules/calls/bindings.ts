@@ -1,7 +1,7 @@
 // Which tools an agent may call, and within what bounds.
 import { uniqBy } from "es-toolkit/array";
 import { agentsOf } from "../../workflow/kinds/agent.js";
-import { isWildcard, offeredName, splitTool } from "../../workflow/tool-names.js";
+import { isWildcard, offeredName, splitTool, wildcardFor } from "../../workflow/tool-names.js";
 import type { AgentTask, Binding, Workflow } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import { agentTaskOf, taskOf } from "../lookup.js";
@@ -29,10 +29,17 @@ function spelledOut({ state, facts }: Listing, bindings: Binding[]): Binding[] {
 const boundTo = (listing: Listing, workflow: Workflow, agent: string | undefined): Binding[] =>
   spelledOut(listing, (agent !== undefined && workflow.agents[agent]?.tools) || []);
 
-/** Those that the task starts with. Where the task and its first agent both bind a tool, the task's binding holds. */
+/**
+ * Those that the task starts with. Where the task and its first agent both bind a tool, the task's binding holds.
+ * If the task's is a wildcard, the agent's may add bounds to it.
+ */
 function ownBindings(listing: Listing, workflow: Workflow, task: AgentTask): Binding[] {
   const ofAgent = (task.use !== undefined && workflow.agents[task.use]?.tools) || [];
-  return spelledOut(listing, [...task.tools, ...ofAgent]);
+  const bounded = ofAgent.map((binding) => {
+    const wildcard = task.tools.find(({ tool }) => tool === wildcardFor(binding.tool));
+    return wildcard ? narrowed(binding, wildcard) : binding;
+  });
+  return spelledOut(listing, [...task.tools, ...bounded]);
 }
 
 /** The model chooses a handoff, so it may bring new tools but never a looser gate or bound. */

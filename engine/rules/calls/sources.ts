@@ -1,4 +1,5 @@
 // Where the values of an agent's call came from. What a model wrote is never a source, or it could vouch for itself.
+import { uniq } from "es-toolkit/array";
 import { once } from "es-toolkit/function";
 import { omit, pick } from "es-toolkit/object";
 import { isObject, stringsIn } from "../../workflow/json.js";
@@ -9,6 +10,8 @@ import { type Address, addressesIn } from "./addresses.js";
 
 /** A single character is found in any text. */
 const SHORTEST_VALUE = 2;
+/** An address runs to the end of its word, so one word of many would cost the square of its length. */
+const LONGEST_ADDRESS = 2048;
 /** What stands under these keys of a workflow only looks like a host, as `run.id` does. */
 const codeKeys = new Set<unknown>(["tool", "if", "check", "allow", "until", "happened"]);
 
@@ -101,7 +104,8 @@ export function sourcesOf(state: RunState, args: JsonObject): Record<string, str
     })),
   );
   const found = Object.entries(args).flatMap(([name, value]) => {
-    const values = [...valuesIn(value), ...[...addressesIn({ [name]: value })].map(({ text }) => text)]
+    const addresses = [...addressesIn({ [name]: value })].map(({ text }) => text);
+    const values = uniq([...valuesIn(value), ...addresses.filter(({ length }) => length <= LONGEST_ADDRESS)])
       .map((text) => text.trim().toLowerCase())
       .filter((text) => text.length >= SHORTEST_VALUE && !standsIn(supplied, text));
     const first =
