@@ -12,6 +12,8 @@ const testFiles = {
 
 /** Inline code that reads like a command, and is the name of something else. */
 const names = ["design session", "tomorrow 9am", "kill -9", "report (2).csv"];
+/** No command starts with a name that an expression has in scope. */
+const expression = /^(args|inputs|tasks|output|vars|event|item)\.\w+/;
 const spanName = /^(invoke_workflow|chat|execute_tool) /;
 
 export const linesOf = (block: string) =>
@@ -27,9 +29,8 @@ function commandIn(code: string, page: string): string[] {
   const [first, second] = code.split(" ");
   if (subcommands.includes(first) && (second || page === "docs/cli.md")) return [`threadrun ${code}`];
   const readsLikeOne = /^([A-Z_]+=\S* )*[a-z./@][\w./-]* (-+\w|[/~]\S|[\w.@"$([])/.test(code);
-  return (readsLikeOne || testFiles.slack.test(code)) && !names.includes(code) && !spanName.test(code)
-    ? linesOf(code)
-    : [];
+  const isSomethingElse = names.includes(code) || spanName.test(code) || expression.test(code);
+  return (readsLikeOne || testFiles.slack.test(code)) && !isSomethingElse ? linesOf(code) : [];
 }
 
 export const blocks = samplesIn("sh").map(({ title, text }) => ({ title, lines: linesOf(text) }));

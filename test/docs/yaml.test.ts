@@ -129,9 +129,8 @@ test.skipIf(lacks("promtool"))("Prometheus takes the scrape job and the alerts",
 
 test("the only printed sample is what the sample test reports without its approval", () => {
   const report = reportOf(sample("# tests/").replace(/^ {2}- approve: .*\n/m, ""));
-  const [printed, ...others] = samplesIn("text").filter(
-    ({ title }) => !title.startsWith("docs/architecture"),
-  );
+  // Threadrun prints no boxes, so a sample that has one is a drawing.
+  const [printed, ...others] = samplesIn("text").filter(({ text }) => !/[┌└│]/.test(text));
 
   expect(report.split("\n")).toEqual(expect.arrayContaining(printed!.text.split("\n")));
   expect(others).toEqual([]);
