@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Approval } from "../../engine/rules/state.js";
-import { approver, call, initiator, review, World } from "./world.js";
+import { agent, approver, call, initiator, review, World } from "./world.js";
 
 const target = { target: { type: "string" } };
 const apply = (name: string, task = {}) => call("apply", { target: `${name} \${{ inputs.target }}` }, task);
@@ -120,4 +120,13 @@ test("outputs that cannot be worked out fail the run, after a finally that saw i
     "failed",
     expect.stringContaining("its outputs"),
   ]);
+});
+
+test("its agent is told its inputs, and not only the run's", () => {
+  const inputs = { service: { type: "string" } };
+  const world = new World(
+    { inputs, tasks: { part: { workflow: { name: "inner", inputs: { service: "search" } } } } },
+    { inputs: { service: "billing" }, others: { inner: { inputs, tasks: { work: agent() } } } },
+  );
+  expect(world.prompt().exact).toContain('"inner", whose inputs are {"service":"search"}');
 });

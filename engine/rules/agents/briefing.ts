@@ -41,10 +41,14 @@ export function assignmentFor(
   closing: (string | undefined)[],
 ): NewAssignment {
   const { definition, feedback, failure } = task;
+  const { workflow, inputs } = task.group;
+  const isInner = workflow.name !== state.workflow.name;
   const earlier = describeTasks(state, tasksBefore(task, session), facts.resultLimit(state.environment.name));
   const briefing = paragraphs([
     ...(session.history.length ? [] : background(state)),
     `It is now ${new Date(state.updatedAt).toISOString()}.`,
+    isInner &&
+      `Your task is part of the workflow "${workflow.name}", whose inputs are ${stringifyJson(inputs)}.`,
     session.id !== MAIN && "You work in a branch. Other sessions do the run's other tasks: do this one only.",
     earlier.length > 0 && `The tasks before yours:\n${earlier.join("\n")}`,
     `Your task is "${definition.title}":\n${renderText(definition.prompt, scopeOf(state, task))}`,

@@ -10,7 +10,7 @@ import { cutShort, endInterrupted } from "./cutting-short.js";
 import { endTask, failTask } from "./ending.js";
 
 /** Lists within lists could otherwise make more tasks than a process has memory for. */
-const MOST_TASKS = 100_000;
+const MOST_TASKS_IN_RUN = 100_000;
 const NAMED_FAILURES = 3;
 /** Whole characters, as a provider refuses half of one. */
 const TITLE = /^.{1,200}/u;
@@ -35,14 +35,14 @@ export function titlesIn(
 export function openPart(decision: Decision, owner: TaskState, opening: PartOpening = {}): void {
   const { state } = decision;
   const plan = decision.ruleOf(owner).nextPart?.(state, owner, opening);
-  if (plan && (plan.isFinally || state.tasks.size + plan.definitions.length <= MOST_TASKS))
+  if (plan && (plan.isFinally || state.tasks.size + plan.definitions.length <= MOST_TASKS_IN_RUN))
     return decision.emit({
       type: "task_part_opened",
       task: owner.id,
       ...opening,
       titles: titlesIn(decision, plan),
     });
-  const message = `The run would have over ${MOST_TASKS.toLocaleString("en")} tasks, which is the limit. Split the work among several runs.`;
+  const message = `The run would have over ${MOST_TASKS_IN_RUN.toLocaleString("en")} tasks, which is the limit. Split the work among several runs.`;
   failTask(decision, owner, { kind: "limit", message });
 }
 
