@@ -19,6 +19,7 @@ import {
   showAllModal,
 } from "../../views/modals/request.js";
 import { viewOf } from "../../views/requests/index.js";
+import { literal, quote } from "../../views/text.js";
 import { answerTypeOf } from "../../views/thread/request-buttons.js";
 import {
   actorOf,
@@ -67,7 +68,7 @@ export function listenForRequests(listeners: Listeners): void {
     return afterCommit(() => give(click, target, answer, recordedIn(click)));
   });
 
-  listeners.onSubmit(ANSWER_FORM, submit);
+  listeners.onSubmit(ANSWER_FORM, async (submission) => withTyped(submission, await submit(submission)));
 
   for (const type of ["cancel", "stop"] as const) {
     listeners.onClick(runActionId(type), (click) => {
@@ -140,6 +141,17 @@ async function submit(submission: Submission): Promise<Outcome> {
   if ("ok" in answer) return answer;
   const attachments = await uploadsIn(submission);
   return give(submission, ticket, { ...answer, ...(attachments.length > 0 && { attachments }) });
+}
+
+/** The dialog of a request that has closed meanwhile goes away, so what was typed in it is given back. */
+function withTyped({ dialog }: Submission, outcome: Outcome): Outcome {
+  if (outcome.ok || outcome.code !== "closed") return outcome;
+  const typed = Object.values(dialog.state.values).flatMap((block) =>
+    Object.values(block).flatMap(({ value }) => value || []),
+  );
+  if (typed.length === 0) return outcome;
+  const message = `${outcome.message} What you typed was not sent. Here it is, to copy:`;
+  return { ...outcome, blocks: [literal(message), ...typed.map(quote)] };
 }
 
 async function showAll(click: Click, target: Target): Promise<ModalView | Refusal> {

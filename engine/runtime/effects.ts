@@ -239,7 +239,7 @@ export class Effects {
   private step(state: RunState, session: Session, step: string, facts: Facts): void {
     const { agent, database, logger } = this.parts;
     const order = stepOrderOf(state, session, facts);
-    const scripted = playReply(state.test?.replies ?? {}, state, session.assignment?.task);
+    const scripted = playReply(state.test ?? {}, state, session.assignment?.task);
     const abort = new AbortController();
     const reply = new PartialReply(database, state.id, step, logger);
     const follow = (newer: RunState): void => {

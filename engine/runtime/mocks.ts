@@ -168,15 +168,32 @@ export function playTestRun(state: RunState, events: Event[]): [id: string, noti
   return notices;
 }
 
+/** The log's position at which an approval was first rejected, or expired. */
+function refusedAt({ requests, entries }: RunState): number | undefined {
+  const refused = [...requests.values()].find(
+    ({ kind, outcome }) =>
+      kind === "approval" && (outcome?.kind === "rejected" || outcome?.kind === "expired"),
+  );
+  return refused && known(entries, refused.id).changed;
+}
+
 export function playReply<Reply>(
-  replies: Record<string, Reply[]>,
+  {
+    replies = {},
+    repliesIfRejected = {},
+  }: Partial<Record<"replies" | "repliesIfRejected", Record<string, Reply[]>>>,
   state: RunState,
   task = "",
 ): Reply | undefined {
-  const script = entryFor(state, task, replies);
+  const otherwise = entryFor(state, task, repliesIfRejected);
+  const since = otherwise && refusedAt(state);
+  const script = since === undefined ? entryFor(state, task, replies) : otherwise;
   if (!script) return undefined;
   const played = [...state.steps.values()].filter(
-    (step) => step.task === task && step.finishReason !== undefined,
+    (step) =>
+      step.task === task &&
+      step.finishReason !== undefined &&
+      known(state.entries, step.id).changed > (since ?? 0),
   );
   return nextOf(script, played.length);
 }

@@ -161,6 +161,7 @@ function faultsIn(test: TestFile, whole: WholeWorkflow, config: Config): Fault[]
     )
     .concat(test.for ? [[test.for, ["for"]]] : [])
     .filter(([name]) => !user.safeParse(name).success);
+  const scripted = (["replies", "repliesIfRejected"] as const).flatMap((key) => keysIn(test[key], [key]));
   const environments = environmentsFor(config, workflow).map(({ name }) => name);
   return [
     ...(test.event && (test.environment || Object.keys(test.inputs).length)
@@ -174,7 +175,7 @@ function faultsIn(test: TestFile, whole: WholeWorkflow, config: Config): Fault[]
     ...unknown("environment", test.environment ? [[test.environment, ["environment"]]] : [], environments),
     ...unknownMocks([...keysIn(test.mocks, ["mocks"]), ...keysIn(test.risk, ["risk"])], whole),
     ...unknown("person", strangers, [INITIATOR, ...Object.keys(test.people)], "The test's people list"),
-    ...unknownTasks("agent task", keysIn(test.replies, ["replies"]), whole, ({ definition }, names) =>
+    ...unknownTasks("agent task", scripted, whole, ({ definition }, names) =>
       taskRuleOf(definition).doneBy === "model" ? names : [],
     ),
     ...unknownTasks(

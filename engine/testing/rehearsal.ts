@@ -253,7 +253,7 @@ export class Rehearsal {
 
   #replyIn({ assignment }: Session, step: string): Command {
     const task = assignment?.task ?? "";
-    const reply = playReply(this.test.replies, this.state, task);
+    const reply = playReply(this.test, this.state, task);
     if (!reply)
       throw new Stuck(["replies"], `The task "${task}" needs the model. Script what it says under replies.`);
     return {

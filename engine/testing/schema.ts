@@ -285,6 +285,10 @@ export const testSchema = z
       .record(text, oneOrMore(reply))
       .default({})
       .describe("What the model replies, by task. The last of a list repeats."),
+    repliesIfRejected: z
+      .record(text, oneOrMore(reply))
+      .default({})
+      .describe("By task: the replies that take over once an approval is rejected or has expired."),
     steps: z
       .array(step)
       .default([])

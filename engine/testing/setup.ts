@@ -1,3 +1,4 @@
+import { mapValues } from "es-toolkit/object";
 import { mockKeyOf } from "../runtime/mocks.js";
 import type { Part, TestSetup } from "../rules/state.js";
 import { offeredName } from "../workflow/tool-names.js";
@@ -31,14 +32,13 @@ export const mocksOf = (mocks: Mocks): TestSetup["mocks"] =>
   );
 
 /** A test file as a visible test run. Its signals arrive by themselves; its people's steps are left to real people. */
-export function setupOf({ mocks, replies, steps }: WorkflowTest): TestSetup {
+export function setupOf({ mocks, replies, repliesIfRejected, steps }: WorkflowTest): TestSetup {
   const all = mocksOf(mocks);
   for (const { signal, payload = {}, refused } of steps) {
     if (signal && !refused) (all[mockKeyOf(signal)] ??= []).push({ result: payload });
   }
-  const scripts = Object.entries(replies).map(([task, list]): [string, Part[][]] => [
-    task,
-    list.map((reply, index) => partsOf(reply, `${task}-${index}`)),
-  ]);
-  return { mocks: all, replies: Object.fromEntries(scripts) };
+  return { mocks: all, replies: scriptsOf(replies), repliesIfRejected: scriptsOf(repliesIfRejected) };
 }
+
+const scriptsOf = (replies: Record<string, Reply[]>): Record<string, Part[][]> =>
+  mapValues(replies, (list, task) => list.map((reply, index) => partsOf(reply, `${task}-${index}`)));

@@ -25,7 +25,8 @@ replies:
         suggestions:
           - They are only slow, at about 8 seconds each.
           - About one in ten times out.
-    - finish: { summary: "Checkout is at 225% load, and everyone who buys is affected." }
+    - text: Thank you. With that I have what I need to hand over to the diagnosis.
+      finish: { summary: "Checkout is at 225% load, and everyone who buys is affected." }
   logs:
     - calls: [{ tool: logs.search, with: { text: checkout } }]
     - finish:
@@ -62,6 +63,23 @@ replies:
               3. The overload runbook fitted, and more replicas were proposed for approval.
               4. Checkout recovered.
     - finish: { summary: Checkout has recovered. The timeline is in `timeline.md`. }
+
+repliesIfRejected:
+  mitigate:
+    finish: { summary: "The fix was not approved, so I changed nothing. Checkout is still overloaded." }
+  timeline:
+    - calls:
+        - tool: write_file
+          with:
+            name: timeline.md
+            content: |
+              # Slow checkouts
+
+              1. At 09:10 UTC checkout slowed down, at 225% load on 2 replicas.
+              2. The logs could not be reached, so the trigger is unknown.
+              3. The overload runbook fitted, and more replicas were proposed for approval.
+              4. That was not approved. Checkout is still slow.
+    - finish: { summary: Checkout is still slow. The timeline is in `timeline.md`. }
 
 steps:
   - expect:

@@ -168,17 +168,14 @@ describe("a card that takes no words", () => {
     },
   };
 
-  test.for(Object.entries(cards))(
-    "such as %s names its button, and keeps nothing",
-    ([, { open, button, free }]) => {
-      const world = open();
-      expect(noteOf(world.write(initiator, "hunter2"))).toContain(button);
-      expect(labelsOf({ blocks: requestCard(world.state, world.open[0]!) } as any)).toContain(button);
-      expect(textOf(threadOf(world))).not.toContain("is held");
-      free(world);
-      expect(world.heard()).not.toContain("hunter2");
-    },
-  );
+  test.for(Object.entries(cards))("such as %s names its button, and keeps nothing", ([, card]) => {
+    const world = card.open();
+    expect(noteOf(world.write(initiator, "hunter2"))).toContain(card.button);
+    expect(labelsOf({ blocks: requestCard(world.state, world.open[0]!) } as any)).toContain(card.button);
+    expect(textOf(threadOf(world))).not.toContain("is held");
+    card.free(world);
+    expect(world.heard()).not.toContain("hunter2");
+  });
 });
 
 describe("a question", () => {

@@ -140,7 +140,7 @@ function sessions(state: RunState, links: Links): KnownBlock[] {
     const { status, until } = sessionStatusOf(state, session);
     const thread = session.id === MAIN ? undefined : links.thread(session.id);
     const wait = status === "scheduled" && until !== undefined ? ` until ${date(until)}` : "";
-    const line = `${link(thread, inline(session.name, 60))}: ${isStopped(state, session) ? "stopped" : inWords(status)}${wait}`;
+    const line = `${link(thread, inline(session.name, 60))}: ${isStopped(state, session) ? "Stopped" : inWords(status)}${wait}`;
     return { line, isOver: session.id !== MAIN && status === "done" };
   });
   const listed = sortBy(rows, ["isOver"]).map(({ line }) => line);

@@ -3,7 +3,7 @@ import { mayTalk } from "../access.js";
 import { accepted, type Action, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { attach } from "../files.js";
-import { agentTaskOf, known, MAIN, speakerOf } from "../lookup.js";
+import { agentTaskOf, MAIN, speakerOf } from "../lookup.js";
 import { type Actor, isAdmin, personOf } from "../people.js";
 import { ruleOf } from "../requests/kinds/index.js";
 import { replyToWorker, type Work } from "../requests/kinds/worker.js";

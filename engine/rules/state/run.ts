@@ -217,6 +217,8 @@ export interface TestSetup {
   mocks: Record<string, Mock[]>;
   /** Scripted model replies by task, in place of a model; the last of a list repeats. */
   replies?: Record<string, Part[][]>;
+  /** These take over once an approval is rejected or has expired. */
+  repliesIfRejected?: Record<string, Part[][]>;
 }
 
 export interface Link {

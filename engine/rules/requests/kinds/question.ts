@@ -32,8 +32,10 @@ export const question: RequestRule<RequestOf<"question">> = {
   },
 };
 
+const DECORATION = [" ", "\n", ".", "!", "*", "_", "`", "'", '"', "“", "”", "‘"];
+
 /** A choice as people type it: in any letter case, and perhaps in quotes, in bold or with a full stop. */
-const bare = (text: string): string => trim(text.toLowerCase().replaceAll("’", "'"), [...` \n.!*_\`'"“”‘`]);
+const bare = (text: string): string => trim(text.toLowerCase().replaceAll("’", "'"), DECORATION);
 
 function reply(answering: Answering<Request, "text">): Result {
   const { decision, request, actor } = answering;
