@@ -21,7 +21,7 @@ type Source = Quotation & { asked?: string };
 function valuesIn(value: Json | undefined): string[] {
   if (Array.isArray(value)) return value.flatMap(valuesIn);
   if (isObject(value)) return Object.values(value).flatMap(valuesIn);
-  return value === undefined || value === null || typeof value === "boolean" ? [] : [`${value}`];
+  return value === undefined || value === null || typeof value === "boolean" ? [] : [value.toString()];
 }
 
 const textOf = (...values: (Json | undefined)[]): string => values.flatMap(valuesIn).join("\n");
