@@ -10,6 +10,7 @@ import { markdownOf, type Row, summaryOf } from "./harness/report.js";
 import { attachment } from "./workloads/attachment.js";
 import { burst } from "./workloads/burst.js";
 import { chain, fan, gate, gateOne, long } from "./workloads/compared.js";
+import { documents } from "./workloads/documents.js";
 import { firstCall } from "./workloads/first-call.js";
 import { list } from "./workloads/list.js";
 import { modelStep } from "./workloads/model-step.js";
@@ -31,6 +32,7 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   views,
   "model-step": modelStep,
   attachment,
+  documents,
   wide,
   list,
   "one-by-one": oneByOne,

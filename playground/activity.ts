@@ -5,6 +5,11 @@ import { newId, onWire, type Workspace } from "./workspace.js";
 
 type Draft = Omit<Message, "ts">;
 
+/** What another app in the workspace posts. `app` is its name. */
+export type AppPost = Pick<Message, "channel" | "thread_ts" | "text" | "blocks" | "attachments"> & {
+  app?: string;
+};
+
 /** Changes to the workspace, each with the events that Slack sends for it. */
 export class Activity {
   constructor(
@@ -23,6 +28,13 @@ export class Activity {
   postAsBot(draft: Omit<Draft, "user">): Message {
     const message = this.add({ ...draft, user: BOT_USER_ID, bot_id: BOT_ID });
     void this.announce(message);
+    return message;
+  }
+
+  async postAsApp(bot_id: string, { app = "Monitoring", ...post }: AppPost): Promise<Message> {
+    const author = { user: bot_id.replace(/^B/, "U"), bot_id, bot_profile: { name: app } };
+    const message = this.add({ ...post, ...author });
+    await this.announce(message);
     return message;
   }
 
@@ -45,7 +57,13 @@ export class Activity {
 
   async delete(message: Message): Promise<void> {
     if (!message.thread_ts && this.workspace.thread(message.channel, message.ts).length > 1) {
-      const blank = { blocks: undefined, metadata: undefined, files: undefined, bot_id: undefined };
+      const blank = {
+        blocks: undefined,
+        attachments: undefined,
+        metadata: undefined,
+        files: undefined,
+        bot_id: undefined,
+      };
       return this.edit(message, {
         ...blank,
         subtype: "tombstone",

@@ -1,3 +1,4 @@
+import type { AppPost } from "./activity.js";
 import { prevent } from "./errors.js";
 import type { Call, Faults } from "./faults.js";
 import { BOT_ID, BOT_USER_ID, type Channel, type Message, TEAM_ID, type Timing, type User } from "./model.js";
@@ -129,11 +130,14 @@ export class Playground {
     return this.#slack.activity.changeId(this.channel(channel));
   }
 
-  /** A post by another app, such as a monitor. */
-  postAsApp(channel: ChannelRef, bot: string, text: string): Promise<void> {
-    const { activity } = this.#slack;
-    const draft = { channel: this.channel(channel).id, user: bot.replace(/^B/, "U"), bot_id: bot, text };
-    return activity.announce(activity.add(draft));
+  /** A post by another app, such as a monitor. `bot` is its id. */
+  postAsApp(
+    channel: ChannelRef,
+    bot: string,
+    text: string,
+    more: Omit<AppPost, "channel" | "text"> = {},
+  ): Promise<Message> {
+    return this.#slack.activity.postAsApp(bot, { ...more, channel: this.channel(channel).id, text });
   }
 
   deleteMessage({ channel, ts }: Message): Promise<void> {

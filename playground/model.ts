@@ -130,15 +130,32 @@ export interface Metadata {
   event_payload: Record<string, unknown>;
 }
 
+/** One of a message's `attachments`: a forward, a pasted table, or an app's older layout. */
+export interface Attached {
+  is_share?: boolean;
+  author_name?: string;
+  title?: string;
+  text?: string;
+  fallback?: string;
+  fields?: { title: string; value: string }[];
+  blocks?: Block[];
+  message_blocks?: { message: { blocks: Block[] } }[];
+  attachments?: Attached[];
+  files?: SlackFile[];
+}
+
 export interface Message {
   channel: string;
   ts: string;
   thread_ts?: string;
   user: string;
   bot_id?: string;
+  /** Only on the posts of another app. */
+  bot_profile?: { name: string };
   subtype?: string;
   text: string;
   blocks?: Block[];
+  attachments?: Attached[];
   metadata?: Metadata;
   files?: SlackFile[];
   edited?: { user: string; ts: string };

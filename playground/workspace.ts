@@ -163,7 +163,7 @@ export function onWire(message: Message, withPayload = true): SlackEvent {
     type: "message",
     team: TEAM_ID,
     ...shown,
-    ...(message.bot_id && { app_id: APP_ID }),
+    ...(message.bot_id && { app_id: message.bot_profile ? "A0OTHERAPP" : APP_ID }),
     ...(metadata && { metadata: withPayload ? metadata : { event_type: metadata.event_type } }),
   });
 }

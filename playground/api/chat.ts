@@ -1,5 +1,5 @@
 import { refuse } from "../errors.js";
-import { type Block, BOT_USER_ID, isStreaming, type Message } from "../model.js";
+import { type Block, BOT_ID, BOT_USER_ID, isStreaming, type Message } from "../model.js";
 import type { Simulator } from "../simulator.js";
 import { onWire } from "../workspace.js";
 import { contentOf, metadataOf, noteUnfurls, threadOf } from "./content.js";
@@ -79,7 +79,7 @@ export const chatMethods: Methods = {
     run(slack, args) {
       const message = storedMessage(slack, args);
       if (slack.workspace.channel(message.channel).is_archived) refuse("is_inactive");
-      if (!message.bot_id) refuse("cant_update_message");
+      if (message.bot_id !== BOT_ID) refuse("cant_update_message");
       if (isStreaming(message)) refuse("streaming_state_conflict");
       if (Buffer.byteLength(optional(args, "text") ?? "") > MAX_UPDATE_BYTES) refuse("msg_too_long");
       const content = contentOf(slack, args);
@@ -104,7 +104,7 @@ export const chatMethods: Methods = {
     scope: "chat:write",
     run(slack, args) {
       const message = storedMessage(slack, args);
-      if (!message.bot_id || slack.workspace.channel(message.channel).is_archived)
+      if (message.bot_id !== BOT_ID || slack.workspace.channel(message.channel).is_archived)
         refuse("cant_delete_message");
       void slack.activity.delete(message);
       return { channel: message.channel, ts: message.ts };

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { acceptMessageBlocks } from "../blocks/check.js";
 import { textOf } from "../blocks/read.js";
 import { refuse } from "../errors.js";
-import { type Block, isStreaming, type Message } from "../model.js";
+import { type Block, BOT_ID, isStreaming, type Message } from "../model.js";
 import type { Simulator } from "../simulator.js";
 import { receipt, storedMessage } from "./chat.js";
 import { type Content, metadataOf, notePings, threadOf } from "./content.js";
@@ -41,7 +41,7 @@ function extended(slack: Simulator, before: Block[], args: Args): Required<Conte
 function openStream(slack: Simulator, args: Args): Message {
   const message = storedMessage(slack, args);
   writableChannel(slack, message.channel);
-  if (!message.bot_id) refuse("message_not_owned_by_app");
+  if (message.bot_id !== BOT_ID) refuse("message_not_owned_by_app");
   if (!isStreaming(message)) refuse("message_not_in_streaming_state");
   if (message.stream?.mode === "text" ? args.chunks : args.markdown_text) refuse("streaming_mode_mismatch");
   return message;

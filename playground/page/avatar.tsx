@@ -15,14 +15,14 @@ const COLOURS = [
   "#1d4ed8",
 ];
 
-export function Avatar({ user, small }: { user?: User; small?: boolean }): ReactNode {
+export function Avatar({ user, app, small }: { user?: User; app?: string; small?: boolean }): ReactNode {
   const { users } = useSession();
   const className = small ? "avatar small" : "avatar";
   if (user?.is_bot) return <img className={className} src={logo} alt="" />;
-  const background = COLOURS[users.findIndex(({ id }) => id === user?.id) % COLOURS.length];
+  const background = COLOURS.at(users.findIndex(({ id }) => id === user?.id) % COLOURS.length);
   return (
     <span className={className} style={{ background }} aria-hidden>
-      {user?.real_name.slice(0, 2)}
+      {(app ?? user?.real_name)?.slice(0, 2)}
     </span>
   );
 }

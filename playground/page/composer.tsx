@@ -1,5 +1,5 @@
-import { Paperclip, SendHorizontal } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useState } from "react";
+import { Paperclip, SendHorizontal, Siren } from "lucide-react";
+import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useState } from "react";
 import type { Channel, SlackFile } from "../model.js";
 import { Chips } from "./blocks/pickers.js";
 import { type Session, useSession } from "./session.js";
@@ -27,6 +27,16 @@ function hintsFor(text: string, { commands, users, groups }: Session, inThread: 
   return all.filter((hint) => hint.word.startsWith(word)).slice(0, MOST_HINTS);
 }
 
+/** A spreadsheet copies rows of one length, with tabs between the cells. Indented code has an empty first column. */
+function cellsIn(pasted: string): string[][] | undefined {
+  const rows = pasted
+    .replace(/\r?\n$/, "")
+    .split(/\r?\n/)
+    .map((line) => line.split("\t"));
+  const isGrid = rows.length > 1 && rows.every((row) => row.length > 1 && row.length === rows[0]?.length);
+  return isGrid && rows.some(([first]) => first) ? rows : undefined;
+}
+
 export function Composer({
   channel,
   thread,
@@ -39,12 +49,13 @@ export function Composer({
   const session = useSession();
   const [text, setText] = useState("");
   const [files, setFiles] = useState<SlackFile[]>([]);
+  const [table, setTable] = useState<string[][]>();
   const [step, setStep] = useState(0);
   if (channel.is_archived) return <p className="archived">This channel is archived.</p>;
 
   const hints = hintsFor(text, session, thread !== undefined);
   const picked = hints.at(step % hints.length);
-  const isEmpty = !text.trim() && files.length === 0;
+  const isEmpty = !text.trim() && files.length === 0 && !table;
   const complete = ({ word }: Hint): void => setText(text.replace(/\S*$/, `${word} `));
   const attach = async (chosen: Iterable<File>): Promise<void> => {
     const added = await session.upload(chosen);
@@ -57,15 +68,31 @@ export function Composer({
     if (isCommand && thread)
       return session.warn("Slack does not run an app’s commands in threads. Type it in the channel.");
     setText("");
-    if (!isCommand) setFiles([]);
+    if (!isCommand) {
+      setFiles([]);
+      setTable(undefined);
+    }
     const outcome = await session.send(
       isCommand
         ? { type: "command", channel: channel.id, text }
-        : { type: "post", channel: channel.id, thread_ts: thread, text, files },
+        : { type: "post", channel: channel.id, thread_ts: thread, text, files, table },
     );
     if (outcome.ok) return;
     setText((typedSince) => typedSince || text);
     setFiles(files);
+    setTable(table);
+  }
+
+  async function postAsApp(): Promise<void> {
+    const outcome = await session.send({ type: "alert", channel: channel.id, thread_ts: thread, text });
+    if (outcome.ok) setText("");
+  }
+
+  function onPaste(event: ClipboardEvent): void {
+    const cells = cellsIn(event.clipboardData.getData("text/plain"));
+    if (!cells) return void attach(event.clipboardData.files);
+    event.preventDefault();
+    setTable(cells);
   }
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -104,6 +131,7 @@ export function Composer({
         labels={files.map((file) => file.name)}
         onRemove={(index) => setFiles(files.toSpliced(index, 1))}
       />
+      <Chips labels={table ? [`Table of ${table.length} rows`] : []} onRemove={() => setTable(undefined)} />
       <div className="entry">
         <textarea
           rows={1}
@@ -112,12 +140,22 @@ export function Composer({
           placeholder={label}
           value={text}
           onKeyDown={onKeyDown}
-          onPaste={(event) => void attach(event.clipboardData.files)}
+          onPaste={onPaste}
           onChange={(event) => {
             setText(event.target.value);
             setStep(0);
           }}
         />
+        {!channel.is_im && (
+          <button
+            className="icon"
+            title="Post as another app"
+            disabled={!text.trim()}
+            onClick={() => void postAsApp()}
+          >
+            <Siren size={17} />
+          </button>
+        )}
         <label className="icon" title="Attach files">
           <Paperclip size={17} />
           <input

@@ -1,10 +1,12 @@
-import { Eye, FileText, MessageSquareText, Zap } from "lucide-react";
-import { type ReactNode, useEffect, useRef } from "react";
+import { Eye, FileText, Forward, MessageSquareText, Zap } from "lucide-react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import { keyOf, type Message, type SlackFile } from "../model.js";
+import { AttachedView } from "./attached.js";
 import { Avatar } from "./avatar.js";
 import { Surface } from "./blocks/blocks.js";
 import { Mrkdwn } from "./blocks/mrkdwn.js";
 import { formatDate } from "./blocks/tokens.js";
+import { ForwardDialog } from "./forward-dialog.js";
 import { useSession } from "./session.js";
 
 const SAME_BREATH_SECONDS = 300;
@@ -30,6 +32,7 @@ export function countReplies(replies: Message[]): string {
 export function MessageRow({ message, replies, previous }: RowProps): ReactNode {
   const { users, place, shortcuts, go, send } = useSession();
   const row = useRef<HTMLElement>(null);
+  const [isForwarding, setForwarding] = useState(false);
   const isFocus = place.focus === message.ts && message.thread_ts !== undefined;
   useEffect(() => {
     if (isFocus) row.current?.scrollIntoView({ block: "center" });
@@ -46,11 +49,11 @@ export function MessageRow({ message, replies, previous }: RowProps): ReactNode 
   ];
   return (
     <article ref={row} className={classes.filter(Boolean).join(" ")}>
-      <Avatar user={author} />
+      <Avatar user={author} app={message.bot_profile?.name} />
       <div className="content">
         <div className="byline">
-          <strong>{author?.real_name}</strong>
-          {author?.is_bot && <span className="app-tag">APP</span>}
+          <strong>{message.bot_profile?.name ?? author?.real_name}</strong>
+          {message.bot_id && <span className="app-tag">APP</span>}
           <small>{formatDate(Number(message.ts), "{time}")}</small>
           {message.visibleTo && (
             <small>
@@ -63,6 +66,9 @@ export function MessageRow({ message, replies, previous }: RowProps): ReactNode 
         ) : (
           <Mrkdwn text={message.text} />
         )}
+        {message.attachments?.map((attached, index) => (
+          <AttachedView key={index} attached={attached} />
+        ))}
         {message.files?.map((file) => (
           <FileCard key={file.id} file={file} />
         ))}
@@ -82,6 +88,9 @@ export function MessageRow({ message, replies, previous }: RowProps): ReactNode 
               <MessageSquareText size={16} />
             </button>
           )}
+          <button className="icon" title="Forward message" onClick={() => setForwarding(true)}>
+            <Forward size={16} />
+          </button>
           {shortcuts.map(({ name, callback_id }) => (
             <button
               key={callback_id}
@@ -94,6 +103,7 @@ export function MessageRow({ message, replies, previous }: RowProps): ReactNode 
           ))}
         </div>
       )}
+      {isForwarding && <ForwardDialog message={message} onClose={() => setForwarding(false)} />}
     </article>
   );
 }

@@ -18,6 +18,7 @@ import {
 import type { Simulator } from "../simulator.js";
 import { isFullMember } from "../starter.js";
 import { onWire } from "../workspace.js";
+import { forwardOf, pastedTableOf } from "./attached.js";
 import { encodeTyped } from "./typing.js";
 
 export type Surface = Message | View;
@@ -27,6 +28,13 @@ export interface Attachment {
   name: string;
   content: string | Buffer;
   mimetype?: string;
+}
+
+/** What comes with a message besides its words and files. */
+export interface Extras {
+  forward?: Message;
+  /** Cells pasted from a spreadsheet, by row. */
+  table?: string[][];
 }
 
 interface SubmissionAnswer {
@@ -82,16 +90,27 @@ export class Client {
   async post(
     channelName: string,
     typed: string,
-    { thread_ts, files = [], broadcast }: { thread_ts?: string; files?: SlackFile[]; broadcast?: boolean },
+    {
+      thread_ts,
+      files = [],
+      broadcast,
+      forward,
+      table,
+    }: Extras & { thread_ts?: string; files?: SlackFile[]; broadcast?: boolean },
   ): Promise<Message> {
     const channel = this.#writable(channelName);
     // Writing in a public channel joins it.
     await this.slack.activity.join(channel, this.user.id);
+    const attachments = [
+      ...(table ? [pastedTableOf(table)] : []),
+      ...(forward ? [forwardOf(this.slack.workspace, forward)] : []),
+    ];
     const message = this.slack.activity.add({
       channel: channel.id,
       user: this.user.id,
       text: encodeTyped(this.slack.workspace, typed),
       ...(thread_ts && { thread_ts }),
+      ...(attachments.length > 0 && { attachments }),
       ...(broadcast && { subtype: "thread_broadcast" }),
       ...(files.length > 0 && { subtype: "file_share", files }),
     });

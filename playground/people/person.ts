@@ -3,7 +3,7 @@ import { clickLabels, controlsOf, labelsOf, type Placed, textOf } from "../block
 import { prevent } from "../errors.js";
 import { type Channel, type Message, type User, type View } from "../model.js";
 import type { Simulator } from "../simulator.js";
-import { type Attachment, Client, type FieldErrors, type Surface } from "./client.js";
+import { type Attachment, Client, type Extras, type FieldErrors, type Surface } from "./client.js";
 import { type Answer, Drafts, fieldOf } from "./drafts.js";
 import { encodeTyped } from "./typing.js";
 import { type Found, waitUntil } from "./wait.js";
@@ -96,26 +96,33 @@ export class Person {
 
   say(
     text: string,
-    { channel = DEFAULT_CHANNEL, files = [] }: { channel?: ChannelRef; files?: Attachment[] } = {},
+    {
+      channel = DEFAULT_CHANNEL,
+      files = [],
+      ...extras
+    }: Extras & { channel?: ChannelRef; files?: Attachment[] } = {},
   ): Promise<Message> {
-    return this.#client.post(refOf(channel), text, { files: files.map((file) => this.#client.upload(file)) });
+    return this.#client.post(refOf(channel), text, {
+      ...extras,
+      files: files.map((file) => this.#client.upload(file)),
+    });
   }
 
   reply(
     to: Message,
     text: string,
-    { files = [], broadcast }: { files?: Attachment[]; broadcast?: boolean } = {},
+    { files = [], ...extras }: Extras & { files?: Attachment[]; broadcast?: boolean } = {},
   ): Promise<Message> {
     const uploaded = files.map((file) => this.#client.upload(file));
     return this.#client.post(to.channel, text, {
       thread_ts: to.thread_ts ?? to.ts,
       files: uploaded,
-      broadcast,
+      ...extras,
     });
   }
 
-  dm(text: string, { files }: { files?: Attachment[] } = {}): Promise<Message> {
-    return this.say(text, { channel: this.slack.workspace.directChannel(this.id), files });
+  dm(text: string, extras: Extras & { files?: Attachment[] } = {}): Promise<Message> {
+    return this.say(text, { channel: this.slack.workspace.directChannel(this.id), ...extras });
   }
 
   mention(

@@ -2,6 +2,7 @@ import { controlsOf, type Placed } from "../blocks/read.js";
 import { prevent } from "../errors.js";
 import type { Message, User, View } from "../model.js";
 import { Client, type Surface } from "../people/client.js";
+import { encodeTyped } from "../people/typing.js";
 import type { Simulator } from "../simulator.js";
 import type { Act, ControlRef } from "./protocol.js";
 
@@ -26,7 +27,19 @@ export async function perform(slack: Simulator, user: User, act: Act): Promise<u
     case "command":
       return client.command(act.channel, act.text);
     case "post":
-      return client.post(act.channel, act.text, act);
+      return client.post(act.channel, act.text, {
+        ...act,
+        forward: act.forward ? message(act.forward) : undefined,
+      });
+    case "alert": {
+      const attachments = [{ title: "Alert", text: encodeTyped(workspace, act.text) }];
+      return slack.activity.postAsApp("B0MONITORING", {
+        channel: workspace.channel(act.channel).id,
+        text: "",
+        thread_ts: act.thread_ts,
+        attachments,
+      });
+    }
     case "act":
       return client.act(...control(act), act.entries);
     case "submit":

@@ -46,7 +46,17 @@ export interface ControlRef {
 
 export type Act =
   | { type: "command"; channel: string; text: string }
-  | { type: "post"; channel: string; text: string; thread_ts?: string; files: SlackFile[] }
+  | {
+      type: "post";
+      channel: string;
+      text: string;
+      thread_ts?: string;
+      files: SlackFile[];
+      table?: string[][];
+      /** A message's key. */
+      forward?: string;
+    }
+  | { type: "alert"; channel: string; text: string; thread_ts?: string }
   | ({ type: "act" } & ControlRef)
   | { type: "submit"; surface: string; entries: Entries }
   | { type: "close"; surface: string; all: boolean }

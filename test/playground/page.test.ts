@@ -253,3 +253,34 @@ test("two clicks on the Inbox's top Approve approve one request, and the next ca
   await product.reaches(runs[0]!, "completed");
   await product.reaches(runs[1]!, "awaiting_approval");
 }, 120_000);
+
+test("another app's post is forwarded, and pasted cells become a table", async () => {
+  const { slack } = await workspace();
+  const page = await visit(browser, slack.url);
+  const composer = page.getByLabel("Message #operations");
+
+  await composer.fill("Queue depth is high");
+  await press(page, "Post as another app");
+  await page.getByRole("article").filter({ hasText: "Monitoring" }).hover();
+  await press(page, "Forward message");
+  await page.getByLabel("Add a message").fill("Is this ours?");
+  await press(page, "Forward");
+  await page.getByText("Forwarded").waitFor();
+  await composer.evaluate((field) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", "host\tdisk\r\nweb-07\t93\r\n");
+    field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+  });
+  await type(page, "Message #operations", "These hosts");
+  await page.getByRole("cell", { name: "web-07" }).waitFor();
+
+  const alert = [{ text: "Queue depth is high" }];
+  expect(slack.messages("operations")).toMatchObject([
+    { bot_profile: { name: "Monitoring" }, attachments: alert },
+    {
+      text: "Is this ours?",
+      attachments: [{ is_share: true, author_name: "Monitoring", attachments: alert }],
+    },
+    { text: "These hosts", attachments: [{ blocks: [{ type: "table" }] }] },
+  ]);
+});
