@@ -28,6 +28,7 @@ import { runId, type Started, Starter, type StartRequest } from "./runtime/start
 import { createRedactor, type Redactor } from "./secrets.js";
 import type { Database } from "./store/database.js";
 import { LookupsNeeded } from "./workflow/cel-lookups.js";
+import { isShallow } from "./workflow/json.js";
 import type { People } from "./workflow/types.js";
 
 export type { Started, StartRequest };
@@ -35,6 +36,8 @@ export type { Started, StartRequest };
 /** Within the 30 s that process managers usually allow between SIGTERM and SIGKILL. */
 const DRAIN_MS = 20_000;
 const FLUSH_MS = 5000;
+
+const MOST_INPUT_LEVELS = 100;
 
 export interface EngineOptions {
   database: Database;
@@ -104,6 +107,8 @@ export class Engine {
     if (!actor)
       return key === undefined ? unknownPerson(user) : this.refuseStart(user, key, unknownPerson(user));
     if ("ok" in actor) return actor;
+    if (!isShallow(inputs, MOST_INPUT_LEVELS))
+      return refuse("invalid", `The inputs are nested over ${MOST_INPUT_LEVELS} levels deep. Flatten them.`);
     const start = (stored: Attachment[], ownKey = key): Promise<Started> => {
       const attachments = [...(request.attachments ?? []), ...stored];
       return this.starter.start(actor, {

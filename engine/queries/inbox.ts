@@ -3,6 +3,7 @@ import { mayRead } from "../rules/access.js";
 import type { Actor } from "../rules/people.js";
 import { awaits } from "../rules/requests/rights.js";
 import type { Request, RunState } from "../rules/state.js";
+import { UnreadableLog } from "../store/group-reads.js";
 import type { RequestRecord } from "../store/records.js";
 
 export type RequestKey = Pick<RequestRecord, "run" | "request">;
@@ -20,7 +21,10 @@ export async function inboxItemOf(
   viewer: Actor,
   key: RequestKey,
 ): Promise<InboxItem | undefined> {
-  const state = await engine.read(key.run);
+  const state = await engine.read(key.run).catch((error: unknown) => {
+    if (!(error instanceof UnreadableLog)) throw error;
+    return void engine.logger.error({ run: key.run }, error.message);
+  });
   const request = state?.requests.get(key.request);
   if (!state || !request) return undefined;
   const isWaiting = !request.outcome && awaits(state, request, viewer);

@@ -2,10 +2,18 @@
 import DataLoader from "dataloader";
 import type { mongo } from "mongoose";
 import type { Commit, Event } from "../rules/events.js";
-import { parseJson } from "../workflow/json-text.js";
+import { jsonIn } from "../workflow/json-text.js";
 import { commitId } from "./commit-ids.js";
 import { ofRun } from "./database.js";
 import type { CommitRecord } from "./records.js";
+
+export class UnreadableLog extends Error {
+  constructor(run: string, position: number) {
+    super(
+      `The log of run ${run} cannot be read. Restore ${commitId(run, position)} in the collection "commits" from a backup.`,
+    );
+  }
+}
 
 /** Loads a run's commits after a position; undefined once the run has been deleted. */
 export type GroupReads = DataLoader<{ run: string; after: number }, Commit[] | undefined>;
@@ -21,13 +29,20 @@ export const groupReadsOf = (commits: mongo.Collection<CommitRecord>): GroupRead
     { cache: false, maxBatchSize: 100, batchScheduleFn: setImmediate },
   );
 
-function commitsAfter(run: string, after: number, records: Map<string, CommitRecord>): Commit[] | undefined {
+function commitsAfter(
+  run: string,
+  after: number,
+  records: Map<string, CommitRecord>,
+): Commit[] | undefined | UnreadableLog {
   const commits: Commit[] = [];
   for (let position = after + 1; ; position++) {
     const record = records.get(commitId(run, position));
     if (!record) return commits;
     const { at, command, events } = record;
     if (events === "") return undefined;
-    commits.push({ position, at, command, events: parseJson(events) as Event[] });
+    const parsed = jsonIn(events);
+    // Returned and not thrown, so that the runs which share this query do not fail with it.
+    if (!Array.isArray(parsed)) return new UnreadableLog(run, position);
+    commits.push({ position, at, command, events: parsed as Event[] });
   }
 }

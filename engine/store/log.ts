@@ -174,9 +174,12 @@ export class Log {
     );
   }
 
-  async unprojected(before: number, limit: number): Promise<string[]> {
+  async unprojected(before: number, limit: number, except: string[]): Promise<string[]> {
     const records = await this.commits
-      .find({ unprojected: { $lt: before } }, { projection: { _id: 1 }, limit })
+      .find(
+        { unprojected: { $lt: before }, ...(except.length > 0 && { _id: { $nin: except } }) },
+        { projection: { _id: 1 }, limit },
+      )
       .toArray();
     return records.map(({ _id }) => _id);
   }

@@ -12,6 +12,7 @@ import { type Digest, digestWith } from "./audit-rows.js";
 import { ignoringDuplicates } from "./bulk.js";
 import { commitId, runOfCommit } from "./commit-ids.js";
 import { collectionOf, type Database, ofRun } from "./database.js";
+import { UnreadableLog } from "./group-reads.js";
 import type { Log } from "./log.js";
 import { Changes, type Positioned } from "./projections.js";
 import type { RunRecord } from "./records.js";
@@ -26,6 +27,8 @@ export class Projector {
   /** Each removes its owner's data of a deleted run, and may be called again after a crash. */
   readonly erasers: ((run: string) => Promise<void>)[] = [];
   private changes = new Changes();
+  /** Commits of runs whose logs cannot be read. They keep their marks, and the next start tries them again. */
+  private readonly setAside: string[] = [];
   private readonly digest: Digest;
   private timer: NodeJS.Timeout | undefined;
   private writing: Promise<void> = Promise.resolve();
@@ -99,12 +102,20 @@ export class Projector {
    * process's own and merely slow, so `flushOwn` has its turn first.
    */
   async recover(before: number, flushOwn?: () => Promise<void>): Promise<void> {
-    if (!(await this.log.unprojected(before, 1)).length) return;
+    if (!(await this.log.unprojected(before, 1, this.setAside)).length) return;
     await flushOwn?.();
     while (!this.isClosed) {
-      const marked = new Set(await this.log.unprojected(before, RECOVERY_BATCH));
+      const marked = new Set(await this.log.unprojected(before, RECOVERY_BATCH, this.setAside));
       if (!marked.size) return;
-      await Promise.all([...new Set([...marked].map(runOfCommit))].map((run) => this.reproject(run, marked)));
+      await Promise.all(
+        [...new Set([...marked].map(runOfCommit))].map((run) =>
+          this.reproject(run, marked).catch((error: unknown) => {
+            if (!(error instanceof UnreadableLog)) throw error;
+            this.logger.error({ run }, error.message);
+            this.setAside.push(...[...marked].filter((id) => runOfCommit(id) === run));
+          }),
+        ),
+      );
       await this.flush();
     }
   }

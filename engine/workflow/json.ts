@@ -32,3 +32,9 @@ export function stringsIn(value: unknown, path: Path = []): { text: string; path
   const entries = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
   return entries.flatMap(([key, item]) => stringsIn(item, [...path, key]));
 }
+
+/** Whatever walks a value can overflow the stack on one that is nested without limit. */
+export function isShallow(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null || isLong(value)) return true;
+  return levels > 0 && Object.values(value).every((inner) => isShallow(inner, levels - 1));
+}

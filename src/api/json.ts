@@ -2,15 +2,10 @@ import type { FastifyInstance } from "fastify";
 import { serializerCompiler } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { mark, markText, parseJson, unmarkText } from "../../engine/workflow/json-text.js";
-import { isLong } from "../../engine/workflow/numbers.js";
+import { isShallow } from "../../engine/workflow/json.js";
 import type { Json } from "../../engine/workflow/types.js";
 
 const MOST_LEVELS = 32;
-
-function isShallow(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null || isLong(value)) return true;
-  return levels > 0 && Object.values(value).every((inner) => isShallow(inner, levels - 1));
-}
 
 /** Fastify's own reading and writing of JSON, but without rounding long numbers. */
 export function useExactJson(api: FastifyInstance): void {

@@ -94,7 +94,19 @@ describe("starting", () => {
 
   test.each([
     ["a wrong input", { ...look, inputs: { target: "db", amount: 50 } }, 400, /amount/],
-    ["a channel by name", { ...look, channel: "#operations" }, 400, /must be a channel id/],
+    ["an unknown channel", { ...look, channel: "#elsewhere" }, 400, /no channel named "#elsewhere"/],
+    [
+      "inputs nested 3,000 deep",
+      `{"workflow":"look","inputs":{"target":${"[".repeat(3000)}${"]".repeat(3000)}}}`,
+      400,
+      /nested over 100 levels/,
+    ],
+    [
+      "a very long name",
+      { ...look, inputs: { target: "db", ["n".repeat(900_000)]: 1 } },
+      400,
+      /^n{197}\.\.\. is not expected/,
+    ],
     ["a misspelt key", { workflow: "look", input: {} }, 400, /input/],
     ["a misspelt workflow", { ...look, workflow: "lok" }, 404, /look/],
     ["broken JSON", '{"workflow":', 400, /JSON/],

@@ -1,6 +1,7 @@
 import { pino } from "pino";
 import { expect, test, vi } from "vitest";
 import type { Engine } from "../../engine/engine.js";
+import { inboxOf } from "../../engine/queries/inbox.js";
 import { operator } from "../../engine/rules/access.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { Spending } from "../../engine/runtime/spending.js";
@@ -156,4 +157,24 @@ test("the day's spending starts again at midnight, without waiting for a count",
   const midnight = Date.parse("2027-01-05T00:00+01:00");
   spending.add(3, midnight - 1000);
   expect([spending.today(midnight - 1), spending.today(midnight)]).toEqual([3, 0]);
+});
+
+test("a log that cannot be read holds up no other run", async () => {
+  const database = await testDatabase();
+  const first = await openEngine(database);
+  const [damaged, sound] = [await start(first, gated("one")), await start(first, gated("other"))];
+  for (const run of [damaged, sound]) await reaches(first, run, "awaiting_approval");
+  await first.projected();
+  await database.runs.deleteMany({});
+  await database.commits.updateMany({}, { unprojected: 1 });
+  await database.commits.updateOne({ _id: { $regex: `^${damaged}/` } }, { events: '[{"type":"run_st' });
+
+  const engine = await openEngine(database);
+  const reads = await Promise.allSettled([engine.read(damaged), engine.read(sound)]);
+  expect(reads).toMatchObject([
+    { reason: { message: expect.stringContaining(damaged) } },
+    { value: { id: sound } },
+  ]);
+  await until(async () => expect(await database.runs.distinct("_id")).toEqual([sound]));
+  expect((await inboxOf(engine, approver, 10)).map(({ state }) => state.id)).toEqual([sound]);
 });

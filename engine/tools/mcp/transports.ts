@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { InMemoryTransport, type Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -9,6 +8,7 @@ import type { McpServerConfig, Proxy, ToolSettings } from "../../config.js";
 import { variablesFor } from "../../proxy.js";
 import type { Redactor } from "../../secrets.js";
 import { httpTransportTo, MAX_MESSAGE_BYTES } from "./http-transports.js";
+import { readStderr } from "./stderr.js";
 import { exactOverStdio } from "./long-numbers.js";
 import { ProbedCopy } from "./probe.js";
 
@@ -56,6 +56,7 @@ export async function transportTo(
     const next = (): Promise<void> => send(message);
     return (sent = sent.then(next, next));
   };
-  createInterface({ input: transport.stderr as Readable }).on("line", onStderr);
+  // A broken pipe shows as the end of the connection.
+  readStderr(transport.stderr as Readable, onStderr).catch(() => {});
   return exactOverStdio(transport, MAX_MESSAGE_BYTES);
 }

@@ -1,5 +1,6 @@
 import type { ErrorObject } from "ajv";
 import { mapValues, omit } from "es-toolkit/object";
+import { truncate } from "es-toolkit/compat";
 import { LRUCache } from "lru-cache";
 import { mapLeaves, parseJson, stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
@@ -106,6 +107,7 @@ export function describeErrors(errors: Record<string, string>): string {
 }
 
 const MOST_ERRORS = 50;
+const LONGEST_NAME = 200;
 
 function errorsOf(
   validatorOf: (schema: JsonObject) => Validator,
@@ -125,7 +127,8 @@ function errorsOf(
   for (const error of [...choices.filter((choice) => constantsOf(choice.schema)), ...found]) {
     const { missingProperty, additionalProperty } = error.params as Record<string, string | undefined>;
     const steps = error.instancePath.split("/").slice(1);
-    const named = missingProperty ?? additionalProperty;
+    const named =
+      missingProperty ?? (additionalProperty && truncate(additionalProperty, { length: LONGEST_NAME }));
     const [name = "", ...within] = [...steps.map(unescapePointer), ...(named === undefined ? [] : [named])];
     if (errors.has(name)) continue;
     const place = within.length > 0 ? `at ${within.join(".")} ` : name === "" ? "The whole " : "";
