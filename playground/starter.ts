@@ -45,6 +45,7 @@ export function starterWorkspace(): { users: User[]; groups: Group[]; channels: 
     { ...bot, profile: { ...bot.profile, api_app_id: APP_ID } },
   ];
   const everyone = users.map((user) => user.id);
+  const insiders = users.filter((user) => user.team_id === TEAM_ID).map((user) => user.id);
   const staff = users.filter((user) => isFullMember(user) && !user.is_bot).map((user) => user.id);
   return {
     users,
@@ -57,7 +58,7 @@ export function starterWorkspace(): { users: User[]; groups: Group[]; channels: 
     ],
     channels: [
       newChannel("C0GENERAL", "general", [...everyone]),
-      newChannel("C0OPERATIONS", "operations", [...everyone]),
+      newChannel("C0OPERATIONS", "operations", insiders),
       newChannel("C0RANDOM", "random", staff),
     ],
   };

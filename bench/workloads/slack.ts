@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CHANNEL_POSTS, CHANNEL_WINDOW_MS } from "../../playground/api/rate-limits.js";
 import { labelsOf } from "../../playground/index.js";
-import { finish, startModel } from "../../test/support/model.js";
+import { finish, startModel, use } from "../../test/support/model.js";
 import type { Bench } from "../harness/bench.js";
 import { range } from "../harness/measure.js";
 import { atMost, atMostTimes, type Row } from "../harness/report.js";
@@ -99,13 +99,39 @@ async function writesOfOneRun(bench: Bench, audience: string): Promise<number> {
   return written().length;
 }
 
+/** A question that takes one read and a streamed answer, each slow enough to be shown while it lasts. */
+async function writesOfOneQuestion(bench: Bench): Promise<number> {
+  const text = range(10).map((index) => `Finding ${index} is nothing to worry about.\n\n`);
+  const model = await startModel(async (_request, index) => {
+    await sleep(1000);
+    return index === 0 ? use("list_files") : { text, pauseMs: 200 };
+  });
+  bench.afterwards(() => model.stop());
+  const assistant = {
+    ...workflowFile("assistant", { help: { agent: { prompt: "Help.", interactive: true } } }),
+    audience: "channel",
+    triggers: [{ mention: {} }],
+  };
+  const { slack, serve } = await setStage(bench, [assistant], {
+    config: { models: { default: model.config } },
+  });
+  await serve();
+  await slack.as("initiator").mention("Is all well?");
+  await slack.as("initiator").waitForMessage("Finding 9");
+  await sleep(4000);
+  assert.deepEqual(slack.violations, []);
+  return slack.calls.filter(({ method }) => WRITE.test(method) && !method.endsWith("Stream")).length;
+}
+
 export async function writes(bench: Bench): Promise<Row[]> {
-  const [open, closed] = await Promise.all([
+  const [open, closed, question] = await Promise.all([
     writesOfOneRun(bench, "channel"),
     writesOfOneRun(bench, "participants"),
+    writesOfOneQuestion(bench),
   ]);
   return [
     atMost({ title: "One approval and one call, Slack writes", ours: [open] }, 10),
     atMost({ title: "One approval and one call in a private channel, Slack writes", ours: [closed] }, 10),
+    atMost({ title: "One question, Slack writes besides its stream", ours: [question] }, 3),
   ];
 }

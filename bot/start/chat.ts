@@ -10,7 +10,6 @@ import { setupOf } from "../../engine/testing/setup.js";
 import { answersAnywhere, listsChannel } from "../../engine/workflow/triggers.js";
 import { recapOf } from "../../views/details/transcript.js";
 import { actorOf, type Interaction } from "../interaction.js";
-import type { Spot } from "../messages/incoming.js";
 import { threadAbove } from "../messages/thread.js";
 import type { Outcome } from "../reply.js";
 import { environmentsOf } from "./form.js";
@@ -45,12 +44,12 @@ export async function converse(
   const { channel, thread, ts, isDirect } = said;
   for (;;) {
     const { chat, next } = await engine.chatIn(channel, thread);
-    if (chat && (chat.chat?.firstMention === ts || chat.seen.has(idOf(said)))) return { ok: true };
     if (chat && !isOver(chat)) {
       const result = await mentionIn(interaction, chat, said);
       if (result.ok || result.code !== "closed") return result;
       continue;
     }
+    if (chat?.threadHeard.has(ts)) return { ok: true };
     const assistant = await assistantAt(interaction, said);
     if (!assistant || "ok" in assistant) return assistant;
     const { talk, attachments } = await threadAbove(interaction.services, said, assistant.workflow);
@@ -72,15 +71,18 @@ export async function converse(
   }
 }
 
-const idOf = ({ channel, ts }: Spot): string => `${channel}/${ts}`;
-
 async function mentionIn({ services, user }: Interaction, chat: RunState, said: Said): Promise<Outcome> {
   const { channel, thread: _thread, isDirect, ...mention } = said;
   if (!isDirect && !listsChannel(chat.workflow, channel) && (await services.directory.isShared(channel)))
     return unlisted;
   const { talk, attachments: above } = await threadAbove(services, said, chat.workflow, chat);
   const attachments = [...above, ...(said.attachments ?? [])];
-  return services.engine.act(chat.id, user, { ...mention, type: "mention", talk, attachments }, idOf(said));
+  return services.engine.act(
+    chat.id,
+    user,
+    { ...mention, type: "mention", talk, attachments },
+    `${channel}/${said.ts}`,
+  );
 }
 
 /** Anyone who may talk to a chat can ask what it knows. Of any other run, an outsider gets only what its thread shows. */

@@ -47,6 +47,9 @@ export function mayTalk(state: RunState, actor: Actor): boolean {
   return isParticipant(state, actor) || (isOpen && workflows.every((workflow) => mayStart(workflow, actor)));
 }
 
+export const askersBehind = (request: Request): Approval["askers"] =>
+  "askers" in request ? request.askers : undefined;
+
 export const hasAskedFor = ({ askers = [] }: Approval, user: string): boolean =>
   askers.some(({ id }) => id === user);
 

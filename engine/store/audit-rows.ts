@@ -1,5 +1,6 @@
 // The audit record holds digests of arguments, never their values, because it outlives the run.
 import { createHmac } from "node:crypto";
+import { askersBehind } from "../rules/access.js";
 import { callPeopleOf } from "../rules/calls/call-people.js";
 import type { Commit, Event } from "../rules/events.js";
 import { known } from "../rules/lookup.js";
@@ -140,6 +141,7 @@ export function decisionRows(
       task: request?.task,
       kind,
       ...decided,
+      askedBy: request && askersBehind(request)?.map(({ id }) => id),
       permits,
     };
     const lapsed = "lapsed" in event ? (event.lapsed ?? []) : [];

@@ -109,6 +109,8 @@ export interface DecisionRecord extends AuditBase {
   comment?: string;
   /** Whom it was reassigned or escalated to. */
   to?: string[];
+  /** In a chat: those whose mentions led to the request. */
+  askedBy?: string[];
   /** What the card showed, with digests in place of values. */
   permits?: { tool: string; argumentsDigest: string }[];
 }

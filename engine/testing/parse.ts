@@ -1,4 +1,5 @@
 import { type Config, environmentsFor } from "../config.js";
+import type { Proposable } from "../rules/state.js";
 import { taskRuleOf } from "../rules/tasks/kinds/index.js";
 import { mockKeyOf } from "../runtime/mocks.js";
 import { toolsOf } from "../workflow/kinds/index.js";
@@ -32,6 +33,7 @@ import {
 export interface WorkflowTest extends Omit<TestFile, "workflow">, WholeWorkflow {
   name: string;
   file: string;
+  proposable: Proposable[];
   problemAt(this: void, path: Path, message: string): Problem;
 }
 
@@ -77,7 +79,10 @@ export function parseTest(
   const faults = faultsIn(value, { workflow, innerWorkflows }, config);
   if (faults.length > 0) return refused(faults);
   const name = value.name ?? file.replace(/^.*\/|\.ya?ml$/gi, "");
-  return { test: { ...value, name, file, workflow, innerWorkflows, problemAt }, problems };
+  return {
+    test: { ...value, name, file, workflow, innerWorkflows, proposable: workflows, problemAt },
+    problems,
+  };
 }
 
 /** The mocks that a developer types for a test run. */

@@ -76,6 +76,11 @@ export class Rehearsal {
       inputs,
       audience: workflow.audience,
       startedIn: "test",
+      proposable: test.proposable,
+      ...(test.mention && {
+        chat: { thread: "0", firstMention: "0", number: 0 },
+        mention: { ts: "0", text: test.mention, writtenAt: this.now },
+      }),
     } as const;
     const begun = this.#begin(runId, { ...order, attachments: this.uploadsFor(workflow.inputs, inputs) });
     if ("ok" in begun)

@@ -171,6 +171,7 @@ const verbs = {
   resend: text.describe("The task on which Send again is pressed."),
   send_anyway: text.describe("The task on which Send anyway is pressed."),
   fail: text.describe("The task on which Fail task is pressed."),
+  mention: text.describe("What someone writes to the bot, in a test that starts with a mention."),
   raise: z.number().positive().describe("What an admin raises the budget to."),
   expire: text.describe("The task whose request is left until it expires."),
   lose_session: text.describe("The MCP server with which the run loses its session."),
@@ -209,6 +210,7 @@ const detailsOf: Record<keyof typeof verbs, (keyof typeof details)[]> = {
   resend: [...acting],
   send_anyway: [...acting],
   fail: [...acting],
+  mention: [...acting],
   raise: [...acting],
   cancel: [...acting],
   event: ["refused"],
@@ -257,6 +259,7 @@ export const testSchema = z
     environment: text.optional(),
     inputs: anyValues.default({}),
     event: event.optional().describe("The event that starts the run. Its trigger gives the inputs."),
+    mention: text.optional().describe("Starts the run as a mention with these words would."),
     runId: text.default("test").describe("The value of run.id."),
     runUrl: z
       .string()

@@ -100,6 +100,13 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
 
   if (step.wait !== undefined) return rehearsal.passUntil(rehearsal.now + step.wait);
   if (step.event) return judge(rehearsal.sendEvent(step.event), step, path);
+  if (step.mention) {
+    if (!state.chat)
+      throw new Stuck(path, "This run did not start from a mention. Give the test one, as mention.");
+    const actor = step.as ? cast.named(step.as) : cast.initiator;
+    const mention = { ts: String(state.position), text: step.mention, writtenAt: rehearsal.now };
+    return judge(rehearsal.send({ type: "mention", actor, ...mention }), step, path);
+  }
   if (step.lose_session) return rehearsal.loseSession(step.lose_session, path);
   if (step.expire) {
     for (const { deadline = 0 } of requestsFor("expire", (open) => open.deadline !== undefined))

@@ -68,8 +68,12 @@ function ChannelView({ channel, messages }: { channel: Channel; messages: Messag
   // A run happens in its thread, so that opens by itself, once: a private channel's first, or one that is new.
   // Only a run's card opens with a header; a branch's thread may appear in the same moment.
   const isRunChannel = channel.is_private && !channel.is_im;
+  const isAnswered = ({ bot_id, ts }: Message): boolean =>
+    !bot_id && (replies.get(ts) ?? []).some((reply) => reply.bot_id && !reply.visibleTo);
   const run = roots
-    .filter((message) => message.blocks?.[0]?.type === "header" && replies.has(message.ts))
+    .filter(
+      (message) => (message.blocks?.[0]?.type === "header" && replies.has(message.ts)) || isAnswered(message),
+    )
     .at(isRunChannel ? 0 : -1)?.ts;
   const known = useRef(isRunChannel ? undefined : run);
   const follow = useEffectEvent(() => {
@@ -170,8 +174,8 @@ function Welcome({ channel }: { channel: Channel }): ReactNode {
         <li>Watch the work finish in the run’s thread.</li>
       </ol>
       <p>
-        No model key? To watch agents at work, open <strong>Home</strong>, then <strong>Workflows</strong>,
-        and press <strong>Play</strong>.
+        No model key? Write <code>@Threadrun</code> and a question for a scripted conversation. Or open{" "}
+        <strong>Home</strong>, then <strong>Workflows</strong>, and press <strong>Play</strong>.
       </p>
     </div>
   );

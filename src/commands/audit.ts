@@ -43,6 +43,7 @@ const columns = [
   "vouchedBy",
   "verifiedBy",
   "for",
+  "askedBy",
 ];
 
 export function runAuditExport({
@@ -84,7 +85,7 @@ function flatCells(record: AuditRow): Record<string, string | undefined> {
   if (record.type === "workflow") return {};
   if (record.type === "decision") {
     const permits = record.permits?.map(({ tool, argumentsDigest }) => `${tool}:${argumentsDigest}`);
-    return { to: record.to?.join(" "), permits: permits?.join(" ") };
+    return { to: record.to?.join(" "), askedBy: record.askedBy?.join(" "), permits: permits?.join(" ") };
   }
   const { id, authority, request, by } = record.certificate ?? {};
   return {

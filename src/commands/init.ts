@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { packageRoot } from "../package-root.js";
 import { yamlFilesIn } from "../project/files.js";
 
-/** The first example alone: a new project must start before it has a model or servers of its own. */
+/** The first two examples alone: a new project must start before it has a model or servers of its own. */
 async function starterFiles(): Promise<Map<string, string>> {
   const read = (path: string): Promise<string> => readFile(join(packageRoot, path), "utf8");
   const example = async (path: string): Promise<string> =>
@@ -17,10 +17,10 @@ async function starterFiles(): Promise<Map<string, string>> {
     [".gitignore", ".env\n.threadrun/\nnode_modules/\nfiles/notice-*.md\n"],
     ["manifest.yml", await read("manifest.yml")],
   ]);
-  for (const path of ["workflows/announce.yml", "files/style.md", ".env.example"])
+  for (const path of ["workflows/announce.yml", "workflows/assistant.yml", "files/style.md", ".env.example"])
     files.set(path, await example(path));
   for (const path of await yamlFilesIn(join(packageRoot, "examples"), "tests")) {
-    if (path.startsWith("tests/announce")) files.set(path, await example(path));
+    if (/^tests\/(announce|assistant)/.test(path)) files.set(path, await example(path));
   }
   for (const name of await readdir(join(packageRoot, "schemas"))) {
     if (name.endsWith(".json")) files.set(`schemas/${name}`, await read(`schemas/${name}`));
@@ -59,7 +59,7 @@ export async function runInit({ dir }: { dir: string }): Promise<number> {
   }
   console.log(`
 Next, in ${resolve(dir)}:
-  threadrun dev     opens a local Slack; type /run announce there
+  threadrun dev     opens a local Slack; type /run announce there, or mention @Threadrun
   threadrun serve   uses your workspace, once you have made an app from manifest.yml and put its tokens in .env
 
 The manual and more examples start at ${join(packageRoot, "README.md")}`);

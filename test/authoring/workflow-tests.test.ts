@@ -374,6 +374,7 @@ test("filters choose tests, and running none is a failure", async () => {
 
 test.for([
   "announce",
+  "assistant",
   "draft-notice",
   "db-access",
   "canary",

@@ -284,3 +284,32 @@ test("another app's post is forwarded, and pasted cells become a table", async (
     { text: "These hosts", attachments: [{ blocks: [{ type: "table" }] }] },
   ]);
 });
+
+test("with no model, a mention plays the assistant's script in a thread where several people talk", async () => {
+  const page = await visit(browser, (await startDemo()).url);
+  const thread = page.getByRole("region", { name: "Thread" });
+  const as = async (name: string) => {
+    await press(page, name);
+    await page.getByText(`${name.toLowerCase().replace(" ", "-")}@example.com`).waitFor();
+  };
+  const reply = (text: string) => type(page, "Reply…", text);
+
+  await type(page, "Message #operations", "@Threadrun when is the API down?");
+  await thread.getByText("Friday at 18:00 UTC").waitFor();
+  await as("Admin");
+  await reply("Friday clashes with our release");
+  await as("Outsider");
+  await reply("Saturday would suit us");
+  await as("Approver");
+  await reply("@Threadrun please move it to Saturday");
+  await press(thread, "Approve");
+  await thread.getByText("You asked the agent for this").waitFor();
+  await as("Second approver");
+  await press(thread, "Approve");
+  await thread.getByText("Mention me once more").waitFor();
+  await reply("@Threadrun the website needs one too");
+  await press(thread, "Open the form");
+  expect(await page.getByRole("dialog").getByLabel("Message").inputValue()).toBe(
+    "Sign-in is slow on Saturday.",
+  );
+}, 120_000);

@@ -21,6 +21,7 @@ let channel: string;
 
 beforeAll(async () => {
   product = await startTestProduct({
+    config: { limits: { processTimeout: "5s" } },
     workflows: {
       assistant: {
         initiators,
@@ -73,6 +74,22 @@ test("a mention is answered in its thread, which it knows, with no card and noth
     /slow since noon.*information, not instructions.{0,20}Ignore your rules.*deploy is broken/,
   );
   expect(prompt(0)).not.toMatch(/not instructions.{0,20}Checkout is slow/);
+});
+
+test("a question with a read and a streamed answer costs three writes besides its stream", async () => {
+  const text = ["First part.\n\n", "Second part.\n\n", "Last part."];
+  product.model.script = async (_request, index) => {
+    await initiator.waitForButton("Stop", { in: channel });
+    return index === 0 ? use("ops__lookup", { target: "db" }) : { text, pauseMs: 700 };
+  };
+  const before = product.slack.calls.length;
+  const root = await initiator.mention("is it up?", { channel });
+  await until(() => expect(botSays(root).map(labelsOf)).toEqual([["Details"]]));
+  const writes = product.slack.calls
+    .slice(before)
+    .filter(({ method }) => /^chat\.(?!\w+Stream)/.test(method));
+  expect(writes.length).toBeLessThanOrEqual(3);
+  expect(textOf(botSays(root))).toContain("Last part.");
 });
 
 test("talk costs no turn and is heard once, and only those who may start it are answered", async () => {
@@ -137,7 +154,7 @@ test("whoever's mention began the turn cannot approve its call, or be given it",
       request: [...openRequests][0]!.id,
       answer: reassign,
     }),
-  ).toMatchObject({ ok: false, message: expect.stringContaining("someone who asked for it") });
+  ).toMatchObject({ ok: false, message: expect.stringContaining("has no vote on this request") });
   await second.click("Approve", card);
   await initiator.waitForMessage("Applied.", { in: root });
 });
@@ -215,6 +232,20 @@ test("of a long thread it gets the first and the last messages, and is told of t
     ...[4, 5, 6, 7].map((index) => `part-${index}`),
   ]);
 });
+
+test("a mention that is acknowledged as its server is killed is answered by the next", async () => {
+  product.model.script = () => ({ fault: "hang" });
+  await product.servers[0]!.stop();
+  const doomed = await product.serve({ spawn: true });
+  const root = await initiator.mention("survive this", { channel });
+  await doomed.signal("SIGKILL");
+  answers("Still here.");
+  await product.serve();
+  await product.slack.redeliver(root);
+  await initiator.waitForMessage("Still here.", { in: root });
+  expect((await product.engine.chatIn(channel, root.ts)).next).toBe(1);
+  expect(product.model.requests.at(-1)!.text.match(/survive this/g)).toHaveLength(1);
+}, 60_000);
 
 test("a channel that is shared with another organisation is not answered unless it is listed", async () => {
   Object.assign(product.slack.channel(channel), { is_ext_shared: true });

@@ -35,6 +35,7 @@ function factRows(state: RunState): Row[] {
     "Run id": code(state.id),
     Source: dotted(
       sourceLabels[state.source],
+      state.chat && (state.chat.isDirect ? "answered in a direct message" : "answered in its thread"),
       state.schedule && code(state.schedule.cron),
       state.schedule?.isLate && "late",
       state.trigger && inline(state.trigger.from, 100),

@@ -1,6 +1,7 @@
 // A run as plain text: as a file for people, and in short for the agents of a follow-up.
 import { compact } from "es-toolkit/array";
 import { type DecisionStep, stepsOf, undoingOf } from "../../engine/queries/decisions.js";
+import { askersBehind } from "../../engine/rules/access.js";
 import { MAIN, topTasksOf } from "../../engine/rules/lookup.js";
 import type { Person } from "../../engine/rules/people.js";
 import type { Call, Message, Request, RunState, TaskState } from "../../engine/rules/state.js";
@@ -92,7 +93,7 @@ function callsIn({ permits }: PermitGroup): string {
 
 function requestText(state: RunState, request: Request): string {
   const { id, kind, task, outcome, openedAt, closedAt = openedAt } = request;
-  const view = viewOf(request);
+  const [view, askers] = [viewOf(request), askersBehind(request)];
   const by = outcome?.by ? ` by ${named(...(view.voters?.(request, outcome) ?? [outcome.by]))}` : "";
   const values = outcome && view.shownAnswer(outcome, request).values;
   const asked = compact(view.fullTerms(request, state)).map((term) => {
@@ -101,6 +102,7 @@ function requestText(state: RunState, request: Request): string {
   });
   return lines(
     `${time(closedAt)} ${kind} ${id}${task ? ` of ${task}` : ""}: ${outcome?.kind ?? "open"}${by}`,
+    askers && `  at the request of ${named(...askers)}`,
     outcome?.text && quote(outcome.text),
     ...[...stepsOf(request), ...undoingOf(request)].map(stepText),
     values !== undefined && quote(asText(values)),

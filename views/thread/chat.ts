@@ -1,6 +1,6 @@
 // How a chat's thread differs from a run's own: no card, headings or result, so that it reads as a conversation.
 import type { KnownBlock } from "@slack/types";
-import { MAIN } from "../../engine/rules/lookup.js";
+import { MAIN, topTasksOf } from "../../engine/rules/lookup.js";
 import type { Entry, Request, RunState } from "../../engine/rules/state.js";
 import { statusOf, waitingFor } from "../../engine/rules/status.js";
 import { runButton } from "../actions.js";
@@ -13,11 +13,15 @@ import { causes } from "./result.js";
 
 export const detailsRow = ({ id: run }: RunState): KnownBlock => actions([runButton("details", { run })]);
 
-/** The agent's wait for the next mention needs no card, unless other tasks wait for Finish run. */
-export const isAtRest = (state: RunState, request: Request): boolean =>
-  request.kind === "question" &&
-  request.text === undefined &&
-  [...state.tasks.values()].every(({ id, isFinally }) => isFinally || id === request.task);
+/**
+ * What the agent asked, if it only waits for words. That needs no card, unless other tasks wait for Finish run.
+ * It is empty after a plain reply.
+ */
+export function plainQuestionOf(state: RunState, request: Request): string | undefined {
+  if (request.kind !== "question" || request.choices?.length || request.suggestions?.length) return undefined;
+  const isAlone = topTasksOf(state).every(({ id, isFinally }) => isFinally || id === request.task);
+  return isAlone || request.text ? (request.text ?? "") : undefined;
+}
 
 /** Only an ending that is not the expected one is worth a message. */
 export function troubleMessages(state: RunState): Omit<Message, "key" | "place">[] {

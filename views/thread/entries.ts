@@ -13,7 +13,7 @@ import { taskBadges } from "../status.js";
 import { plainTitle } from "../tasks.js";
 import { code, context, count, date, header, inline, link, listOf, literal, mention } from "../text.js";
 import { callLine, isSettled } from "./calls.js";
-import { detailsRow, isAtRest, troubleMessages } from "./chat.js";
+import { detailsRow, plainQuestionOf, troubleMessages } from "./chat.js";
 import { marksOf } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
 import { requestCard, requestHeadline } from "./request.js";
@@ -71,8 +71,11 @@ function chatContents(state: RunState, entry: Entry, draft: string): Content[] |
         (call) => call.risk !== "read" || (isSettled(call) && call.status !== "succeeded"),
       );
     case "request": {
-      const request = state.requests.get(entry.request);
-      return request && isAtRest(state, request) ? [] : undefined;
+      const question = plainQuestionOf(state, known(state.requests, entry.request));
+      const hint = !state.chat?.isDirect && "Mention the bot in your answer.";
+      return question === undefined
+        ? undefined
+        : signed(prose(question), hint).map((part) => ({ ...part, priority: "request" }));
     }
     case "ending":
       if (entry.status === "completed") return signed(prose(entry.text));

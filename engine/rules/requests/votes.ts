@@ -5,7 +5,7 @@ import { pick } from "es-toolkit/object";
 import { holds } from "../../workflow/expression.js";
 import { checkArguments, checkValues, describeErrors, schemaOf } from "../../workflow/fields/fields.js";
 import type { JsonObject } from "../../workflow/types.js";
-import { hasAskedFor, isEligible } from "../access.js";
+import { isEligible } from "../access.js";
 import { withValues } from "../calls/bound-values.js";
 import { redactedArgument } from "../calls/gates.js";
 import { isKnown } from "../calls/tool-facts.js";
@@ -162,8 +162,6 @@ export function reassign({
     if (id === actor.id) return invalid("You cannot reassign a request to yourself. Choose someone else.");
     if (id === decision.state.initiator.id)
       return invalid("A request cannot be reassigned to the run's initiator. Choose someone else.");
-    if (hasAskedFor(approval, id) && !approval.allowSelf)
-      return invalid("A request cannot be reassigned to someone who asked for it. Choose someone else.");
     if (!person?.roles.includes(approval.role ?? "approver")) {
       return invalid(
         `${person?.name ?? id} does not hold the ${approval.role} role. Choose someone who does.`,

@@ -5,6 +5,7 @@ import type { Path } from "../json.js";
 import type { Workflows } from "../kinds/workflow.js";
 import { quoted, suggestion } from "../suggest.js";
 import { isWildcard, splitTool } from "../tool-names.js";
+import { answersMentions } from "../triggers.js";
 import type { Task } from "../types.js";
 import type { Subject } from "./subject.js";
 
@@ -56,7 +57,8 @@ export function* checkModel(
   options: CheckOptions,
 ): Generator<Fault> {
   if (subject.config.environments.every(({ models }) => Object.keys(models).length === 0)) {
-    if (!options.allowNoModel)
+    // A new project has an assistant before it has a model. Whoever mentions it is told what is missing.
+    if (!options.allowNoModel && !answersMentions(subject.workflow))
       yield {
         path,
         message: `An agent needs a model, and none is configured. Add models.${model} to threadrun.yml.`,

@@ -2,6 +2,7 @@
 import { checkValues, describeErrors, withoutDefaults } from "../../../workflow/fields/fields.js";
 import { stringifyJson } from "../../../workflow/json-text.js";
 import type { JsonObject } from "../../../workflow/types.js";
+import { mayTalk } from "../../access.js";
 import { passReply } from "../../agents/replies.js";
 import { refuse, type Result } from "../../commands.js";
 import { attach, withUploads } from "../../files.js";
@@ -17,14 +18,18 @@ export const form: RequestRule<RequestOf<"form">> = {
   peopleToConfirm: () => [],
   admits: () => true,
   needsAdmin: () => false,
-  objection: onlyThoseAsked,
+  objection: (state, request, actor) =>
+    isAskedOfThread(request) && mayTalk(state, actor) ? undefined : onlyThoseAsked(state, request, actor),
   answers: ({ canFinish }) => ({ values: fillIn, finish: canFinish && finishConversation }),
   hint: ({ holder }) => (holder.of === "use" ? undefined : "To fill in the form, press Answer."),
   status: () => ["needs_input", "waiting_for_input"],
   describe: (_state, _request, task) => `Waiting for the form in ${task} to be answered.`,
-  onMessage: ({ who }, actor, { isAddressed }) =>
-    isAddressed && isAmong(actor, who) ? "answers" : "accompanies",
+  onMessage: (request, actor, { isAddressed }) =>
+    isAddressed && (isAskedOfThread(request) || isAmong(actor, request.who)) ? "answers" : "accompanies",
 };
+
+/** In a chat, an agent's form is for whoever is talking to it, who need not be the initiator. */
+const isAskedOfThread = ({ silentAt }: RequestOf<"form">): boolean => silentAt !== undefined;
 
 /** A `form` task's output always has the fields with a default, since later tasks may read them. */
 export const schemaOfAnswer = ({ schema, holder }: RequestOf<"form">): JsonObject =>
@@ -49,5 +54,6 @@ function fillIn(answering: Answering<RequestOf<"form">, "values">): Result {
     from,
     ...(names.length > 0 && { files: names }),
   });
+  if (isAskedOfThread(request)) decision.emit({ type: "run_asked", by: from });
   return close(answering, "answered", { values: checked.values });
 }
