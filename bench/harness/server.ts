@@ -49,7 +49,7 @@ export async function open({ dir, env }: { dir: string; env: Env }) {
 
     peakMegabytes: () => process.resourceUsage().maxRSS / 1024,
 
-    auditedCalls: () => engine.database.audit.countDocuments({ tool: { $exists: true } }),
+    auditedCalls: () => product.database.audit.countDocuments({ tool: { $exists: true } }),
 
     close: () => product.stop(),
   };
