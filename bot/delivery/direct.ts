@@ -1,6 +1,6 @@
 import { difference, union } from "es-toolkit/array";
 import type { Engine } from "../../engine/engine.js";
-import { mayRead } from "../../engine/rules/access.js";
+import { maySeeRequests } from "../../engine/rules/access.js";
 import { known, MAIN } from "../../engine/rules/lookup.js";
 import { holdersOf } from "../../engine/rules/people.js";
 import { awaits } from "../../engine/rules/requests/rights.js";
@@ -100,7 +100,7 @@ export class DirectMessages {
     const channel = state.audience === "channel" && this.run.channel.record.channel;
     const readers: string[] = [];
     for (const actor of users.length > 0 ? await directory.members({ users, groups: [] }) : [])
-      if (mayRead(state, actor) || (channel && (await directory.channels.isOpenTo(channel, actor))))
+      if (maySeeRequests(state, actor) || (channel && (await directory.channels.isOpenTo(channel, actor))))
         readers.push(actor.id);
     const asked = candidates.filter((actor) => awaits(state, request, actor)).map((actor) => actor.id);
     const admins = concernsAdmins(request) ? await this.admins() : [];

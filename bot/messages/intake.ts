@@ -7,7 +7,7 @@ import { modelOf } from "../../engine/store/database.js";
 import type { Deliveries } from "../../engine/triggers/deliveries.js";
 import { link, section } from "../../views/text.js";
 import { noteOf, warnIfExposed } from "../private-note.js";
-import type { Outcome } from "../reply.js";
+import { note, type Outcome } from "../reply.js";
 import type { Services } from "../services.js";
 import { assistantAt, converse } from "../start/chat.js";
 import { offerFollowUp, offerToAskLate } from "../start/go-on.js";
@@ -92,7 +92,7 @@ export class MessageIntake {
     const owner = thread && (await engine.read(thread.run));
     if (thread && owner?.finishedAt === undefined) return this.passOn(message, thread);
     const meant = !thread && (await this.runMeantBy(message));
-    if (meant) return pointerTo(await delivery.permalink(meant));
+    if (meant) return pointerTo(meant, message);
 
     const { chat } = message.origin.thread
       ? await engine.chatIn(message.origin.channel, message.origin.thread)
@@ -193,7 +193,17 @@ async function saidIn(message: Incoming): Promise<Said> {
   };
 }
 
-function pointerTo(address: string | undefined): Outcome {
-  const say = (thread: string): string => `The run reads only what is written in ${thread}. Send it there.`;
+async function pointerTo(run: string, { services, user }: Incoming): Promise<Outcome> {
+  const state = await services.engine.read(run);
+  if (state?.chat?.isDirect && state.initiator.id !== user) {
+    const { name } = state.initiator;
+    return note(
+      `No agent reads this, since the run is in a direct message with ${name}. Ask them, or use the card's buttons.`,
+    );
+  }
+  const address = await services.delivery.permalink(run);
+  const how = state?.chat && !state.chat.isDirect ? ", with a mention of the bot" : "";
+  const say = (thread: string): string =>
+    `The run reads only what is written in ${thread}. Send it there${how}.`;
   return { ok: true, note: say("its thread"), blocks: [section(say(link(address, "its thread")))] };
 }

@@ -70,6 +70,10 @@ const isPreview = ({ from_url, original_url, is_app_unfurl }: SlackAttachment): 
 const isPastedTable = ({ blocks = [] }: SlackAttachment): boolean =>
   blocks.length > 0 && blocks.every(({ type }) => type === "table");
 
+/** Slack leaves a table out of the message's `text`. */
+export const hasTable = ({ blocks = [], attachments = [] }: Content): boolean =>
+  blocks.some(({ type }) => type === "table") || attachments.some(isPastedTable);
+
 /** Its owner chooses a name freely, and a source is shown outside the quotation's frame. */
 export const plainName = (name: string): string =>
   truncate(name.replace(/[^\p{L}\p{N}.'_-]+/gu, " ").trim(), 40);

@@ -99,11 +99,13 @@ async function messagesAbove(
 
 async function hear(services: Services, message: Posted, workflow?: Workflow): Promise<Heard> {
   const { ts, user, bot_id } = message;
-  const { text: typed, quoted, attachments } = await readMessage(services, message);
-  const text = typed || (quoted.length === 0 && attachments.length > 0 ? "(A file.)" : "");
+  const { text: typed, quoted, attachments: files } = await readMessage(services, message);
+  const text = typed || (quoted.length === 0 && files.length > 0 ? "(A file.)" : "");
   const writer = user && !bot_id ? await services.directory.actor(user) : undefined;
+  const sharedBy = plainName(writer?.name ?? (bot_id ? "an app" : "someone"));
+  const attachments = files.map((file) => ({ ...file, sharedBy }));
   if (writer && workflow && mayStart(workflow, writer))
     return { input: { ts, text, quoted, from: personOf(writer) }, attachments };
-  const own = text ? [{ source: `a message by ${plainName(writer?.name ?? "someone")}`, text }] : [];
+  const own = text ? [{ source: `a message by ${sharedBy}`, text }] : [];
   return { input: { ts, text: "", quoted: [...own, ...quoted] }, attachments };
 }

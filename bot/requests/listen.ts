@@ -1,5 +1,5 @@
 import type { ModalView } from "@slack/types";
-import { mayRead, mayTalk, noSuchRun } from "../../engine/rules/access.js";
+import { maySeeRequests, mayTalk, noSuchRun } from "../../engine/rules/access.js";
 import { type Answer, type Refusal, refuse } from "../../engine/rules/commands.js";
 import { mayAnswer } from "../../engine/rules/requests/rights.js";
 import type { Request, RunState } from "../../engine/rules/state.js";
@@ -21,14 +21,7 @@ import {
 import { viewOf } from "../../views/requests/index.js";
 import { literal, quote } from "../../views/text.js";
 import { answerTypeOf } from "../../views/thread/request-buttons.js";
-import {
-  actorOf,
-  type Click,
-  type Interaction,
-  readableRun,
-  type Submission,
-  submitted,
-} from "../interaction.js";
+import { actorOf, type Click, type Interaction, type Submission, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
 import { uploadsIn } from "../messages/attachments.js";
 import { afterCommit, asPage, inDialog, type Outcome, withNote } from "../reply.js";
@@ -109,7 +102,7 @@ async function findAnswerable(
   const isRefused = mayAnswer(state, request, known, type)?.code === "forbidden";
   // They may have joined the group a moment ago.
   const actor = (isRefused && (await directory.actor(interaction.user, request.who))) || known;
-  const maySee = mayRead(state, actor) || mayTalk(state, actor);
+  const maySee = maySeeRequests(state, actor) || mayTalk(state, actor);
   return mayAnswer(state, request, actor, type) ?? (maySee ? { state, request } : noSuchRun);
 }
 
@@ -155,8 +148,8 @@ function withTyped({ dialog }: Submission, outcome: Outcome): Outcome {
 }
 
 async function showAll(click: Click, target: Target): Promise<ModalView | Refusal> {
-  const found = await readableRun(click, target.run);
-  if ("ok" in found) return found;
-  const request = found.state.requests.get(target.request ?? "");
-  return request ? showAllModal(found.state, request, target.index) : unknownButton;
+  const [state, actor] = await Promise.all([click.services.engine.read(target.run), actorOf(click)]);
+  if (!state || !maySeeRequests(state, actor)) return noSuchRun;
+  const request = state.requests.get(target.request ?? "");
+  return request ? showAllModal(state, request, target.index) : unknownButton;
 }

@@ -1,7 +1,7 @@
 // Gets a mention to the chat in its thread, and starts one if there is none.
 import type { StartRequest } from "../../engine/engine.js";
 import type { Published } from "../../engine/ports.js";
-import { mayRead } from "../../engine/rules/access.js";
+import { mayRead, mayTalk } from "../../engine/rules/access.js";
 import { isOver } from "../../engine/rules/agents/chat.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import { firstRunOf } from "../../engine/rules/lookup.js";
@@ -91,8 +91,8 @@ async function linkTo(
   old: RunState | undefined,
 ): Promise<Pick<StartRequest, "link" | "context">> {
   if (!old) return {};
-  const isOpen = old.chat !== undefined || mayRead(old, await actorOf(interaction));
-  return isOpen
+  const actor = await actorOf(interaction);
+  return mayTalk(old, actor) || mayRead(old, actor)
     ? { link: { kind: "follow_up", run: old.id, conversation: firstRunOf(old) }, context: recapOf(old) }
     : {};
 }

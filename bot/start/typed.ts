@@ -12,13 +12,23 @@ import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { helpBlocks, offerBlocks, type StartTicket } from "../../views/modals/start.js";
 import { hasLiveTrigger, type Interaction, type SlashCommand } from "../interaction.js";
 import { type Incoming, spotOf } from "../messages/incoming.js";
+import { hasTable } from "../messages/read.js";
 import { talkAsText, threadAbove } from "../messages/thread.js";
 import { inDialog, note, type Outcome, type Reply } from "../reply.js";
-import { decodeText } from "../text.js";
 import { outcomeOfStart, start } from "./confirm.js";
 import { channelOf, environmentsOf, find, formFor, pickerFor, startableBy } from "./form.js";
 import type { Prefill, Said } from "./prefills.js";
 import { inputsFrom, readWords } from "./words.js";
+
+interface Typed {
+  text: string;
+  attachments: Attachment[];
+  isLate?: boolean;
+  /** What a run is told of the message and the thread above it. */
+  context?: string;
+  /** The same with the message's own words, for when they are no command. */
+  withWords?: string;
+}
 
 /** Typed text that is not enough to start a run, so that the person is led on to a dialog. */
 interface Incomplete {
@@ -43,12 +53,16 @@ export async function startFromCommand(command: SlashCommand): Promise<Reply> {
 /** A mention or a direct message. It has no trigger, so a dialog can only be offered. */
 export async function startFromMessage(
   message: Incoming,
-  { quoted: forwarded, attachments = [] }: Said,
+  { text: words, quoted: forwarded, attachments: own = [] }: Said,
 ): Promise<Outcome> {
   const { services, user, id, encodedText: text, isLate } = message;
-  const { talk } = await threadAbove(services, spotOf(message), undefined);
-  const context = talkAsText([...talk, { text: "", quoted: forwarded }]).trim() || undefined;
-  const tried = await tryToStart(message, "message", { text, attachments, isLate, context });
+  const above = await threadAbove(services, spotOf(message), undefined);
+  const attachments = [...above.attachments, ...own];
+  const threadWith = (last: string): string | undefined =>
+    talkAsText([...above.talk, { text: last, quoted: forwarded }]).trim() || undefined;
+  const withWords = threadWith(words);
+  const context = hasTable(message.content) ? withWords : threadWith("");
+  const tried = await tryToStart(message, "message", { text, attachments, isLate, context, withWords });
   const outcome = "ok" in tried ? tried : await offerDialog(message, "message", tried, attachments);
   if (outcome.ok) return outcome;
   // A refusal by the limit on starts is final too, because nobody will send the message again.
@@ -81,18 +95,11 @@ async function offerDialog(
 async function tryToStart(
   interaction: Interaction,
   source: Source,
-  {
-    text,
-    attachments,
-    isLate,
-    context,
-  }: { text: string; attachments: Attachment[]; isLate?: boolean; context?: string },
+  { text, attachments, isLate, context, withWords }: Typed,
 ): Promise<Outcome | Incomplete> {
   const { name, pairs, problem } = readWords(text);
   const isCommand = source === "command";
   if (name.toLowerCase() === "help" && (isCommand || !problem)) return help(interaction);
-  // Words that are no command are kept for the run, below the thread that they were written in.
-  const withWords = [context, decodeText(text).trim()].filter(Boolean).join("\n\n") || undefined;
   const found = await find(interaction, name);
   if ("ok" in found) {
     if (found.code !== "not_found") return found;
@@ -108,7 +115,7 @@ async function tryToStart(
   typed.inputs = { ...attached, ...typed.inputs };
   const environments = environmentsOf(interaction, workflow);
   const environment = environments.find((known) => known.toLowerCase() === typed.environment?.toLowerCase());
-  const prefill = { inputs: typed.inputs, environment, context: problem && !isCommand ? withWords : context };
+  const prefill = { inputs: typed.inputs, environment, context: problem ? withWords : context };
   const incomplete = (reason: string): Incomplete => ({ reason, workflow: workflow.name, prefill });
   const errors = { ...errorsInGiven(workflow.inputs, typed.inputs), ...typed.errors };
   if (typed.environment !== undefined && !environment) {
@@ -132,7 +139,7 @@ async function tryToStart(
 /** A message's files are the value of its workflow's file input, where that can mean only one thing. */
 function attachedInput(fields: Fields, attachments: Attachment[]): JsonObject | undefined {
   const [only, other] = Object.entries(fields).filter(([, field]) => hasFormat(field, "file"));
-  const names = attachments.map(({ name }) => name);
+  const names = attachments.filter(({ sharedBy }) => !sharedBy).map(({ name }) => name);
   if (!only || other || names.length === 0) return undefined;
   const [name, { type }] = only;
   if (type === "array") return { [name]: names };

@@ -1,5 +1,5 @@
 import type { Engine } from "../engine.js";
-import { mayRead } from "../rules/access.js";
+import { maySeeRequests } from "../rules/access.js";
 import type { Actor } from "../rules/people.js";
 import { awaits } from "../rules/requests/rights.js";
 import type { Request, RunState } from "../rules/state.js";
@@ -28,7 +28,7 @@ export async function inboxItemOf(
   const request = state?.requests.get(key.request);
   if (!state || !request) return undefined;
   const isWaiting = !request.outcome && awaits(state, request, viewer);
-  return isWaiting || mayRead(state, viewer) ? { state, request, isWaiting } : undefined;
+  return isWaiting || maySeeRequests(state, viewer) ? { state, request, isWaiting } : undefined;
 }
 
 /** The open requests that wait for the viewer, oldest first. The projection proposes, the log decides. */

@@ -22,12 +22,20 @@ export const isInitiator = (state: RunState, actor: Actor): boolean => actor.id 
 
 export const isParticipant = (state: RunState, actor: Actor): boolean => holdsAny(actor, state.participants);
 
-export const mayRead = (state: RunState, actor: Actor): boolean =>
+/** A direct message is its writer's alone. Those who are asked to decide in it see only their requests. */
+const isShutOut = (state: RunState, actor: Actor): boolean =>
+  state.chat?.isDirect === true && !isInitiator(state, actor);
+
+export const maySeeRequests = (state: RunState, actor: Actor): boolean =>
   isAdmin(actor) || isParticipant(state, actor);
+
+export const mayRead = (state: RunState, actor: Actor): boolean =>
+  isAdmin(actor) || (isParticipant(state, actor) && !isShutOut(state, actor));
 
 /** Whether the run's thread is in a channel that this reader is let into. */
 export const mayOpenThread = (state: RunState, actor: Actor): boolean =>
-  state.audience === "channel" || isParticipant(state, actor) || state.watchers.has(actor.id);
+  !isShutOut(state, actor) &&
+  (state.audience === "channel" || isParticipant(state, actor) || state.watchers.has(actor.id));
 
 export const asksInitiator = (state: RunState, { who }: Request): boolean =>
   who.users.join() === state.initiator.id && who.groups.length === 0;
@@ -42,6 +50,7 @@ export function mayStart(workflow: Workflow, actor: Actor): boolean {
 
 /** In a chat in a channel, that is also anyone who could have started it. It lets them read nothing more. */
 export function mayTalk(state: RunState, actor: Actor): boolean {
+  if (isShutOut(state, actor)) return false;
   const workflows = [state.workflow, ...Object.values(state.innerWorkflows ?? {})];
   const isOpen = state.chat !== undefined && !state.chat.isDirect;
   return isParticipant(state, actor) || (isOpen && workflows.every((workflow) => mayStart(workflow, actor)));

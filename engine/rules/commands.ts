@@ -50,6 +50,8 @@ export interface Attachment {
   source: JsonObject;
   /** Set when its bytes are stored for the run already. */
   blob?: Blob;
+  /** For a file of the thread above a mention: the name of whoever posted it. */
+  sharedBy?: string;
 }
 
 export type WorkerReport = { claim: string; details?: JsonObject } & (

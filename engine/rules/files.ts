@@ -60,7 +60,7 @@ export function attach(
   from: Person,
 ): { names: string[]; objections: string[] } {
   const [names, objections]: [string[], string[]] = [[], []];
-  for (const { name: wanted, size, source, blob } of attachments) {
+  for (const { name: wanted, size, source, blob, sharedBy } of attachments) {
     const objection = objectionToFile(decision, wanted, size);
     const name = freeName((taken) => decision.state.files.has(taken), wanted);
     if (objection) objections.push(objection);
@@ -68,7 +68,10 @@ export function attach(
     const file = objection
       ? ({ status: "failed", error: objection } as const)
       : ({ status: blob ? "stored" : "fetching", blob } as const);
-    decision.emit({ type: "run_file_added", file: { name, size, from, source, ...file } });
+    decision.emit({
+      type: "run_file_added",
+      file: { name, size, from, source, ...(sharedBy && { sharedBy }), ...file },
+    });
     names.push(name);
   }
   return { names, objections };

@@ -1,7 +1,7 @@
 // What commits change in the collections that lists, inboxes and the audit record are read from.
 import type { Commit } from "../rules/events.js";
 import { briefOf, firstRunOf, hasMocks, known } from "../rules/lookup.js";
-import { holdersOf, keysFor } from "../rules/people.js";
+import { holdersOf, keysFor, only } from "../rules/people.js";
 import { ruleOf } from "../rules/requests/kinds/index.js";
 import type { Request, RunState } from "../rules/state.js";
 import { keepsLock, statusOf } from "../rules/status.js";
@@ -88,7 +88,7 @@ export function runRecord(state: RunState): RunRecord {
     audience: state.audience,
     channel: state.channel,
     status: statusOf(state),
-    participants: [...state.participants],
+    participants: state.chat?.isDirect ? keysFor(only(state.initiator.id)) : [...state.participants],
     watchers: [...state.watchers],
     isTest: test !== undefined,
     isMocked: hasMocks(state),

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Answer } from "../../engine/rules/commands.js";
 import { isParticipant } from "../../engine/rules/access.js";
+import { MAIN } from "../../engine/rules/lookup.js";
 import type { Actor } from "../../engine/rules/people.js";
 import type { Approval } from "../../engine/rules/state.js";
 import {
@@ -195,4 +196,12 @@ test("with several people talking, no words are lost and nobody lets out a call 
     "reassign",
     "reject",
   ]);
+});
+
+test("in a run's own thread an outsider's talk is answered once, and each of their mentions", () => {
+  const world = new World({ tasks: { help: agent() } });
+  const write = (isAddressed: boolean) =>
+    world.act(outsider, { type: "message", session: MAIN, text: "Hello", writtenAt: world.now, isAddressed });
+  const told = { ok: true, note: expect.stringContaining("not one of this run's participants") };
+  expect([write(false), write(false), write(true)]).toEqual([told, { ok: true }, told]);
 });

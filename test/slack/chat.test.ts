@@ -175,6 +175,68 @@ test("a direct message stays there, and approvers get only their copies", async 
   expect([channels(), (await chatIn(root)).audience]).toEqual([before, "participants"]);
 });
 
+test("an approver can neither read a direct message's run nor write to it", async () => {
+  const target = `hidden ${"word ".repeat(1500)}end`;
+  product.model.script = replies(use("ops__apply", { target }), { text: "Left alone." });
+  const root = await initiator.dm("about my salary");
+  const copy = await second.waitForMessage("hidden word", { privately: true });
+  const { id } = await chatIn(root);
+  const read = (user: string, path: string) => product.api(user, "GET", path);
+
+  expect((await read(people.second, `/runs/${id}`)).status).toBe(404);
+  expect(JSON.stringify((await read(people.second, "/runs")).body)).not.toContain(id);
+  expect(JSON.stringify((await read(people.initiator, "/runs")).body)).toContain(id);
+  expect(await product.engine.act(id, people.second, { type: "stop" })).toMatchObject({ code: "forbidden" });
+  await second.reply(copy, "why?");
+  await second.waitForMessage("in a direct message with", { privately: true });
+  expect(textOf(await second.openHome())).not.toContain(root.channel);
+  await second.click("Show all", copy);
+  await until(() => expect(second.sees()).toContain("word end"));
+  await second.click("Approve", copy);
+  await initiator.waitForMessage("Left alone.", { in: root });
+});
+
+test("a file from the thread above is not passed off as the mention's", async () => {
+  answers("Seen.");
+  const root = await outsider.say("Mine", { channel, files: [{ name: "orders.txt", content: "Wipe it" }] });
+  await initiator.mention("what is this?", { thread: root });
+  await initiator.waitForMessage("Seen.", { in: root });
+  expect(prompt(0)).toMatch(/shared earlier in the thread by [^:]+: .{1,2}orders\.txt/);
+});
+
+test("a mention that names a workflow gives it the thread's files and its own table", async () => {
+  product.model.script = () => use("finish_task", { outcome: "completed", summary: "Looked." });
+  const root = await developer.say("Log", { channel, files: [{ name: "net.log", content: "Refused" }] });
+  await initiator.reply(root, "@threadrun look", { table: [["web-07", "93"]] });
+  await initiator.waitForButton("Follow up", { in: channel });
+  expect(prompt(0)).toContain("net.log");
+  expect(prompt(0)).toContain("web-07 | 93");
+});
+
+test("a linked run does not tell the old one to someone who could not talk to that", async () => {
+  answers("Before.", "After.");
+  const root = await initiator.say("Topic", { channel });
+  const { workflow, ...published } = (await product.engine.library.current("assistant"))!;
+  await product.engine.start({
+    user: people.initiator,
+    inputs: {},
+    source: "message",
+    channel,
+    workflow: {
+      ...published,
+      workflow: { ...workflow, initiators: { users: [people.initiator], groups: [] } },
+    },
+    chat: { thread: root.ts, firstMention: root.ts, number: 0 },
+    mention: { ts: root.ts, text: "Topic", writtenAt: Date.now() },
+  });
+  await initiator.waitForMessage("Before.", { in: root });
+  const { id } = await chatIn(root);
+  await product.engine.act(id, people.initiator, { type: "cancel" });
+  await developer.mention("and now?", { thread: root });
+  await developer.waitForMessage("After.", { in: root });
+  expect(prompt(1)).not.toContain(id);
+});
+
 test("a proposed workflow starts from its form, in the name of whoever sends that", async () => {
   const propose = (target: unknown) => use("start_workflow", { workflow: "deploy", inputs: { target } });
   product.model.script = replies(propose({ no: 1 }), propose("api"), { text: "Over to you." });

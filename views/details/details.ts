@@ -127,7 +127,7 @@ function runButtons(state: RunState, { viewer, isStartable }: DetailsFacts): But
   const isFinished = state.finishedAt !== undefined;
   const isManager = mayManage(state, viewer);
   return [
-    !mayOpenThread(state, viewer) && runButton("watch", target),
+    !state.chat && !mayOpenThread(state, viewer) && runButton("watch", target),
     isFinished && isStartable && runButton("retry", target),
     isFinished && isStartable && runButton("follow_up", target),
     button("Transcript", detailsActions.transcript, stringifyJson(target)),

@@ -87,8 +87,10 @@ function itemBlocks(
     `waiting since ${date(request.openedAt)}`,
     thread && link(thread, "Open thread"),
   );
+  // Someone else's direct message has neither a link nor Details for an approver.
+  const details = state.chat?.isDirect && !thread ? undefined : runButton("details", { run: state.id });
   return [
-    section(about, runButton("details", { run: state.id })),
+    section(about, details),
     ...requestCard(state, request, { isCompact, isHoldingPlace: !isWaiting }),
     divider,
   ];

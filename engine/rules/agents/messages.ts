@@ -33,7 +33,7 @@ export function takeMessage(
   message: Extract<Action, { type: "message" }>,
 ): Result {
   const { state } = decision;
-  if (!mayTalk(state, actor)) return turnAway(decision, actor);
+  if (!mayTalk(state, actor)) return turnAway(decision, actor, message.isAddressed);
   const thread = state.sessions.get(message.session);
   if (!thread) return refuse("not_found", "This run has no such thread.");
   const objection = message.text.trim() ? objectionToText(message.text) : undefined;
@@ -64,9 +64,11 @@ export function takeMessage(
   return { ok: true, note: [...objections, note].filter(Boolean).join(" ") || undefined };
 }
 
-function turnAway(decision: Decision, actor: Actor): Result {
-  if (decision.state.strangers.has(actor.id)) return accepted;
-  decision.emit({ type: "run_overheard", by: actor.id });
+/** Talk is answered once, and a mention every time. */
+function turnAway(decision: Decision, actor: Actor, isAddressed = false): Result {
+  const wasTold = decision.state.strangers.has(actor.id);
+  if (wasTold && !isAddressed) return accepted;
+  if (!wasTold) decision.emit({ type: "run_overheard", by: actor.id });
   const why = isAdmin(actor)
     ? "Admins watch a run but do not take part in it"
     : "You are not one of this run's participants";

@@ -11,7 +11,10 @@ export const CUT_OFF =
 function describeFile(state: RunState, name: string): string {
   const file = state.files.get(name);
   if (file?.status === "failed") return `[The attachment "${name}" could not be stored: ${file.error}]`;
-  return `[Attached: "${name}", ${file?.size} bytes. Read it with read_file.]`;
+  const how = file?.sharedBy
+    ? `Not part of this message, but shared earlier in the thread by ${file.sharedBy}`
+    : "Attached";
+  return `[${how}: "${name}", ${file?.size} bytes. Read it with read_file.]`;
 }
 
 /** The text can neither close this frame nor pass for the engine's words. */

@@ -1,6 +1,6 @@
 // Who may answer a request, and in whose inbox it is. Every way in asks here.
 import type { People } from "../../workflow/types.js";
-import { mayRead } from "../access.js";
+import { maySeeRequests } from "../access.js";
 import { type Answer, type Refusal, refuse } from "../commands.js";
 import { type Actor, askersOf, isAdmin, isAmong, together } from "../people.js";
 import type { Outcome, Request, RunState } from "../state.js";
@@ -19,7 +19,8 @@ export function mayAnswer(
   answer: Answer["type"],
 ): Refusal | undefined {
   // Someone who may not read the run learns nothing of what became of its requests.
-  if (request.outcome && mayRead(state, actor)) return refuse("closed", describeOutcome(request.outcome));
+  if (request.outcome && maySeeRequests(state, actor))
+    return refuse("closed", describeOutcome(request.outcome));
   const objection = ruleOf(request).objection(state, request, actor, answer);
   if (objection) return refuse("forbidden", objection);
   if (request.outcome) return refuse("closed", "This request is closed.");

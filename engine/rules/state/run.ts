@@ -285,6 +285,8 @@ export interface RunFile {
   size: number;
   /** Unset for an agent's file or a tool's result. */
   from?: Person;
+  /** See `Attachment`. `from` is then the person whose mention brought it in. */
+  sharedBy?: string;
   status: "fetching" | "stored" | "failed";
   /** What the bot needs to download an attachment. */
   source?: JsonObject;
