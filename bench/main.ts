@@ -11,6 +11,7 @@ import { attachment } from "./workloads/attachment.js";
 import { burst } from "./workloads/burst.js";
 import { chain, fan, gate, gateOne, long } from "./workloads/compared.js";
 import { documents } from "./workloads/documents.js";
+import { events } from "./workloads/events.js";
 import { firstCall } from "./workloads/first-call.js";
 import { list } from "./workloads/list.js";
 import { modelStep } from "./workloads/model-step.js";
@@ -27,6 +28,7 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   waiting,
   due,
   burst,
+  events,
   "rate-limits": rateLimits,
   writes,
   views,

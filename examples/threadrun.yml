@@ -81,8 +81,8 @@ httpServers:
       sync_groups: POST /accounts/{email}/sync
     idempotent: [close_account, sync_groups]
 
-# An alerting system starts incidents with this token.
-api:
-  tokens:
-    - user: initiator@example.com
-      token: ${{ env.ALERT_TOKEN }}
+# Alertmanager starts incidents at POST /hooks/alerts, with this token.
+webhooks:
+  alerts:
+    as: initiator@example.com
+    verify: { bearer: "${{ env.ALERT_TOKEN }}" }

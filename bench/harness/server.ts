@@ -37,6 +37,15 @@ export async function open({ dir, env }: { dir: string; env: Env }) {
       assert.equal(await counted(), count, "Not all runs completed.");
     },
 
+    async handlesEvents() {
+      const deliveries = database.connection.collection("deliveries");
+      for (const end = Date.now() + 180_000; await deliveries.findOne({ open: { $gt: "" } }); await sleep(50))
+        assert(Date.now() < end, "Not all events were handled.");
+      await engine.projected();
+    },
+
+    runCount: () => database.runs.countDocuments().exec(),
+
     details: (run: string) =>
       timeOf(async () => {
         for (const tab of textTabs) await drawTab(engine, run, tab);

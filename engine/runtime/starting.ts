@@ -253,7 +253,7 @@ export class Starter {
       chat,
       mention,
       proposable: await this.freezeProposable([chosen.workflow, ...Object.values(innerWorkflows ?? {})]),
-      trigger: request.trigger,
+      trigger: link?.kind === "retry" ? await this.triggerOf(link.run) : request.trigger,
     };
   }
 
@@ -261,6 +261,12 @@ export class Starter {
     const actor = await this.directory.actor(user);
     const message = `${quoted(user)} is no full member of this workspace. For "for", give a member's Slack id or email.`;
     return actor?.isMember ? personOf(actor) : refuse("invalid", message, { for: message });
+  }
+
+  /** Another try has the same inputs, and they are still an event's words. The key stays with the events. */
+  private async triggerOf(run: string): Promise<Origin["trigger"]> {
+    const { trigger } = (await this.read(run)) ?? {};
+    return trigger && { from: trigger.from, filled: trigger.filled };
   }
 
   private async freezeInner(workflow: Workflow): Promise<StartOrder["innerWorkflows"] | string> {

@@ -1,6 +1,7 @@
 // What a workflow's triggers make of one event. No I/O, so `threadrun test` uses it too.
 import { type Config, environmentsFor } from "../config.js";
 import type { Origin } from "../rules/state.js";
+import type { LookUp } from "../workflow/cel-lookups.js";
 import { ExpressionError } from "../workflow/cel.js";
 import { type EventTrigger, eventTriggersOf, inputsFilledBy, userOf } from "../workflow/event-triggers.js";
 import { holds, render, type Scope } from "../workflow/expression.js";
@@ -31,6 +32,10 @@ export interface Match {
 const MAX_KEY = 2000;
 const MAX_CONTEXT = 20_000;
 const MAX_LATER_EVENT = 4000;
+
+const lookUp: LookUp = () => ({
+  problem: "a trigger looks nothing up. Give an email to an input with format: user instead",
+});
 
 export function listensTo({ webhook, message }: EventTrigger, sender: Sender): boolean {
   if ("webhook" in sender) return webhook === sender.webhook;
@@ -75,13 +80,12 @@ export function matchesOf(config: Config, workflow: Workflow, sender: Sender, pa
   return [...byKey.values()];
 }
 
-/** An event of another shape than the author expected is no fault of ours, so the error becomes a reason. */
+/** Any error becomes a reason. It would come again at every try, and hold up all later events. */
 function attempt<Value>(work: () => Value): { value?: Value; fault?: string } {
   try {
     return { value: work() };
   } catch (error) {
-    if (!(error instanceof ExpressionError)) throw error;
-    return { fault: error.message };
+    return { fault: (error as Error).message };
   }
 }
 
@@ -98,7 +102,14 @@ function matchOf(config: Config, workflow: Workflow, trigger: EventTrigger, payl
   const environment = environmentsFor(config, workflow).find(
     ({ name }) => name === (trigger.environment ?? name),
   );
-  const scope = { inputs: {}, run: {}, tasks: {}, vars: environment?.vars ?? {}, variables: { ...payload } };
+  const scope = {
+    inputs: {},
+    run: {},
+    tasks: {},
+    vars: environment?.vars ?? {},
+    variables: { ...payload },
+    lookUp,
+  };
   const key = attempt(() => template && keyOf(template, scope));
   const cancels = attempt(() => cancelIf !== undefined && holds(cancelIf, scope));
   const starts = attempt(() => condition === undefined || holds(condition, scope));

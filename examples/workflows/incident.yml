@@ -6,6 +6,16 @@ audience: channel
 participants: { groups: [sre, developers, reviewers] }
 knowledge: [runbooks]
 
+# Alertmanager starts one run for each group of alerts. Its agents are given the alerts as data.
+triggers:
+  - webhook: alerts
+    if: event.status == "firing"
+    key: ${{ event.groupKey }}
+    cancelIf: event.status == "resolved" # so that nobody approves a fix for a service that is well again
+    channel: C0OPERATIONS
+    inputs:
+      service: ${{ event.commonLabels.service }}
+
 inputs:
   service: { title: Service, type: string, enum: [checkout, search] }
   alert:

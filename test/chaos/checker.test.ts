@@ -8,6 +8,7 @@ import type { Kind } from "./project.js";
 function soundEvidence(): Evidence {
   const evidence: Evidence = {
     orders: [],
+    alerts: [],
     runs: [],
     writes: [],
     visits: [],
@@ -275,3 +276,18 @@ for (const [rule, doctors] of Object.entries(faults)) {
     expect(brokenRules(doctor)).toContain(rule);
   });
 }
+
+test.each([
+  [{}, []],
+  [{ repeats: 0 }, ["no event is lost"]],
+  [{ from: 1 }, ["a key has one live run"]],
+])("an alert's second run with %j breaks %j", (change, broken) => {
+  const rules = brokenRules((e) => {
+    for (const [index, id] of ["form", "cancel"].entries()) {
+      e.alerts.push({ key: "key", label: id, repeats: 1 });
+      const alerted = { repeats: 1, from: 2 * index, until: 2 * index + 2, ...(index && change) };
+      Object.assign(e.run(id), { label: id, alerted });
+    }
+  });
+  expect(rules).toEqual(broken);
+});

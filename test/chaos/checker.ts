@@ -129,7 +129,7 @@ const acceptsLostSession = ({ label, shown }: Click) =>
   ["Send anyway", "Send again", "It happened"].includes(label) && /session with .* was lost/.test(shown);
 
 function dueEnding({ kind, has, outcomes }: Case): Run["status"] {
-  if (kind === "cancel") return "canceled";
+  if (kind === "cancel" || kind === "alerted") return "canceled";
   // An approval of Send again that is refused or expires only opens the recovery again.
   const gates = takeWhile(Object.values(outcomes), ({ status }) => status !== "resend");
   const gateWas = (ending: string) => gates.some(({ status }) => status === ending);
@@ -315,6 +315,27 @@ const rules = {
         hearers.some(({ order }) => order?.key !== signal.key)
       )
         yield `${signal.word} was heard by [${hearers.map(({ id }) => id).join()}]`;
+    }
+  },
+
+  *"no event is lost"(cases, { alerts }) {
+    const runs = groupBy(cases, ({ alerted, label }) => alerted && label);
+    for (const { label, repeats } of alerts) {
+      const taken = runs.get(label)?.[0]?.alerted?.repeats;
+      if (taken === undefined) yield `${label} started no run`;
+      else if (taken !== repeats) yield `${label} repeated ${repeats} times, and its run took ${taken}`;
+      runs.delete(label);
+    }
+    for (const label of runs.keys()) yield `${label} started a run that it should not have`;
+  },
+
+  *"a key has one live run"(cases, { alerts }) {
+    const lives = new Map(cases.map(({ label, alerted }) => [label, alerted]));
+    for (const ofKey of groupBy(alerts, ({ key }) => key).values()) {
+      for (const [index, { label }] of ofKey.slice(1).entries()) {
+        const [last, next] = [lives.get(ofKey[index]!.label), lives.get(label)];
+        if (last && next && next.from < last.until) yield `${label} started before the last run had ended`;
+      }
     }
   },
 

@@ -69,6 +69,23 @@ export async function startRun(world: World, index: number) {
   seen.cancels.push(run);
 }
 
+/** One key's alert comes and goes. The next firing often finds the last run still cleaning up. */
+export async function flap(world: World, key: string) {
+  const random = world.random(key);
+  async function send(status: string, label: string) {
+    await sleep(random.below(700));
+    expectStatus(await world.fleet.request(ROBOT, "POST", "/hooks/alerts", { status, key, label }), 202);
+  }
+  await send("resolved", `${key}-stray`);
+  for (const label of ["a", "b", "c"].map((turn) => `${key}-${turn}`)) {
+    const repeats = random.below(4);
+    await send("firing", label);
+    for (let repeat = 0; repeat < repeats; repeat++) await send("firing", `${label}-repeat`);
+    await send("resolved", label);
+    world.seen.alerts.push({ key, label, repeats });
+  }
+}
+
 /** Somebody who is not listened to gets in first. */
 async function signal({ fleet, seen, newWord }: World, key: string) {
   for (const user of [OUTSIDER, ROBOT]) {

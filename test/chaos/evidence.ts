@@ -15,6 +15,13 @@ export interface Order {
   at: number;
 }
 
+/** A firing that had to start a run, and the repeats before it was resolved. All were acknowledged. */
+export interface Alert {
+  key: string;
+  label: string;
+  repeats: number;
+}
+
 /** A run as the product reports it at the end. */
 export interface Run {
   id: string;
@@ -23,6 +30,8 @@ export interface Run {
   status: string;
   waitingFor: string | null;
   isFinished: boolean;
+  /** For a run that an event started: how many later ones it took, and when it lived. */
+  alerted?: { repeats: number; from: number; until: number };
   /** By request, in the order in which they were closed. */
   outcomes: Record<string, { status: string; by?: string }>;
   schedule?: { dueAt: number; isLate: boolean };
@@ -79,6 +88,8 @@ export interface Post {
 
 export interface Evidence {
   orders: Order[];
+  /** Those of a key are in the order in which they were sent. */
+  alerts: Alert[];
   runs: Run[];
   writes: Write[];
   visits: Visit[];

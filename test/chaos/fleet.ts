@@ -65,8 +65,12 @@ export class Fleet {
     if (server.state === "paused") server.state = "ready";
   }
 
-  /** Repeats the request under one idempotency key until a server gives a clear answer, as a client would. */
   api(user: string, method: string, path: string, body?: object) {
+    return this.request(user, method, `/api${path}`, body);
+  }
+
+  /** Repeats the request under one idempotency key until a server gives a clear answer, as a client would. */
+  request(user: string, method: string, path: string, body?: object) {
     const headers = {
       authorization: `Bearer ${tokenOf(user)}`,
       "idempotency-key": randomUUID(),
@@ -74,7 +78,7 @@ export class Fleet {
     };
     return eventually(`an answer to ${method} ${path}`, async () => {
       const { ready } = this;
-      const response = await fetch(`${ready[this.#turn++ % ready.length]!.url}/api${path}`, {
+      const response = await fetch(`${ready[this.#turn++ % ready.length]!.url}${path}`, {
         method,
         headers,
         body: JSON.stringify(body),

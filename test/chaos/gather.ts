@@ -22,7 +22,8 @@ export async function gather(world: World, board: Board, from: number, areClient
     // A run that was canceled can still ask about a write.
     const left = async () =>
       (await client.db().collection("runs").countDocuments(unsettled)) +
-      (await client.db().collection("requests").countDocuments({ kind: "recovery", workflow: "cancel" }));
+      (await client.db().collection("requests").countDocuments({ kind: "recovery", workflow: "cancel" })) +
+      (await client.db().collection("deliveries").countDocuments({ doneAt: null }));
     for (let least = Infinity, movedAt = until, calm = 0; calm < 3 && Date.now() - movedAt < STANDSTILL;) {
       await sleep(1000);
       const count = await left();
@@ -35,12 +36,17 @@ export async function gather(world: World, board: Board, from: number, areClient
     const isLeftOut = (run = "") => (fires.get(run)?.dueAt ?? 0) > until;
     const runs = await runsOf(world, isLeftOut);
     const kept = new Set(runs.map(({ id }) => id));
+    const joins = await joinsIn(client.db());
     const writes = world.writes();
     const laterFires = await firesIn(client.db());
     const privateChannels = slack.channels().filter(({ is_private }) => is_private);
     return {
       ...seen,
-      runs: runs.map((run) => ({ ...run, schedule: fires.get(run.id) })),
+      runs: runs.map((run) => ({
+        ...run,
+        schedule: fires.get(run.id),
+        alerted: run.alerted && { ...run.alerted, repeats: joins.filter((id) => id === run.id).length },
+      })),
       writes: writes.filter(({ run }) => kept.has(run) || !laterFires.has(run)),
       visits: world.visits(),
       posts: board.posts(),
@@ -71,6 +77,12 @@ async function firesIn(db: mongo.Db) {
   );
 }
 
+/** Nor does it count a run's later events. This gives a run's id once for each. */
+async function joinsIn(db: mongo.Db) {
+  const commits = db.collection<{ _id: string; events: string }>("commits");
+  return (await commits.find({ events: /"run_event_joined"/ }).toArray()).map(({ _id }) => _id.split("/")[0]);
+}
+
 async function runsOf({ fleet }: World, isLeftOut: (run: string) => boolean) {
   const get = async (path: string) => (await fleet.api(ADMIN, "GET", path)).body;
   async function read({ id }: { id: string }): Promise<Run> {
@@ -83,6 +95,13 @@ async function runsOf({ fleet }: World, isLeftOut: (run: string) => boolean) {
       status: run.status,
       waitingFor: run.waitingFor,
       isFinished: run.finishedAt !== null,
+      ...(run.source === "event" && {
+        alerted: {
+          repeats: 0,
+          from: Date.parse(run.startedAt),
+          until: Date.parse(run.finishedAt) || Infinity,
+        },
+      }),
       outcomes: Object.fromEntries(closings.map(({ request, status, by }: any) => [request, { status, by }])),
     };
   }

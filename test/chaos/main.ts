@@ -8,7 +8,7 @@ import { InvalidArgumentError, program } from "commander";
 import { Board } from "./board.js";
 import { check } from "./checker.js";
 import { launch } from "./children.js";
-import { startRun, work } from "./clients.js";
+import { flap, startRun, work } from "./clients.js";
 import type { Evidence } from "./evidence.js";
 import { gather } from "./gather.js";
 import { People } from "./people.js";
@@ -64,6 +64,7 @@ async function play(world: World): Promise<Evidence> {
   for (const [index, round] of rounds.entries()) {
     while (begun < ((index + 1) * options.runs) / rounds.length)
       void meanwhile(startRun(world, begun++)).then(() => done++);
+    striking.push(meanwhile(flap(world, `alert-${index}`)));
     for (const strike of round) {
       await sleep(1000 + random.below(1500));
       striking.push(meanwhile(strikes[strike](world, world.random(`${strike} ${index}`))));

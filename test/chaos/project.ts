@@ -132,6 +132,7 @@ const workflows = {
   selecting: clearingAfter("select"),
   viewing: clearingAfter("view"),
   roaming: { tasks: { work: { agent: roam } } },
+  alerted: { tasks: { soak: { wait: { for: "1h" } } } },
   scheduled: { tasks: { write: apply("write") } },
 };
 
@@ -176,6 +177,7 @@ export function writeProject(dir: string, model: object, servers: object, schedu
     ...servers,
     roles: { admin: { users: [ADMIN] } },
     api: { tokens: [ADMIN, ROBOT, OUTSIDER, ...initiators].map((user) => ({ user, token: tokenOf(user) })) },
+    webhooks: { alerts: { as: ROBOT, verify: { bearer: tokenOf(ROBOT) } } },
     workerPools: { builders: { users: [ROBOT] } },
     limits: {
       processTimeout: `${PROCESS_TIMEOUT / 1000}s`,
@@ -185,6 +187,14 @@ export function writeProject(dir: string, model: object, servers: object, schedu
   });
   const text = { type: "string", optional: true };
   const schedules = [{ cron: `*/${SCHEDULE_PERIOD / 1000} * * * * *`, as: ADMIN, channel: scheduleChannel }];
+  const trigger = {
+    webhook: "alerts",
+    if: 'event.status == "firing"',
+    key: "${{ event.key }}",
+    cancelIf: 'event.status == "resolved"',
+    channel: scheduleChannel,
+    inputs: { label: "${{ event.label }}" },
+  };
   for (const [name, workflow] of Object.entries(workflows)) {
     write(`workflows/${name}.yml`, {
       name,
@@ -192,6 +202,7 @@ export function writeProject(dir: string, model: object, servers: object, schedu
       audience: "channel",
       inputs: { label: text, key: text, first: text, second: text },
       ...(name === "scheduled" && { schedules }),
+      ...(name === "alerted" && { triggers: [trigger] }),
       ...workflow,
       finally: { cleanup: { call: apply(name === "part" ? "finally/part" : "finally").call } },
     });

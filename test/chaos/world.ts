@@ -8,7 +8,7 @@ import { clusterServer } from "./clusters.js";
 import type { Click, Evidence, Write } from "./evidence.js";
 import { build, Fleet } from "./fleet.js";
 import { startLedger } from "./ledger.js";
-import { ADMIN, channelNames, newcomers, OUTSIDER, script, writeProject } from "./project.js";
+import { ADMIN, channelNames, newcomers, OUTSIDER, ROBOT, script, writeProject } from "./project.js";
 import { randomFrom } from "./random.js";
 import { startReplicaSet } from "./replica-set.js";
 
@@ -32,7 +32,7 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
     startModel(script),
   ]);
   const people = [...newcomers.initiators, ...newcomers.approvers].map((name) => slack.addPerson(name).id);
-  const members = [...people, ADMIN, OUTSIDER];
+  const members = [...people, ADMIN, OUTSIDER, ROBOT];
   const channels = channelNames.map((name) => slack.addChannel(name, { members }).id);
   const project = join(scratch, "project");
   const clusters = clusterServer(scratch);
@@ -44,8 +44,9 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
   const fleet = new Fleet(slack, { build: built, project, scratch, env });
   await fleet.start();
 
-  const seen: Pick<Evidence, "orders" | "clicks" | "words" | "cancels" | "mishaps"> = {
+  const seen: Pick<Evidence, "orders" | "alerts" | "clicks" | "words" | "cancels" | "mishaps"> = {
     orders: [],
+    alerts: [],
     clicks,
     words: [],
     cancels: [],

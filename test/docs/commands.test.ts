@@ -3,7 +3,6 @@ import { chmodSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { compileFunction } from "node:vm";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { parse } from "yaml";
 import { packageRoot } from "../../src/package-root.js";
 import { createDatabase } from "../support/database.js";
 import { writeFolder } from "../support/folder.js";
@@ -20,22 +19,21 @@ let finishedRun: string;
 
 beforeAll(async () => {
   product = await startTestProduct({
-    config: { workerPools: { coding: { users: [people.initiator] } } },
+    config: {
+      webhooks: { alerts: { as: people.initiator, verify: { bearer: token } } },
+      workerPools: { coding: { users: [people.initiator] } },
+    },
     workflows: {
       deploy: {
         audience: "participants",
         inputs: { service: { type: "string" } },
         tasks: { look: { call: { tool: "ops.lookup", with: { target: "${{ inputs.service }}" } } } },
       },
-      // The example's own servers are started in test/examples.
-      incident: {
-        inputs: parse(read("examples/workflows/incident.yml")).inputs,
-        tasks: { say: { say: "-" } },
-      },
       idle: { tasks: { idle: { wait: { for: "1h" } } } },
       fix: { tasks: { fix: { worker: { pool: "coding", prompt: "Fix it." } } } },
     },
     files: {
+      "alert.json": '{ "status": "firing" }',
       "tests/deploy.yml": {
         workflow: "deploy",
         inputs: { service: "api" },
@@ -124,6 +122,7 @@ const filledIn = (line: string) =>
     .replace("COMMAND --help", "check --help")
     .replace("COMMAND…", "./fix.sh")
     .replace("WORKFLOW INPUT…", "deploy service=api")
+    .replace("WEBHOOK FILE", "alerts alert.json")
     .replace("FILTER…", "deploy")
     .replace("CHANNEL", "operations")
     .replace("NAME", "coding")

@@ -68,6 +68,11 @@ const kinds: Record<string, { is(data: any, text: string): boolean; check(data: 
           expect(read("src/cli.ts")).toContain(`"${option}`);
       },
     },
+    // test/third-party gives it to a real Alertmanager.
+    "Alertmanager's config": {
+      is: (data) => "receivers" in data,
+      check: ({ receivers }) => expect(receivers[0].webhook_configs[0].url).toMatch(/\/hooks\/alerts$/),
+    },
     "an agent's tools": {
       is: Array.isArray,
       check(tools) {
@@ -128,7 +133,7 @@ test.skipIf(lacks("promtool"))("Prometheus takes the scrape job and the alerts",
 });
 
 test("the only printed sample is what the sample test reports without its approval", () => {
-  const report = reportOf(sample("# tests/").replace(/^ {2}- approve: .*\n/m, ""));
+  const report = reportOf(sample("# tests/slow-release").replace(/^ {2}- approve: .*\n/m, ""));
   // Threadrun prints no boxes, so a sample that has one is a drawing.
   const [printed, ...others] = samplesIn("text").filter(({ text }) => !/[┌└│]/.test(text));
 

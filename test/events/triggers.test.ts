@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { parseTest } from "../../engine/testing/parse.js";
 import { runTest } from "../../engine/testing/run.js";
+import { matchesOf } from "../../engine/triggers/match.js";
 import { parseConfig } from "../../src/project/config.js";
 import { approval, call, config, parse, problemsIn } from "../workflow/support.js";
 
@@ -79,4 +80,12 @@ test("a workflow test sends events", () => {
     expect.stringContaining("does not have the key"),
   ]);
   expect(failuresOf(event("resolved"))).toEqual([expect.stringContaining("The event starts no run")]);
+});
+
+test("a trigger that cannot be worked out refuses its own start, and throws nothing", () => {
+  const asking = parse(workflow({ inputs: { who: "${{ person(event.who).id }}" } })).workflow!;
+  const payload = { event: { status: "firing", key: "a", who: "x" }, headers: {} };
+  expect(matchesOf(config, asking, { webhook: "alerts" }, payload)).toMatchObject([
+    { otherwise: { refusal: expect.stringContaining("a trigger looks nothing up") } },
+  ]);
 });

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parse } from "yaml";
 import { copyExamples } from "../support/examples.js";
-import { startTestProduct, type TestProductOptions } from "../support/product.js";
+import { people, startTestProduct, type TestProductOptions, tokenOf } from "../support/product.js";
 
 /** Shipped workflows, with their servers and runbooks. Only the model and the API tokens are the tests' own. */
 export async function startExample(
@@ -20,7 +20,12 @@ export async function startExample(
   }
   const { mcpServers: all, roles } = parse(readFileSync(join(dir, "threadrun.yml"), "utf8"));
   const mcpServers = Object.fromEntries(servers.map((name) => [name, adapt(all[name])]));
-  const product = await startTestProduct({ ...options, dir, config: { mcpServers, roles, ...config } });
+  const webhooks = { alerts: { as: people.initiator, verify: { bearer: tokenOf(people.initiator) } } };
+  const product = await startTestProduct({
+    ...options,
+    dir,
+    config: { mcpServers, roles, webhooks, ...config },
+  });
 
   return Object.assign(product, {
     /** A record of the example servers, if there is one. */

@@ -15,6 +15,8 @@ environments:
   production: { vars: { cluster: prod-1 } }
 webhooks:
   alerts: { as: U012ABCDEF, verify: { bearer: a-made-up-secret } }
+  github: { as: U012ABCDEF, verify: { github: a-made-up-secret } }
+  pagerduty: { as: U012ABCDEF, verify: { pagerduty: a-made-up-secret } }
 workerPools:
   coding: { users: [U012ABCDEF] }
 `,
