@@ -39,6 +39,9 @@ const FLUSH_MS = 5000;
 
 const MOST_INPUT_LEVELS = 100;
 
+/** Starts `run` as another try of `earlier`, by calling `start`, or refuses it. */
+export type Retrier = (earlier: RunState, run: string, start: () => Promise<Started>) => Promise<Started>;
+
 export interface EngineOptions {
   database: Database;
   config: Config;
@@ -60,6 +63,7 @@ export class Engine {
   private readonly runtime: Runtime;
   private readonly starter: Starter;
   private readonly redactor: Redactor;
+  private retrier: Retrier = (_earlier, _run, start) => start();
 
   constructor({ database, config, directory, library, logger, effects }: EngineOptions) {
     this.database = database;
@@ -122,9 +126,14 @@ export class Engine {
     if (!earlier && !texts) return start([]);
     // Files are stored under their run's id, which the key fixes beforehand.
     const ownKey = key ?? randomUUID();
-    return withFirstFiles(this.runtime.blobs, { earlier, texts }, runId(actor.id, ownKey), (stored) =>
-      start(stored, ownKey),
-    );
+    const run = runId(actor.id, ownKey);
+    const startWithFiles = (): Promise<Started> =>
+      withFirstFiles(this.runtime.blobs, { earlier, texts }, run, (stored) => start(stored, ownKey));
+    return earlier ? this.retrier(earlier, run, startWithFiles) : startWithFiles();
+  }
+
+  onRetry(retrier: Retrier): void {
+    this.retrier = retrier;
   }
 
   chatIn(channel: string, thread: string): ReturnType<Starter["chatIn"]> {

@@ -234,8 +234,8 @@ export class Starter {
 
     const isPrivate = request.isPrivate ?? chat?.isDirect;
     const isInChannel = chosen.workflow.audience === "channel" && channel !== undefined && !isPrivate;
-    const objection = isInChannel ? await this.directory.objectionTo(channel, actor.id) : undefined;
-    if (objection) return refuse("forbidden", objection);
+    const objection = isInChannel && (await asPeople(() => this.directory.objectionTo(channel, actor.id)));
+    if (objection) return typeof objection === "string" ? refuse("forbidden", objection) : objection;
     const place = { audience: isInChannel ? "channel" : "participants", startedIn: channel } as const;
     return {
       ...chosen,
@@ -253,20 +253,16 @@ export class Starter {
       chat,
       mention,
       proposable: await this.freezeProposable([chosen.workflow, ...Object.values(innerWorkflows ?? {})]),
-      trigger: link?.kind === "retry" ? await this.triggerOf(link.run) : request.trigger,
+      // Another try has the same inputs, which are still an event's words, and takes over its key.
+      trigger: link?.kind === "retry" ? old?.trigger : request.trigger,
     };
   }
 
   private async memberNamed(user: string): Promise<Person | Refusal> {
-    const actor = await this.directory.actor(user);
+    const actor = await asPeople(() => this.directory.actor(user));
+    if (actor && "ok" in actor) return actor;
     const message = `${quoted(user)} is no full member of this workspace. For "for", give a member's Slack id or email.`;
     return actor?.isMember ? personOf(actor) : refuse("invalid", message, { for: message });
-  }
-
-  /** Another try has the same inputs, and they are still an event's words. The key stays with the events. */
-  private async triggerOf(run: string): Promise<Origin["trigger"]> {
-    const { trigger } = (await this.read(run)) ?? {};
-    return trigger && { from: trigger.from, filled: trigger.filled };
   }
 
   private async freezeInner(workflow: Workflow): Promise<StartOrder["innerWorkflows"] | string> {

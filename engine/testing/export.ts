@@ -48,6 +48,7 @@ export function testFileOf(state: RunState, commits: { events: Event[] }[]): str
     runId: state.id,
     startsAt: new Date(state.startedAt).toISOString(),
     ...lookupsIn(state, events),
+    for: state.onBehalfOf?.id ?? "",
     inputs: state.inputs,
     risk: Object.fromEntries(
       calls.filter(({ status }) => status !== "denied").map(({ tool, risk }) => [tool, risk]),

@@ -45,6 +45,11 @@ export class Deliveries {
       if (trigger?.key !== undefined && events.some(({ type }) => type === "run_finished"))
         this.work(queueOf({ workflow: workflow.name, environment: environment.name, key: trigger.key }));
     });
+    engine.onRetry(async ({ workflow, environment, trigger }, run, start) => {
+      if (trigger?.key === undefined) return start();
+      const queue = queueOf({ workflow: workflow.name, environment: environment.name, key: trigger.key });
+      return this.queues.handOver(queue, run, start).finally(() => this.work(queue));
+    });
     engine.onDelete(async (run) => {
       await this.records.queues.updateMany(
         { run, inHand: { $exists: false } },

@@ -11,9 +11,12 @@ import { type Match, noticeOf, originOf, type Payload, type Sender } from "./mat
 import type { DeliveryRecord, Handling, Outcome, QueueRecord, Records } from "./records.js";
 
 const AT_ONCE = 25;
+const STARTING_TIME = 60_000;
 
 export const isDuplicate = (error: unknown): boolean =>
   error instanceof mongo.MongoServerError && error.code === 11000;
+
+const isHeld = (queue: QueueRecord | null): boolean => (queue?.heldUntil ?? 0) > Date.now();
 
 export class Queues {
   constructor(
@@ -27,6 +30,7 @@ export class Queues {
     const { queues, deliveries } = this.records;
     while (!signal.aborted) {
       const queue = await queues.findOne({ _id });
+      if (isHeld(queue)) return;
       if (queue?.inHand) {
         if (!(await this.handleAll(queue, queue.inHand))) return;
         continue;
@@ -44,6 +48,34 @@ export class Queues {
         )
         .catch((error: unknown) => isDuplicate(error) || Promise.reject(error));
     }
+  }
+
+  /** Makes `run` the key's one run, so that the key's later events join or cancel it. */
+  async handOver(_id: string, run: string, start: () => Promise<Started>): Promise<Started> {
+    const { queues } = this.records;
+    const queue = await queues.findOne({ _id });
+    if (queue?.run === run && (await this.engine.read(run))) return start();
+    const last = queue?.run === undefined ? undefined : await this.engine.read(queue.run);
+    if (last && last.finishedAt === undefined)
+      return refuse(
+        "conflict",
+        "A newer run has this event's key, and a key has one run at a time. Follow that run, or cancel it first.",
+      );
+    const busy = refuse("unavailable", "An event or another try with this run's key came first. Try again.");
+    if (queue?.inHand || isHeld(queue)) return busy;
+    const version = randomUUID();
+    const held = { version, run, postedAt: queue?.postedAt, heldUntil: Date.now() + STARTING_TIME };
+    const isOurs = await queues
+      .replaceOne({ _id, version: queue?.version ?? "" }, held, { upsert: true })
+      .then(
+        () => true,
+        (error: unknown) => (isDuplicate(error) ? false : Promise.reject(error)),
+      );
+    if (!isOurs) return busy;
+    const started = await start();
+    const after = started.ok ? { run } : { idleSince: new Date() };
+    await queues.replaceOne({ _id, version }, { version: randomUUID(), postedAt: held.postedAt, ...after });
+    return started;
   }
 
   /** False if one of them has to wait. */

@@ -48,6 +48,8 @@ export interface QueueRecord {
   inHand?: string[];
   /** The key's latest run. */
   run?: string;
+  /** While a person starts `run` as another try, no event is handled. It lapses if their process dies. */
+  heldUntil?: number;
   /** When the latest post was written that started a run or met `cancelIf`. */
   postedAt?: number;
   /** Set while there is no run to remember. */

@@ -1,6 +1,8 @@
 // Workflows as MCP tools, so that an outside agent can ask for work. It can start and follow runs, and decide nothing.
+import { createHash } from "node:crypto";
 import { type CallToolResult, createMcpHandler, Server, type Tool } from "@modelcontextprotocol/server";
 import { omit } from "es-toolkit/object";
+import { deburr } from "es-toolkit/string";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { detailOf } from "../../engine/queries/shapes.js";
@@ -36,6 +38,13 @@ const asText = (field: Fields[string]): Fields[string] =>
     ? { ...field, description: `${field.description ?? ""} Give the file's text.`.trim() }
     : field;
 
+/** Models take only ASCII in a tool's name, and one bad name fails a client's every request. */
+function toolNameOf(name: string): string {
+  if (/^[\w.-]+$/.test(name)) return name;
+  const plain = deburr(name).replace(/[^\w.-]+/g, "_");
+  return `${plain.slice(0, 55)}-${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
+}
+
 function toolOf({ name, description, inputs }: Workflow): Tool {
   const key = {
     type: "string",
@@ -47,7 +56,8 @@ function toolOf({ name, description, inputs }: Workflow): Tool {
     ...Object.fromEntries(Object.entries(inputs).map(([input, field]) => [input, asText(field)])),
   });
   return {
-    name,
+    name: toolNameOf(name),
+    title: name,
     description:
       `${description} It starts a run and answers at once. People may have to approve it in Slack, so follow it with get_run.`.trim(),
     inputSchema: mark(schema) as Tool["inputSchema"],
@@ -79,9 +89,11 @@ function serverFor(parts: ApiParts, actor: Actor): Server {
     const args = unmark(given) as JsonObject;
     if (name === getRun.name) return readableRun(engine, actor, typeof args.id === "string" ? args.id : "");
     const workflows = await offered();
-    const workflow = workflows.find((one) => one.name.toLowerCase() === name.toLowerCase());
+    const workflow = workflows.find((one) =>
+      [one.name, toolNameOf(one.name)].some((known) => known.toLowerCase() === name.toLowerCase()),
+    );
     if (workflow) return start(parts, actor, workflow, args);
-    const names = [getRun, ...workflows].map((one) => one.name);
+    const names = [getRun, ...workflows].map((one) => toolNameOf(one.name));
     throw new Problem(404, `There is no tool ${quoted(name)}. ${suggestion(name, names, "")}`);
   }
 

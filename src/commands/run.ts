@@ -25,8 +25,9 @@ export interface RunOptions {
   json?: boolean;
 }
 
-/** Long enough for a server's restart. A job with a wrong address must not hang for ever. */
-const PATIENCE_MINUTES = 10;
+/** A wrong address must fail soon. A server that has answered once gets long enough for a restart. */
+const FIRST_ANSWER = { within: 60_000, missed: "for a minute. Nothing was started. Check THREADRUN_URL." };
+const LATER_ANSWER = { within: 600_000, missed: "for 10 minutes. A run that it has started goes on." };
 const [FIRST_POLL, LONGEST_POLL] = [50, 2000];
 
 const say = (line: string): void => console.error(visible(oneLine(line)));
@@ -37,17 +38,21 @@ export async function runRun(name: string, pairs: string[], options: RunOptions)
     throw new UsageError("--key must be 1 to 255 plain letters, digits or marks, such as build-4711.");
   const { url, token } = await connectionFor(options.dir);
   const client = new Client(url, token, say);
-  const send = <Answer>(route: `${"GET" | "POST"} ${string}`, body?: object): Promise<Answer> =>
-    client
-      .send<Answer>(route, body, AbortSignal.timeout(PATIENCE_MINUTES * 60_000), options.key)
-      .catch((error: unknown) => {
-        if (error instanceof Refused) throw error;
-        throw new Error(
-          `${url} gave no answer for ${PATIENCE_MINUTES} minutes. A run that it has started goes on.`,
-        );
-      });
+  const send = <Answer>(
+    route: `${"GET" | "POST"} ${string}`,
+    body?: object,
+    { within, missed } = LATER_ANSWER,
+  ): Promise<Answer> =>
+    client.send<Answer>(route, body, AbortSignal.timeout(within), options.key).catch((error: unknown) => {
+      if (error instanceof Refused) throw error;
+      throw new Error(`${url} gave no answer ${missed}`);
+    });
 
-  const { workflows } = await send<{ workflows: { name: string; inputs: Fields }[] }>("GET /workflows");
+  const { workflows } = await send<{ workflows: { name: string; inputs: Fields }[] }>(
+    "GET /workflows",
+    undefined,
+    FIRST_ANSWER,
+  );
   const workflow = workflows.find((one) => one.name.toLowerCase() === name.toLowerCase());
   if (!workflow) {
     const fix = suggestion(

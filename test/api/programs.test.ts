@@ -1,6 +1,9 @@
 // CI jobs and outside agents: `threadrun run`, `for`, and /mcp.
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { testFileOf } from "../../engine/testing/export.js";
 import { textOf } from "../../playground/index.js";
 import { threadrun } from "../docs/shell.js";
 import { spawnCli } from "../support/process.js";
@@ -29,6 +32,7 @@ beforeAll(async () => {
         tasks: { say: { say: "Loaded." } },
         outputs: { text: "${{ fileText(inputs.script) }}" },
       },
+      größe: { tasks: { ask: { form: { prompt: "How large?", fields: { size: { type: "string" } } } } } },
       restricted: { initiators: { users: [admin] }, tasks: { say: { say: "Hello." } } },
     },
   });
@@ -112,6 +116,42 @@ test("the person for whom it asks may read the run, and lends it no rights", asy
   expect((await start("restricted", admin)).status).toBe(403);
 });
 
+test("the person for whom it asks is in a private run's channel, on a form's card and in its test", async () => {
+  const { body } = await product.api(initiator, "POST", "/runs", { workflow: "größe", for: people.outsider });
+  const card = await until(() =>
+    product.slack.messages().find((one) => one.thread_ts && textOf(one).includes("How large?")),
+  );
+  expect(textOf(card)).toContain(`for <@${people.outsider}>`);
+  await until(() => expect([...product.slack.channel(card.channel).members]).toContain(people.outsider));
+  await product.engine.act(body.id, initiator, { type: "cancel" });
+  await product.reaches(body.id, "canceled");
+  expect(testFileOf((await product.engine.read(body.id))!, [])).toContain(`for: ${people.outsider}`);
+});
+
+test.each([
+  ["users.info", { for: "U0NOTCACHED" }, 400],
+  ["conversations.info", { channel: "C0NOTCACHED" }, 403],
+])("while %s fails, a start with %j gets a 503 and leaves its key unused", async (method, more, status) => {
+  const body = { workflow: "ship", inputs: { target: "a" }, ...more };
+  const start = () => product.api(initiator, "POST", "/runs", body, { "idempotency-key": method });
+  onTestFinished(() => product.slack.faults.clear());
+  product.slack.faults.always(method, "server_error");
+  expect((await start()).status).toBe(503);
+  product.slack.faults.clear();
+  expect((await start()).status).toBe(status);
+});
+
+test("an address that never answers ends the job after a minute", async () => {
+  const timeout = AbortSignal.timeout.bind(AbortSignal);
+  const spy = vi.spyOn(AbortSignal, "timeout").mockImplementation((time) => timeout(time / 200));
+  const dropping = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  await once(dropping, "listening");
+  vi.stubEnv("THREADRUN_URL", `http://127.0.0.1:${(dropping.address() as AddressInfo).port}`);
+  onTestFinished(() => void (spy.mockRestore(), dropping.close(), vi.stubEnv("THREADRUN_URL", product.url)));
+  expect(await run("ship")).toEqual({ code: 1, output: expect.stringContaining("Nothing was started") });
+  expect(spy).toHaveBeenCalledWith(60_000);
+});
+
 async function connect(token: string, options?: object) {
   const client = new Client({ name: "outside", version: "1" }, options);
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
@@ -128,8 +168,14 @@ test.each([
   const call = async (name: string, args: object): Promise<any> =>
     client.callTool({ name, arguments: { ...args } });
   const { tools } = await client.listTools();
-  expect(tools.map(({ name }) => name)).toEqual(["get_run", "load", "ship"]);
-  expect(tools[2]!.inputSchema.required).toEqual(["target"]);
+  expect(tools.map(({ name }) => name)).toEqual([
+    "get_run",
+    expect.stringMatching(/^grosse-\w{8}$/),
+    "load",
+    "ship",
+  ]);
+  expect(tools[3]!.inputSchema.required).toEqual(["target"]);
+  expect((await call(tools[1]!.name, {})).structuredContent.workflow).toBe("größe");
 
   const { id } = (await call("ship", { target: key, idempotency_key: key })).structuredContent;
   expect((await call("ship", { target: key, idempotency_key: key })).structuredContent.id).toBe(id);

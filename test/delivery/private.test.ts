@@ -167,3 +167,16 @@ test("archiving, a week later, keeps the initiator and whoever decided", async (
   await until(() => product.slack.channel(channel).is_archived);
   await holds(people.initiator, people.approver);
 });
+
+test("archiving keeps the person for whom the run was started", async () => {
+  const { body } = await product.api(people.initiator, "POST", "/runs", {
+    workflow: "warm",
+    for: people.outsider,
+  });
+  const { channel, caughtUp } = await watch(product, body.id);
+  await product.reaches(body.id, "completed");
+  await caughtUp();
+  daysAhead = 7;
+  await until(() => product.slack.channel(channel).is_archived);
+  expect(product.slack.channel(channel).members).toContain(people.outsider);
+});

@@ -174,6 +174,31 @@ test("a resolution cancels, and a firing during the clean-up starts the next run
   await until(() => shown("An event from the webhook alerts canceled the run")[0]);
 });
 
+test("Try again takes over the key, unless a newer run has it", async () => {
+  const statuses = async () => (await runsOf("gated", "again")).map(({ status }) => status);
+  await send("gated", "again");
+  await send("gated", "again", "resolved");
+  const [{ id }] = await runsOf("gated", "again");
+  await product.reaches(id, "canceled");
+  const tryAgain = (key: string) =>
+    product.engine.start({
+      user: as,
+      key,
+      workflow: "gated",
+      inputs: { target: "again" },
+      source: "follow_up",
+      link: { kind: "retry", run: id, conversation: id },
+    });
+  const tries = await Promise.all(["one", "two"].map(tryAgain));
+  expect(tries.filter(({ ok }) => ok)).toHaveLength(1);
+  await send("gated", "again");
+  await until(async () => expect(await statuses()).toEqual(["canceled", "awaiting_approval"]));
+  await send("gated", "again", "resolved");
+  await send("gated", "again");
+  await until(async () => expect(await statuses()).toEqual(["canceled", "canceled", "awaiting_approval"]));
+  expect(await tryAgain("three")).toMatchObject({ message: expect.stringContaining("A newer run has") });
+});
+
 test("a refused start tells its user once, and Operations lists each delivery", async () => {
   for (const key of ["one", "two", "three"]) await send("barred", key);
   expect(await runsOf("barred", "one")).toEqual([]);

@@ -73,6 +73,8 @@ export interface Wording {
   hint?: string;
   /** The wording gives the deadline, so the card adds no "Expires". */
   hasDeadline?: boolean;
+  /** The wording says on whose behalf the run was started, so the card does not. */
+  namesAskers?: boolean;
   /** Once closed, the card starts with its verdict, or is only `closed`. Usually the verdict comes last. */
   verdict?: "first" | "none";
 }

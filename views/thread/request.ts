@@ -5,7 +5,7 @@ import { requestButton } from "../actions.js";
 import { lines } from "../layout.js";
 import { viewOf } from "../requests/index.js";
 import type { CardOptions } from "../requests/view.js";
-import { actions, context, date, listOf, MAX_NAMES, mention, section } from "../text.js";
+import { actions, askers, context, date, listOf, MAX_NAMES, mention, section } from "../text.js";
 import { Excerpt } from "./excerpt.js";
 import { fieldLines } from "./fields.js";
 import { realCallWarning } from "./marks.js";
@@ -65,6 +65,9 @@ export function requestCard(state: RunState, given: Request, options: CardOption
   const notes = [
     excerpt.isCut ? "⚠️ *Not everything fits here.* Show all has the rest." : undefined,
     options.note ?? hint,
+    options.isInThread && state.onBehalfOf && !wording.namesAskers
+      ? `Started by ${askers(state)}`
+      : undefined,
     expires ? `Expires ${date(expires)}` : undefined,
   ];
   const middle = [...body, ...(notes.some(Boolean) ? [context(...notes)] : [])];

@@ -1,4 +1,5 @@
 import type { Clock } from "../../../engine/async/clock.js";
+import { askersOf } from "../../../engine/rules/people.js";
 import type { RunState } from "../../../engine/rules/state.js";
 import { onlyRefusal } from "../../errors.js";
 import type { RunPosts } from "../posts/store.js";
@@ -99,10 +100,10 @@ export class RunChannel {
   }
 }
 
-/** The initiator and those who decided. */
-function keepersOf({ initiator, requests }: RunState): string[] {
-  const keepers = new Set([initiator.id]);
-  for (const request of requests.values()) {
+/** Those who asked for the run, and those who decided. */
+function keepersOf(state: RunState): string[] {
+  const keepers = new Set(askersOf(state).users);
+  for (const request of state.requests.values()) {
     if (request.kind !== "approval") continue;
     for (const { by } of request.votes) keepers.add(by.id);
     if (request.outcome?.by && request.outcome.kind !== "withdrawn") keepers.add(request.outcome.by.id);

@@ -65,7 +65,7 @@ export function wording(
   // In the thread, the card stands under a heading with its task's title.
   const subject = options.isInThread && !state.chat && approval.subject !== "plan" ? "" : title;
   const open = `${nounOf(approval)} needed${subject && `: ${subject}`}`;
-  return { emoji: "✋", open, closed: subject, body, hasDeadline: true, verdict: "first" };
+  return { emoji: "✋", open, closed: subject, body, hasDeadline: true, namesAskers: true, verdict: "first" };
 }
 
 /** For a call that came with no reason of its own. In the thread, what the agent wrote as it proposed the call stands above the card. */
