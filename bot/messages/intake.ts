@@ -87,7 +87,7 @@ export class MessageIntake {
 
   /** Undefined for a message that is not meant for us. */
   private async resultOf(message: Incoming): Promise<Outcome | undefined> {
-    const { engine, delivery } = this.services;
+    const { engine } = this.services;
     const thread = await this.threadOf(message);
     const owner = thread && (await engine.read(thread.run));
     if (thread && owner?.finishedAt === undefined) return this.passOn(message, thread);

@@ -112,9 +112,16 @@ const formats = new Map<string, Format>([
 
 const locked = { problem: "is protected by a password. Save a copy without one" };
 
+/** With fewer bytes outside ASCII, and less confidence in percent, the detector only guesses. */
+const LEAST_EVIDENCE = { bytes: 10, confidence: 30 };
+
 async function plain(bytes: Buffer): Promise<Converted> {
-  const [{ detect }, { default: iconv }] = await Promise.all([import("chardet"), import("iconv-lite")]);
-  const encoding = detect(bytes) ?? "";
+  const [{ analyse }, { default: iconv }] = await Promise.all([import("chardet"), import("iconv-lite")]);
+  const { name = "", confidence = 0 } = analyse(bytes)[0] ?? {};
+  const isGuess =
+    confidence < LEAST_EVIDENCE.confidence &&
+    bytes.filter((byte) => byte > 127).length < LEAST_EVIDENCE.bytes;
+  const encoding = isGuess ? "windows-1252" : name;
   const text = iconv.encodingExists(encoding) ? iconv.decode(bytes, encoding) : "\0";
   return text.includes("\0")
     ? {

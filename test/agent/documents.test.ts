@@ -99,6 +99,8 @@ test("a long workbook is converted once for all its pages", async () => {
 test.each([
   ["windows-1252", "Büro;Preis\r\nKöln;12 €\r\nDüsseldorf;“7”\r\n"],
   ["latin1", "Zürich"],
+  ["latin1", "Größe\r\n"],
+  ["windows-1252", "name,city\r\nNúñez,Málaga\r\n"],
   ["utf16", "Büro\t東京\r\n"],
   ["shift_jis", "名前,住所\r\n山田,東京都の北にある小さな町です\r\n"],
 ])("text in %s is read", async (encoding, text) => {
