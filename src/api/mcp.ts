@@ -35,7 +35,10 @@ const getRun: Tool = {
 /** A caller has no file to upload, so it gives the text. */
 const asText = (field: Fields[string]): Fields[string] =>
   hasFormat(field, "file")
-    ? { ...field, description: `${field.description ?? ""} Give the file's text.`.trim() }
+    ? {
+        ...field,
+        description: `${(field.description as string | undefined) ?? ""} Give the file's text.`.trim(),
+      }
     : field;
 
 /** Models take only ASCII in a tool's name, and one bad name fails a client's every request. */
