@@ -172,8 +172,8 @@ test("with several people talking, no words are lost and nobody lets out a call 
 
         for (const { id } of world.open)
           if (!barredFrom.has(id)) barredFrom.set(id, new Set([initiator.id, ...askers]));
-        for (const _sending of world.sent.slice(before))
-          expect(approved.pop(), "each sending has an approval of its own").toBeDefined();
+        for (const { tool } of world.sent.slice(before))
+          expect(approved.pop(), `each sending of ${tool} has an approval of its own`).toBeDefined();
         expectNotStuck(world);
       }
       const held = JSON.stringify(

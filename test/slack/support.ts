@@ -56,7 +56,7 @@ export function cardOf(product: TestProduct, run: string, label: string): Promis
 export function startApart(product: TestProduct, workflow: string, inputs = {}): Promise<string> {
   const { slack } = product;
   const { id } = slack.addChannel(`apart-${slack.channels().length}`, {
-    members: slack.channel("operations").members,
+    members: slack.channel("general").members,
     withBot: false,
   });
   return product.start(workflow, inputs, { channel: id });
