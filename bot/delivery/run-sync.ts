@@ -27,14 +27,14 @@ function isAboutToChange({ hold, entries, files, startedAt }: RunState, now: num
 /** Keeps Slack in step with one run: from reading its state to clearing its dirty mark. */
 export class RunSync {
   /** For each step that is still writing. */
-  readonly #partials = new Map<string, PartialReply>();
-  readonly #names = new Map<string, string>();
-  readonly #background: Background;
-  #run: Loaded | undefined;
-  #drawn = { position: 0, reopenings: 0 };
+  private readonly partials = new Map<string, PartialReply>();
+  private readonly names = new Map<string, string>();
+  private readonly background: Background;
+  private run: Loaded | undefined;
+  private drawn = { position: 0, reopenings: 0 };
   /** Changes when somebody else may have come to take part, or has to be asked. */
-  #people = "";
-  #check: { isUrgent: boolean } | undefined;
+  private people = "";
+  private wantedCheck: { isUrgent: boolean } | undefined;
 
   /** `onRest` is called when Slack shows all that there is. */
   constructor(
@@ -44,24 +44,24 @@ export class RunSync {
     private readonly onRest: () => void,
   ) {
     const { clock, report } = shared;
-    this.#background = new Background(clock, report, () => void this.#rest().catch(report));
+    this.background = new Background(clock, report, () => void this.rest().catch(report));
   }
 
   get writingSteps(): string[] {
-    return [...this.#partials.keys()];
+    return [...this.partials.keys()];
   }
 
   /** Whether its work in hand will show that position of the run. */
   covers(position: number): boolean {
-    return this.#isBusy && this.#drawn.position >= position;
+    return this.isBusy && this.drawn.position >= position;
   }
 
   sync(): void {
-    this.#background.start("sync", () => this.#sync());
+    this.background.start("sync", () => this.syncOnce());
   }
 
   showPartial(step: string, text: string): void {
-    const partial = this.#partials.get(step);
+    const partial = this.partials.get(step);
     if (!partial || partial.text === text) return;
     partial.text = text;
     this.sync();
@@ -69,98 +69,98 @@ export class RunSync {
 
   /** Compares the channel and its people with Slack. `isUrgent`: an event says that something has changed. */
   check(isUrgent: boolean): void {
-    if (!this.#check?.isUrgent) this.#check = { isUrgent };
+    if (!this.wantedCheck?.isUrgent) this.wantedCheck = { isUrgent };
     this.sync();
   }
 
   stop(): Promise<void> {
-    return this.#background.stop();
+    return this.background.stop();
   }
 
   /** A reply that is being written keeps the run dirty, so that a process that takes over goes on streaming it. */
-  get #isBusy(): boolean {
-    return !this.#background.isIdle || this.#partials.size > 0;
+  private get isBusy(): boolean {
+    return !this.background.isIdle || this.partials.size > 0;
   }
 
-  async #rest(): Promise<void> {
-    if (!this.#isBusy) await this.shared.feed.markShown(this.id, this.#drawn.position);
-    if (!this.#isBusy) this.onRest();
+  private async rest(): Promise<void> {
+    if (!this.isBusy) await this.shared.feed.markShown(this.id, this.drawn.position);
+    if (!this.isBusy) this.onRest();
   }
 
-  async #sync(): Promise<void> {
+  private async syncOnce(): Promise<void> {
     const state = await this.shared.engine.read(this.id);
     if (!state) return;
-    const run = (this.#run ??= await this.#load());
+    const run = (this.run ??= await this.load());
     // The state is shared, and may advance during the awaits below. The next round draws those entries again.
     const { position } = state;
     // Approvers are left to `#followPeople`, which must count them at a certain point of its own work.
     for (const work of owed(state).filter(({ kind }) => kind !== "approvers"))
-      this.#background.start(JSON.stringify(work), () => this.#handle(run, work));
+      this.background.start(JSON.stringify(work), () => this.handle(run, work));
     if (isAboutToChange(state, this.shared.clock.now()))
-      return this.#background.sleep(SYNC_GAP_MS).then(() => this.sync());
-    await this.#followChannel(run, state);
-    await this.#draw(run, state, position);
-    if (this.#check) this.#startCheck(run, state, this.#check.isUrgent);
-    await this.#background.sleep(SYNC_GAP_MS);
+      return this.background.sleep(SYNC_GAP_MS).then(() => this.sync());
+    await this.followChannel(run, state);
+    await this.draw(run, state, position);
+    if (this.wantedCheck) this.startCheck(run, state, this.wantedCheck.isUrgent);
+    await this.background.sleep(SYNC_GAP_MS);
   }
 
-  async #load(): Promise<Loaded> {
-    const run = await loadRun(this.shared, this.id, this.#background, () => this.sync());
+  private async load(): Promise<Loaded> {
+    const run = await loadRun(this.shared, this.id, this.background, () => this.sync());
     if (run.channel.record.name) {
       // A private channel may have been opened to others while no process was listening.
-      while (!this.knowsExposures()) await this.#background.sleep(100);
+      while (!this.knowsExposures()) await this.background.sleep(100);
       await run.channel.readEvents();
     }
     return { ...run, direct: new DirectMessages(this.shared.engine, this.shared.directory, run) };
   }
 
-  async #handle(run: RunParts, work: Owed): Promise<void> {
+  private async handle(run: RunParts, work: Owed): Promise<void> {
     await this.shared.owedHandlers[work.kind](run, work as never);
   }
 
-  async #followChannel(run: RunParts, state: RunState): Promise<void> {
+  private async followChannel(run: RunParts, state: RunState): Promise<void> {
     const { channel } = run;
     if (!state.channel && (state.finishedAt === undefined || !channel.record.channel)) return;
     await channel.follow(state);
     if (state.chat) await run.posts.borrow(channel.record.channel ?? "", state.chat.thread);
     await channel.planCheck(state, this.shared.checkPeriod);
     const people = JSON.stringify([[...state.participants], [...state.watchers], approversOwed(state)]);
-    if (people !== this.#people) this.#followPeople(run);
-    this.#people = people;
+    if (people !== this.people) this.followPeople(run);
+    this.people = people;
   }
 
-  #followPeople(run: RunParts): void {
-    this.#background.start("people", async () => {
+  private followPeople(run: RunParts): void {
+    this.background.start("people", async () => {
       const state = await this.shared.engine.read(this.id);
       const count = state && approversOwed(state);
-      if (state) await run.members.follow(state, count && (() => this.#handle(run, count)));
+      if (state) await run.members.follow(state, count && (() => this.handle(run, count)));
     });
   }
 
-  #startCheck(run: RunParts, { finishedAt = Infinity }: RunState, isUrgent: boolean): void {
+  private startCheck(run: RunParts, { finishedAt = Infinity }: RunState, isUrgent: boolean): void {
     const { channel, members } = run;
-    this.#check = undefined;
+    this.wantedCheck = undefined;
     channel.checkBegan();
     members.compareWithSlack(isUrgent);
-    this.#background.start("check", async () => {
+    this.background.start("check", async () => {
       await channel.readEvents();
       await channel.inspect();
       // Only now is it known whether the channel takes people again.
-      this.#followPeople(run);
+      this.followPeople(run);
       if (this.shared.clock.now() >= finishedAt + ARCHIVE_AFTER_MS) await members.archive();
       this.sync();
     });
   }
 
-  async #draw(run: Loaded, state: RunState, position: number): Promise<void> {
+  private async draw(run: Loaded, state: RunState, position: number): Promise<void> {
     const { channel, messages } = run;
-    await this.#followQueue(run, state);
-    const links = await this.#linksOf(run, state);
+    await this.followQueue(run, state);
+    const links = await this.linksOf(run, state);
     const { reopenings, record } = channel;
-    const entries = changedEntries(state, reopenings > this.#drawn.reopenings ? 0 : this.#drawn.position);
+    const entries = changedEntries(state, reopenings > this.drawn.reopenings ? 0 : this.drawn.position);
     if (state.channel && record.channel) {
       const exists = (key: string): boolean => messages.has(key);
-      const render = (entry: Entry): Message[] => renderEntry(state, entry, links, this.#partials, exists);
+      const render = (entry: Entry): Message[] => renderEntry(state, entry, links, this.partials, exists);
       messages.want(
         state.chat
           ? renderChat(state, entries, render, exists)
@@ -168,36 +168,36 @@ export class RunSync {
       );
       for (const entry of entries) {
         if (entry.kind !== "reply") continue;
-        if (entry.state !== "writing") this.#partials.delete(entry.step);
-        else if (!this.#partials.has(entry.step))
-          this.#partials.set(entry.step, { text: "", recipient: await this.#recipientOf(state, entry) });
+        if (entry.state !== "writing") this.partials.delete(entry.step);
+        else if (!this.partials.has(entry.step))
+          this.partials.set(entry.step, { text: "", recipient: await this.recipientOf(state, entry) });
       }
     }
     run.direct.draw(state, entries, links);
-    this.#drawn = { position, reopenings };
+    this.drawn = { position, reopenings };
   }
 
   /** A stream names its recipient's workspace too, and only a member's is known. */
-  async #recipientOf(state: RunState, reply: Entry): Promise<string | undefined> {
+  private async recipientOf(state: RunState, reply: Entry): Promise<string | undefined> {
     const id = recipientOf(state, reply);
     const profile = id ? await this.shared.directory.profiles.one(id).catch(() => undefined) : undefined;
     return profile?.isMember ? id : undefined;
   }
 
-  async #followQueue({ channel }: RunParts, { hold }: RunState): Promise<void> {
+  private async followQueue({ channel }: RunParts, { hold }: RunState): Promise<void> {
     const number = hold?.reason === "capacity" ? await this.shared.engine.queuePosition(this.id) : undefined;
     if (number === undefined) await channel.update({ queued: undefined });
     else if (isWorthAnEdit(channel.record.queued, number))
       await channel.update({ queued: { number, at: this.shared.clock.now() } });
   }
 
-  async #linksOf({ gateway, posts }: RunParts, state: RunState): Promise<Links> {
+  private async linksOf({ gateway, posts }: RunParts, state: RunState): Promise<Links> {
     const { url } = await gateway.slack.identity();
     // Each name is asked for once. Someone whom Slack does not name goes by their id, so that no card waits for them.
-    const unknown = peopleInFields(state).filter((id) => !this.#names.has(id));
+    const unknown = peopleInFields(state).filter((id) => !this.names.has(id));
     const profiles = await this.shared.directory.profiles.many(unknown).catch(() => []);
-    for (const id of unknown) this.#names.set(id, id);
-    for (const { id, name } of profiles) this.#names.set(id, name);
+    for (const id of unknown) this.names.set(id, id);
+    for (const { id, name } of profiles) this.names.set(id, name);
     const ahead = new Map<string, string | undefined>();
     for (const other of state.ahead?.first ?? [])
       if (typeof other !== "string")
@@ -206,7 +206,7 @@ export class RunSync {
       ahead,
       thread: (session) => permalinkOf(url, posts.rootOf(session)),
       task: (id) => permalinkOf(url, posts.firstOfTask.get(id)),
-      names: this.#names,
+      names: this.names,
     };
   }
 }

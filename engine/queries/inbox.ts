@@ -23,7 +23,8 @@ export async function inboxItemOf(
 ): Promise<InboxItem | undefined> {
   const state = await engine.read(key.run).catch((error: unknown) => {
     if (!(error instanceof UnreadableLog)) throw error;
-    return void engine.logger.error({ run: key.run }, error.message);
+    engine.logger.error({ run: key.run }, error.message);
+    return undefined;
   });
   const request = state?.requests.get(key.request);
   if (!state || !request) return undefined;

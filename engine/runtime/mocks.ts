@@ -52,40 +52,40 @@ interface Line {
 
 /** Sorts each call of a run into its line once, so that a long list costs no more for each item than a short one. */
 class Lines {
-  readonly #byCall = new Map<string, Line>();
-  readonly #byKey = new Map<string, Line>();
+  private readonly byCall = new Map<string, Line>();
+  private readonly byKey = new Map<string, Line>();
   /** By tool, and then by the task that they are for: "" if for any. */
-  readonly #mocks = new Map<string, Record<string, Mock[]>>();
-  readonly #unsorted: MapIterator<Call>;
+  private readonly mocks = new Map<string, Record<string, Mock[]>>();
+  private readonly unsorted: MapIterator<Call>;
 
   constructor(
     mocks: Mocks,
     private readonly state: RunState,
   ) {
-    this.#unsorted = state.calls.values();
+    this.unsorted = state.calls.values();
     for (const [tool, list] of Object.entries(mocks)) {
       const byTask: Record<string, Mock[]> = Object.create(null);
       for (const mock of list) (byTask[mock.task ?? ""] ??= []).push(mock);
-      this.#mocks.set(tool, byTask);
+      this.mocks.set(tool, byTask);
     }
   }
 
   of(call: Call): Line {
     // An iterator that has not been asked past its end also gives what is added later.
-    while (this.#byCall.size < this.state.calls.size) this.#sort(this.#unsorted.next().value as Call);
-    return known(this.#byCall, call.id);
+    while (this.byCall.size < this.state.calls.size) this.sort(this.unsorted.next().value as Call);
+    return known(this.byCall, call.id);
   }
 
   /** A task with entries of its own goes through those by itself, and the other tasks share the rest. */
-  #sort(call: Call): void {
-    const byTask = this.#mocks.get(call.tool) ?? {};
+  private sort(call: Call): void {
+    const byTask = this.mocks.get(call.tool) ?? {};
     const caller = callerOf(this.state, call);
     const own = entryFor(this.state, caller, byTask);
     const key = own ? `${call.tool} ${caller}` : call.tool;
-    const line = this.#byKey.get(key) ?? { mocks: own ?? byTask[""] ?? [], calls: [] };
+    const line = this.byKey.get(key) ?? { mocks: own ?? byTask[""] ?? [], calls: [] };
     line.calls.push(call);
-    this.#byKey.set(key, line);
-    this.#byCall.set(call.id, line);
+    this.byKey.set(key, line);
+    this.byCall.set(call.id, line);
   }
 }
 

@@ -25,7 +25,7 @@ export class Cast {
     const written = test.people[INITIATOR] ?? nobody;
     const byUser = limits.filter(({ groups }) => groups.length === 0).map(({ users }) => users);
     const standIn = byUser[0]?.find((user) => byUser.every((users) => users.includes(user)));
-    const actor = this.#actor(standIn ?? INITIATOR, { ...written, name: written.name ?? INITIATOR });
+    const actor = this.actor(standIn ?? INITIATOR, { ...written, name: written.name ?? INITIATOR });
     const lacking = limits.flatMap((people) => (isAmong(actor, people) ? [] : people.groups));
     this.initiator = {
       ...actor,
@@ -36,14 +36,14 @@ export class Cast {
 
   /** An entry of `people`, an id or an email. */
   named(name: string): Actor {
-    return name === INITIATOR ? this.initiator : this.#actor(name, this.test.people[name] ?? nobody);
+    return name === INITIATOR ? this.initiator : this.actor(name, this.test.people[name] ?? nobody);
   }
 
   /** An entry of `people`, by its id or email. Any other id or email stands for itself. */
   find(idOrEmail: string): Actor {
     const listed = [INITIATOR, ...Object.keys(this.test.people)].map((name) => this.named(name));
     const isMeant = ({ id, email }: Actor): boolean => id === idOrEmail || email?.toLowerCase() === idOrEmail;
-    return listed.find(isMeant) ?? this.#actor(idOrEmail, nobody);
+    return listed.find(isMeant) ?? this.actor(idOrEmail, nobody);
   }
 
   /** Someone who may give this answer and has not yet; the initiator only if nobody else may. */
@@ -55,20 +55,20 @@ export class Cast {
       const [, members] =
         Object.entries(this.config.groups).find(([name]) => name.toLowerCase() === group.toLowerCase()) ?? [];
       const standIn = (): Actor =>
-        this.#actor(`${group} member ${voters.length + 1}`, { ...asked, groups: [group] });
-      return members?.map((user) => this.#actor(user, asked)) ?? [standIn()];
+        this.actor(`${group} member ${voters.length + 1}`, { ...asked, groups: [group] });
+      return members?.map((user) => this.actor(user, asked)) ?? [standIn()];
     };
     const { id, email } = this.initiator;
-    const others = [...users.map((user) => this.#actor(user, asked)), ...groups.flatMap(membersOf)].filter(
+    const others = [...users.map((user) => this.actor(user, asked)), ...groups.flatMap(membersOf)].filter(
       (actor) => actor.id !== id && actor.id !== email,
     );
-    const holders = (request.who.roles ?? []).map((role) => this.#actor(role, { groups: [], roles: [role] }));
+    const holders = (request.who.roles ?? []).map((role) => this.actor(role, { groups: [], roles: [role] }));
     return [...others, ...holders, this.initiator].find(
       (actor) => !voters.includes(actor.id) && !mayAnswer(state, request, actor, answer),
     );
   }
 
-  #actor(key: string, written: WrittenPerson): Actor {
+  private actor(key: string, written: WrittenPerson): Actor {
     const { id = key, name = key, email = key.includes("@") ? key : undefined } = written;
     const person: Actor = { id, name, email, isMember: true, roles: [], groups: [] };
     const inConfig = Object.entries(this.config.groups).filter(([, users]) =>

@@ -44,11 +44,11 @@ export class Rehearsal {
   readonly state: RunState;
   readonly cast: Cast;
   now: number;
-  readonly #environment: Environment;
-  readonly #mocks: TestSetup["mocks"];
-  readonly #lostSessions = new Set<string>();
-  #commands = 0;
-  #wanted: Wanted;
+  private readonly environment: Environment;
+  private readonly mocks: TestSetup["mocks"];
+  private readonly lostSessions = new Set<string>();
+  private commands = 0;
+  private wanted: Wanted;
 
   constructor(
     private readonly test: WorkflowTest,
@@ -60,12 +60,12 @@ export class Rehearsal {
       throw new Stuck(["event"], `The event starts no run: ${triggered.message}`);
     const { inputs, environment } = triggered ?? test;
     this.now = test.startsAt ?? DEFAULT_START;
-    this.#mocks = mocksOf(test.mocks);
+    this.mocks = mocksOf(test.mocks);
     this.cast = new Cast(test, config);
-    this.#environment =
+    this.environment =
       environmentsFor(config, workflow).find(({ name }) => name === (environment ?? name)) ??
       config.environments[0];
-    const { name, vars } = this.#environment;
+    const { name, vars } = this.environment;
     const order = {
       workflow,
       innerWorkflows,
@@ -82,15 +82,15 @@ export class Rehearsal {
         mention: { ts: "0", text: test.mention, writtenAt: this.now },
       }),
     } as const;
-    const begun = this.#begin(runId, { ...order, attachments: this.uploadsFor(workflow.inputs, inputs) });
+    const begun = this.begin(runId, { ...order, attachments: this.uploadsFor(workflow.inputs, inputs) });
     if ("ok" in begun)
       throw new Stuck(
         event ? ["event"] : ["inputs", ...Object.keys(begun.fields ?? {}).slice(0, 1)],
         `The run would not start: ${begun.message}`,
       );
     this.state = begun.state;
-    this.#wanted = begun.wanted;
-    if (!this.state.channel) this.#decide({ type: "placed", channel: "test" });
+    this.wanted = begun.wanted;
+    if (!this.state.channel) this.decide({ type: "placed", channel: "test" });
   }
 
   /** Those of the test's files that the values name. */
@@ -105,10 +105,10 @@ export class Rehearsal {
 
   /** Gives the command, and does all the work that follows from it. No time passes. */
   send(command: Command): Result {
-    const result = this.#decide(command);
+    const result = this.decide(command);
     // Nobody's rights change during a test, so the facts at hand are fresh.
     if (!result.ok && result.needs) return this.send({ ...command, confirmed: result.needs });
-    for (let next = this.#nextReport(); next; next = this.#nextReport()) this.#decide(next);
+    for (let next = this.nextReport(); next; next = this.nextReport()) this.decide(next);
     return result;
   }
 
@@ -121,7 +121,7 @@ export class Rehearsal {
     const live = this.state.serverSessions.get(server)?.live;
     if (!live)
       throw new Stuck(path, `The run has no session with "${server}" yet, or that server's is shared.`);
-    this.#lostSessions.add(live.id);
+    this.lostSessions.add(live.id);
     this.send({ type: "tick" });
   }
 
@@ -146,13 +146,13 @@ export class Rehearsal {
     }
   }
 
-  get #facts(): Facts {
+  private get facts(): Facts {
     const { limits, timezone } = this.config;
-    const { mcpServers, httpServers } = this.#environment;
+    const { mcpServers, httpServers } = this.environment;
     return {
       now: this.now,
       process: "test",
-      isLost: (id) => this.#lostSessions.has(id),
+      isLost: (id) => this.lostSessions.has(id),
       hasSessions: (_, server) => !httpServers[server] && mcpServers[server]?.session !== "shared",
       toolNames: (_, server) =>
         Object.keys({ ...this.test.mocks, ...this.test.risk })
@@ -160,7 +160,7 @@ export class Rehearsal {
           .flatMap((tool) => (tool.server === server ? tool.name : [])),
       tool: (_, tool) => {
         const { server, name } = splitTool(tool);
-        const settings = serversOf(this.#environment)[server];
+        const settings = serversOf(this.environment)[server];
         return {
           description: "",
           inputSchema: httpServers[server]?.operations.get(name)?.inputSchema() ?? anyArguments,
@@ -178,41 +178,41 @@ export class Rehearsal {
     };
   }
 
-  #decide(command: Command): Result {
-    if (++this.#commands > MOST_COMMANDS) {
+  private decide(command: Command): Result {
+    if (++this.commands > MOST_COMMANDS) {
       throw new Stuck(
         [],
         `The run was not over after ${MOST_COMMANDS} events. Shorten its waits and lists, or remind and poll less often.`,
       );
     }
     try {
-      const { result, wanted } = decide(this.state, command, this.#facts);
-      this.#wanted = wanted;
+      const { result, wanted } = decide(this.state, command, this.facts);
+      this.wanted = wanted;
       return result;
     } catch (error) {
       if (!(error instanceof LookupsNeeded)) throw error;
-      this.#tell(error.lookups);
-      return this.#decide(command);
+      this.tell(error.lookups);
+      return this.decide(command);
     }
   }
 
-  #begin(run: string, order: StartOrder): ReturnType<typeof begin> {
+  private begin(run: string, order: StartOrder): ReturnType<typeof begin> {
     try {
       const onBehalfOf = this.test.for === undefined ? undefined : personOf(this.cast.named(this.test.for));
-      return begin(run, { ...order, onBehalfOf }, this.cast.initiator, this.#facts);
+      return begin(run, { ...order, onBehalfOf }, this.cast.initiator, this.facts);
     } catch (error) {
       if (!(error instanceof LookupsNeeded)) throw error;
-      const lookedUp = [...(order.lookedUp ?? []), ...error.lookups.map((lookup) => this.#answerTo(lookup))];
-      return this.#begin(run, { ...order, lookedUp });
+      const lookedUp = [...(order.lookedUp ?? []), ...error.lookups.map((lookup) => this.answerTo(lookup))];
+      return this.begin(run, { ...order, lookedUp });
     }
   }
 
-  #tell(lookups: Lookup[]): void {
-    const notices = lookups.map((lookup) => this.#answerTo(lookup));
-    this.#wanted = decideTogether(this.state, notices, this.#facts).wanted;
+  private tell(lookups: Lookup[]): void {
+    const notices = lookups.map((lookup) => this.answerTo(lookup));
+    this.wanted = decideTogether(this.state, notices, this.facts).wanted;
   }
 
-  #answerTo(lookup: Lookup): LookedUp {
+  private answerTo(lookup: Lookup): LookedUp {
     const valueOf = {
       person: () => ({ email: "", ...personOf(this.cast.find(lookup.name)) }),
       file: () => this.test.files[this.state.files.get(lookup.name)?.blob?.id ?? ""] ?? "",
@@ -221,12 +221,12 @@ export class Rehearsal {
     return { type: "looked_up", lookup, found: { value: valueOf[lookup.kind]() } };
   }
 
-  #nextReport(): Command | undefined {
-    const lookups = [...this.#wanted.values()].filter((want): want is Lookup =>
+  private nextReport(): Command | undefined {
+    const lookups = [...this.wanted.values()].filter((want): want is Lookup =>
       ["person", "file", "url"].includes(want.kind),
     );
     if (lookups.length) {
-      this.#tell(lookups);
+      this.tell(lookups);
       return { type: "tick" };
     }
     // No other run is there to hold a lock.
@@ -236,27 +236,27 @@ export class Rehearsal {
       const outcome = { kind: "open", isRebuilt: true } as const;
       if (live?.status === "opening") return { type: "server_session", server, session: live.id, outcome };
     }
-    for (const call of this.state.unsettledCalls) if (call.status === "started") return this.#outcomeOf(call);
+    for (const call of this.state.unsettledCalls) if (call.status === "started") return this.outcomeOf(call);
     for (const session of this.state.sessions.values())
-      if (session.step) return this.#replyIn(session, session.step.id);
+      if (session.step) return this.replyIn(session, session.step.id);
     // Without a mock, a signal or a worker is simply waited for.
     for (const request of this.state.openRequests) {
-      const mocks = mocksOfTask(this.#mocks, this.state, request.task ?? "");
-      const report = mocks && playTask(this.#mocks, this.state, taskOf(this.state, request));
-      const [key = ""] = (report && Object.entries(this.#mocks).find(([, list]) => list === mocks)) ?? [];
+      const mocks = mocksOfTask(this.mocks, this.state, request.task ?? "");
+      const report = mocks && playTask(this.mocks, this.state, taskOf(this.state, request));
+      const [key = ""] = (report && Object.entries(this.mocks).find(([, list]) => list === mocks)) ?? [];
       if (report?.failure?.kind === "denied") throw new Stuck(["mocks", key], report.failure.message);
       if (report) return report;
     }
     return undefined;
   }
 
-  #outcomeOf(call: Call): Command {
-    const outcome = playCall(this.#mocks, this.state, call, ({ status }) => status === "started");
+  private outcomeOf(call: Call): Command {
+    const outcome = playCall(this.mocks, this.state, call, ({ status }) => status === "started");
     if (!outcome) throw new Stuck(["mocks"], missingMock(call));
     return { type: "call_ended", call: call.id, attempt: call.attempt, outcome };
   }
 
-  #replyIn({ assignment }: Session, step: string): Command {
+  private replyIn({ assignment }: Session, step: string): Command {
     const task = assignment?.task ?? "";
     const reply = playReply(this.test, this.state, task);
     if (!reply)

@@ -19,8 +19,8 @@ const threadRefusals = /^(thread_not_found|invalid_thread_ts|cannot_reply_to_mes
 /** Carries out the plan for one run's messages, until Slack shows all that are wanted. */
 export class MessageSync {
   /** The messages that Slack does not show yet as they are, in the order in which they came. */
-  readonly #wanted = new Map<string, Wanted>();
-  #lastPostAt = -Infinity;
+  private readonly wanted = new Map<string, Wanted>();
+  private lastPostAt = -Infinity;
 
   /** `onChange` is called when the channel got a post, or a post or the channel was found to be gone. */
   constructor(
@@ -34,48 +34,48 @@ export class MessageSync {
   ) {}
 
   has(key: string): boolean {
-    return this.#wanted.has(key) || this.posts.byKey.has(key);
+    return this.wanted.has(key) || this.posts.byKey.has(key);
   }
 
   want(messages: Message[]): void {
     const now = this.background.clock.elapsed();
     const wanted = messages.map((message) => {
-      const since = this.#wanted.get(message.key)?.since ?? now;
+      const since = this.wanted.get(message.key)?.since ?? now;
       return { ...message, hash: hashOf([message.text, message.blocks]), since };
     });
-    for (const message of wanted) this.#wanted.set(message.key, message);
-    this.#start(this.#plan(wanted));
+    for (const message of wanted) this.wanted.set(message.key, message);
+    this.start(this.plan(wanted));
   }
 
-  #plan(wanted: Iterable<Wanted>): Operation[] {
+  private plan(wanted: Iterable<Wanted>): Operation[] {
     return plan(wanted, this.posts, {
       now: this.background.clock.elapsed(),
-      lastPostAt: this.#lastPostAt,
+      lastPostAt: this.lastPostAt,
       channel: this.channel.status,
       streaming: this.gateway.limiter.streaming(this.channel.record.channel),
     });
   }
 
   /** Plans only the messages that bear on the queue, so that a thousand direct messages do not each plan all the others. */
-  #planFor(queue: string): Operation[] {
-    return this.#plan(queue === IN_ORDER ? this.#wanted.values() : compact([this.#wanted.get(queue)]));
+  private planFor(queue: string): Operation[] {
+    return this.plan(queue === IN_ORDER ? this.wanted.values() : compact([this.wanted.get(queue)]));
   }
 
-  #start(operations: Operation[]): void {
+  private start(operations: Operation[]): void {
     for (const { type, queue } of operations) {
-      if (type === "drop") this.#wanted.delete(queue);
-      else this.background.start(queue, () => this.#advance(queue));
+      if (type === "drop") this.wanted.delete(queue);
+      else this.background.start(queue, () => this.advance(queue));
     }
   }
 
-  async #advance(queue: string): Promise<void> {
-    const operation = this.#planFor(queue).find((one) => one.queue === queue);
-    if (operation) await this.#carryOut(operation);
+  private async advance(queue: string): Promise<void> {
+    const operation = this.planFor(queue).find((one) => one.queue === queue);
+    if (operation) await this.carryOut(operation);
     if (queue === IN_ORDER && operation && operation.type !== "wait") this.onChange();
-    this.#start(this.#planFor(queue));
+    this.start(this.planFor(queue));
   }
 
-  async #carryOut(operation: Operation): Promise<unknown> {
+  private async carryOut(operation: Operation): Promise<unknown> {
     const { posts, posting, background } = this;
     switch (operation.type) {
       case "drop":
@@ -88,38 +88,37 @@ export class MessageSync {
         return found ? posts.update(operation.post, found) : posts.forget(operation.post);
       }
       case "upload":
-        return this.#upload(operation);
+        return this.upload(operation);
       case "chat.update":
-        return (await this.#closeThroughClick(operation)) || this.#writeOnTurn(operation);
+        return (await this.closeThroughClick(operation)) || this.writeOnTurn(operation);
       case "chat.postMessage":
-        return this.#writeOnTurn(operation, operation.channel);
+        return this.writeOnTurn(operation, operation.channel);
       case "chat.startStream":
       case "chat.appendStream":
       case "chat.stopStream":
       case "chat.delete":
-        return this.#writeOnTurn(operation);
+        return this.writeOnTurn(operation);
     }
   }
 
   /** The wait for a turn may be long. What is sent is what the plan says when the turn comes, if it still needs this method. */
-  async #writeOnTurn({ type: method, queue }: Write, channel?: string): Promise<void> {
+  private async writeOnTurn({ type: method, queue }: Write, channel?: string): Promise<void> {
     let write: Write | undefined;
     const priority = (): Priority | undefined => {
-      write = this.#planFor(queue).find((one): one is Write => one.queue === queue && one.type === method);
+      write = this.planFor(queue).find((one): one is Write => one.queue === queue && one.type === method);
       return write?.priority;
     };
-    const send = async (): Promise<void> =>
-      write && ("post" in write ? this.#edit(write) : this.#post(write));
+    const send = async (): Promise<void> => write && ("post" in write ? this.edit(write) : this.post(write));
     const refusal = await refusalIn(this.gateway.onTurn({ method, channel, priority }, send));
-    if (write && refusal) await this.#takeRefusal(write, refusal);
+    if (write && refusal) await this.takeRefusal(write, refusal);
   }
 
-  async #post(write: Write & NewPost): Promise<void> {
+  private async post(write: Write & NewPost): Promise<void> {
     await this.posting.post(write, write.type === "chat.startStream");
-    if (write.queue === IN_ORDER) this.#lastPostAt = this.background.clock.elapsed();
+    if (write.queue === IN_ORDER) this.lastPostAt = this.background.clock.elapsed();
   }
 
-  async #edit(write: Extract<Write, Edit>): Promise<void> {
+  private async edit(write: Extract<Write, Edit>): Promise<void> {
     const { gateway, posts } = this;
     const { message, post } = write;
     const { channel, ts = "", streamed } = post;
@@ -148,7 +147,7 @@ export class MessageSync {
     }
   }
 
-  async #takeRefusal(write: Write, refusal: string): Promise<unknown> {
+  private async takeRefusal(write: Write, refusal: string): Promise<unknown> {
     const { posts, channel } = this;
     const { key, place } = write.message;
     const isChannelClosed = place.kind !== "direct" && channelRefusals.test(refusal);
@@ -162,7 +161,7 @@ export class MessageSync {
     }
     if (place.kind === "direct") {
       this.logger.warn({ run: posts.run, user: place.user, refusal }, "Slack refused a direct message.");
-      return this.#wanted.delete(key);
+      return this.wanted.delete(key);
     }
     if (write.type === "chat.startStream" && !isChannelClosed)
       return this.gateway.limiter.noteStreamRefused();
@@ -171,7 +170,7 @@ export class MessageSync {
   }
 
   /** Edits are the scarcest calls, and a card that was just clicked can be closed without one. */
-  async #closeThroughClick({ message, post }: Edit): Promise<boolean> {
+  private async closeThroughClick({ message, post }: Edit): Promise<boolean> {
     if (post.rootOf || message.priority !== "closing") return false;
     const blocks = blocksOf(post, message);
     // Slack is not known to take Markdown blocks this way.
@@ -188,15 +187,15 @@ export class MessageSync {
     return true;
   }
 
-  async #upload(next: NewPost): Promise<void> {
+  private async upload(next: NewPost): Promise<void> {
     const { message } = next;
     try {
       const upload = this.posting.upload(next, () => this.channel.status.is === "open");
-      await upload.finally(() => this.#wanted.delete(message.key));
+      await upload.finally(() => this.wanted.delete(message.key));
     } catch (error) {
       if (refusalOf(error) === undefined) {
         // It goes to the back of the queue, so that trouble with one file holds up no card.
-        this.#wanted.set(message.key, message);
+        this.wanted.set(message.key, message);
         throw error;
       }
       const post = this.posts.byKey.get(message.key);

@@ -71,7 +71,7 @@ export class Posting {
     const all = [...above, ...message.blocks];
     const fields = { channel, thread_ts: thread, text, ...markings(post) };
     const sent = asStream
-      ? this.#startStream(post, all, message)
+      ? this.startStream(post, all, message)
       : sendReadably<Receipt>(all, (blocks) => gateway.client.chat.postMessage({ ...fields, blocks }));
     const receipt = await sent.catch(async (error: unknown) => {
       if (wasNotDone(error)) await posts.forget(post);
@@ -102,7 +102,7 @@ export class Posting {
     if (!source || !thread) return;
     const earlier = posts.byKey.get(key);
     const post =
-      earlier ?? (await posts.intend({ key, channel, thread, file: await this.#sendBytes(name, source) }));
+      earlier ?? (await posts.intend({ key, channel, thread, file: await this.sendBytes(name, source) }));
     const share = (): Promise<unknown> =>
       this.gateway.call("files.completeUploadExternal", "result", {
         files: [{ id: post.file ?? "", title: name }],
@@ -131,7 +131,7 @@ export class Posting {
         ? gateway.pages("conversations.replies", "request", { ...range, ts: thread })
         : gateway.pages("conversations.history", "request", range);
       for await (const { messages } of pages) {
-        const ts = messages?.find((message) => this.#isOf(post, message, bot))?.ts;
+        const ts = messages?.find((message) => this.isOf(post, message, bot))?.ts;
         if (ts) return { channel, ts };
       }
     } catch (error) {
@@ -142,7 +142,7 @@ export class Posting {
     return undefined;
   }
 
-  #isOf(post: Post, message: SlackMessage, bot: Identity): boolean {
+  private isOf(post: Post, message: SlackMessage, bot: Identity): boolean {
     const { ts, user, bot_id, metadata, files } = message;
     if (post.file) return files?.some(({ id }) => id === post.file) ?? false;
     if (bot_id !== bot.botId && user !== bot.userId) return false;
@@ -153,7 +153,7 @@ export class Posting {
     );
   }
 
-  async #startStream(
+  private async startStream(
     { channel, thread = "" }: Post,
     blocks: KnownBlock[],
     message: Wanted,
@@ -173,7 +173,7 @@ export class Posting {
   }
 
   /** Resolves to Slack's id of the file, which nobody can see yet. */
-  async #sendBytes(filename: string, source: Blob | Buffer): Promise<string> {
+  private async sendBytes(filename: string, source: Blob | Buffer): Promise<string> {
     const length = Buffer.isBuffer(source) ? source.length : source.size;
     const target = await this.gateway.call("files.getUploadURLExternal", "result", { filename, length });
     const body = Buffer.isBuffer(source) ? source : this.blobs.open(source.id);

@@ -101,7 +101,7 @@ function faultOf(evaluate: () => unknown): ExpressionError | undefined {
 
 /** The run as it would be with this output. */
 class Trial {
-  readonly #scope: Scope;
+  private readonly scope: Scope;
 
   constructor(
     private readonly state: RunState,
@@ -112,17 +112,17 @@ class Trial {
       { path: ["tasks", task.definition.id, "output"], value: output },
       { path: ["tasks", task.definition.id, "status"], value: "completed" },
     ];
-    this.#scope = { ...withValues(scopeOf(state, task), values), output };
+    this.scope = { ...withValues(scopeOf(state, task), values), output };
   }
 
   /** Whether nothing but this output can make the expression fail, or change its value. */
-  #decides({ references }: Expression, reader: TaskState | undefined): boolean {
+  private decides({ references }: Expression, reader: TaskState | undefined): boolean {
     return references.every((path) => {
       const [variable, id] = path;
       if (variable === "output") return reader === this.task;
       if (variable === "tasks" && id === this.task.definition.id) return true;
       return (
-        (variable !== "tasks" || hasEnded(this.task, id ?? "")) && valueOf(this.#scope, path) !== undefined
+        (variable !== "tasks" || hasEnded(this.task, id ?? "")) && valueOf(this.scope, path) !== undefined
       );
     });
   }
@@ -131,15 +131,15 @@ class Trial {
     if (!reader || reader === this.task) return true;
     const condition = reader.definition.if;
     if (isFinal(reader)) return false;
-    if (condition === undefined || !this.#decides(conditionOf(condition), reader)) return true;
-    return faultOf(() => holds(condition, this.#scope)) !== undefined || holds(condition, this.#scope);
+    if (condition === undefined || !this.decides(conditionOf(condition), reader)) return true;
+    return faultOf(() => holds(condition, this.scope)) !== undefined || holds(condition, this.scope);
   }
 
   /** The keys that it needs and does not find, and else why it cannot be evaluated. */
   shortfallOf(reading: Reading): { missing: string[]; fault?: string } {
     const { expression, paths, reader } = reading;
-    const isDecided = this.#decides(expression, reader);
-    const fault = isDecided ? faultOf(() => render(`\${{ ${expression.source} }}`, this.#scope)) : undefined;
+    const isDecided = this.decides(expression, reader);
+    const fault = isDecided ? faultOf(() => render(`\${{ ${expression.source} }}`, this.scope)) : undefined;
     if (isDecided && !fault) return { missing: [] };
     const missing = paths.flatMap((path) => {
       const gap = gapIn(this.output, path);
@@ -157,8 +157,8 @@ class Trial {
       definition.with,
       (template) => tasksUsedBy(template).join() === this.task.definition.id,
     ) as Json;
-    if (!isKnown(tool) || faultOf(() => render(taken, this.#scope))) return undefined;
-    const misfit = checkArguments({ ...tool.inputSchema, required: [] }, render(taken, this.#scope));
+    if (!isKnown(tool) || faultOf(() => render(taken, this.scope))) return undefined;
+    const misfit = checkArguments({ ...tool.inputSchema, required: [] }, render(taken, this.scope));
     return misfit && `With this output, the call of ${definition.tool} would be refused: ${misfit}`;
   }
 }

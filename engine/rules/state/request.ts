@@ -2,7 +2,7 @@ import type { Risk } from "../../config.js";
 import type { Fields, Json, JsonObject, People, Role } from "../../workflow/types.js";
 import type { Person } from "../people.js";
 import type { Question } from "./call.js";
-import type { Change } from "./run.js";
+import type { Change } from "./task.js";
 import type { Input } from "./session.js";
 import type { Shown } from "./shown.js";
 

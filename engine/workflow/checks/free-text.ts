@@ -58,10 +58,10 @@ function requiredBy(condition = ""): { id: string; isCompleted: boolean }[] {
 
 export class FreeText {
   /** For a task, the free text that it was given, which its output may repeat. */
-  readonly #given = new Map<string, Typed>();
-  readonly #firmApprovals: TaskSet;
+  private readonly given = new Map<string, Typed>();
+  private readonly firmApprovals: TaskSet;
   /** For a task, what had ended before a firm approval that it needs. */
-  readonly #seen: (id: string) => TaskSet;
+  private readonly seen: (id: string) => TaskSet;
 
   /** `riskOf` knows more than the config where servers have been asked. */
   constructor(
@@ -69,19 +69,19 @@ export class FreeText {
     private readonly riskOf: (tool: string) => Risk | "unknown" = (tool) => subject.riskOf(tool),
   ) {
     const { graph } = subject;
-    this.#firmApprovals = graph.where(isFirmApproval);
-    this.#seen = graph.gather(
+    this.firmApprovals = graph.where(isFirmApproval);
+    this.seen = graph.gather(
       ({ needs }) => needs,
       (parent) => (isFirmApproval(parent) ? graph.upstream(parent.id) : 0n),
     );
-    for (const task of graph.tasks) this.#given.set(task.id, this.#givenTo(task));
+    for (const task of graph.tasks) this.given.set(task.id, this.givenTo(task));
   }
 
   *warnings(): Generator<Fault> {
     for (const task of this.subject.graph.tasks) {
-      for (const sink of this.#sinksOf(task)) {
+      for (const sink of this.sinksOf(task)) {
         const risk = this.riskOf(sink.tool);
-        const source = risk === "read" ? undefined : this.#unseenSource(task, sink);
+        const source = risk === "read" ? undefined : this.unseenSource(task, sink);
         if (!source) continue;
         yield this.subject.outline.located(task, {
           path: sink.path,
@@ -93,22 +93,22 @@ export class FreeText {
     }
   }
 
-  #sinksOf(task: Task): Sink[] {
+  private sinksOf(task: Task): Sink[] {
     return this.subject.toolsOf(task).flatMap(({ tool, path, key, args, allow, gate }) => {
       if (["policy", "initiator", "read"].includes(gate.kind)) return [];
       const named = gate.kind === "task" ? this.subject.outline.find(task, gate.task)?.id : undefined;
       const sinks = sitesIn({ [key]: args }, path).map((site): Sink => ({
         tool,
         path: site.path,
-        typed: this.#typedAt([site], task),
+        typed: this.typedAt([site], task),
         gate: named,
       }));
       const isUnbounded = gate.kind === "none" && allow === undefined;
-      return isUnbounded ? [...sinks, { tool, path, typed: this.#given.get(task.id) ?? NOTHING }] : sinks;
+      return isUnbounded ? [...sinks, { tool, path, typed: this.given.get(task.id) ?? NOTHING }] : sinks;
     });
   }
 
-  #unseenSource(task: Task, { typed, gate }: Sink): string | undefined {
+  private unseenSource(task: Task, { typed, gate }: Sink): string | undefined {
     if (typed.input === undefined && typed.tasks === 0n) return undefined;
     const { graph, outline } = this.subject;
     // What holds back a list or an inner workflow holds back the tasks inside it.
@@ -123,33 +123,32 @@ export class FreeText {
       gate ?? "",
     ].filter((id) => isApproval(graph.task(id)));
     const started = [task.id, ...required.map(({ id }) => id)];
-    const isGated =
-      passed.length > 0 || started.some((id) => (graph.needed(id) & this.#firmApprovals) !== 0n);
+    const isGated = passed.length > 0 || started.some((id) => (graph.needed(id) & this.firmApprovals) !== 0n);
     if (!isGated && typed.input !== undefined) return `the input "${typed.input}"`;
-    const seen = [...started.map(this.#seen), ...passed.map(graph.upstream)].reduce((all, set) => all | set);
+    const seen = [...started.map(this.seen), ...passed.map(graph.upstream)].reduce((all, set) => all | set);
     const [source] = graph.members(typed.tasks & ~seen);
     return source && `the ${isApproval(source) ? "comment on" : formatOf(source).noun} "${source.id}"`;
   }
 
-  #givenTo(task: Task): Typed {
+  private givenTo(task: Task): Typed {
     const { outline } = this.subject;
     if (!takesFreeText(outline.originOf(task).fits)) return NOTHING;
     const parents = [...task.needs, ...task.after].map((id): Reference => ["tasks", id]);
     // Whatever its prompt says, an agent is told the inputs and what the tasks before it gave.
     const told = usesModel(task) ? [...outline.resolve(task, ["inputs"]), ...parents] : [];
     return together([
-      this.#typedAt(this.subject.carriedBy(task), task),
-      ...[...told, ...outline.resultsOf(task)].map((each) => this.#typedIn(each)),
+      this.typedAt(this.subject.carriedBy(task), task),
+      ...[...told, ...outline.resultsOf(task)].map((each) => this.typedIn(each)),
     ]);
   }
 
-  #typedAt(sites: Site[], reader: Task): Typed {
+  private typedAt(sites: Site[], reader: Task): Typed {
     const references = sites.flatMap(wellFormedAt).flatMap(carriedBy);
     const resolved = references.flatMap((reference) => this.subject.outline.resolve(reader, reference));
-    return together(resolved.map((reference) => this.#typedIn(reference)));
+    return together(resolved.map((reference) => this.typedIn(reference)));
   }
 
-  #typedIn([variable, name, part, field]: Reference): Typed {
+  private typedIn([variable, name, part, field]: Reference): Typed {
     const { graph, workflow } = this.subject;
     if (variable === "inputs") return { input: freeFieldIn(workflow.inputs, name), tasks: 0n };
     const task = variable === "tasks" ? graph.task(name ?? "") : undefined;
@@ -159,6 +158,6 @@ export class FreeText {
     const isFree = freeFieldIn(fields, field) !== undefined;
     if (format.outputBy === "person") return isFree ? { tasks: graph.only(task.id) } : NOTHING;
     if (part === "output" && Object.keys(fields).length > 0 && !isFree) return NOTHING;
-    return this.#given.get(task.id) ?? NOTHING;
+    return this.given.get(task.id) ?? NOTHING;
   }
 }

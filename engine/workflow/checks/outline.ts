@@ -42,10 +42,10 @@ export class Outline {
   readonly root: Group;
   /** Why a list or an inner workflow is left closed. */
   readonly faults: Fault[] = [];
-  readonly #byId = new Map<string, Task>();
-  readonly #origins = new Map<Task, Origin>();
-  readonly #insides = new Map<Task, Group>();
-  #count = 0;
+  private readonly byId = new Map<string, Task>();
+  private readonly origins = new Map<Task, Origin>();
+  private readonly insides = new Map<Task, Group>();
+  private count = 0;
 
   /** With `others` unset, inner workflows are left closed without a fault. */
   constructor(
@@ -53,11 +53,11 @@ export class Outline {
     private readonly others: Workflows | undefined,
   ) {
     this.root = { workflow, tasks: [...workflow.tasks, ...workflow.finally], path: [] };
-    this.#lay(this.root);
+    this.lay(this.root);
   }
 
   originOf(task: Task): Origin {
-    return this.#origins.get(task) as Origin;
+    return this.origins.get(task) as Origin;
   }
 
   /** As it is written. */
@@ -79,7 +79,7 @@ export class Outline {
 
   /** The root, and those inside the file's own lists. */
   ownGroups(): Group[] {
-    return [this.root, ...this.#insides.values()].filter(({ workflow }) => workflow === this.root.workflow);
+    return [this.root, ...this.insides.values()].filter(({ workflow }) => workflow === this.root.workflow);
   }
 
   /** The `each` and `workflow` tasks around it, innermost first. */
@@ -100,11 +100,11 @@ export class Outline {
   }
 
   innerWorkflowOf(task: WorkflowTask): Workflow | undefined {
-    return this.#insides.get(task)?.workflow;
+    return this.insides.get(task)?.workflow;
   }
 
   member(group: Group, id: string): Task | undefined {
-    const task = this.#byId.get(idIn(group, id));
+    const task = this.byId.get(idIn(group, id));
     return task && this.originOf(task).written?.id === id ? task : undefined;
   }
 
@@ -132,7 +132,7 @@ export class Outline {
 
   /** Where a task begins: before the tasks inside it, if it has any. */
   startOf(task: Task): string {
-    return this.#insides.has(task) ? startOf(task) : task.id;
+    return this.insides.has(task) ? startOf(task) : task.id;
   }
 
   /** What `reader` reads by a reference, in terms of this graph and the outermost inputs. */
@@ -153,13 +153,13 @@ export class Outline {
 
   /** The tasks right inside it. How they end decides how it ends. */
   partsOf(task: Task): Reference[] {
-    const inside = this.#insides.get(task);
+    const inside = this.insides.get(task);
     return inside?.tasks.map(({ id }) => ["tasks", idIn(inside, id)]) ?? [];
   }
 
   /** What its output repeats of the tasks inside it. */
   resultsOf(task: Task): Reference[] {
-    return this.#insides.has(task) && isWorkflowTask(task)
+    return this.insides.has(task) && isWorkflowTask(task)
       ? [outputOf(`${task.id}:outputs`)]
       : this.partsOf(task);
   }
@@ -175,12 +175,12 @@ export class Outline {
     };
   }
 
-  #lay(group: Group): void {
+  private lay(group: Group): void {
     const { holder } = group;
     const closing = new Set<Task>(group.workflow.finally);
     const inGroup = (id: string): string => idIn(group, id);
     const work = group.tasks.flatMap((written) => (closing.has(written) ? [] : inGroup(written.id)));
-    this.#count += group.tasks.length;
+    this.count += group.tasks.length;
     for (const written of group.tasks) {
       const isFinally = closing.has(written);
       const task = {
@@ -192,22 +192,22 @@ export class Outline {
       // An inner `finally` needs nothing, so no approval counts as standing before it.
       if (holder && isFinally) task.after.push(...work);
       else if (holder && task.needs.length === 0) task.needs.push(startOf(holder));
-      this.#origins.set(task, { group, written, isFinally });
-      if (isEach(task) || isWorkflowTask(task)) this.#open(task);
-      this.#add(task);
+      this.origins.set(task, { group, written, isFinally });
+      if (isEach(task) || isWorkflowTask(task)) this.open(task);
+      this.add(task);
     }
   }
 
-  #open(holder: EachTask | WorkflowTask): void {
-    const inside = this.#insideOf(holder);
+  private open(holder: EachTask | WorkflowTask): void {
+    const inside = this.insideOf(holder);
     if (!inside) return;
-    this.#insides.set(holder, inside);
+    this.insides.set(holder, inside);
     const { group } = this.originOf(holder);
     const { needs, after } = holder;
     const relay = (id: string, value: Json, edges: Pick<Task, "needs" | "after">, origin: Origin): string => {
       const task: Task = { id, title: id, retries: 0, kind: "say", text: value as string, ...edges };
-      this.#origins.set(task, origin);
-      this.#add(task);
+      this.origins.set(task, origin);
+      this.add(task);
       return id;
     };
     const inputs = Object.entries(isEach(holder) ? {} : holder.inputs).map(([name, value]) =>
@@ -219,7 +219,7 @@ export class Outline {
       { needs: [...needs, ...inputs], after },
       { group },
     );
-    this.#lay(inside);
+    this.lay(inside);
     // Not `needs`: an approval inside stands only before the tasks inside.
     const parts = inside.tasks.map(({ id }) => idIn(inside, id));
     if (!isEach(holder))
@@ -232,7 +232,7 @@ export class Outline {
     holder.after = [...after, ...parts];
   }
 
-  #insideOf(holder: EachTask | WorkflowTask): Group | undefined {
+  private insideOf(holder: EachTask | WorkflowTask): Group | undefined {
     const around = [holder, ...this.holdersOf(holder)].map((task) => this.originOf(task).group.workflow);
     const path = [...this.pathOf(holder), holder.kind];
     const refuse = (message: string): undefined =>
@@ -261,14 +261,14 @@ export class Outline {
       }
       inside = { workflow, tasks: [...workflow.tasks, ...workflow.finally], path: [], holder };
     }
-    if (this.#count + inside.tasks.length <= MOST_TASKS) return inside;
+    if (this.count + inside.tasks.length <= MOST_TASKS) return inside;
     return refuse(
       `With the tasks inside its lists and inner workflows, this workflow is over the limit of ${MOST_TASKS} tasks. Split it.`,
     );
   }
 
-  #add(task: Task): void {
+  private add(task: Task): void {
     this.tasks.push(task);
-    this.#byId.set(task.id, task);
+    this.byId.set(task.id, task);
   }
 }

@@ -80,14 +80,14 @@ export class Subject {
   }
 
   /** Whatever its prompt says, an agent is told the outputs of what it waits for, or else of what its list does. */
-  #briefedOn(task: Task): string[] {
+  private briefedOn(task: Task): string[] {
     const { needs = [], after = [] } = this.outline.originOf(task).written ?? {};
     const [list] = this.outline.listsAround(task);
-    return list && !needs.length && !after.length ? this.#briefedOn(list) : [...task.needs, ...task.after];
+    return list && !needs.length && !after.length ? this.briefedOn(list) : [...task.needs, ...task.after];
   }
 
   usesOutputOf(task: Task, { id }: Task): boolean {
-    if (usesModel(task) && this.#briefedOn(task).includes(id)) return true;
+    if (usesModel(task) && this.briefedOn(task).includes(id)) return true;
     return this.readAt(this.sitesOf(task), task).some(
       ([variable, name, part]) =>
         variable === "tasks" && name === id && part !== "status" && part !== "attempted",
