@@ -129,6 +129,7 @@ beforeAll(async () => {
     },
   });
   for (const name of ["member", "listed"]) product.slack.addPerson(name);
+  product.slack.channel("operations").members.push(idOf("external"));
   await product.slack.setGroup("sre", ["approver", "member", "initiator", "guest", "external"]);
   anyReply = await as("admin").reply(await as("admin").say("A thread"), "A reply");
   for (const role of roles) directMessages.set(as(role), await as(role).dm("help"));
