@@ -210,7 +210,7 @@ describe("a read that two approvals rest on", () => {
       { inputs: { who: second.id }, others },
     );
     world.endCall(result({ hosts: [] }));
-    for (const _card of ["first", "second"]) {
+    for (let card = 0; card < 2; card++) {
       world.answer(approver, "approve", cardOf(world, "review"));
       world.endCall(result({ hosts: ["a"] }));
     }
