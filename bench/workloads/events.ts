@@ -6,19 +6,19 @@ import { mongo } from "mongoose";
 import { Pool } from "undici";
 import { labelsOf, textOf } from "../../playground/index.js";
 import type { Bench } from "../harness/bench.js";
-import { inParallel, percentile, timeOf } from "../harness/measure.js";
+import { inParallel, percentile, range, timeOf } from "../harness/measure.js";
 import { atMost, atMostTimes, type Row } from "../harness/report.js";
 import { review, workflowFile } from "../harness/shapes.js";
-import { CHANNEL, setStage } from "../harness/stage.js";
+import { setStage, writeFiles } from "../harness/stage.js";
 
-const [DELIVERIES, KEYS, PATIENCE] = [1000, 50, 180_000];
+const [DELIVERIES, KEYS, CHANNELS, PATIENCE] = [1000, 50, 25, 180_000];
 const SECRET = "the-secret-of-the-benchmark";
 const headers = { authorization: `Bearer ${SECRET}`, "content-type": "application/json" };
 
 export async function open({ uri }: { uri: string }) {
   const client = await mongo.MongoClient.connect(uri, { writeConcern: { w: "majority", journal: true } });
   const app = Fastify();
-  app.post("/hooks/alerts", async ({ body, headers: given }, reply) => {
+  app.post("/hooks/:name", async ({ body, headers: given }, reply) => {
     if (given.authorization !== headers.authorization) return reply.code(401).send();
     await client.db().collection("requests").insertOne({ body });
     return reply.code(202).send();
@@ -32,7 +32,12 @@ async function p99Of(pool: Pool, status: string, round: number): Promise<number>
   const times = await inParallel(DELIVERIES, KEYS, (index) =>
     timeOf(async () => {
       const body = JSON.stringify({ status, groupKey: `${round}/${index % KEYS}` });
-      const answer = await pool.request({ method: "POST", path: "/hooks/alerts", headers, body });
+      const answer = await pool.request({
+        method: "POST",
+        path: `/hooks/alerts${index % CHANNELS}`,
+        headers,
+        body,
+      });
       assert.equal(answer.statusCode, 202, await answer.body.text());
     }),
   );
@@ -40,16 +45,21 @@ async function p99Of(pool: Pool, status: string, round: number): Promise<number>
 }
 
 export async function events(bench: Bench): Promise<Row[]> {
-  const trigger = {
-    webhook: "alerts",
+  // A channel takes one post a second, so the runs are spread over several, each with its webhook.
+  const names = range(CHANNELS).map((index) => `alerts${index}`);
+  const webhooks = Object.fromEntries(
+    names.map((name) => [name, { as: "U0INITIATOR", verify: { bearer: SECRET } }]),
+  );
+  const config = { webhooks, limits: { eventsPerMinute: 1_000_000 } };
+  const { slack, dir, serve } = await setStage(bench, [], { config, rateLimits: false });
+  const triggers = names.map((webhook) => ({
+    webhook,
     if: 'event.status == "firing"',
     key: "${{ event.groupKey }}",
-    channel: CHANNEL,
-  };
-  const webhooks = { alerts: { as: "U0INITIATOR", verify: { bearer: SECRET } } };
-  const workflow = workflowFile("alerted", { review: review() }, { triggers: [trigger] });
-  const config = { webhooks, limits: { eventsPerMinute: 1_000_000 } };
-  const { slack, serve } = await setStage(bench, [workflow], { config, rateLimits: false });
+    channel: slack.addChannel(webhook, { members: ["initiator", "approver"] }).id,
+  }));
+  const workflow = workflowFile("alerted", { review: review() }, { triggers });
+  writeFiles(dir, { "workflows/alerted.yml": JSON.stringify(workflow) });
   const server = await serve();
   const bare = await bench.spawn<typeof open>(
     import.meta.url,
@@ -58,8 +68,7 @@ export async function events(bench: Bench): Promise<Row[]> {
   const pools = [server.url, await bare.url()].map((url) => new Pool(url, { connections: KEYS }));
   bench.afterwards(() => Promise.all(pools.map((pool) => pool.close())));
 
-  const inThreads = () =>
-    slack.messages(CHANNEL).filter(({ thread_ts, ts }) => thread_ts && thread_ts !== ts);
+  const inThreads = () => slack.messages().filter(({ thread_ts, ts }) => thread_ts && thread_ts !== ts);
   const cards = () => inThreads().filter((message) => labelsOf(message).includes("Approve")).length;
   const notes = () => inThreads().filter((message) => textOf(message).includes("At least")).length;
   const noteWrites = () =>

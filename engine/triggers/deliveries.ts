@@ -1,5 +1,6 @@
 // Events from outside. Each is stored first, then matched with the triggers, then handled in its key's queue.
 import { randomUUID } from "node:crypto";
+import { debounce } from "es-toolkit/compat";
 import { type Connection, mongo } from "mongoose";
 import { Background } from "../async/background.js";
 import { systemClock } from "../async/clock.js";
@@ -28,6 +29,8 @@ export class Deliveries {
   private readonly queues: Queues;
   private readonly redactor: Redactor;
   private readonly background: Background;
+  /** In a burst the senders are answered first, and the matching waits for a lull. */
+  private readonly matchSoon = debounce(() => this.work(UNMATCHED), 50, { maxWait: 2000 });
 
   /** Without `tell` it only stores events, and leaves them to a server. */
   constructor(
@@ -82,7 +85,7 @@ export class Deliveries {
         () => false,
         (error: unknown) => isDuplicate(error) || Promise.reject(error),
       );
-    this.work(UNMATCHED);
+    this.matchSoon();
     return { id: _id, isRepeat };
   }
 
