@@ -213,11 +213,11 @@ test("a second process takes over the sending, and repeats nothing", async () =>
   expect(messages()).toHaveLength(3);
 });
 
-test("without streams a long reply grows by edits, and its last part goes if it is never finished", async () => {
+test("without streams a long reply grows by edits, and stays, marked, if its run is canceled", async () => {
   product.slack.faults.disableStreaming();
   const { run, shows } = await beginByHand(product, "trail");
   const reply = await shows("word129");
   await product.api(people.initiator, "POST", `/runs/${run}/cancel`);
-  await until(() => textOf(reply).includes("was discarded"));
-  expect(textOf(reply)).not.toContain("word");
+  await until(() => textOf(reply).includes("Stopped here"));
+  expect(textOf(reply)).toContain("word129");
 });

@@ -1,5 +1,5 @@
 // The documented npm scripts, in a copy of the checkout. In full they take minutes, so they run small.
-import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { STORAGE_FORMAT } from "../../engine/store/database.js";
@@ -12,7 +12,8 @@ import { read } from "./pages.js";
 const commands = commandsFor("scripts").map((line) => line.split(" ").slice(2));
 
 test("no other script is documented than those below", () => {
-  expect(new Set(commands.map(([script]) => script))).toEqual(new Set(["bench", "chaos", "fixture"]));
+  const tested = ["bench", "chaos", "fixture", "schemas", "typecheck"];
+  expect(new Set(commands.map(([script]) => script))).toEqual(new Set(tested));
 });
 
 describe.runIf(isCi).concurrent("npm run", { timeout: 420_000 }, () => {
@@ -42,6 +43,15 @@ describe.runIf(isCi).concurrent("npm run", { timeout: 420_000 }, () => {
     expect(JSON.parse(printed.trim().split("\n").at(-1)!)).toMatchObject({ ours: expect.any(Number) });
     expect(readdirSync(profiles)).not.toEqual([]);
     expect(await unknownTo("bench")).toEqual([]);
+  });
+
+  test("schemas writes the schemas that are checked in, and CI checks the types", async () => {
+    const schema = join(checkout, "schemas/workflow.json");
+    rmSync(schema);
+    await shell("npm run schemas", checkout);
+
+    expect(JSON.parse(readFileSync(schema, "utf8"))).toEqual(JSON.parse(read("schemas/workflow.json")));
+    expect(read(".ci/run")).toMatch(/^npm run typecheck$/m);
   });
 
   test("fixture stores a format that has none", async () => {

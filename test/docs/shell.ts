@@ -16,6 +16,8 @@ export function partsOf(command: string, env: Env) {
 
 /** The real command line, within this process: starting one for each sample would take a minute. */
 export async function threadrun(args: string[]) {
+  // Each command leaves listeners on stdout, and Node's warning of that would end up in the output.
+  process.stdout.setMaxListeners(0);
   let output = "";
   const keep = (text: unknown) => Boolean((output += String(text)) || true);
   const spies = [

@@ -15,9 +15,14 @@ beforeAll(async () => {
     .map((name) => parse(read(`examples/workflows/${name}`)))
     .map(({ name, inputs }) => [name, { inputs, tasks }]);
   const inputs = { service: { type: "string" }, version: { type: "string", optional: true } };
+  const assistant = {
+    triggers: [{ mention: {} }],
+    tasks: { help: { agent: { prompt: "Help.", interactive: true } } },
+  };
   product = await startTestProduct({
     config: { environments: { production: {}, staging: {} } },
-    workflows: { ...Object.fromEntries(examples), deploy: { inputs, tasks } },
+    model: () => ({ text: "I have looked." }),
+    workflows: { ...Object.fromEntries(examples), deploy: { inputs, tasks }, assistant },
   });
 });
 
@@ -33,7 +38,8 @@ test.for(commandsFor("slack"))("%s", async (line) => {
   await (typed.startsWith("@") ? person.say(typed, { channel }) : person.command(typed, { channel }));
 
   if (isInvitation) return expect(product.slack.channel(channel).members).toHaveLength(2);
-  const understood = /<a form>|Completed|You have no runs|No run that you can read|lets you choose/;
+  const understood =
+    /<a form>|Completed|I have looked|You have no runs|No run that you can read|lets you choose/;
   const shown = () => textOf([product.slack.messages(channel), person.privateMessages()]);
   await expect.poll(() => (person.modal()?.submit ? "<a form>" : shown())).toMatch(understood);
 });

@@ -101,7 +101,7 @@ test("a call's copy gives the agent's reason, its consultation the question, and
   const card = await approver.waitForButton("Edit", { in: "operations" });
 
   await second.reply(card, "Why six?");
-  await direct(second, "Only the buttons decide.");
+  await direct(second, "Only the buttons decide: Approve or Reject.");
   const answer = await second.waitForMessage("Fewer would not do.");
   expect(textOf(product.slack.thread(answer))).toMatch(/Why six\?.*Fewer would not do/s);
 

@@ -14,7 +14,7 @@ const source = ["bot", "jobs", "src"]
 
 /** By method or event, as Slack documents them for the kinds of channel that the bot uses them on. */
 const scopesFor: [RegExp, string[]][] = [
-  [/^(auth\.test|apps\.connections|views\.|chat\.getPermalink|app_home_opened)/, []],
+  [/^(auth\.test|apps\.connections|blocks\.validate|views\.|chat\.getPermalink|app_home_opened)/, []],
   [/^chat\./, ["chat:write"]],
   [/^conversations\.(create|invite|kick|archive)$/, ["groups:write"]],
   [/^(conversations\.(info|members)|member_\w+_channel)$/, ["channels:read", "groups:read"]],
