@@ -1,24 +1,11 @@
 // Three real servers, each restarted whenever it ends, behind a load balancer that knows which are ready.
-import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import getPort from "get-port";
 import type { Playground } from "../../playground/index.js";
-import { packageRoot } from "../../src/package-root.js";
 import { type Child, eventually, launch } from "./children.js";
 import { tokenOf } from "./project.js";
-
-/** A build of its own, so that work on the sources meanwhile does not change what is restarted. */
-export async function build(dir: string) {
-  for (const file of ["package.json", "manifest.yml"]) cpSync(join(packageRoot, file), join(dir, file));
-  symlinkSync(join(packageRoot, "node_modules"), join(dir, "node_modules"));
-  const args = ["tsc", "-p", "tsconfig.build.json", "--outDir", join(dir, "dist")];
-  await promisify(execFile)("npx", args, { cwd: packageRoot });
-  return dir;
-}
 
 interface Server extends Child {
   url: string;

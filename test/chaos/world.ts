@@ -2,11 +2,12 @@
 import { join } from "node:path";
 import { startPlayground } from "../../playground/index.js";
 import { installedApp } from "../../src/manifest.js";
+import { build } from "../support/build.js";
 import { httpServer } from "../support/mcp.js";
 import { startModel } from "../support/model.js";
 import { clusterServer } from "./clusters.js";
 import type { Click, Evidence, Write } from "./evidence.js";
-import { build, Fleet } from "./fleet.js";
+import { Fleet } from "./fleet.js";
 import { startLedger } from "./ledger.js";
 import { ADMIN, channelNames, newcomers, OUTSIDER, ROBOT, script, writeProject } from "./project.js";
 import { randomFrom } from "./random.js";

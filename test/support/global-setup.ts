@@ -1,4 +1,4 @@
-// One real replica set for all test files. It starts when the first of them asks for it.
+// One build and one real replica set for all test files. The replica set starts when the first of them asks for it.
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
@@ -8,11 +8,13 @@ import { join } from "node:path";
 import type { TestProject } from "vitest/node";
 import { findMongod } from "../../src/embedded/binary.js";
 import type { Embedded } from "../../src/embedded/embedded.js";
+import { build } from "./build.js";
 
 declare module "vitest" {
   interface ProvidedContext {
     mongodbDesk: string;
     scratch: string;
+    bin: string;
   }
 }
 
@@ -33,6 +35,7 @@ export default async function setup(project: TestProject) {
   await once(desk.listen(0, "127.0.0.1"), "listening");
   project.provide("mongodbDesk", `http://127.0.0.1:${(desk.address() as AddressInfo).port}`);
   project.provide("scratch", scratch);
+  project.provide("bin", join(await build(await mkdtemp(join(scratch, "build-"))), "dist/src/bin.js"));
 
   return async () => {
     desk.close();

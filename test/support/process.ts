@@ -1,17 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createRequire } from "node:module";
-import { fileURLToPath, pathToFileURL } from "node:url";
-
-const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
-const bin = fileURLToPath(new URL("../../src/bin.ts", import.meta.url));
+import { inject } from "vitest";
 
 export type Env = Record<string, string | undefined>;
 
 /** The `threadrun` command as a real process. It inherits no Slack token, database or model key. */
 export function spawnCli(dir: string, args: string[], env: Env = {}) {
   const { PATH, HOME, MONGOD, XDG_CACHE_HOME } = process.env;
-  const child = spawn(process.execPath, ["--import", tsx, bin, ...args], {
+  const child = spawn(process.execPath, [inject("bin"), ...args], {
     cwd: dir,
     env: { PATH, HOME, MONGOD, XDG_CACHE_HOME, ...env },
     stdio: ["ignore", "pipe", "pipe"],

@@ -1,0 +1,18 @@
+import { execFile } from "node:child_process";
+import { cpSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { packageRoot } from "../../src/package-root.js";
+
+/**
+ * The product compiled into `dir`, without the playground's page. It starts in half the time that the
+ * sources take, and work on them meanwhile does not change what is restarted.
+ */
+export async function build(dir: string) {
+  for (const file of ["package.json", "manifest.yml"]) cpSync(join(packageRoot, file), join(dir, file));
+  for (const folder of ["node_modules", "docs", "examples", "schemas"])
+    symlinkSync(join(packageRoot, folder), join(dir, folder));
+  const args = ["tsc", "-p", "tsconfig.build.json", "--outDir", join(dir, "dist")];
+  await promisify(execFile)("npx", args, { cwd: packageRoot });
+  return dir;
+}
