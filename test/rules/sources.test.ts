@@ -123,7 +123,7 @@ test.each([
   "sum(job:http:rate5m) > 0.5",
   'http:requests:rate5m{job="api"} > 0.5',
   "svc/checkout:http:8080",
-  "// TODO remove",
+  "// remove later",
   "//services/checkout:image",
 ])("%j is no address on the web", (target) => {
   expect(fateOf(target)).toBe("started");
