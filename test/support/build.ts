@@ -4,8 +4,10 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { packageRoot } from "../../src/package-root.js";
 
+const PAGE = "dist/playground/page";
+
 /**
- * The product compiled into `dir`, without the playground's page. It starts in half the time that the
+ * The product compiled into `dir`. It starts in half the time that the
  * sources take, and work on them meanwhile does not change what is restarted.
  */
 export async function build(dir: string) {
@@ -14,5 +16,7 @@ export async function build(dir: string) {
     symlinkSync(join(packageRoot, folder), join(dir, folder));
   const args = ["tsc", "-p", "tsconfig.build.json", "--outDir", join(dir, "dist")];
   await promisify(execFile)("npx", args, { cwd: packageRoot });
+  // The browser tests build the page when they need it.
+  symlinkSync(join(packageRoot, PAGE), join(dir, PAGE));
   return dir;
 }
