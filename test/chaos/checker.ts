@@ -128,8 +128,11 @@ function hasSkippedApproval({ outcomes }: Case, resend: string) {
 const acceptsLostSession = ({ label, shown }: Click) =>
   ["Send anyway", "Send again", "It happened"].includes(label) && /session with .* was lost/.test(shown);
 
-function dueEnding({ kind, has, outcomes }: Case): Run["status"] {
+function dueEnding({ kind, has, outcomes, writes }: Case): Run["status"] {
   if (kind === "cancel" || kind === "alerted") return "canceled";
+  // `onFailure: ask` does not cover an error that follows an unknown outcome.
+  const isInDoubt = Object.values(outcomes).at(-1)?.status === "resend";
+  if (kind === "asking" && isInDoubt && !writes.some(({ step }) => step === "write")) return "failed";
   // An approval of Send again that is refused or expires only opens the recovery again.
   const gates = takeWhile(Object.values(outcomes), ({ status }) => status !== "resend");
   const gateWas = (ending: string) => gates.some(({ status }) => status === ending);

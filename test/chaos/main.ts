@@ -64,7 +64,8 @@ async function play(world: World): Promise<Evidence> {
   for (const [index, round] of rounds.entries()) {
     while (begun < ((index + 1) * options.runs) / rounds.length)
       void meanwhile(startRun(world, begun++)).then(() => done++);
-    striking.push(meanwhile(flap(world, `alert-${index}`)));
+    // They all go to one channel, which takes one post a second.
+    if (index % 4 === 0) striking.push(meanwhile(flap(world, `alert-${index}`)));
     for (const strike of round) {
       await sleep(1000 + random.below(1500));
       striking.push(meanwhile(strikes[strike](world, world.random(`${strike} ${index}`))));
