@@ -1,10 +1,8 @@
 // Slack shows a stream live only to the one person whom it is addressed to. The others see its first words until it ends.
 import { compact, takeRightWhile, uniq } from "es-toolkit/array";
 import { known } from "../../engine/rules/lookup.js";
-import type { Entry, RunState, Source } from "../../engine/rules/state.js";
-
-/** After these starts the initiator is in Slack, and waits for the thread. */
-const startsByHand: Source[] = ["command", "home", "shortcut", "message", "follow_up", "playground"];
+import type { Entry, RunState } from "../../engine/rules/state.js";
+import { isByHand } from "./claim.js";
 
 /** The one person whom a reply answers. Where several read it, or nobody in particular, there is none. */
 export function recipientOf(state: RunState, { session, task }: Entry): string | undefined {
@@ -21,6 +19,6 @@ export function recipientOf(state: RunState, { session, task }: Entry): string |
   if (one) return other ? undefined : one;
 
   const isAlone = state.participants.size === 1 && state.watchers.size === 0;
-  const isWaiting = state.audience === "participants" || startsByHand.includes(state.source);
+  const isWaiting = state.audience === "participants" || isByHand(state);
   return isAlone && isWaiting ? state.initiator.id : undefined;
 }

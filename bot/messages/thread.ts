@@ -6,6 +6,7 @@ import { personOf } from "../../engine/rules/people.js";
 import type { Input, RunState } from "../../engine/rules/state.js";
 import type { Workflow } from "../../engine/workflow/types.js";
 import { count } from "../../views/text.js";
+import { type Claim, UPKEEP } from "../delivery/slack/fairness.js";
 import { pagesOf } from "../directory/cached-read.js";
 import { explain, refusalOf } from "../errors.js";
 import type { Services } from "../services.js";
@@ -84,9 +85,12 @@ async function messagesAbove(
 ): Promise<Posted[]> {
   if (thread === ts) return [];
   const signal = AbortSignal.timeout(READ_TIMEOUT);
+  const claim = (): Claim => ({ ...UPKEEP, isByHand: true });
   const pages = pagesOf((cursor) =>
-    delivery.limiter.onTurn({ method: "conversations.replies", priority: () => "request" }, signal, () =>
-      slack.client.conversations.replies({ channel, ts: thread, latest: ts, limit: 999, cursor }),
+    delivery.limiter.onTurn(
+      { method: "conversations.replies", priority: () => "request", claim },
+      signal,
+      () => slack.client.conversations.replies({ channel, ts: thread, latest: ts, limit: 999, cursor }),
     ),
   );
   // Slack repeats the thread's first message on every page.

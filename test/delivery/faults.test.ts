@@ -3,7 +3,7 @@ import { labelsOf, textOf } from "../../playground/index.js";
 import { finish, use } from "../support/model.js";
 import { people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
-import { begin, beginByHand, gated } from "./support.js";
+import { begin, beginByHand, gated, review } from "./support.js";
 
 const words = Array.from({ length: 30 }, (_, at) => `word${100 + at} `);
 const faults = new Map<string, (method: string, args: any) => any>();
@@ -24,6 +24,7 @@ beforeAll(async () => {
     slackLimits: { "chat.update": 500 },
     workflows: {
       gated: gated(),
+      blocked: { tasks: { tell: { say: "A forbidden word." }, review: { needs: ["tell"], ...review() } } },
       talk: { tasks: { work: { agent: { prompt: "TALK" } } } },
       trail: { tasks: { work: { agent: { prompt: "TRAIL" } } } },
       write: { tasks: { work: { agent: { prompt: "WRITE" } } } },
@@ -112,6 +113,30 @@ describe.concurrent("when Slack fails", () => {
     expect(messages().filter(({ stream }) => stream)).toEqual([]);
   });
 
+  test("one refusal that nobody has heard of loses nothing, of a post or of an edit", async () => {
+    const refusal = { error: "never_heard_of" };
+    const plan = once(
+      ["chat.postMessage", undefined],
+      ["chat.postMessage", refusal],
+      ["chat.update", refusal],
+    );
+    const { run, shows, messages, caughtUp } = await begin(product, "gated", plan);
+    await shows("Approval needed");
+    await approve(run);
+    await caughtUp();
+    expect(messages().map(labelsOf)).toEqual([["Details"], [], ["Details", "Try again", "Follow up"]]);
+  });
+
+  test("a message that Slack will never take has a note in its place, and the card after it is shown", async () => {
+    const refuseWord = (channel: string) =>
+      faults.set(channel, (_, args) =>
+        JSON.stringify(args).includes("forbidden") ? { error: "blocked_by_policy" } : undefined,
+      );
+    const { shows, messages } = await begin(product, "blocked", refuseWord);
+    expect(labelsOf(await shows("Approval needed"))).toContain("Approve");
+    expect(textOf(messages()[1])).toContain("Slack would not show this message");
+  });
+
   test("a deleted root spills nothing into the channel, and the initiator is told", async () => {
     const { run, root, shows, messages, caughtUp } = await begin(product, "gated");
     await shows("Approval needed");
@@ -188,6 +213,22 @@ describe.concurrent("when Slack fails", () => {
     await shows("kept outside Slack");
     expect((await product.engine.read(run))?.files.get("plan.doc")?.status).toBe("failed");
   });
+});
+
+test("the thread's card and the run card close before a copy", async () => {
+  const { run, channel, shows, directTo, caughtUp } = await begin(product, "gated");
+  await shows("Approval needed");
+  await caughtUp();
+  const [copy] = directTo("approver");
+  const before = product.slack.calls.length;
+  await approve(run);
+  await caughtUp();
+  const edited = product.slack.calls
+    .slice(before)
+    .flatMap(({ method, args }) =>
+      method === "chat.update" && (args.ts === copy.ts || args.channel === channel) ? args.channel : [],
+    );
+  expect(edited.slice(0, 3)).toEqual([channel, channel, copy.channel]);
 });
 
 test("a post that is told to wait for seconds holds back the posts to every channel", async () => {

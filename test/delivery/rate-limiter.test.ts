@@ -13,10 +13,20 @@ beforeEach(() => {
 });
 afterEach(() => vi.useRealTimers());
 
-function ask(method, priority, times = 1, channel?: string) {
+const person = { initiator: "person", isByHand: true };
+
+/** Asks for new channels on the claim's account, and notes each under its initiator or `name`. */
+function create(claim, times = 1, name = claim.initiator) {
+  const need = { method: "conversations.create", priority: () => "request", claim: () => claim } as const;
+  for (let turn = 0; turn < times; turn++) void limiter.onTurn(need, signal, async () => sent.push(name));
+}
+
+function ask(method, priority, times = 1, channel?: string, claim: object = person) {
   for (let turn = 0; turn < times; turn++) {
-    void limiter.onTurn({ method, channel, priority: () => priority }, AbortSignal.any([signal]), async () =>
-      sent.push(channel ? `${priority} in ${channel}` : priority),
+    void limiter.onTurn(
+      { method, channel, priority: () => priority, claim: () => claim as any },
+      AbortSignal.any([signal]),
+      async () => sent.push(channel ? `${priority} in ${channel}` : priority),
     );
   }
 }
@@ -40,6 +50,38 @@ test("a full channel holds up no other, and serves a card first when it opens", 
   await vi.advanceTimersByTimeAsync(5100);
   expect(sent.slice(5, 7)).toEqual(["progress in B", "request in A"]);
   expect(sent).toHaveLength(11);
+});
+
+test("a storm leaves room for another program and for people, who do not wait", async () => {
+  create({ initiator: "storm" }, 100);
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(sent).toHaveLength(16);
+  create({ initiator: "other" }, 5);
+  await vi.advanceTimersByTimeAsync(10);
+  create(person, 2);
+  await vi.advanceTimersByTimeAsync(10);
+  expect(sent.slice(16)).toEqual(["other", "other", "person", "person"]);
+});
+
+test("people go first, then near deadlines, and then initiators take turns", async () => {
+  const inMinutes = (minutes: number) => Date.now() + minutes * 60_000;
+  create({ initiator: "a" }, 3);
+  create({ initiator: "b", deadline: inMinutes(7 * 24 * 60) }, 1, "b in a week");
+  create({ initiator: "b", deadline: inMinutes(24 * 60) }, 1, "b in a day");
+  create({ initiator: "c", deadline: inMinutes(5) }, 2, "c soon");
+  create(person);
+  await vi.advanceTimersByTimeAsync(10);
+  expect(sent).toEqual(["person", "c soon", "c soon", "b in a day", "a", "b in a week", "a", "a"]);
+});
+
+test("in a channel that a program fills, a person's next post does not wait again", async () => {
+  ask("chat.postMessage", "request", 50, "A", { initiator: "storm" });
+  await vi.advanceTimersByTimeAsync(10);
+  ask("chat.postMessage", "result", 1, "A");
+  await vi.advanceTimersByTimeAsync(5100);
+  ask("chat.postMessage", "result", 1, "A");
+  await vi.advanceTimersByTimeAsync(10);
+  expect(sent.slice(5)).toEqual(["result in A", "request in A", "request in A", "result in A"]);
 });
 
 test("a turn that is no longer needed ends its wait, though the method has no room", async () => {

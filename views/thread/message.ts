@@ -2,8 +2,16 @@ import type { KnownBlock } from "@slack/types";
 import { inline } from "../text.js";
 import type { Names } from "./fields.js";
 
-/** The order in which Slack's rate limits are spent. */
-export const priorities = ["request", "notice", "result", "closing", "progress", "streaming"] as const;
+/** The order in which Slack's rate limits are spent. `copy` is the closing of a direct message. */
+export const priorities = [
+  "request",
+  "notice",
+  "result",
+  "closing",
+  "copy",
+  "progress",
+  "streaming",
+] as const;
 export type Priority = (typeof priorities)[number];
 
 /** One Slack message as it should be now. */

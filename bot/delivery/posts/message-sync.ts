@@ -7,7 +7,7 @@ import type { Message, Priority } from "../../../views/thread/message.js";
 import { explain, refusalIn, refusalOf } from "../../errors.js";
 import type { RunChannel } from "../channel/run-channel.js";
 import type { SlackGateway } from "../slack/gateway.js";
-import { sendReadably } from "./fallback.js";
+import { contentOf, MOST_REFUSALS } from "./fallback.js";
 import { type Edit, IN_ORDER, type NewPost, type Operation, plan, type Write } from "./plan.js";
 import { hashOf, type Post, type Wanted } from "./post.js";
 import { markings, type Posting } from "./posting.js";
@@ -15,6 +15,11 @@ import type { RunPosts } from "./store.js";
 
 const channelRefusals = /^(is_archived|is_inactive|not_in_channel|channel_not_found|restricted_action)/;
 const threadRefusals = /^(thread_not_found|invalid_thread_ts|cannot_reply_to_message|message_not_found)$/;
+const editRefusals = /^(cant_update_message|edit_window_closed|cant_delete_message)$/;
+
+const RETRY_PAUSE_MS = 200;
+/** The longest that a copy's closing waits for the thread's. It outlasts the delay of the run card's edit. */
+const THREAD_FIRST_MS = 3500;
 
 /** Carries out the plan for one run's messages, until Slack shows all that are wanted. */
 export class MessageSync {
@@ -40,8 +45,8 @@ export class MessageSync {
   want(messages: Message[]): void {
     const now = this.background.clock.elapsed();
     const wanted = messages.map((message) => {
-      const since = this.wanted.get(message.key)?.since ?? now;
-      return { ...message, hash: hashOf([message.text, message.blocks]), since };
+      const { since = now, refusals } = this.wanted.get(message.key) ?? {};
+      return { ...message, hash: hashOf([message.text, message.blocks]), since, refusals };
     });
     for (const message of wanted) this.wanted.set(message.key, message);
     this.start(this.plan(wanted));
@@ -52,7 +57,7 @@ export class MessageSync {
       now: this.background.clock.elapsed(),
       lastPostAt: this.lastPostAt,
       channel: this.channel.status,
-      streaming: this.gateway.limiter.streaming(this.channel.record.channel),
+      streaming: this.gateway.limiter.streaming(this.gateway.claim, this.channel.record.channel),
     });
   }
 
@@ -90,7 +95,9 @@ export class MessageSync {
       case "upload":
         return this.upload(operation);
       case "chat.update":
-        return (await this.closeThroughClick(operation)) || this.writeOnTurn(operation);
+        if (await this.closeThroughClick(operation)) return;
+        if (operation.priority === "copy") await this.threadClosed();
+        return this.writeOnTurn(operation);
       case "chat.postMessage":
         return this.writeOnTurn(operation, operation.channel);
       case "chat.startStream":
@@ -99,6 +106,17 @@ export class MessageSync {
       case "chat.delete":
         return this.writeOnTurn(operation);
     }
+  }
+
+  /** Everyone sees the run card and the thread's cards, so they close before the copies, which one person sees. */
+  private async threadClosed(): Promise<void> {
+    const { background } = this;
+    const edits = [...this.wanted.values()]
+      .filter(
+        ({ place, priority }) => place.kind === "root" || (place.kind === "reply" && priority === "closing"),
+      )
+      .map(({ key }) => background.finished(key));
+    if (edits.length > 0) await Promise.race([Promise.all(edits), background.sleep(THREAD_FIRST_MS)]);
   }
 
   /** The wait for a turn may be long. What is sent is what the plan says when the turn comes, if it still needs this method. */
@@ -139,9 +157,12 @@ export class MessageSync {
       await posts.update(post, { isStreaming: undefined, hash: undefined });
       post.writtenAt = undefined;
     } else {
-      await sendReadably(blocksOf(post, message), (blocks) =>
-        gateway.client.chat.update({ channel, ts, text: message.text, blocks, ...markings(post) }),
-      );
+      await gateway.client.chat.update({
+        channel,
+        ts,
+        ...contentOf(message, prefixOf(post)),
+        ...markings(post),
+      });
       post.edits = (post.edits ?? 0) + 1;
       await posts.update(post, { hash: message.hash });
     }
@@ -155,31 +176,47 @@ export class MessageSync {
       if (refusal === "streaming_state_conflict") return (write.post.isStreaming = true);
       if (refusal === "missing_scope")
         throw new Error("The Slack app lacks chat:write. An admin needs to reinstall it from manifest.yml.");
-      const changes = refusal === "message_not_found" ? { isGone: true } : { isSealed: true };
+      const isGone = refusal === "message_not_found";
+      if (!isGone && !isChannelClosed && !editRefusals.test(refusal) && (await this.tryAgain(key))) return;
+      const changes = isGone ? { isGone } : { isSealed: true };
       await (isChannelClosed ? channel.update({ closed: refusal }) : posts.update(write.post, changes));
       return this.onChange();
     }
     if (place.kind === "direct") {
+      if (!channelRefusals.test(refusal) && (await this.tryAgain(key))) return;
       this.logger.warn({ run: posts.run, user: place.user, refusal }, "Slack refused a direct message.");
       return this.wanted.delete(key);
     }
     if (write.type === "chat.startStream" && !isChannelClosed)
       return this.gateway.limiter.noteStreamRefused();
     const root = place.kind === "reply" && threadRefusals.test(refusal) && posts.rootOf(place.session);
-    return root ? posts.update(root, { isGone: true }) : channel.update({ closed: refusal });
+    if (root) return posts.update(root, { isGone: true });
+    if (!isChannelClosed && (await this.tryAgain(key))) return;
+    // Slack takes not even the stand-in, so the cause is not this message.
+    return channel.update({ closed: refusal });
+  }
+
+  /** Has a refused message sent again in a plainer form. Resolves to false once none is left. */
+  private async tryAgain(key: string): Promise<boolean> {
+    const message = this.wanted.get(key);
+    const refusals = (message?.refusals ?? 0) + 1;
+    if (!message || refusals > MOST_REFUSALS) return false;
+    message.refusals = refusals;
+    await this.background.sleep(RETRY_PAUSE_MS);
+    return true;
   }
 
   /** Edits are the scarcest calls, and a card that was just clicked can be closed without one. */
   private async closeThroughClick({ message, post }: Edit): Promise<boolean> {
     if (post.rootOf || message.priority !== "closing") return false;
-    const blocks = blocksOf(post, message);
+    const { text, blocks } = contentOf(message, prefixOf(post));
     // Slack is not known to take Markdown blocks this way.
     if (blocks.some(({ type }) => type === "markdown")) return false;
     post.hash = undefined;
     const responseUrl = await this.posts.takeResponseUrl(post);
     if (!responseUrl) return false;
     try {
-      await this.gateway.replaceClicked(responseUrl, { text: message.text, blocks, ...markings(post) });
+      await this.gateway.replaceClicked(responseUrl, { text, blocks, ...markings(post) });
     } catch {
       return false;
     }
@@ -205,7 +242,4 @@ export class MessageSync {
   }
 }
 
-const blocksOf = ({ prefix = "[]" }: Post, { blocks }: Message): KnownBlock[] => [
-  ...(JSON.parse(prefix) as KnownBlock[]),
-  ...blocks,
-];
+const prefixOf = ({ prefix = "[]" }: Post): KnownBlock[] => JSON.parse(prefix) as KnownBlock[];

@@ -111,23 +111,30 @@ function nextPost(next: NewPost, unconfirmed: Post | undefined, conditions: Cond
     return { type: "chat.startStream", priority: "progress", ...next };
   // What is ahead of a card is as urgent as the card, and the start of a thread is more than progress.
   const waiting = [message, ...behind].map((one) => (one.place.kind === "root" ? "result" : one.priority));
-  return { type: "chat.postMessage", priority: priorities.find((one) => waiting.includes(one))!, ...next };
+  const urgency = priorities.find((one) => waiting.includes(one))!;
+  // After a refusal it goes alone, since any message in its post may have been the cause.
+  return { type: "chat.postMessage", priority: urgency, ...next, ...(message.refusals && { behind: [] }) };
 }
 
 /** A stream is added to while that is possible. After that it is closed, and the post is edited. */
 function nextEdit(message: Wanted, post: Post, now: number): Operation {
-  const { key: queue, stream, isFinal, priority } = message;
+  const { key: queue, stream } = message;
   if (message.isWithdrawn) return { type: "chat.delete", priority: "closing", queue, message, post };
   const ms = editDueAt(message, post) - now;
   if (ms > 0) return { type: "wait", queue, ms };
   const edit = { queue, message, post };
-  if (!post.isStreaming) return { type: "chat.update", priority: isFinal ? "closing" : priority, ...edit };
+  if (!post.isStreaming) return { type: "chat.update", priority: priorityOfEdit(message), ...edit };
   const { streamed } = post;
   const canAppend = streamed && now < streamed.since + STREAM_LIFE_MS && stream?.startsWith(streamed.text);
   const addition = canAppend && stream?.slice(streamed.text.length);
   return addition
     ? { type: "chat.appendStream", priority: "streaming", addition, ...edit }
     : { type: "chat.stopStream", priority: "closing", ...edit };
+}
+
+function priorityOfEdit({ priority, isFinal, place }: Wanted): Priority {
+  if (!isFinal && priority !== "closing") return priority;
+  return place.kind === "direct" ? "copy" : "closing";
 }
 
 function editDueAt({ priority, isFinal, place, since }: Wanted, post: Post): number {

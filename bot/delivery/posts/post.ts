@@ -51,6 +51,8 @@ export interface Wanted extends Message {
   hash: string;
   /** Since when Slack has been behind on it, by `Clock.elapsed`. */
   since: number;
+  /** How often Slack has refused it in that time, for no fault of its place. */
+  refusals?: number;
 }
 
 export const hashOf = (value: unknown): string =>

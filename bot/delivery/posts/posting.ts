@@ -10,7 +10,7 @@ import { putFile } from "../../file-host.js";
 import type { Identity } from "../../slack.js";
 import { type SlackGateway, wasNotDone } from "../slack/gateway.js";
 import { bundleOf } from "./bundle.js";
-import { sendReadably } from "./fallback.js";
+import { contentOf } from "./fallback.js";
 import type { NewPost } from "./plan.js";
 import type { Post, Wanted } from "./post.js";
 import type { RunPosts } from "./store.js";
@@ -57,7 +57,7 @@ export class Posting {
     const { place } = next.message;
     const lastTask = place.kind === "reply" ? posts.lastTaskIn.get(place.session) : undefined;
     const { message, prefix: above, ...shared } = bundleOf(next, lastTask);
-    const { key, hash, text, stream = "" } = message;
+    const { key, hash, stream = "" } = message;
     const prefix = JSON.stringify(above);
     const post = await posts.intend({
       key,
@@ -68,12 +68,12 @@ export class Posting {
       ...(place.kind === "direct" && { user: place.user, request: place.request }),
       ...(asStream && { isStreaming: true }),
     });
-    const all = [...above, ...message.blocks];
-    const fields = { channel, thread_ts: thread, text, ...markings(post) };
-    const sent = asStream
-      ? this.startStream(post, all, message)
-      : sendReadably<Receipt>(all, (blocks) => gateway.client.chat.postMessage({ ...fields, blocks }));
-    const receipt = await sent.catch(async (error: unknown) => {
+    const content = contentOf(message, above);
+    const send = async (): Promise<Receipt> =>
+      asStream
+        ? this.startStream(post, content.blocks, message)
+        : gateway.client.chat.postMessage({ channel, thread_ts: thread, ...content, ...markings(post) });
+    const receipt = await send().catch(async (error: unknown) => {
       if (wasNotDone(error)) await posts.forget(post);
       throw error;
     });

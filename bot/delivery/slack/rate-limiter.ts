@@ -2,8 +2,9 @@ import { WebAPIRateLimitedError } from "@slack/web-api";
 import { LRUCache } from "lru-cache";
 import { backoff } from "../../../engine/async/backoff.js";
 import type { Clock } from "../../../engine/async/clock.js";
-import { type Priority, priorities } from "../../../views/thread/message.js";
+import type { Priority } from "../../../views/thread/message.js";
 import { refusalOf } from "../../errors.js";
+import { allowanceOf, type Claim, inTurn, UPKEEP } from "./fairness.js";
 
 /** The fewest calls of each method that Slack grants in a minute. */
 export const slackLimits = {
@@ -31,18 +32,11 @@ export const slackLimits = {
 export type RateLimits = typeof slackLimits;
 export type Method = keyof RateLimits;
 
-/** How much of a minute's calls each priority may use up. The rest is kept for what may come that matters more. */
-const shares: Record<Priority, number> = {
-  request: 1,
-  notice: 0.9,
-  result: 0.9,
-  closing: 0.9,
-  progress: 0.7,
-  streaming: 0.5,
-};
-
 /** A channel takes about one post a second, in short bursts. */
 const CHANNEL_BURST = 5;
+
+/** Programs leave this much of a channel's burst for so long after a person's run has needed the channel. */
+const KEPT_FOR_PERSON = { posts: 2, ms: 10_000 };
 
 /** Notices to a large group go a few at a time. All at once, they would hold up the click that answers them. */
 const NOTICES_AT_ONCE = 10;
@@ -52,6 +46,8 @@ export interface Need {
   method: Method;
   /** Only for `chat.postMessage`, which has a limit for each channel too. */
   channel?: string;
+  /** Without one, it is upkeep. */
+  claim?(): Claim;
   /**
    * Asked again whenever turns are given, since the call may have become more urgent. Undefined means that
    * it is no longer needed: its wait then ends, and uses up nothing.
@@ -65,33 +61,59 @@ class Window {
   pausedUntil = 0;
   /** Calls in a row that failed by a fault. */
   faults = 0;
-  private readonly answers: number[] = [];
+  personWaitedAt = -Infinity;
+  private readonly answers: { at: number; initiator: string }[] = [];
+  /** How many of the calls in flight and of `answers` each initiator has made. */
+  private readonly used = new Map<string, number>();
 
   constructor(
-    private readonly size: number,
+    readonly size: number,
     private readonly period: number,
   ) {}
 
-  answered(at: number): void {
-    this.inFlight--;
-    if (this.answers.push(at) > this.size) this.answers.shift();
+  /** Gives the function to call with the time of its answer. */
+  begin({ initiator }: Claim): (at: number) => void {
+    this.inFlight++;
+    this.count(initiator, 1);
+    return (at) => {
+      this.inFlight--;
+      this.answers.push({ at, initiator });
+    };
   }
 
-  opensAt(share: number): number {
-    const room = Math.ceil(this.size * share) - this.inFlight;
+  usedBy({ initiator }: Claim): number {
+    return this.used.get(initiator) ?? 0;
+  }
+
+  /** Forgets the calls that no longer count. */
+  slideTo(now: number): this {
+    while (this.answers[0] && this.answers[0].at + this.period <= now)
+      this.count(this.answers.shift()!.initiator, -1);
+    return this;
+  }
+
+  /** When fewer than `allowance` calls count. */
+  opensAt(allowance: number): number {
+    const room = allowance - this.inFlight;
     if (room <= 0) return Infinity;
-    return Math.max(this.pausedUntil, (this.answers.at(-room) ?? -Infinity) + this.period);
+    return Math.max(this.pausedUntil, (this.answers.at(-room)?.at ?? -Infinity) + this.period);
+  }
+
+  private count(initiator: string, change: number): void {
+    const count = (this.used.get(initiator) ?? 0) + change;
+    if (count > 0) this.used.set(initiator, count);
+    else this.used.delete(initiator);
   }
 }
 
-/** Gives out turns to call Slack, within its rate limits and in order of priority. A process has one. */
+/** Gives out turns to call Slack, within its rate limits and in a fair order. A process has one. */
 export class RateLimiter {
   private readonly methods = windows<Method>((method) => new Window(this.limits[method], 60_000));
   private readonly channels = windows<string>(() => new Window(CHANNEL_BURST, CHANNEL_BURST * 1000));
   private readonly waiting = new Set<{
     need: Need;
     signal: AbortSignal;
-    grant: (counted: Window[]) => void;
+    grant: (answered?: () => void) => void;
   }>();
   private timer: NodeJS.Timeout | undefined;
   private isAboutToGive = false;
@@ -104,11 +126,11 @@ export class RateLimiter {
 
   /** Calls `send` when it is the need's turn. Rejects if `signal` aborts before that. */
   async onTurn<Answer>(need: Need, signal: AbortSignal, send: () => Promise<Answer>): Promise<Answer> {
-    const counted = await new Promise<Window[]>((grant) => {
+    const answered = await new Promise<(() => void) | undefined>((grant) => {
       this.waiting.add({ need, signal, grant });
       this.giveTurnsSoon();
     });
-    if (counted.length === 0) signal.throwIfAborted();
+    if (!answered) signal.throwIfAborted();
     try {
       const answer = await send();
       this.methods.memo(need.method).faults = 0;
@@ -117,22 +139,22 @@ export class RateLimiter {
       this.pauseAfter(error, need);
       throw error;
     } finally {
-      for (const window of counted) window.answered(this.clock.elapsed());
+      answered?.();
       this.giveTurnsSoon();
     }
   }
 
   /** Whether a call of this priority would go at once. */
-  hasRoom(method: Method, priority: Priority, channel?: string): boolean {
-    return this.opensAt(method, priority, channel) <= this.clock.elapsed();
+  hasRoom(method: Method, priority: Priority, claim = UPKEEP, channel?: string): boolean {
+    return this.opensAt(method, priority, claim, channel) <= this.clock.elapsed();
   }
 
   /** How a reply that is still being written can be shown just now. Under load it waits until it is whole. */
-  streaming(channel: string | undefined): "stream" | "edit" | "wait" {
-    if (!this.hasRoom("chat.update", "streaming")) return "wait";
+  streaming(claim: Claim, channel: string | undefined): "stream" | "edit" | "wait" {
+    if (!this.hasRoom("chat.update", "streaming", claim)) return "wait";
     if (this.clock.elapsed() - this.streamsRefusedAt > 600_000)
-      return this.hasRoom("chat.startStream", "progress") ? "stream" : "wait";
-    return this.hasRoom("chat.postMessage", "streaming", channel) ? "edit" : "wait";
+      return this.hasRoom("chat.startStream", "progress", claim) ? "stream" : "wait";
+    return this.hasRoom("chat.postMessage", "streaming", claim, channel) ? "edit" : "wait";
   }
 
   /** Some workspaces cannot stream. Edits stand in, and streams are tried again after ten minutes. */
@@ -154,9 +176,14 @@ export class RateLimiter {
     window.pausedUntil = Math.max(window.pausedUntil, this.clock.elapsed() + pause);
   }
 
-  private opensAt(method: Method, priority: Priority, channel = ""): number {
-    const inChannel = this.channels.get(channel)?.opensAt(1) ?? 0;
-    return Math.max(this.methods.memo(method).opensAt(shares[priority]), inChannel);
+  private opensAt(method: Method, priority: Priority, claim: Claim, channel = ""): number {
+    const now = this.clock.elapsed();
+    const whole = this.methods.memo(method).slideTo(now);
+    const opensAt = whole.opensAt(allowanceOf(whole.size, priority, claim, whole.usedBy(claim)));
+    const local = this.channels.get(channel)?.slideTo(now);
+    if (!local) return opensAt;
+    const isYielding = !claim.isByHand && now < local.personWaitedAt + KEPT_FOR_PERSON.ms;
+    return Math.max(opensAt, local.opensAt(local.size - (isYielding ? KEPT_FOR_PERSON.posts : 0)));
   }
 
   private giveTurnsSoon(): void {
@@ -168,25 +195,30 @@ export class RateLimiter {
     this.isAboutToGive = false;
     clearTimeout(this.timer);
     const now = this.clock.elapsed();
-    const ranked = [];
+    const contenders = [];
     for (const waiter of this.waiting) {
-      const priority = !waiter.signal.aborted && waiter.need.priority();
-      if (priority) ranked.push({ waiter, priority });
-      else if (this.waiting.delete(waiter)) waiter.grant([]);
+      const { need, signal } = waiter;
+      const priority = !signal.aborted && need.priority();
+      if (priority) {
+        const { method } = need;
+        const claim = need.claim?.() ?? UPKEEP;
+        const used = this.methods.memo(method).slideTo(now).usedBy(claim);
+        contenders.push({ waiter, method, priority, claim, used });
+      } else if (this.waiting.delete(waiter)) waiter.grant();
     }
-    ranked.sort((one, other) => priorities.indexOf(one.priority) - priorities.indexOf(other.priority));
     let next = Infinity;
-    for (const { waiter, priority } of ranked) {
-      const { need } = waiter;
-      const whole = this.methods.memo(need.method);
-      const opensAt = this.opensAt(need.method, priority, need.channel);
+    for (const { waiter, method, priority, claim } of inTurn(contenders, this.clock.now())) {
+      const { channel } = waiter.need;
+      const whole = this.methods.memo(method);
+      if (channel && claim.isByHand) this.channels.memo(channel).personWaitedAt = now;
+      const opensAt = this.opensAt(method, priority, claim, channel);
       // A long wait is cut short, so that an abort or a change of priority is noticed.
       if (opensAt > now) next = Math.min(next, opensAt, now + 250);
       else if (priority !== "notice" || whole.inFlight < NOTICES_AT_ONCE) {
-        const counted = need.channel ? [whole, this.channels.memo(need.channel)] : [whole];
-        for (const window of counted) window.inFlight++;
+        const counted = channel ? [whole, this.channels.memo(channel)] : [whole];
+        const ends = counted.map((window) => window.begin(claim));
         this.waiting.delete(waiter);
-        waiter.grant(counted);
+        waiter.grant(() => ends.forEach((end) => end(this.clock.elapsed())));
       }
     }
     if (next < Infinity) this.timer = setTimeout(() => this.giveTurns(), next - now).unref();
