@@ -40,10 +40,15 @@ test("behind a proxy, only a refusal counts as unsent", async () => {
       received.push({ headers, meta: body.params._meta });
       return response.writeHead(body.params.arguments.amount).end();
     }
-    const answer = await fetch(ops.config.url, { method: "POST", headers, body: JSON.stringify(body) });
-    return response
-      .writeHead(answer.status, { "content-type": answer.headers.get("content-type")! })
-      .end(await answer.text());
+    try {
+      const answer = await fetch(ops.config.url, { method: "POST", headers, body: JSON.stringify(body) });
+      return response
+        .writeHead(answer.status, { "content-type": answer.headers.get("content-type")! })
+        .end(await answer.text());
+    } catch {
+      // The test has ended and stopped the server, while the client was listing its tools again.
+      return response.destroy();
+    }
   }).listen(0, "127.0.0.1");
   await once(proxy, "listening");
   const url = `http://127.0.0.1:${(proxy.address() as any).port}/mcp`;
