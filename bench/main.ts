@@ -10,6 +10,7 @@ import { markdownOf, type Row, summaryOf } from "./harness/report.js";
 import { attachment } from "./workloads/attachment.js";
 import { burst } from "./workloads/burst.js";
 import { chain, fan, gate, gateOne, long } from "./workloads/compared.js";
+import { idle, roundTrips } from "./workloads/database.js";
 import { documents } from "./workloads/documents.js";
 import { events } from "./workloads/events.js";
 import { firstCall } from "./workloads/first-call.js";
@@ -26,6 +27,8 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   ...compared,
   "first-call": firstCall,
   waiting,
+  idle,
+  "round-trips": roundTrips,
   due,
   burst,
   events,

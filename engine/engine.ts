@@ -60,6 +60,7 @@ export class Engine {
   readonly library: Library;
   readonly logger: Logger;
   readonly events: Runtime["events"];
+  readonly quiet: Runtime["quiet"];
   private readonly database: Database;
   private readonly runtime: Runtime;
   private readonly starter: Starter;
@@ -75,6 +76,7 @@ export class Engine {
     this.logger = logger;
     this.runtime = new Runtime(database, config, directory, logger, effects);
     this.events = this.runtime.events;
+    this.quiet = this.runtime.quiet;
     this.starter = new Starter(this.runtime, directory, library, (run) => this.read(run));
     this.redactor = createRedactor(config.secrets);
   }

@@ -108,7 +108,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const tracing = await startTracing(engine, project.env);
   teardown.add(() => tracing.close());
 
-  const jobs = new Jobs({ connection }, logger);
+  const jobs = new Jobs({ connection, quiet: engine.quiet }, logger);
   const schedules = new Schedules(engine, connection, tellOfRefusal({ slack, engine, logger }));
   const signals = await Signals.open(engine, database);
   const workers = new Workers(engine, database);

@@ -59,7 +59,7 @@ export async function openEngine(
   };
   const effects = { tools, blobs, agent: createAgent({ config, blobs, logger }) };
   const engine = new Engine({ database, config, directory, library, logger, effects });
-  const jobs = new Jobs(database, logger);
+  const jobs = new Jobs({ ...database, quiet: engine.quiet }, logger);
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
 
   const [finished, requests] = [new Arrivals<RunState>(), new Arrivals<string>()];

@@ -3,17 +3,22 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addressFrom, slackSettingsFrom } from "../../src/environment.js";
 import { createLogger } from "../../src/logger.js";
-import { startProduct } from "../../src/product.js";
+import { type ProductOptions, startProduct } from "../../src/product.js";
 import { loadProject } from "../../src/project/load.js";
 import type { Env } from "../../src/project/variables.js";
 import { drawTab, textTabs } from "./details.js";
 import { inParallel, MB, timeOf } from "./measure.js";
 
-export async function open({ dir, env }: { dir: string; env: Env }) {
+export async function open({
+  dir,
+  env,
+  slackLimits,
+}: { dir: string; env: Env } & Pick<ProductOptions, "slackLimits">) {
   const project = await loadProject(dir, env);
   const product = await startProduct({
     use: "serve",
     project,
+    slackLimits,
     databaseUri: env.MONGODB_URI!,
     slack: slackSettingsFrom(env),
     address: addressFrom(env),

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
+import type { RateLimits } from "../../bot/delivery/slack/rate-limiter.js";
 import { startPlayground } from "../../playground/index.js";
 import { installedApp } from "../../src/manifest.js";
 import type { Bench } from "./bench.js";
@@ -46,9 +47,13 @@ export async function setStage(
   const { uri } = await bench.mongo();
   const env = { MONGODB_URI: uri, PORT: "0", ...slack.env("http") };
 
-  async function serve() {
+  async function serve(slackLimits?: Partial<RateLimits>) {
     const began = performance.now();
-    const inside = await bench.spawn<typeof open>(new URL("server.js", import.meta.url), { dir, env });
+    const inside = await bench.spawn<typeof open>(new URL("server.js", import.meta.url), {
+      dir,
+      env,
+      slackLimits,
+    });
     const startUpMs = performance.now() - began;
     const url = await inside.url();
     slack.deliverTo(`${url}/slack/events`);

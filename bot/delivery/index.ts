@@ -69,9 +69,13 @@ export class Delivery {
 
   /** Waits for the lease, and sends until it is lost. */
   private async sendUnderLease(): Promise<void> {
-    const { engine, slack, directory } = this.options;
+    const { engine, slack, directory, clock } = this.options;
     const { processTimeout } = engine.config.limits;
-    const pause = (): Promise<void> => this.background.sleep(Math.min(1000, processTimeout / 6));
+    const isDue = engine.quiet.pace(processTimeout / 8, clock);
+    const pause = async (): Promise<void> => {
+      do await this.background.sleep(Math.min(1000, processTimeout / 6));
+      while (!isDue());
+    };
     while (!(await this.lease.acquire())) await pause();
 
     const sender = (this.sender = new Sender({

@@ -4,7 +4,8 @@ import type { DirtyRun } from "../../engine/store/run-feed.js";
 import type { People } from "../../engine/workflow/types.js";
 import { onlyRefusal } from "../errors.js";
 import { rosterOf } from "./channel/members.js";
-import { AT_ONCE, exposureOf, exposures } from "./channel/status.js";
+import { checkRoutinely } from "./channel/routine.js";
+import { AT_ONCE, type ChannelRecord, exposureOf, exposures } from "./channel/status.js";
 import { erase } from "./erase.js";
 import { loadRun, type SharedParts } from "./parts.js";
 import { FRONT, isWorthAnEdit } from "./queue.js";
@@ -30,8 +31,11 @@ export class Sender {
     shared.engine.events.on("projected", this.takeUp);
     this.repeat("poll", POLL_MS, async () => {
       this.takeUp(await shared.feed.dirty());
-      await Promise.all([this.readPartials(), this.startChecks()]);
+      await Promise.all([this.readPartials(), this.startUrgentChecks()]);
     });
+    this.repeat("routine", shared.checkPeriod / 20, () =>
+      checkRoutinely(shared, this.gateway, (record) => this.startCheck(record)),
+    );
     this.repeat("queue", QUEUE_MS, () => this.syncQueued(FRONT));
     this.repeat("exposures", shared.checkPeriod, async () => {
       await this.findExposures().catch((error: unknown) => onlyRefusal(error) && shared.report(error));
@@ -64,14 +68,17 @@ export class Sender {
   }
 
   private repeat(key: string, period: number, work: () => Promise<void>): void {
-    const { clock } = this.shared;
-    this.background.start(key, async () => {
+    const { clock, engine, checkPeriod } = this.shared;
+    const isDue = engine.quiet.pace(checkPeriod / 4, clock);
+    const round = async (): Promise<void> => {
       const startedAt = clock.elapsed();
       await work();
       // A long backlog makes a round slow, and the rounds must not become the process's main work.
       await this.background.sleep(Math.max(period, Math.min(2000, 4 * (clock.elapsed() - startedAt))));
-      this.repeat(key, period, work);
-    });
+      while (!isDue()) await this.background.sleep(period);
+      this.background.start(key, round);
+    };
+    this.background.start(key, round);
   }
 
   private syncOf(id: string): RunSync {
@@ -108,16 +115,15 @@ export class Sender {
       this.busy.get(run)?.showPartial(step, text);
   }
 
-  private async startChecks(): Promise<void> {
-    const { channels, feed, clock } = this.shared;
-    // Routine checks wait until calls are to spare. Those that an event asked for do not.
-    const dueBy = this.gateway.limiter.hasRoom("conversations.members", "streaming") ? clock.now() : AT_ONCE;
-    for (const { _id, checkAt } of await channels.dueChecks(dueBy)) {
-      // Syncing the run plans its next check, and the mark has that done even after a crash.
-      await feed.markDirty(_id);
-      await channels.clearCheck(_id, checkAt);
-      this.syncOf(_id).check(checkAt === AT_ONCE);
-    }
+  private async startUrgentChecks(): Promise<void> {
+    for (const record of await this.shared.channels.dueChecks(AT_ONCE, 20)) await this.startCheck(record);
+  }
+
+  private async startCheck({ _id, checkAt }: ChannelRecord): Promise<void> {
+    // Syncing the run plans its next check, and the mark has that done even after a crash.
+    await this.shared.feed.markDirty(_id);
+    await this.shared.channels.clearCheck(_id, checkAt);
+    this.syncOf(_id).check(checkAt === AT_ONCE);
   }
 
   /** Of the first `limit` queued runs, or of all for 0, syncs those whose cards are due a new number. */

@@ -19,6 +19,7 @@ export interface MessageSource<Target> {
 interface ReadMark {
   _id: string;
   upTo: number;
+  seenAt: Date;
 }
 
 export const readMarksIn = (connection: Connection): Model<ReadMark> => modelOf(connection, "listening");
@@ -84,7 +85,8 @@ export class CatchUp<Target> {
     if (this.isBehind) return;
     this.pass = undefined;
     this.upTo = upTo;
-    await this.marks.updateOne({ _id: this.source.mark }, { $max: { upTo } }, { upsert: true });
+    const update = { $max: { upTo }, $set: { seenAt: new Date() } };
+    await this.marks.updateOne({ _id: this.source.mark }, update, { upsert: true });
   }
 
   private async beginPass(): Promise<void> {

@@ -5,6 +5,9 @@ import { difference, sumBy } from "es-toolkit";
 import type { Logger } from "pino";
 import { collectionOf, type Database } from "../store/database.js";
 
+/** The ms since a process's last heartbeat, on the database's clock. */
+const SILENCE = { $subtract: ["$$NOW", "$seenAt"] };
+
 export class Heartbeat {
   process = newId();
   /** Only then does this process start effects. */
@@ -16,6 +19,8 @@ export class Heartbeat {
   private readonly lost = new Set<string>();
   private beatAt = { wall: -Infinity, steady: -Infinity };
   private steadySince = -Infinity;
+  /** The soonest that another process can have been silent for too long. */
+  private nextLossAt = Infinity;
   private isRegistered = false;
   private hasLeft = false;
 
@@ -33,6 +38,10 @@ export class Heartbeat {
   /** With a margin, so that this process stops sending before any other may take over. */
   get isFresh(): boolean {
     return !this.hasLeft && this.silence < this.timeout * 0.8;
+  }
+
+  get mayHaveLostOne(): boolean {
+    return performance.now() >= this.nextLossAt;
   }
 
   isLost(process: string): boolean {
@@ -74,18 +83,27 @@ export class Heartbeat {
   /** `named` are the processes that runs wait on, read before this call: any of them that has no record is lost. */
   async findLost(named: string[]): Promise<string[]> {
     const { processes } = this.database;
+    let others = await this.others();
     // After a lapse of our own, the database may have been away for everyone: give the others their time.
-    if (performance.now() - this.steadySince >= this.timeout) {
-      const isSilent = { $lt: ["$seenAt", { $subtract: ["$$NOW", this.timeout] }] };
+    const isSteady = performance.now() - this.steadySince >= this.timeout;
+    if (isSteady && others.some(({ silence }) => silence > this.timeout)) {
+      const isSilent = { $gt: [SILENCE, this.timeout] };
       await collectionOf(processes).deleteMany({ _id: { $ne: this.process }, $expr: isSilent });
+      others = await this.others();
     }
-    const living = await processes.find().lean();
-    const others = living.filter(({ _id }) => _id !== this.process);
+    this.nextLossAt = performance.now() + Math.min(...others.map(({ silence }) => this.timeout - silence));
     this.hasOthers = others.length > 0;
     this.othersWorking = sumBy(others, ({ workingRuns }) => workingRuns);
     const lost = difference(named, [this.process, ...others.map(({ _id }) => _id)]);
     for (const process of lost) this.lost.add(process);
     return lost;
+  }
+
+  private others(): Promise<{ _id: string; workingRuns: number; silence: number }[]> {
+    return this.database.processes.aggregate([
+      { $match: { _id: { $ne: this.process } } },
+      { $project: { workingRuns: 1, silence: SILENCE } },
+    ]);
   }
 
   async leave(): Promise<void> {

@@ -12,6 +12,7 @@ import { createBlobs } from "../store/blobs.js";
 import type { Database } from "../store/database.js";
 import { Log } from "../store/log.js";
 import { Projector } from "../store/projector.js";
+import { Quiet } from "../store/quiet.js";
 import type { RunRecord } from "../store/records.js";
 import { Capacity } from "./capacity.js";
 import { Effects, type Executors } from "./effects.js";
@@ -41,6 +42,7 @@ export class Runtime {
   readonly projector: Projector;
   readonly projections: ProjectionBuffer;
   readonly heartbeat: Heartbeat;
+  readonly quiet: Quiet;
   readonly sweeper: Sweeper;
   readonly effects: Effects | undefined;
   readonly blobs: Blobs;
@@ -79,7 +81,8 @@ export class Runtime {
     const sessionWatch = executors && new SessionWatch(database, executors.tools.sessions, tick);
     const reader = (this.reader = new Reader(log));
     const locks = (this.locks = new Locks({ ...parts, reader, marks: log.marks }));
-    this.sweeper = new Sweeper({ ...parts, locks, capacity, spending, effects, sessionWatch });
+    const quiet = (this.quiet = new Quiet(database.connection));
+    this.sweeper = new Sweeper({ ...parts, quiet, locks, capacity, spending, effects, sessionWatch });
     projector.erasers.push((run) => this.blobs.deleteRun(run));
 
     writer.on("decided", (run, state) => capacity.track(run, state));

@@ -4,6 +4,7 @@ import { chunk } from "es-toolkit/array";
 import type { QueryFilter } from "mongoose";
 import type { RunRecord } from "../store/records.js";
 import type { Projector } from "../store/projector.js";
+import type { Quiet } from "../store/quiet.js";
 import type { Capacity, CapacityParts } from "./capacity.js";
 import type { Effects } from "./effects.js";
 import type { Locks } from "./locks.js";
@@ -17,6 +18,7 @@ interface SweeperParts extends CapacityParts {
   capacity: Capacity;
   locks: Locks;
   spending: Spending;
+  quiet: Quiet;
   effects?: Effects;
   sessionWatch?: SessionWatch;
 }
@@ -33,29 +35,45 @@ export class Sweeper {
   constructor(private readonly parts: SweeperParts) {}
 
   async start(): Promise<void> {
-    const { heartbeat, capacity, config } = this.parts;
-    const interval = Math.min(1000, config.limits.processTimeout / 6);
+    const { heartbeat, capacity, config, quiet } = this.parts;
+    const { processTimeout } = config.limits;
+    const interval = Math.min(1000, processTimeout / 6);
     const beat = (): Promise<void> => heartbeat.beat(capacity.working.size);
     await beat();
     // Known before any tick, so that the time of an outage is not taken for work.
     await this.lostProcesses();
     await this.countSpending();
+    quiet.start();
+    const [isBeatDue, isSweepDue] = [quiet.pace(processTimeout / 6), quiet.pace(processTimeout * 2)];
     // Apart, so that a long sweep never makes this process look silent.
     this.loops = [
-      this.repeat(beat, interval, "send its heartbeat"),
-      this.repeat(() => this.sweep(), interval, "sweep"),
+      this.repeat(beat, isBeatDue, interval, "send its heartbeat"),
+      this.repeat(
+        () => this.sweep(),
+        () => isSweepDue() || heartbeat.mayHaveLostOne,
+        interval,
+        "sweep",
+      ),
     ];
   }
 
   async stop(): Promise<void> {
     this.stopping.abort();
-    await Promise.all([...this.loops, this.parts.capacity.admissions.stop(), this.parts.locks.stop()]);
-    await this.parts.sessionWatch?.stop();
+    const { capacity, locks, quiet, sessionWatch } = this.parts;
+    await Promise.all([...this.loops, capacity.admissions.stop(), locks.stop(), quiet.stop()]);
+    await sessionWatch?.stop();
   }
 
-  private async repeat(work: () => Promise<void>, interval: number, what: string): Promise<void> {
+  private async repeat(
+    work: () => Promise<void>,
+    isDue: () => boolean,
+    interval: number,
+    what: string,
+  ): Promise<void> {
     const { signal } = this.stopping;
     for (let isFailing = false; await sleep(interval, true, { signal }).catch(() => false);) {
+      // An effect can end without a write, so a process with work in hand keeps its pace.
+      if (!isDue() && !isFailing && !this.parts.capacity.working.size) continue;
       try {
         await work();
         isFailing = false;

@@ -3,6 +3,7 @@ import { Agenda } from "agenda";
 import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import type { Database } from "../../engine/store/database.js";
+import { Quiet } from "../../engine/store/quiet.js";
 import { Jobs } from "../../jobs/jobs.js";
 import { testDatabase } from "../support/database.js";
 import { until } from "../support/wait.js";
@@ -12,7 +13,7 @@ async function started<Booking>(
   register: (jobs: Jobs) => Booking,
   log = pino({ level: "silent" }),
 ) {
-  const jobs = new Jobs(database, log);
+  const jobs = new Jobs({ ...database, quiet: new Quiet(database.connection) }, log);
   const book = register(jobs);
   await jobs.start();
   onTestFinished(() => jobs.stop());
@@ -63,10 +64,9 @@ test("due times that got no job are found by the next process", async () => {
 test("a due time whose job was lost is found by a process that is running", async () => {
   const database = await testDatabase();
   const { due, work } = dueTimes();
-  await started(database, (jobs) => jobs.alarm("wake", work));
-  // The jobs of the start have to be over, or one of them would find it.
-  const atStart = { $or: [{ "data.at": { $gt: 0 } }, { lastFinishedAt: { $not: { $type: "date" } } }] };
-  await until(async () => !(await database.connection.collection("jobs").findOne(atStart)));
+  const looks = vi.fn(work);
+  await started(database, (jobs) => jobs.alarm("wake", looks));
+  await until(() => looks.mock.calls.length);
 
   due.add(Date.now());
 
@@ -91,7 +91,8 @@ test("a job that ends just as Agenda checks on it is not reported as failed", as
   const lines: string[] = [];
   const log = pino({}, { write: (line) => lines.push(line) });
 
-  await started(await testDatabase(), (jobs) => jobs.every("quick", 60_000, async () => {}), log);
+  const { book } = await started(await testDatabase(), (jobs) => jobs.alarm("quick", async () => {}), log);
+  await book(Date.now() + 500);
 
   await expect.poll(errors).toEqual([expect.stringContaining("no lockedAt date found")]);
   expect(lines).toEqual([]);

@@ -24,6 +24,23 @@ export async function rosterOf(
   return { actors, hash: hashOf(facts.toSorted()) };
 }
 
+/** Everyone in the channel but the bot; undefined if Slack will not say. */
+export async function membersOf(
+  gateway: SlackGateway,
+  channel: string,
+  priority: Priority,
+): Promise<string[] | undefined> {
+  const { userId } = await gateway.slack.identity();
+  const members: string[] = [];
+  try {
+    for await (const page of gateway.pages("conversations.members", priority, { channel }))
+      members.push(...(page.members ?? []));
+  } catch (error) {
+    return void onlyRefusal(error);
+  }
+  return difference(members, [userId]);
+}
+
 /** Follows who takes part in a run, and keeps its private channel to them and to the admins who watch it. */
 export class ChannelMembers {
   /** Set while Slack's own list of members is to be read. Otherwise those whom we invited are taken to be there. */
@@ -67,7 +84,7 @@ export class ChannelMembers {
   async archive(): Promise<void> {
     const { _id: run, channel, name, keepers = [], isArchived } = this.channel.record;
     if (!channel || !name || isArchived) return;
-    const present = (await this.list(channel, "progress")) ?? [];
+    const present = (await membersOf(this.gateway, channel, "progress")) ?? [];
     for (const user of difference(present, keepers)) await this.kick(channel, user);
     const refusal = await refusalIn(this.gateway.call("conversations.archive", "progress", { channel }));
     if (refusal && refusal !== "already_archived")
@@ -86,7 +103,7 @@ export class ChannelMembers {
     const priority = this.listPriority;
     this.listPriority = undefined;
     try {
-      await this.admitOnly(channel, wanted, priority && (await this.list(channel, priority)));
+      await this.admitOnly(channel, wanted, priority && (await membersOf(this.gateway, channel, priority)));
     } catch (error) {
       this.listPriority ??= priority;
       throw error;
@@ -102,19 +119,6 @@ export class ChannelMembers {
     const missing = difference(wanted, isLive ? present : [...invited, ...present]);
     for (const users of chunk(missing, 100)) await this.invite(channel, users);
     await this.channel.update({ invited: wanted });
-  }
-
-  /** Everyone in the channel but the bot; undefined if Slack will not say. */
-  private async list(channel: string, priority: Priority): Promise<string[] | undefined> {
-    const { userId } = await this.gateway.slack.identity();
-    const members: string[] = [];
-    try {
-      for await (const page of this.gateway.pages("conversations.members", priority, { channel }))
-        members.push(...(page.members ?? []));
-    } catch (error) {
-      return void onlyRefusal(error);
-    }
-    return difference(members, [userId]);
   }
 
   /** Resolves to Slack's code if they are still in the channel. */

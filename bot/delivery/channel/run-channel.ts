@@ -12,6 +12,9 @@ export const ARCHIVE_AFTER_MS = 7 * 24 * 3_600_000;
 const LIVE_CHECK_PERIODS = 5;
 const FINISHED_CHECK_PERIODS = 120;
 
+export const routineCheckAt = ({ isLive }: ChannelRecord, now: number, checkPeriod: number): number =>
+  now + checkPeriod * (isLive ? LIVE_CHECK_PERIODS : FINISHED_CHECK_PERIODS);
+
 /** Where one run is shown, and whether messages can go there. Kept in memory, and written through. */
 export class RunChannel {
   /** Counts the times that it has opened again, after each of which the whole run is drawn anew. */
@@ -47,7 +50,10 @@ export class RunChannel {
     return this.update({
       ...(!this.record.channel && { channel: state.channel }),
       isLive: state.finishedAt === undefined || undefined,
-      ...(state.audience === "participants" && { keepers: keepersOf(state) }),
+      ...(state.audience === "participants" && {
+        keepers: keepersOf(state),
+        archiveAt: state.finishedAt && state.finishedAt + ARCHIVE_AFTER_MS,
+      }),
     });
   }
 
@@ -56,7 +62,7 @@ export class RunChannel {
     const { _id, name, closed, isArchived, isLive, checkAt = Infinity } = this.record;
     if (isArchived || !(name || (closed && isLive))) return;
     const now = this.clock.now();
-    const routine = now + checkPeriod * (isLive ? LIVE_CHECK_PERIODS : FINISHED_CHECK_PERIODS);
+    const routine = routineCheckAt(this.record, now, checkPeriod);
     const at = Math.min(routine, Math.max((finishedAt ?? Infinity) + ARCHIVE_AFTER_MS, now + 1000));
     if (checkAt <= at) return;
     await this.store.checkBy(_id, at);

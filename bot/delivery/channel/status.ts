@@ -24,11 +24,14 @@ export interface ChannelRecord {
   refused?: Record<string, string>;
   /** Who stays in the channel when it is archived. */
   keepers?: string[];
+  archiveAt?: number;
   isArchived?: boolean;
   /** What the card says of the run's place in the queue. */
   queued?: QueuePlace;
   /** When to compare with Slack again; `AT_ONCE` after an event. */
   checkAt?: number;
+  /** When a routine check last found it unchanged. */
+  seenAt?: Date;
 }
 
 export const AT_ONCE = 0;

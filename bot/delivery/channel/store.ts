@@ -1,6 +1,6 @@
 // The owner of `slack_venues`. The holder of the lease writes a run's record; any process stores what Slack's events report.
 import type { Connection, Model, QueryFilter } from "mongoose";
-import { ifPresent, modelOf } from "../../../engine/store/database.js";
+import { collectionOf, ifPresent, modelOf } from "../../../engine/store/database.js";
 import { updateOf } from "../update.js";
 import { AT_ONCE, type ChannelRecord, type Exposure, exposures } from "./status.js";
 
@@ -62,12 +62,20 @@ export class ChannelStore {
     await this.model.updateOne({ _id: run }, { $min: { checkAt: at } });
   }
 
-  dueChecks(by: number): Promise<Pick<ChannelRecord, "_id" | "checkAt">[]> {
+  dueChecks(by: number, limit: number): Promise<ChannelRecord[]> {
     return this.model
-      .find({ checkAt: { $lte: by } }, "checkAt")
+      .find({ checkAt: { $lte: by } })
       .sort("checkAt")
-      .limit(20)
+      .limit(limit)
       .lean();
+  }
+
+  /** Leaves alone a check that an event has asked for since the record was read. */
+  async putOffChecks(checks: { record: ChannelRecord; next: number }[]): Promise<void> {
+    const writes = checks.map(({ record: { _id, checkAt }, next }) => ({
+      updateOne: { filter: { _id, checkAt }, update: { $set: { checkAt: next, seenAt: new Date() } } },
+    }));
+    if (writes.length > 0) await collectionOf(this.model).bulkWrite(writes, { ordered: false });
   }
 
   async clearCheck(run: string, checkAt: number | undefined): Promise<void> {

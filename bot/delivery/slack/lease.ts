@@ -8,6 +8,7 @@ interface LeaseRecord {
   holder: string;
   /** On the database's clock. */
   until: Date;
+  seenAt?: Date;
   /** Counts the changes to groups and users that the other processes have heard of. */
   peopleChanges?: number;
 }
@@ -62,7 +63,7 @@ export class Lease {
   private async extend(filter: object): Promise<number | "lost"> {
     const askedAt = this.clock.elapsed();
     const held = await this.collection.findOneAndUpdate({ _id, ...filter }, [
-      { $set: { holder: this.holder, until: { $add: ["$$NOW", this.duration] } } },
+      { $set: { holder: this.holder, seenAt: "$$NOW", until: { $add: ["$$NOW", this.duration] } } },
     ]);
     this.sendUntil = held ? askedAt + this.duration * 0.9 : 0;
     return held ? (held.peopleChanges ?? 0) : "lost";
