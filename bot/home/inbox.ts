@@ -1,8 +1,11 @@
 import { inboxItemOf, inboxOf } from "../../engine/queries/inbox.js";
 import type { Engine } from "../../engine/engine.js";
 import type { Actor } from "../../engine/rules/people.js";
-import { type InboxPage, REQUESTS_PER_PAGE } from "../../views/home/inbox.js";
+import type { InboxPage } from "../../views/home/inbox.js";
 import type { Place } from "../../views/home/place.js";
+
+/** From the top of the page on. Each is checked against its run's log, so a long Inbox is not counted to its end. */
+const MOST_COUNTED = 20;
 
 /** What the viewer's page of the Inbox holds now. */
 export async function readInboxPage(
@@ -12,12 +15,16 @@ export async function readInboxPage(
 ): Promise<Omit<InboxPage, "links">> {
   const skip = Number(trail.at(-1)) || 0;
   const slots = layout?.slots ?? [];
+  const most = skip + MOST_COUNTED;
   const [waiting, items] = await Promise.all([
-    inboxOf(engine, viewer, REQUESTS_PER_PAGE + 1, skip),
+    inboxOf(engine, viewer, most + 1),
     Promise.all(slots.map((slot) => inboxItemOf(engine, viewer, slot))),
   ]);
-  const fresh = waiting.filter(
-    ({ state, request }) => !slots.some((slot) => slot.run === state.id && slot.request === request.id),
-  );
-  return { number: trail.length, skip, earlier: layout && { ...layout, items }, fresh };
+  const fresh = waiting
+    .slice(skip)
+    .filter(
+      ({ state, request }) => !slots.some((slot) => slot.run === state.id && slot.request === request.id),
+    );
+  const total = { count: Math.min(waiting.length, most), hasMore: waiting.length > most };
+  return { number: trail.length, skip, total, earlier: layout && { ...layout, items }, fresh };
 }

@@ -3,7 +3,7 @@ import { mayTalk, noSuchRun } from "../../engine/rules/access.js";
 import type { Refusal } from "../../engine/rules/commands.js";
 import { parseJson } from "../../engine/workflow/json-text.js";
 import { textOf } from "../../views/forms/controls.js";
-import { pickerSchema, startIds, type StartTicket } from "../../views/modals/start.js";
+import { PICKED, pickerSchema, startIds, type StartTicket } from "../../views/modals/start.js";
 import { actorOf, type Interaction, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
 import { asOneText, readMessage } from "../messages/read.js";
@@ -36,7 +36,7 @@ export function listenForStarts(listeners: Listeners): void {
     const names = (await startableBy(submission)).map(({ name }) => name);
     const picked = submitted(submission, pickerSchema(names));
     if (!picked.ok) return picked;
-    const workflow = textOf(picked.values.workflow ?? "");
+    const workflow = textOf(picked.values[PICKED] ?? "");
     return nextDialog(submission, { ...ticketOf(submission.metadata), workflow });
   });
 

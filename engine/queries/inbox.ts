@@ -33,11 +33,11 @@ export async function inboxItemOf(
 }
 
 /** The open requests that wait for the viewer, oldest first. The projection proposes, the log decides. */
-export async function inboxOf(engine: Engine, viewer: Actor, limit: number, skip = 0): Promise<InboxItem[]> {
+export async function inboxOf(engine: Engine, viewer: Actor, limit: number): Promise<InboxItem[]> {
   const items: InboxItem[] = [];
   for await (const candidate of engine.queries.awaiting(viewer)) {
     const item = await inboxItemOf(engine, viewer, candidate);
-    if (item?.isWaiting && items.push(item) === skip + limit) break;
+    if (item?.isWaiting && items.push(item) === limit) break;
   }
-  return items.slice(skip);
+  return items;
 }

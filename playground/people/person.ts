@@ -1,4 +1,4 @@
-import { dispatches } from "../blocks/entries.js";
+import { dispatches, entryOf } from "../blocks/entries.js";
 import { clickLabels, controlsOf, labelsOf, type Placed, textOf } from "../blocks/read.js";
 import { prevent } from "../errors.js";
 import { type Channel, type Message, type User, type View } from "../model.js";
@@ -173,6 +173,15 @@ export class Person {
     );
     this.#drafts.enter(surface, placed, answer);
     if (dispatches(placed.block)) await this.#client.act(surface, placed, this.#drafts.of(surface));
+  }
+
+  /** What a text field or a menu shows: the person's entry for as long as its ids last, else its initial value. */
+  entered(label: string, where?: Where): string {
+    for (const surface of this.#surfaces(where)) {
+      const field = surface && fieldOf(surface, label);
+      if (field) return textOf({ text: entryOf(field, this.#drafts.of(surface)) });
+    }
+    return prevent(`There is no field "${label}".`);
   }
 
   /** Returns errors by field label if the form stays open because of them. */

@@ -53,6 +53,7 @@ test("the inbox pages oldest first, shows others nothing, and is fresh after a d
     await product.reaches(await product.start("rotate", { note: `Key ${key}` }), "awaiting_approval");
 
   const inbox = textOf(await as("approver").openHome());
+  expect(inbox).toContain("Waiting for you (9)");
   expect([...new Set(inbox.match(/Key \d/g))]).toEqual([0, 1, 2, 3, 4, 5, 6, 7].map((key) => `Key ${key}`));
   for (const name of ["initiator", "outsider", "admin"])
     expect(textOf(await as(name).openHome())).not.toContain("Key");
@@ -64,7 +65,7 @@ test("the inbox pages oldest first, shows others nothing, and is fresh after a d
   await as("approver").click("Approve", "home");
 
   await product.reaches(first, "completed");
-  expect(textOf(await as("approver").waitForHome("Approved"))).toContain("Key 0");
+  expect(textOf(await as("approver").waitForHome("Approved"))).toMatch(/Waiting for you \(8\).*Key 0/s);
   await as("approver").click("Next", "home");
   expect(textOf(await as("approver").waitForHome("Key 8"))).not.toContain("Key 7");
   const reopened = textOf(await as("approver").openHome());
@@ -87,6 +88,10 @@ test("Runs filters and pages, and shows only what the viewer may read", async ()
   await initiator.waitForHome("No run that you can read matches");
   await initiator.click("Clear filters", "home");
   await initiator.waitForHome(greetings[0]!);
+  expect([initiator.entered("Tag", "home"), initiator.entered("Status", "home")]).toEqual([
+    "Any tag",
+    "Any status",
+  ]);
 
   expect(textOf(await tab("approver", "Runs", oldest))).not.toContain(greetings[0]);
   await tab("outsider", "Runs", "You have no runs yet");

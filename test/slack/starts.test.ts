@@ -20,6 +20,7 @@ beforeAll(async () => {
     workflows: {
       deploy: { inputs, tasks },
       ping: { tasks },
+      rerun: { inputs: { workflow: { type: "string", default: "nightly" } }, tasks },
       secret: { audience: "participants", inputs: { why: { type: "string" } }, tasks },
       hidden: { audience: "participants", tasks },
       locked: { lock: "one", tasks },
@@ -56,6 +57,14 @@ test("words start a run with typed inputs, and only the initiator is told", asyn
     owner: "U0ADMIN",
   });
   expect(words).toMatch(/Started.*deploy/);
+});
+
+test("the picker's choice does not fill an input that is named workflow", async () => {
+  await initiator.command("/go");
+  await initiator.submit({ Workflow: "rerun" });
+  await initiator.waitForModal("nightly");
+
+  expect(initiator.entered("workflow", "modal")).toBe("nightly");
 });
 
 test("the picker leads to a form that says who will read, and checks its fields", async () => {

@@ -33,6 +33,8 @@ export interface InboxPage {
   earlier?: InboxLayout & { items: (InboxItem | undefined)[] };
   /** What waits for the viewer and has no slot yet. */
   fresh: InboxItem[];
+  /** How many wait on all pages, as far as they were counted. */
+  total: { count: number; hasMore: boolean };
   links: ListFacts["links"];
 }
 
@@ -41,7 +43,7 @@ const nothingWaits = [
   section("Approvals, questions and stuck runs that need you appear here. To start a run, open *Workflows*."),
 ];
 
-export function inboxBlocks({ number, skip, earlier, fresh, links }: InboxPage): {
+export function inboxBlocks({ number, skip, earlier, fresh, total, links }: InboxPage): {
   blocks: KnownBlock[];
   layout?: InboxLayout;
 } {
@@ -66,7 +68,9 @@ export function inboxBlocks({ number, skip, earlier, fresh, links }: InboxPage):
   const waiting = added + (earlier?.items.filter((item) => item?.isWaiting).length ?? 0);
   return {
     blocks: [
-      header(number === 0 ? "Waiting for you, oldest first" : `Waiting for you, page ${number + 1}`),
+      header(
+        `Waiting for you (${total.count}${total.hasMore ? "+" : ""}), ${number === 0 ? "oldest first" : `page ${number + 1}`}`,
+      ),
       ...cards,
       ...pager(number, fresh.length > added ? String(skip + waiting) : undefined),
     ],

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { KnownBlock, PlainTextOption, StaticSelect } from "@slack/types";
 import type { FilterName, RunFilters } from "../../engine/queries/filters.js";
 import type { RunPage } from "../../engine/queries/runs.js";
@@ -50,8 +51,8 @@ export function runsBlocks(
   return [
     header(trail.length === 0 ? "Runs" : `Runs, page ${trail.length + 1}`),
     {
-      // Slack keeps what a menu shows for as long as its block keeps its id.
-      block_id: `filters:${Object.keys(filters).join()}`,
+      // Slack shows a person's last choice in a block with a known id, whatever `initial_option` says.
+      block_id: `filters:${randomUUID()}`,
       ...actions([
         ...filterMenus(filters, names, tags),
         ...(isFiltered ? [button("Clear filters", homeActions.clear)] : []),

@@ -29,13 +29,16 @@ export interface StartTicket {
 /** The name of the environment's field. No input can have it. */
 export const ENVIRONMENT = "(environment)";
 
+/** The picker's field. The form takes the picker's place, and Slack would carry the choice into an input of that name. */
+export const PICKED = "(workflow)";
+
 /** Up to this many workflows are listed with their descriptions; more go in a menu that can be searched. */
 const MOST_LISTED = 20;
 
 export const pickerSchema = (names: string[]): JsonObject => ({
   type: "object",
-  properties: { workflow: { type: "string", title: "Workflow", ...(names.length > 0 && { enum: names }) } },
-  required: ["workflow"],
+  properties: { [PICKED]: { type: "string", title: "Workflow", ...(names.length > 0 && { enum: names }) } },
+  required: [PICKED],
 });
 
 export function pickerModal(workflows: Workflow[], ticket: StartTicket): ModalView {
