@@ -76,6 +76,7 @@ export class Playground {
 
   deliverTo(...urls: string[]): void {
     this.#slack.app.urls = urls;
+    this.#slack.workspace.changed();
   }
 
   as(name: string): Person {

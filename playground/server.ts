@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import Fastify, { type FastifyInstance } from "fastify";
 import { serveApi } from "./api/routes.js";
 import type { Simulator } from "./simulator.js";
+import { Pages } from "./web/live.js";
 import { servePage } from "./web/routes.js";
 
 const MAX_BODY_BYTES = 256 * 2 ** 20;
@@ -18,9 +19,11 @@ export async function listen(slack: Simulator): Promise<FastifyInstance> {
     if (!isLocal(request.headers))
       await reply.code(403).send(`The playground only answers its own page, at ${slack.origin}.`);
   });
+  const pages = new Pages(slack);
+  server.addHook("preClose", async () => pages.close());
   server.server.on("upgrade", (request, connection, head) => {
-    if (isLocal(request.headers)) slack.sockets.accept(request, connection, head);
-    else connection.destroy();
+    if (!isLocal(request.headers)) connection.destroy();
+    else if (!pages.accept(request, connection, head)) slack.sockets.accept(request, connection, head);
   });
   await server.register(async (scope) => serveApi(scope, slack));
   await server.register(async (scope) => servePage(scope, slack));

@@ -1,6 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Channel, type Group, keyOf, type Message, type SlackFile, type User } from "./model.js";
+import {
+  type Channel,
+  type Group,
+  keyOf,
+  type Message,
+  type SlackFile,
+  type User,
+  type View,
+} from "./model.js";
 import type { Workspace } from "./workspace.js";
 
 const SAVE_DELAY_MS = 200;
@@ -11,6 +19,9 @@ interface Saved {
   channels: Channel[];
   messages: Message[];
   files: SlackFile[];
+  homes?: [string, View][];
+  modals?: [string, View[]][];
+  readUpTo?: [string, string][];
 }
 
 const bytesPath = (path: string, { id }: SlackFile): string => join(`${path}.files`, id);
@@ -40,6 +51,9 @@ function load(workspace: Workspace, path: string): void {
     workspace.groups = saved.groups;
     for (const channel of saved.channels) workspace.channels.set(channel.id, channel);
     for (const message of saved.messages) workspace.messages.set(keyOf(message), message);
+    for (const [user, home] of saved.homes ?? []) workspace.homes.set(user, home);
+    for (const [user, stack] of saved.modals ?? []) workspace.modals.set(user, stack);
+    for (const [reader, ts] of saved.readUpTo ?? []) workspace.readUpTo.set(reader, ts);
     for (const file of saved.files)
       workspace.files.set(file.id, { file, bytes: readFileSync(bytesPath(path, file)) });
   } catch (cause) {
@@ -59,6 +73,9 @@ function save(workspace: Workspace, path: string): void {
     channels: [...workspace.channels.values()],
     messages: workspace.history(),
     files: files.map(({ file }) => file),
+    homes: [...workspace.homes],
+    modals: [...workspace.modals],
+    readUpTo: [...workspace.readUpTo],
   };
   writeFileSync(`${path}.new`, JSON.stringify(saved), { mode: 0o600 });
   renameSync(`${path}.new`, path);

@@ -33,9 +33,9 @@ export class Workspace extends EventEmitter<{ change: [] }> {
   readonly files = new Map<string, StoredFile>();
   readonly homes = new Map<string, View>();
   readonly modals = new Map<string, View[]>();
-  readonly #readUpTo = new Map<string, string>();
+  /** A `ts`, by person and channel. */
+  readonly readUpTo = new Map<string, string>();
   #lastMicros = 0;
-  readonly #startedAt = this.nextTs();
 
   constructor() {
     super();
@@ -117,15 +117,12 @@ export class Workspace extends EventEmitter<{ change: [] }> {
   }
 
   markRead(user: string, channel: string): void {
-    this.#readUpTo.set(`${user}/${channel}`, this.nextTs());
+    this.readUpTo.set(`${user}/${channel}`, this.nextTs());
     this.changed();
   }
 
   isUnread(user: string, message: Message): boolean {
-    return (
-      message.user !== user &&
-      message.ts > (this.#readUpTo.get(`${user}/${message.channel}`) ?? this.#startedAt)
-    );
+    return message.user !== user && message.ts > (this.readUpTo.get(`${user}/${message.channel}`) ?? "");
   }
 
   modalsOf(user: string): View[] {

@@ -29,6 +29,10 @@ export class AppLink {
     setMaxListeners(0, this.#closing.signal);
   }
 
+  get isConnected(): boolean {
+    return this.urls.length > 0 || this.sockets.open.length > 0;
+  }
+
   /** Sends a command or an interaction, once, and returns what the app put in its acknowledgement. */
   async ask(type: Envelope["type"], payload: Envelope["payload"]): Promise<unknown> {
     try {

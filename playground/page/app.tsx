@@ -11,6 +11,7 @@ export function App(): ReactNode {
   // Kept per tab, so that two tabs can be two people.
   const [person, setPerson] = useState(sessionStorage.getItem("person") ?? "initiator");
   const [warning, warn] = useState<string>();
+  const [showsDrawer, setShowsDrawer] = useState(false);
   const [place, go] = usePlace();
   const live = useLive(person);
   if (!live) return null;
@@ -22,9 +23,9 @@ export function App(): ReactNode {
   };
   return (
     <SessionContext value={{ ...scene, place, go, warn, ...requestsOf(scene.me.id, warn) }}>
-      <TopBar become={become} isConnected={isConnected} />
+      <TopBar become={become} isConnected={isConnected} onMenu={() => setShowsDrawer(!showsDrawer)} />
       <div className="workspace" key={scene.me.id}>
-        <Sidebar />
+        <Sidebar isOpen={showsDrawer} onPick={() => setShowsDrawer(false)} />
         <Conversation key={place.channel} messages={[...messages.values()]} />
         {scene.modals.map((view, index) => (
           <Modal key={view.id} view={view} isTop={index === scene.modals.length - 1} />

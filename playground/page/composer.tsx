@@ -1,7 +1,8 @@
 import { Paperclip, SendHorizontal, Siren } from "lucide-react";
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useState } from "react";
-import type { Channel, SlackFile } from "../model.js";
+import type { Channel } from "../model.js";
 import { Chips } from "./blocks/pickers.js";
+import { BLANK, useDraft } from "./drafts.js";
 import { type Session, useSession } from "./session.js";
 
 interface Hint {
@@ -47,19 +48,18 @@ export function Composer({
   label: string;
 }): ReactNode {
   const session = useSession();
-  const [text, setText] = useState("");
-  const [files, setFiles] = useState<SlackFile[]>([]);
-  const [table, setTable] = useState<string[][]>();
+  const [{ text, files, table }, revise] = useDraft([session.me.id, channel.id, thread].join("/"));
   const [step, setStep] = useState(0);
   if (channel.is_archived) return <p className="archived">This channel is archived.</p>;
 
   const hints = hintsFor(text, session, thread !== undefined);
   const picked = hints.at(step % hints.length);
   const isEmpty = !text.trim() && files.length === 0 && !table;
+  const setText = (text: string): void => revise(() => ({ text }));
   const complete = ({ word }: Hint): void => setText(text.replace(/\S*$/, `${word} `));
   const attach = async (chosen: Iterable<File>): Promise<void> => {
     const added = await session.upload(chosen);
-    setFiles((before) => [...before, ...added]);
+    revise((draft) => ({ files: [...draft.files, ...added] }));
   };
 
   async function send(): Promise<void> {
@@ -67,20 +67,13 @@ export function Composer({
     if (isEmpty) return;
     if (isCommand && thread)
       return session.warn("Slack does not run an app’s commands in threads. Type it in the channel.");
-    setText("");
-    if (!isCommand) {
-      setFiles([]);
-      setTable(undefined);
-    }
+    revise(() => (isCommand ? { text: "" } : BLANK));
     const outcome = await session.send(
       isCommand
         ? { type: "command", channel: channel.id, text }
         : { type: "post", channel: channel.id, thread_ts: thread, text, files, table },
     );
-    if (outcome.ok) return;
-    setText((typedSince) => typedSince || text);
-    setFiles(files);
-    setTable(table);
+    if (!outcome.ok) revise((typedSince) => ({ text: typedSince.text || text, files, table }));
   }
 
   async function postAsApp(): Promise<void> {
@@ -92,7 +85,7 @@ export function Composer({
     const cells = cellsIn(event.clipboardData.getData("text/plain"));
     if (!cells) return void attach(event.clipboardData.files);
     event.preventDefault();
-    setTable(cells);
+    revise(() => ({ table: cells }));
   }
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -129,9 +122,12 @@ export function Composer({
       )}
       <Chips
         labels={files.map((file) => file.name)}
-        onRemove={(index) => setFiles(files.toSpliced(index, 1))}
+        onRemove={(index) => revise(() => ({ files: files.toSpliced(index, 1) }))}
       />
-      <Chips labels={table ? [`Table of ${table.length} rows`] : []} onRemove={() => setTable(undefined)} />
+      <Chips
+        labels={table ? [`Table of ${table.length} rows`] : []}
+        onRemove={() => revise(() => ({ table: undefined }))}
+      />
       <div className="entry">
         <textarea
           rows={1}

@@ -4,6 +4,7 @@ import type { Channel, Message } from "../model.js";
 import { Surface } from "./blocks/blocks.js";
 import { Composer } from "./composer.js";
 import { countReplies, MessageRow } from "./message.js";
+import { useTopOfPage } from "./paging.js";
 import { MembersDialog } from "./people-dialogs.js";
 import { HOME } from "./place.js";
 import { useSession } from "./session.js";
@@ -33,20 +34,22 @@ export function Conversation({ messages }: { messages: Message[] }): ReactNode {
 }
 
 function Home(): ReactNode {
-  const { home, send } = useSession();
-  const open = useEffectEvent(() => void send({ type: "open", tab: "home" }));
-  const wasShown = useRef(false);
-  // A restarted playground has forgotten the view, so it is asked for again.
-  useEffect(() => {
-    if (!home || !wasShown.current) open();
-    wasShown.current = true;
-  }, [home === undefined]);
+  const { home, isAppUp, send } = useSession();
+  const scroller = useTopOfPage(home);
+  const wasOpened = useRef(false);
+  // An event that finds no app is not sent again for a minute, so this waits for the app.
+  const open = useEffectEvent(() => {
+    if (!isAppUp || (home && wasOpened.current)) return;
+    wasOpened.current = true;
+    void send({ type: "open", tab: "home" });
+  });
+  useEffect(() => open(), [isAppUp, home === undefined]);
   return (
     <main className="pane">
       <header>
         <h1>Threadrun</h1> <small>Home</small>
       </header>
-      <div className="home">
+      <div className="home" ref={scroller}>
         {home ? <Surface id={home.id} blocks={home.blocks} /> : <small>Loading…</small>}
       </div>
     </main>
@@ -112,26 +115,31 @@ function ChannelView({ channel, messages }: { channel: Channel; messages: Messag
           channel={channel}
           root={openRoot}
           replies={replies.get(openRoot.ts) ?? []}
+          notes={roots.filter((message) => message.visibleTo)}
         />
       )}
     </>
   );
 }
 
-function Thread({
-  channel,
-  root,
-  replies,
-}: {
+interface ThreadProps {
   channel: Channel;
   root: Message;
   replies: Message[];
-}): ReactNode {
+  /** What the channel shows to this person alone. */
+  notes: Message[];
+}
+
+function Thread({ channel, root, replies, notes }: ThreadProps): ReactNode {
   const { go } = useSession();
+  // A click on the first message is answered in the channel, which a narrow window hides behind the thread.
+  const [seen] = useState(notes.at(-1)?.ts ?? "");
+  const note = notes.findLast(({ ts }) => ts > seen);
   return (
     <section className="pane thread" aria-label="Thread">
       <header>
         <h1>Thread</h1>
+        {!channel.is_im && <small className="name">#{channel.name}</small>}
         <button className="icon" title="Close thread" onClick={() => go({ channel: channel.id })}>
           <X size={20} />
         </button>
@@ -143,6 +151,11 @@ function Thread({
           <MessageRow key={message.ts} message={message} previous={replies[index - 1]} />
         ))}
       </Scroller>
+      {note && (
+        <div className="from-channel" role="status">
+          <MessageRow key={note.ts} message={note} />
+        </div>
+      )}
       <Composer channel={channel} thread={root.ts} label="Reply…" />
     </section>
   );

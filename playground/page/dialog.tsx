@@ -1,5 +1,5 @@
 import { X } from "lucide-react";
-import { type ReactNode, useEffect, useRef } from "react";
+import { type ReactNode, type Ref, useEffect, useRef } from "react";
 
 const TOAST_MS = 7000;
 
@@ -8,9 +8,10 @@ interface DialogProps {
   onClose: () => void;
   children: ReactNode;
   footer?: ReactNode;
+  scroller?: Ref<HTMLDivElement>;
 }
 
-export function Dialog({ title, onClose, children, footer }: DialogProps): ReactNode {
+export function Dialog({ title, onClose, children, footer, scroller }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
   return (
@@ -25,7 +26,7 @@ export function Dialog({ title, onClose, children, footer }: DialogProps): React
       }}
     >
       <h1>{title}</h1>
-      <div className="dialog-body" tabIndex={-1}>
+      <div className="dialog-body" tabIndex={-1} ref={scroller}>
         {children}
       </div>
       {footer && <footer>{footer}</footer>}

@@ -8,7 +8,10 @@ import "./styles/layout.css";
 import "./styles/dialogs.css";
 import "./styles/messages.css";
 import "./styles/controls.css";
+import "./styles/narrow.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./app.js";
+import { keepFocus } from "./focus.js";
 
+keepFocus();
 createRoot(document.getElementById("root")!).render(<App />);

@@ -3,6 +3,7 @@ import type { Entries, View } from "../model.js";
 import { Blocks } from "./blocks/blocks.js";
 import { withEmoji } from "./blocks/tokens.js";
 import { Dialog } from "./dialog.js";
+import { useTopOfPage } from "./paging.js";
 import { useSession } from "./session.js";
 
 type Errors = Record<string, string>;
@@ -13,6 +14,7 @@ export function Modal({ view, isTop }: { view: View; isTop: boolean }): ReactNod
   const [entries, setEntries] = useState<Entries>({});
   const [errors, setErrors] = useState<Errors>({});
   const [isSending, setSending] = useState(false);
+  const scroller = useTopOfPage(view);
   if (!isTop) return null;
 
   const close = (all: boolean): void => void send({ type: "close", surface: view.id, all });
@@ -33,14 +35,19 @@ export function Modal({ view, isTop }: { view: View; isTop: boolean }): ReactNod
         {withEmoji(view.close?.text ?? "Cancel")}
       </button>
       {view.submit && (
-        <button className="button primary" disabled={isSending} onClick={() => void submit()}>
+        <button className="button primary" aria-disabled={isSending} onClick={() => void submit()}>
           {withEmoji(view.submit.text)}
         </button>
       )}
     </>
   );
   return (
-    <Dialog title={withEmoji(view.title?.text ?? "")} onClose={() => close(true)} footer={footer}>
+    <Dialog
+      title={withEmoji(view.title?.text ?? "")}
+      onClose={() => close(true)}
+      footer={footer}
+      scroller={scroller}
+    >
       <Blocks
         blocks={view.blocks}
         form={{ surface: view.id, entries, errors, enter, submit: () => void submit() }}

@@ -3,6 +3,8 @@ import { keyOf, type Message, type SlackFile } from "../model.js";
 import type { Act, Scene, Update } from "../web/protocol.js";
 import type { Place } from "./place.js";
 
+const RECONNECT_MS = 1000;
+
 export interface Live {
   scene: Scene;
   messages: Map<string, Message>;
@@ -26,12 +28,25 @@ export const useSession = (): Session => use(SessionContext)!;
 export function useLive(person: string): Live | undefined {
   const [live, setLive] = useState<Live>();
   useEffect(() => {
-    const source = new EventSource(`/people/${person}/live`);
-    source.addEventListener("message", ({ data }: MessageEvent<string>) =>
-      setLive((before) => updated(before, JSON.parse(data))),
-    );
-    source.addEventListener("error", () => setLive((before) => before && { ...before, isConnected: false }));
-    return () => source.close();
+    const leaving = new AbortController();
+    const { signal } = leaving;
+    let socket: WebSocket;
+    const receive = ({ data }: MessageEvent<string>): void =>
+      setLive((before) => updated(before, JSON.parse(data)));
+    function reconnect(): void {
+      setLive((before) => before && { ...before, isConnected: false });
+      setTimeout(() => signal.aborted || connect(), RECONNECT_MS);
+    }
+    function connect(): void {
+      socket = new WebSocket(`ws://${location.host}/people/${person}/live`);
+      socket.addEventListener("message", receive, { signal });
+      socket.addEventListener("close", reconnect, { signal });
+    }
+    connect();
+    return () => {
+      leaving.abort();
+      socket.close();
+    };
   }, [person]);
   return live;
 }

@@ -11,7 +11,8 @@ export function ChannelIcon({ channel }: { channel: Channel }): ReactNode {
   return <Icon size={15} />;
 }
 
-export function Sidebar(): ReactNode {
+/** On a phone it shows only while it `isOpen`. */
+export function Sidebar({ isOpen, onPick }: { isOpen: boolean; onPick: () => void }): ReactNode {
   const { me, channels, unread, place, go } = useSession();
   const [showsGroups, setShowsGroups] = useState(false);
   const item = (id: string, icon: ReactNode, name: string, badge?: number): ReactNode => (
@@ -20,7 +21,10 @@ export function Sidebar(): ReactNode {
       className={unread[id] ? "unread" : ""}
       aria-current={place.channel === id}
       title={name}
-      onClick={() => go({ channel: id })}
+      onClick={() => {
+        go({ channel: id });
+        onPick();
+      }}
     >
       {icon} <span className="name">{name}</span> <Badge count={badge} />
     </button>
@@ -34,7 +38,7 @@ export function Sidebar(): ReactNode {
     );
   const privateChannels = channels.filter((channel) => channel.is_private && !channel.is_im).reverse();
   return (
-    <aside className="sidebar">
+    <aside className={isOpen ? "sidebar open" : "sidebar"}>
       <nav aria-label="Conversations">
         <h2>Threadrun</h2>
         {item(HOME, <House size={15} />, "Home")}

@@ -1,4 +1,4 @@
-import { TriangleAlert } from "lucide-react";
+import { Menu, TriangleAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Avatar, Badge } from "./avatar.js";
 import { Dialog } from "./dialog.js";
@@ -7,32 +7,36 @@ import { useSession } from "./session.js";
 
 const ALWAYS_SHOWN = 5;
 
-export function TopBar({
-  become,
-  isConnected,
-}: {
+interface TopBarProps {
   become: (name: string) => void;
+  onMenu: () => void;
   isConnected: boolean;
-}): ReactNode {
-  const { me, users, waiting } = useSession();
+}
+
+export function TopBar({ become, onMenu, isConnected }: TopBarProps): ReactNode {
+  const { me, users, waiting, isAppUp } = useSession();
   const people = users.filter((user) => !user.is_bot && !user.deleted);
   const shown = people.filter((user, index) => index < ALWAYS_SHOWN || user.id === me.id);
   return (
     <header className="top-bar">
+      <button className="icon" title="Conversations" onClick={onMenu}>
+        <Menu size={20} />
+      </button>
       <div className="brand">
-        <img src={logo} alt="" /> <strong>Threadrun</strong> playground
+        <img src={logo} alt="" /> <strong>Threadrun</strong> <span>playground</span>
       </div>
       <nav className="switcher" aria-label="Act as">
         <span>Acting as</span>
         {shown.map((user) => (
           <button
             key={user.id}
-            title={user.profile.title}
+            title={`${user.real_name}: ${user.profile.title}`}
             aria-label={user.real_name}
             aria-pressed={user.id === me.id}
             onClick={() => become(user.name)}
           >
-            <Avatar user={user} small /> {user.real_name} <Badge count={waiting[user.id]} />
+            <Avatar user={user} small /> <span className="name">{user.real_name}</span>{" "}
+            <Badge count={waiting[user.id]} />
           </button>
         ))}
         <select aria-label="Someone else" value="" onChange={(event) => become(event.target.value)}>
@@ -48,13 +52,12 @@ export function TopBar({
             ))}
         </select>
       </nav>
-      {isConnected ? (
-        <Violations />
-      ) : (
+      {!(isConnected && isAppUp) && (
         <span className="alarm" role="status">
-          Reconnecting…
+          {isConnected ? "Threadrun is starting…" : "Reconnecting…"}
         </span>
       )}
+      <Violations />
     </header>
   );
 }

@@ -1,12 +1,36 @@
-import type { ServerResponse } from "node:http";
+import type { IncomingMessage } from "node:http";
+import type { Duplex } from "node:stream";
+import { type WebSocket, WebSocketServer } from "ws";
 import { keyOf, type Message, type User } from "../model.js";
 import type { Simulator } from "../simulator.js";
 import type { Scene, Update } from "./protocol.js";
 
 const BATCH_MS = 40;
 
-/** Sends a person's view as server-sent events: all of it at first, then the messages that changed. */
-export function streamUpdates(slack: Simulator, me: User, response: ServerResponse): void {
+/** Each open page has a WebSocket. Server-sent events would use up a browser's six connections in six tabs. */
+export class Pages {
+  readonly #server = new WebSocketServer({ noServer: true });
+
+  constructor(private readonly slack: Simulator) {}
+
+  /** False if the request is not a page's. */
+  accept(request: IncomingMessage, connection: Duplex, head: Buffer): boolean {
+    const [, name = ""] = /^\/people\/([^/]+)\/live$/.exec(request.url ?? "") ?? [];
+    const { workspace } = this.slack;
+    if (!name) return false;
+    // A tab may remember someone from another playground on the same port.
+    const me = workspace.findUser(name) ?? workspace.user("initiator");
+    this.#server.handleUpgrade(request, connection, head, (socket) => sendUpdates(this.slack, me, socket));
+    return true;
+  }
+
+  close(): void {
+    for (const socket of this.#server.clients) socket.terminate();
+  }
+}
+
+/** Sends a person's view: all of it at first, then the messages that changed. */
+function sendUpdates(slack: Simulator, me: User, socket: WebSocket): void {
   let sent: Map<string, Message> | undefined;
   let timer: NodeJS.Timeout | undefined;
   const send = (): void => {
@@ -20,14 +44,13 @@ export function streamUpdates(slack: Simulator, me: User, response: ServerRespon
       removed: [...(sent?.keys() ?? [])].filter((key) => !now.has(key)),
     };
     sent = now;
-    response.write(`data: ${JSON.stringify(update)}\n\n`);
+    socket.send(JSON.stringify(update));
   };
   const schedule = (): void => void (timer ??= setTimeout(send, BATCH_MS));
-  response.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-store" });
-  response.write("retry: 1000\n\n");
   slack.workspace.directChannel(me.id);
   slack.workspace.on("change", schedule);
-  response.on("close", () => {
+  socket.on("error", () => socket.terminate());
+  socket.on("close", () => {
     clearTimeout(timer);
     slack.workspace.off("change", schedule);
   });
@@ -39,7 +62,7 @@ function differs(message: Message, before?: Message): boolean {
   return !before || Object.entries(message).some(([field, value]) => Reflect.get(before, field) !== value);
 }
 
-function sceneOf({ workspace, settings, violations }: Simulator, me: User): Scene {
+function sceneOf({ workspace, settings, violations, app }: Simulator, me: User): Scene {
   const unread: Scene["unread"] = {};
   const waiting: Scene["waiting"] = {};
   for (const message of workspace.history()) {
@@ -54,6 +77,7 @@ function sceneOf({ workspace, settings, violations }: Simulator, me: User): Scen
     channels: [...workspace.channels.values()].filter((channel) => workspace.canRead(me, channel)),
     commands: settings.commands,
     shortcuts: settings.shortcuts ?? [],
+    isAppUp: app.isConnected,
     unread,
     waiting,
     home: workspace.homes.get(me.id),

@@ -19,6 +19,7 @@ export interface Scene {
   channels: Channel[];
   commands: SlashCommand[];
   shortcuts: Shortcut[];
+  isAppUp: boolean;
   /** By channel, for this person. */
   unread: Record<string, number>;
   /** Unread direct messages, by person. */

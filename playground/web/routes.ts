@@ -6,7 +6,6 @@ import { ActError } from "../errors.js";
 import { Client } from "../people/client.js";
 import type { Simulator } from "../simulator.js";
 import { perform } from "./acts.js";
-import { streamUpdates } from "./live.js";
 import type { Act } from "./protocol.js";
 
 interface AsPerson {
@@ -37,10 +36,6 @@ export function servePage(server: FastifyInstance, slack: Simulator): void {
     sendBuilt(reply, `assets/${request.params.name}`),
   );
 
-  server.get<AsPerson>("/people/:person/live", (request, reply) => {
-    const user = workspace.user(request.params.person);
-    streamUpdates(slack, user, reply.hijack().raw);
-  });
   server.post<AsPerson & { Body: Act }>("/people/:person/acts", async (request) => ({
     result: await perform(slack, workspace.user(request.params.person), request.body),
   }));

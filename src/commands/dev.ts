@@ -47,8 +47,8 @@ export async function runDev({ dir }: { dir: string }): Promise<number> {
       port: await getPort({ host, port: (Number(new URL(playground.url).port) % 65_535) + 1 }),
     };
     const slack = slackSettingsFrom(playground.env("http"));
-    const start = (next: Project): Promise<Product> =>
-      startProduct({
+    const start = async (next: Project): Promise<Product> => {
+      const started = await startProduct({
         use: "dev",
         project: next,
         databaseUri: database.uri,
@@ -56,10 +56,12 @@ export async function runDev({ dir }: { dir: string }): Promise<number> {
         address,
         logger: loggerFor(next),
       });
+      playground.deliverTo(`${started.url}/slack/events`);
+      return started;
+    };
     await addMissingGroups(playground, project);
     let product: Product | undefined = await start(project);
     teardown.add(() => product?.stop());
-    playground.deliverTo(`${product.url}/slack/events`);
 
     const reload = async (): Promise<void> => {
       const next = await load(dir);
@@ -67,6 +69,7 @@ export async function runDev({ dir }: { dir: string }): Promise<number> {
       if (product && isDeepStrictEqual(next.config, project.config))
         await product.library.publishFiles(next.workflows);
       else {
+        playground.deliverTo();
         await product?.stop();
         product = undefined;
         product = await start(next);

@@ -68,18 +68,19 @@ export async function launchBrowser() {
 }
 
 /** The test fails if the page throws, or asks for anything that the playground does not serve. */
-export async function visit(browser: Browser, url: string) {
-  const page = await browser.newPage({
-    viewport: { width: 1360, height: 800 },
-    deviceScaleFactor: process.env.SCREENSHOT ? 2 : 1,
+export async function visit(browser: Browser, url: string, { width = 1360, height = 800, scale = 1 } = {}) {
+  const context = await browser.newContext({
+    viewport: { width, height },
+    deviceScaleFactor: scale,
     locale: "en-US",
     timezoneId: "Europe/Berlin",
   });
+  const page = await context.newPage();
   const problems: string[] = [];
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("request", (request) => request.url().startsWith(url) || problems.push(request.url()));
   onTestFinished(async () => {
-    await page.close();
+    await context.close();
     expect(problems).toEqual([]);
   });
   await page.goto(url);
@@ -93,3 +94,23 @@ export async function type(page: Page, composer: string, text: string) {
   await page.getByLabel(composer).fill(text);
   await page.getByLabel(composer).press("Enter");
 }
+
+export async function become(page: Page, name: string) {
+  await press(page.getByRole("navigation", { name: "Act as" }), name);
+  await page.getByRole("button", { name, exact: true, pressed: true }).waitFor();
+}
+
+/** The text of whatever is cut off by, or sticks out of, the window or its own box. */
+export const spilled = (page: Page) =>
+  page
+    .locator(".button, .field, .chip, .file, .top-bar, .scroller, .home, .dialog-body")
+    .evaluateAll((boxes) =>
+      boxes
+        .filter((box) => box.checkVisibility())
+        .filter(
+          (box) =>
+            box.getBoundingClientRect().right > innerWidth ||
+            (!box.matches(".field") && box.scrollWidth > box.clientWidth + 1),
+        )
+        .map((box) => box.textContent.slice(0, 80)),
+    );

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { writeFolder } from "../support/folder.js";
 import { startTestProduct } from "../support/product.js";
 import {
   actions,
@@ -15,7 +16,7 @@ import {
   section,
   workspace,
 } from "./bolt.js";
-import { launchBrowser, press, type, visit } from "./browser.js";
+import { become, launchBrowser, press, spilled, type, visit } from "./browser.js";
 import { startDemo } from "./demo.js";
 
 // All browser tests are in this file, so that the page is built, and a browser installed, only once.
@@ -41,10 +42,7 @@ test("the README's demo: type /run, approve as someone else, and a real tool wri
   await thread.getByRole("button", { name: "Approve", exact: true }).waitFor();
   expect(notice).toThrow("ENOENT");
 
-  await press(page, "Approver");
-  await page.getByText("approver@example.com").waitFor();
-  // Set it to docs/images/playground.png to retake the README's picture.
-  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
+  await become(page, "Approver");
   await press(thread, "Approve");
   await thread.getByRole("heading", { name: "Completed" }).waitFor();
 
@@ -219,8 +217,7 @@ test("App Home, confirm dialogs, menus and shortcuts act as the chosen person", 
   const page = await visit(browser, slack.url);
 
   await press(page, "Start a run");
-  await press(page, "Admin");
-  await page.getByText("admin@example.com").waitFor();
+  await become(page, "Admin");
   await press(page, "Home");
   for (const label of ["Delete", "No", "Delete"]) await press(page, label);
   // A confirmation outlasts a change to the view beneath it.
@@ -250,6 +247,8 @@ test("two clicks on the Inbox's top Approve approve one request, and the next ca
   await page.mouse.click(top.x + 10, top.y + 10);
 
   expect(Math.abs((await approve.boundingBox())!.y - next.y)).toBeLessThan(next.height / 2);
+  await page.keyboard.press("Enter");
+  expect(await page.locator(".home :focus").count()).toBe(1);
   await product.reaches(runs[0]!, "completed");
   await product.reaches(runs[1]!, "awaiting_approval");
 }, 120_000);
@@ -288,10 +287,7 @@ test("another app's post is forwarded, and pasted cells become a table", async (
 test("with no model, a mention plays the assistant's script in a thread where several people talk", async () => {
   const page = await visit(browser, (await startDemo()).url);
   const thread = page.getByRole("region", { name: "Thread" });
-  const as = async (name: string) => {
-    await press(page, name);
-    await page.getByText(`${name.toLowerCase().replace(" ", "-")}@example.com`).waitFor();
-  };
+  const as = (name: string) => become(page, name);
   const reply = (text: string) => type(page, "Reply…", text);
 
   await type(page, "Message #operations", "@Threadrun when is the API down?");
@@ -313,3 +309,133 @@ test("with no model, a mention plays the assistant's script in a thread where se
     "Sign-in is slow on Saturday.",
   );
 }, 120_000);
+
+test("a command works with more tabs open than a browser has connections for", async () => {
+  const { slack } = await workspace();
+  const { app } = await connect(slack);
+  app.command("/run", ({ ack }) => ack("Heard"));
+  const page = await visit(browser, slack.url);
+  for (let tab = 2; tab <= 7; tab++) {
+    const other = await page.context().newPage();
+    await other.goto(slack.url);
+    await other.getByLabel("Message #operations").waitFor();
+  }
+
+  await type(page, "Message #operations", "/run");
+
+  await page.getByText("Heard").waitFor();
+});
+
+test("a restart keeps unread badges, and Home is drawn as soon as the app is back", async () => {
+  const stateFile = join(writeFolder(), "state.json");
+  const before = await workspace({ stateFile });
+  await before.post({ channel: "U0INITIATOR" });
+  const page = await visit(browser, before.slack.url);
+  await press(page, "Home");
+
+  await before.slack.close();
+  await page.getByText("Reconnecting").waitFor();
+  const { slack } = await workspace({ stateFile, port: Number(new URL(before.slack.url).port) });
+  await page.getByText("Threadrun is starting").waitFor();
+  const { app } = await connect(slack);
+  app.event("app_home_opened", async ({ client, event }) => {
+    await client.views.publish({ user_id: event.user, view: { type: "home", blocks: [section("Back")] } });
+  });
+
+  await page.getByText("Back").waitFor();
+  expect(await page.getByTitle("Direct messages").getByTitle("1 unread").count()).toBe(1);
+});
+
+test("on a phone a thread fills the window, long labels fit, and a refusal shows beside what was pressed", async () => {
+  const { slack, post } = await workspace();
+  const { app } = await connect(slack);
+  app.action(/./, async ({ ack, respond }) => {
+    await ack();
+    await respond({ text: "Not yours to do", replace_original: false });
+  });
+  const label = "Restart every host in the pool, two at a time, and wait until each is well";
+  const menu = { type: "static_select", action_id: "menu", options: [option(label)] };
+  const root = await post({ blocks: [actions(button(label), menu)] });
+  await post({ thread_ts: root.ts, blocks: [{ ...section("A reply"), accessory: button(label) }] });
+  const page = await visit(browser, slack.url, { width: 390 });
+  const thread = page.getByRole("region", { name: "Thread" });
+
+  await press(page, "1 reply");
+  await thread.getByRole("button", { name: label }).first().click();
+  await thread.getByText("Not yours to do").waitFor();
+
+  expect((await thread.boundingBox())!.width).toBe(390);
+  expect(await spilled(page)).toEqual([]);
+  await press(page, "Conversations");
+  await press(page, "general");
+  await type(page, "Message #general", "From a phone");
+  await page.getByRole("article").getByText("From a phone").waitFor();
+});
+
+test("each person has a draft in each channel and thread, which outlasts a reload", async () => {
+  const { slack, post } = await workspace();
+  await post({ thread_ts: (await post()).ts });
+  const page = await visit(browser, slack.url);
+  const drafts = () => page.locator("textarea").evaluateAll((all: any[]) => all.map(({ value }) => value));
+
+  await press(page, "1 reply");
+  await page.getByLabel("Message #operations").fill("In the channel");
+  await page.getByLabel("Reply…").fill("In the thread");
+  await become(page, "Admin");
+  expect(await drafts()).toEqual(["", ""]);
+  await become(page, "Initiator");
+  await press(page, "general");
+  expect(await drafts()).toEqual([""]);
+  await page.reload();
+  await press(page, "operations");
+  await press(page, "1 reply");
+
+  expect(await drafts()).toEqual(["In the channel", "In the thread"]);
+});
+
+test("focus outlasts a redrawn view and a dialog, a turned page starts at its top, and code gets room", async () => {
+  const { slack } = await workspace();
+  const { app } = await connect(slack);
+  const home = (name: string, turn: string) => ({
+    user_id: "U0INITIATOR",
+    view: {
+      type: "home" as const,
+      blocks: [
+        actions(button("Runs", name === "Runs" ? { style: "primary" } : {}), button("Edit")),
+        ...Array.from({ length: 60 }, (_, row) => section(`${name} ${row}`)),
+        actions(button(turn)),
+      ],
+    },
+  });
+  const initial_value = Array(20).fill("task:\n  say: Hello").join("\n");
+  const form = modal("Edit", input("YAML", { type: "plain_text_input", multiline: true, initial_value }));
+  app.event("app_home_opened", async () => {
+    await app.client.views.publish(home("Inbox", "Next"));
+  });
+  app.action(/./, async ({ ack, action, body }: any) => {
+    await ack();
+    if (action.action_id === "Edit") await app.client.views.open({ trigger_id: body.trigger_id, view: form });
+    else
+      await app.client.views.publish(
+        action.action_id === "Runs" ? home("Runs", "Next") : home("Older", "Previous"),
+      );
+  });
+  const page = await visit(browser, slack.url);
+  const focused = () => page.evaluate(() => document.activeElement?.textContent);
+  await press(page, "Home");
+
+  await press(page, "Runs");
+  await page.getByText("Runs 59").waitFor();
+  expect(await focused()).toBe("Runs");
+  await press(page, "Edit");
+  const box = await page
+    .getByLabel("YAML")
+    .evaluate((box) => [box.clientHeight, getComputedStyle(box).fontFamily]);
+  expect(box[0]).toBeGreaterThan(400);
+  expect(box[1]).toContain("monospace");
+  await page.keyboard.press("Escape");
+  await expect.poll(focused).toBe("Edit");
+  await press(page, "Next");
+  await page.getByText("Older 59").waitFor();
+  expect(await page.locator(".home").evaluate((home) => home.scrollTop)).toBe(0);
+});

@@ -5,7 +5,7 @@ import type { Placed } from "../../blocks/read.js";
 import type { Confirm, Entries, SlackFile } from "../../model.js";
 import { Dialog } from "../dialog.js";
 import { useSession } from "../session.js";
-import type { Form } from "./form.js";
+import { type Form, nameOf } from "./form.js";
 import { TextObject } from "./mrkdwn.js";
 import { Checkboxes, Chips, type Field, Select } from "./pickers.js";
 import { useOpenLink, withEmoji } from "./tokens.js";
@@ -15,6 +15,9 @@ const INPUT_TYPES: Record<string, string> = {
   url_text_input: "url",
   datepicker: "date",
 };
+
+/** Slack cannot mark a field as code, so its label has to tell. */
+const CODE_LABEL = /\b(yaml|json|sql|mocks)\b/i;
 
 export function ControlView({ placed, form, id }: { placed: Placed; form: Form; id?: string }): ReactNode {
   const { send } = useSession();
@@ -55,8 +58,10 @@ export function ControlView({ placed, form, id }: { placed: Placed; form: Form; 
       return (
         <button
           className={`button ${control.style ?? ""}`}
-          disabled={isSending}
-          onClick={() => propose(form.entries)}
+          data-control={nameOf(control)}
+          // A disabled button would lose the focus.
+          aria-disabled={isSending}
+          onClick={() => isSending || propose(form.entries)}
         >
           {withEmoji(control.text?.text ?? "")}
         </button>
@@ -71,6 +76,7 @@ export function ControlView({ placed, form, id }: { placed: Placed; form: Form; 
     return (
       <TextField
         {...field}
+        isCode={CODE_LABEL.test(block.label?.text ?? "")}
         choose={(text) => form.enter(withEntry(form.entries, placed, text))}
         onEnter={onEnter}
       />
@@ -97,11 +103,12 @@ function TextField({
   entry,
   placeholder,
   choose,
+  isCode,
   onEnter,
-}: Field & { onEnter?: () => void }): ReactNode {
-  const shared = { id, placeholder, className: "field", value: typeof entry === "string" ? entry : "" };
-  if (control.multiline)
-    return <textarea {...shared} rows={3} onChange={(event) => choose(event.target.value)} />;
+}: Field & { isCode?: boolean; onEnter?: () => void }): ReactNode {
+  const value = typeof entry === "string" ? entry : "";
+  const shared = { id, placeholder, value, className: isCode ? "field code" : "field", spellCheck: !isCode };
+  if (control.multiline) return <textarea {...shared} onChange={(event) => choose(event.target.value)} />;
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === "Enter" && !event.nativeEvent.isComposing) onEnter?.();
   };
@@ -131,13 +138,7 @@ function FilePicker({ id, control, entry, choose }: Field): ReactNode {
       <Chips labels={files.map(({ name }) => name)} onRemove={(index) => choose(files.toSpliced(index, 1))} />
       <label className="button upload">
         Upload a file
-        <input
-          id={id}
-
-          type="file"
-          multiple={!isSingle}
-          onChange={({ target }) => void add(target)}
-        />
+        <input id={id} type="file" multiple={!isSingle} onChange={({ target }) => void add(target)} />
       </label>
     </>
   );

@@ -1,4 +1,4 @@
-import type { Entries } from "../../model.js";
+import type { Control, Entries } from "../../model.js";
 
 /** A message or view, with what this person has entered in it. */
 export interface Form {
@@ -8,3 +8,6 @@ export interface Form {
   errors?: Record<string, string>;
   submit?: () => void;
 }
+
+/** The same for a control and its successor in a redrawn view. */
+export const nameOf = ({ action_id, value = "" }: Control): string => `${action_id} ${value}`;

@@ -4,6 +4,7 @@ import { takesMany } from "../../blocks/entries.js";
 import { optionsOf } from "../../blocks/read.js";
 import type { Control, Option } from "../../model.js";
 import { useSession } from "../session.js";
+import { nameOf } from "./form.js";
 import { TextObject } from "./mrkdwn.js";
 import { withEmoji } from "./tokens.js";
 
@@ -71,6 +72,7 @@ export function Select({ id, control, entry, placeholder = "Select", choose }: F
       <select
         id={id}
         className="field"
+        data-control={nameOf(control)}
         aria-label={id ? undefined : placeholder}
         value={current ? valueOf(current) : ""}
         onChange={(event) => pick(event.target.value)}
