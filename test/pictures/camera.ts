@@ -1,0 +1,78 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { chunk } from "es-toolkit/array";
+import { escape } from "es-toolkit/string";
+import type { Browser, Page } from "playwright-core";
+import { expect } from "vitest";
+import type { Message } from "../../playground/index.js";
+import { packageRoot } from "../../src/package-root.js";
+import { spilled } from "../playground/browser.js";
+
+const FOLDER = process.env.SHEETS ?? join(packageRoot, ".sheets");
+const WIDTHS = [390, 1024, 1440];
+const SHEET_WIDTH = 2000;
+const SHOTS_PER_SHEET = 10;
+const TALLEST = 1300;
+
+export const parts = { thread: ".thread", dialog: "dialog[open] >> nth=-1", pane: "main", window: "#root" };
+
+/** Photographs a page at the width of a phone, a tablet and a desk, and lays the shots out on contact sheets. */
+export class Camera {
+  readonly #shots: { name: string; width: number; png: Buffer }[] = [];
+
+  constructor(
+    private readonly browser: Browser,
+    readonly page: Page,
+  ) {}
+
+  async open(path: string) {
+    await this.page.evaluate((path) => {
+      history.pushState(null, "", path);
+      dispatchEvent(new PopStateEvent("popstate"));
+    }, path);
+  }
+
+  openThread({ channel, ts, thread_ts = ts }: Message) {
+    return this.open(`/archives/${channel}?thread_ts=${thread_ts}`);
+  }
+
+  /** Once `part` shows `words`. It fails the test, at its end, if anything spills. */
+  async shoot(name: string, part: keyof typeof parts, words: string | RegExp) {
+    const { page } = this;
+    const subject = page.locator(parts[part]);
+    await subject.getByText(words).first().waitFor();
+    for (const width of WIDTHS) {
+      const height = part === "window" ? 700 : part === "dialog" ? TALLEST : 300;
+      await page.setViewportSize({ width, height });
+      if (part === "thread" || part === "pane") {
+        const hidden = await subject
+          .locator(".scroller, .home")
+          .evaluate((box) => box.scrollHeight - box.clientHeight);
+        await page.setViewportSize({ width, height: Math.min(height + hidden, TALLEST) });
+      }
+      expect.soft(await spilled(page), `${name} at ${width} px`).toEqual([]);
+      this.#shots.push({ name, width, png: await page.screenshot({ clip: (await subject.boundingBox())! }) });
+    }
+  }
+
+  async print(title: string) {
+    mkdirSync(FOLDER, { recursive: true });
+    const sheet = await this.browser.newPage({ viewport: { width: SHEET_WIDTH, height: 100 } });
+    for (const width of WIDTHS) {
+      const taken = this.#shots.filter((shot) => shot.width === width);
+      for (const [index, shots] of chunk(taken, SHOTS_PER_SHEET).entries()) {
+        const figures = shots.map(
+          ({ name, png }) =>
+            `<figure><b>${escape(name)}</b><img src="data:image/png;base64,${png.toString("base64")}"></figure>`,
+        );
+        await sheet.setContent(`<style>
+          body { columns: ${width < 700 ? 5 : 3}; background: #ccd; font: 16px sans-serif }
+          figure { margin: 0 0 12px; break-inside: avoid }
+          img { display: block; max-width: 100% }
+        </style>${figures.join("")}`);
+        await sheet.screenshot({ path: join(FOLDER, `${title}-${width}-${index + 1}.png`), fullPage: true });
+      }
+    }
+    await sheet.close();
+  }
+}
