@@ -1,24 +1,23 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { chunk } from "es-toolkit/array";
 import { escape } from "es-toolkit/string";
 import type { Browser, Page } from "playwright-core";
 import { expect } from "vitest";
 import type { Message } from "../../playground/index.js";
 import { packageRoot } from "../../src/package-root.js";
+import { paginate } from "../../views/layout.js";
 import { spilled } from "../playground/browser.js";
 
 const FOLDER = process.env.SHEETS ?? join(packageRoot, ".sheets");
 const WIDTHS = [390, 1024, 1440];
-const SHEET_WIDTH = 2000;
-const SHOTS_PER_SHEET = 10;
-const TALLEST = 1300;
+const SHEET_WIDTH = 1620;
+const TALLEST = 1100;
 
 export const parts = { thread: ".thread", dialog: "dialog[open] >> nth=-1", pane: "main", window: "#root" };
 
 /** Photographs a page at the width of a phone, a tablet and a desk, and lays the shots out on contact sheets. */
 export class Camera {
-  readonly #shots: { name: string; width: number; png: Buffer }[] = [];
+  readonly #shots: { name: string; width: number; tallness: number; png: Buffer }[] = [];
 
   constructor(
     private readonly browser: Browser,
@@ -51,7 +50,13 @@ export class Camera {
         await page.setViewportSize({ width, height: Math.min(height + hidden, TALLEST) });
       }
       expect.soft(await spilled(page), `${name} at ${width} px`).toEqual([]);
-      this.#shots.push({ name, width, png: await page.screenshot({ clip: (await subject.boundingBox())! }) });
+      const clip = (await subject.boundingBox())!;
+      this.#shots.push({
+        name,
+        width,
+        tallness: clip.height / clip.width,
+        png: await page.screenshot({ clip }),
+      });
     }
   }
 
@@ -60,13 +65,15 @@ export class Camera {
     const sheet = await this.browser.newPage({ viewport: { width: SHEET_WIDTH, height: 100 } });
     for (const width of WIDTHS) {
       const taken = this.#shots.filter((shot) => shot.width === width);
-      for (const [index, shots] of chunk(taken, SHOTS_PER_SHEET).entries()) {
+      const columns = width < 700 ? 4 : 3;
+      const room = { items: 12, weight: (columns ** 2 * TALLEST) / SHEET_WIDTH };
+      for (const [index, shots] of paginate(taken, room, ({ tallness }) => tallness).entries()) {
         const figures = shots.map(
           ({ name, png }) =>
             `<figure><b>${escape(name)}</b><img src="data:image/png;base64,${png.toString("base64")}"></figure>`,
         );
-        await sheet.setContent(`<style>
-          body { columns: ${width < 700 ? 5 : 3}; background: #ccd; font: 16px sans-serif }
+        await sheet.setContent(`<!doctype html><style>
+          body { columns: ${columns}; background: #ccd; font: 16px sans-serif }
           figure { margin: 0 0 12px; break-inside: avoid }
           img { display: block; max-width: 100% }
         </style>${figures.join("")}`);

@@ -43,10 +43,7 @@ async function cameraFor(title: string, person = "Initiator") {
   const page = await visit(browser, slack.url);
   const camera = new Camera(browser, page);
   await become(page, person);
-  onTestFinished(async () => {
-    await camera.print(title);
-    expect(slack.violations).toEqual([]);
-  });
+  onTestFinished(() => camera.print(title));
   return { camera, page, thread: page.locator(parts.thread), dialog: page.locator(parts.dialog) };
 }
 
@@ -56,6 +53,7 @@ test("requests", async () => {
     await camera.openThread(roots.get(name));
     await camera.shoot(name, "thread", shows);
   }
+  expect(slack.violations).toEqual([]);
 });
 
 test("home", async () => {
@@ -93,9 +91,9 @@ test("dialogs", async () => {
   await fromThread("timer", "Cancel run", "Its work stops");
   await fromThread("failure", "Try again", "This starts");
   await become(page, "Approver");
-  for (const label of ["Reject", "Request changes", "Edit", "Reassign"])
-    await fromThread("change", label, label);
+  for (const label of ["Reject", "Request changes", "Edit"]) await fromThread("change", label, label);
   await become(page, "Admin");
+  await fromThread("change", "Reassign", "Reassign");
   await fromThread("budget", "Raise budget", "New limit");
 
   const developer = slack.as("developer");

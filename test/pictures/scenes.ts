@@ -61,12 +61,13 @@ export const scenes: Record<string, Scene> = {
   failure: { workflow: call("Check the replica", "ops.broken"), shows: "out of order" },
 };
 
-export const model: Script = ({ text }) => {
+export const model: Script = ({ text, toolNames }) => {
   if (text.includes("wrong key")) return { error: { status: 401, message: "Invalid API key" } };
   if (text.includes("Choose a region"))
     return use("ask", { question: "Where should the replica go?", choices: ["Frankfurt", "Virginia"] });
-  if (!text.includes("healthy"))
+  const isChat = !toolNames.includes("ops__lookup");
+  if (!isChat && !text.includes("healthy"))
     return { text: "I will look it up.", ...use("ops__lookup", { target: "orders-db" }) };
   const table = "| Database | State | Replication lag |\n| - | - | - |\n| `orders-db` | healthy | 40 ms |";
-  return { text: `All is **well**:\n\n${table}`, ...finish("The database is healthy.") };
+  return { text: `All is **well**:\n\n${table}`, ...(!isChat && finish("The database is healthy.")) };
 };
