@@ -131,7 +131,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
       approvers: (run) => engine.countApprovers(run.id),
     },
   });
-  const drafts = new Drafts(library, config);
+  const drafts = new Drafts(library, config, tools);
   const readScripts = options.use === "dev" ? scriptsOf(config, library) : undefined;
   const bot = createBot(
     { slack, engine, directory, delivery, drafts, logger, readScripts },

@@ -1,15 +1,16 @@
 import type { ModalView } from "@slack/types";
 import { designSession, lockOf } from "../../engine/design/workflow.js";
-import { lacksRole, sealOf } from "../../engine/library/drafts.js";
+import { lacksRole, sealOf, wayToPublish } from "../../engine/library/drafts.js";
 import { textOf } from "../../engine/library/records.js";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import { isObject } from "../../engine/workflow/json.js";
-import { readYaml } from "../../engine/workflow/yaml.js";
+import { readYaml, withoutFence } from "../../engine/workflow/yaml.js";
 import { authoringId, optionalTargetOf } from "../../views/authoring/actions.js";
 import {
   designForm,
   designModal,
   fitsYamlForm,
+  openSessionBlock,
   openSessionModal,
   yamlForm,
   yamlModal,
@@ -55,6 +56,11 @@ export function listenForEdits(listeners: Listeners): void {
     const workflow = target?.name ?? typed.trim();
     const objection = !target && (await drafts.objectionToName(workflow));
     if (objection) return refuse("invalid", `The name ${objection}`, { name: objection });
+    const session = await engine.queries.holderOf(lockOf(workflow));
+    if (session) {
+      const blocks = [openSessionBlock(workflow, await submission.services.delivery.permalink(session))];
+      return { ...refuse("conflict", `A design session for ${workflow} is open.`), blocks };
+    }
     return start(submission, { workflow: designSession, inputs: { workflow, request }, source: "home" });
   }
 
@@ -63,7 +69,7 @@ export function listenForEdits(listeners: Listeners): void {
     if (!read.ok) return read;
     const text = read.values.yaml as string;
     const target = optionalTargetOf(submission.metadata);
-    const { data } = readYaml(text);
+    const { data } = readYaml(withoutFence(text));
     const name = target?.name ?? (isObject(data) && typeof data.name === "string" ? data.name.trim() : "new");
     const objection = !target && (await drafts.objectionToName(name));
     if (objection) return refuse("invalid", `The name ${objection}`);
@@ -76,10 +82,9 @@ export function listenForEdits(listeners: Listeners): void {
     }
     const written = await drafts.write(await actorOf(submission), name, record ? textOf(record) : "", text);
     if (!written.ok) return written;
-    const { draft } = written.record;
-    return note(
-      draft ? `The draft of ${name} passed the check and is saved.` : `${name} is as it was published.`,
-    );
+    if (!written.record.draft) return note(`${name} is as it was published.`);
+    const saved = `The draft of ${name} passed the check and is saved. ${wayToPublish(written.record)}`;
+    return note([saved, ...written.warnings.map((warning) => `⚠️ ${warning}`)].join("\n"));
   }
 
   listeners.onClick(authoringId("new"), (click) => inDialog(() => editor(click, false)));

@@ -1,5 +1,5 @@
 import { differenceOf } from "../../engine/workflow/difference.js";
-import { type Changed, sealOf } from "../../engine/library/drafts.js";
+import { type Changed, sealOf, wayToPublish } from "../../engine/library/drafts.js";
 import type { WorkflowRecord } from "../../engine/library/records.js";
 import { refuse } from "../../engine/rules/commands.js";
 import { type Actor, holdersOf } from "../../engine/rules/people.js";
@@ -60,10 +60,10 @@ export function listenForVersions(listeners: Listeners): void {
   onChange(
     "restore",
     (actor, { name, version = 0, seal = "" }) => drafts.restore(actor, name, version, seal),
-    ({ name, draft }) =>
-      draft
-        ? `That version is now the draft of ${name}. It runs once it is published.`
-        : `${name} is as it was last published.`,
+    (record) =>
+      record.draft
+        ? `That version is now the draft of ${record.name}. ${wayToPublish(record)}`
+        : `${record.name} is as it was last published.`,
   );
   onChange(
     "discard",

@@ -22,10 +22,12 @@ export interface LiveFault extends Fault {
   isUnchecked?: boolean;
 }
 
-/** Asks each server once. */
-export function catalogueOf(tools: {
+export interface ToolLister {
   list(environment: string, server: string): Promise<Map<string, ToolFacts>>;
-}): Catalogue {
+}
+
+/** Asks each server once. */
+export function catalogueOf(tools: ToolLister): Catalogue {
   const asked = new Map<string, ReturnType<Catalogue>>();
   return (environment, server) => {
     const key = `${environment}/${server}`;

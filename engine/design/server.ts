@@ -11,12 +11,9 @@ import type { Blobs, Published } from "../ports.js";
 import { MAIN } from "../rules/lookup.js";
 import type { RunState } from "../rules/state.js";
 import type { ConfiguredTools } from "../tools/tools.js";
-import { formatProblem } from "../workflow/document.js";
 import { describeExposure, exposureOf } from "../workflow/exposure.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import type { Workflow } from "../workflow/types.js";
-import { readYaml } from "../workflow/yaml.js";
-import { catalogueOf, liveFaults, liveWarnings } from "./live-check.js";
 import { DESIGN_SERVER, isDesignSession, type Saved, subjectOf } from "./workflow.js";
 
 export interface Studio {
@@ -113,7 +110,7 @@ export function designServer(studio: Studio): McpServer {
 }
 
 async function save(studio: Studio, state: RunState, base: string, text: string): Promise<CallToolResult> {
-  const { engine, drafts, tools, blobs } = studio;
+  const { engine, drafts, blobs } = studio;
   const name = subjectOf(state);
   const speaker = state.sessions
     .get(MAIN)
@@ -123,32 +120,21 @@ async function save(studio: Studio, state: RunState, base: string, text: string)
   );
   if (!author) throw new Error("The person who asked for this is no longer in the workspace.");
 
-  const checked = await drafts.check(name, text);
-  if (!checked.ok) throw new Error(checked.message);
-  const { workflow, others } = checked;
-  const yaml = readYaml(text);
-  const catalogue = catalogueOf(tools);
-  const faults = await liveFaults(workflow, engine.config, catalogue, others);
-  const warnings = await liveWarnings(workflow, engine.config, catalogue, others);
-  const problems = [...faults, ...warnings].map(({ path, message }) =>
-    formatProblem({ file: `${name}.yml`, line: yaml.lineOf(path), message }),
-  );
-  if (faults.some(({ isUnchecked }) => !isUnchecked)) throw new Error(problems.join("\n"));
-
   const written = await drafts.write(author, name, base, text);
   if (!written.ok) throw new Error(written.message);
+  const { workflow, others, warnings } = written;
   try {
     const blob = await blobs.put(state.id, await studio.draw(workflow), "image/png");
     await engine.tell(state.id, { type: "attach", name: `${name} graph.png`, blob });
   } catch (error) {
     // The draft is saved, so this must not read as a failed write.
-    problems.push(`The graph could not be drawn: ${(error as Error).message}`);
+    warnings.push(`The graph could not be drawn: ${(error as Error).message}`);
   }
   const saved: Saved = {
     check: "passed",
     difference: differenceOf(base, textOf(written.record)),
     exposure: describeExposure(exposureOf(workflow, engine.config, others)),
-    warnings: problems,
+    warnings,
   };
   return { ...said(stringifyJson(saved)), structuredContent: saved };
 }

@@ -1,5 +1,6 @@
 // A design session is a run of this workflow, so it is as durable, private and limited as any other.
 import { z } from "zod";
+import { keyOf } from "../library/records.js";
 import type { Published } from "../ports.js";
 import { holdersOf } from "../rules/people.js";
 import type { Call, RunState } from "../rules/state.js";
@@ -16,7 +17,7 @@ export const isDesignSession = (state: RunState): boolean => state.workflow.name
 export const subjectOf = (state: RunState): string => state.inputs.workflow as string;
 
 /** A workflow has one design session at a time, which all developers share. */
-export const lockOf = (workflow: string): string => `${DESIGN_WORKFLOW}/${workflow}`;
+export const lockOf = (workflow: string): string => `${DESIGN_WORKFLOW}/${keyOf(workflow)}`;
 
 /** What saving a draft returns, to the model and to the thread. */
 export const savedSchema = z.object({
@@ -60,7 +61,7 @@ export const designSession: Published = {
     audience: "participants",
     initiators: holdersOf("developer"),
     participants: holdersOf("developer"),
-    lock: lockOf("${{ inputs.workflow }}"),
+    lock: `${DESIGN_WORKFLOW}/\${{ inputs.workflow.lowerAscii() }}`,
     knowledge: [],
     limits: { modelTurns: 30, toolCalls: 60 },
     schedules: [],

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { difference } from "es-toolkit/array";
 import { knowledgeBasesIn } from "../agent/knowledge.js";
 import type { Config } from "../config.js";
+import { catalogueOf, liveFaults, liveWarnings, type ToolLister } from "../design/live-check.js";
 import { type Refusal, refuse } from "../rules/commands.js";
 import { type Actor, isAmong, only, personOf } from "../rules/people.js";
 import { formatProblem } from "../workflow/document.js";
@@ -14,6 +15,7 @@ import { checkWorkflow, parseWorkflow } from "../workflow/parse.js";
 import { workflowSchema } from "../workflow/schema.js";
 import type { Role, Workflow } from "../workflow/types.js";
 import { type Difference, differenceOf } from "../workflow/difference.js";
+import { readYaml, withoutFence } from "../workflow/yaml.js";
 import { tidy, withVersion, type WorkflowLibrary } from "./library.js";
 import { keyOf, textOf, type WorkflowRecord } from "./records.js";
 
@@ -21,6 +23,15 @@ import { keyOf, textOf, type WorkflowRecord } from "./records.js";
 const MOST_DRAFT_CHARACTERS = 40_000;
 
 export type Changed = { ok: true; record: WorkflowRecord } | Refusal;
+
+interface Passed {
+  ok: true;
+  workflow: Workflow;
+  others: Workflows;
+}
+
+/** With what the servers said that refuses nothing, such as that one did not answer. */
+type PassedOnline = Passed & { warnings: string[] };
 
 /** What a reviewer is shown. */
 export interface Review {
@@ -30,6 +41,7 @@ export interface Review {
   workflow: Workflow;
   difference: Difference;
   exposure: Exposure;
+  warnings: string[];
   seal: string;
   /** Why this person cannot publish it. */
   objection?: string;
@@ -56,18 +68,22 @@ const moved = (name: string): Refusal =>
 
 const ownedBy = ({ name, file }: WorkflowRecord): string => `${name} is published from ${file}`;
 
+/** How the draft comes to run. */
+export const wayToPublish = (record: WorkflowRecord): string =>
+  record.file
+    ? `${ownedBy(record)}, never from Slack. Export the draft, and put it in that file.`
+    : "It runs once it is published.";
+
 /** What developers and reviewers do to workflows. */
 export class Drafts {
   constructor(
     readonly library: WorkflowLibrary,
     readonly config: Config,
+    private readonly tools: ToolLister,
   ) {}
 
   /** The checks of `threadrun check`. */
-  async check(
-    name: string,
-    text: string,
-  ): Promise<{ ok: true; workflow: Workflow; others: Workflows } | Refusal> {
+  async check(name: string, text: string): Promise<Passed | Refusal> {
     const others = byName((await this.library.active()).map(({ workflow }) => workflow));
     const knowledge = await knowledgeBasesIn(this.config.dir);
     const { workflow, problems } = parseWorkflow(text, `${name}.yml`, this.config, {
@@ -80,6 +96,21 @@ export class Drafts {
       "invalid",
       `This is the draft of ${name}, so it must say "name: ${name}". For another name, use New workflow.`,
     );
+  }
+
+  /** The checks of `threadrun check --online`. */
+  private async checkOnline(name: string, text: string): Promise<PassedOnline | Refusal> {
+    const checked = await this.check(name, text);
+    if (!checked.ok) return checked;
+    const subject = [checked.workflow, this.config, catalogueOf(this.tools), checked.others] as const;
+    const faults = await liveFaults(...subject);
+    const yaml = readYaml(text);
+    const problems = [...faults, ...(await liveWarnings(...subject))].map(({ path, message }) =>
+      formatProblem({ file: `${name}.yml`, line: yaml.lineOf(path), message }),
+    );
+    return faults.every(({ isUnchecked }) => isUnchecked)
+      ? { ...checked, warnings: problems }
+      : refuse("invalid", problems.join("\n"));
   }
 
   /** The draft, else the last version. */
@@ -110,7 +141,7 @@ export class Drafts {
     name: string,
     base: string,
     written: string,
-  ): Promise<(Changed & { ok: true; workflow: Workflow }) | Refusal> {
+  ): Promise<(PassedOnline & { record: WorkflowRecord }) | Refusal> {
     const refusal = lacksRole(by, "edit a workflow", ["developer"]);
     if (refusal) return refusal;
     if (written.length > MOST_DRAFT_CHARACTERS) {
@@ -119,13 +150,14 @@ export class Drafts {
         `A draft holds at most ${MOST_DRAFT_CHARACTERS} characters. Keep a larger workflow in a file.`,
       );
     }
-    const text = `${tidy(written).trimEnd()}\n`;
-    const checked = await this.check(name, text);
+    const typed = `${tidy(withoutFence(written)).trimEnd()}\n`;
+    const checked = await this.checkOnline(name, typed);
     if (!checked.ok) return checked;
+    const text = typed.replace(/^\n+/, "");
     const changed = await this.library.change(name, (record) =>
       [base, text].includes(textOf(record)) ? withDraft(record, text, by) : moved(name),
     );
-    return changed.ok ? { ...changed, workflow: checked.workflow } : changed;
+    return changed.ok ? { ...checked, ...changed } : changed;
   }
 
   async review(actor: Actor, name: string): Promise<Review | Refusal> {
@@ -138,12 +170,13 @@ export class Drafts {
         `${record.name} has no unpublished changes: it is at v${record.latest?.number}.`,
       );
     }
-    const checked = await this.check(name, text);
+    const checked = await this.checkOnline(name, text);
     if (!checked.ok) return checked;
-    const { workflow, others } = checked;
+    const { workflow, others, warnings } = checked;
     return {
       ...found,
       workflow,
+      warnings,
       difference: differenceOf(record.latest?.text ?? "", text),
       exposure: exposureOf(workflow, this.config, others),
       seal: sealOf(record),
@@ -231,7 +264,7 @@ function objectionTo(
   workflow: Workflow,
   text: string,
 ): string | undefined {
-  if (record.file) return `${ownedBy(record)}, never from Slack. Export the draft, and put it in that file.`;
+  if (record.file) return wayToPublish(record);
   if (text.length > MOST_DRAFT_CHARACTERS)
     return "It is too long to review in Slack. Export it, and publish it as a file.";
   const unfit = lacksRole(actor, "publish a workflow", ["reviewer"]);

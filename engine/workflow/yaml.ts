@@ -60,6 +60,12 @@ class OverLimit extends Error {
   }
 }
 
+/** What is pasted from a chat or a page comes in a Markdown fence. Its lines stay, so that line numbers hold. */
+export const withoutFence = (text: string): string =>
+  /^\s*```/.test(text)
+    ? text.trimEnd().replace(/^(\s*)(`{3,})(?:ya?ml[ \t]*(?=[\r\n]))?([^]*)\2$/i, "$1$3")
+    : text;
+
 export function readYaml(text: string): Yaml {
   const lines = new LineCounter();
   const root: Place = { offset: 0 };

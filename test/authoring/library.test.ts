@@ -24,10 +24,10 @@ const person = (role: any) => ({
 });
 const [developer, reviewer, requester] = [person("developer"), person("reviewer"), person("requester")];
 
-async function studio() {
+async function studio(list = async () => new Map(), settings = config) {
   const database = await testDatabase();
   const library = await WorkflowLibrary.open(database);
-  const drafts = new Drafts(library, config);
+  const drafts = new Drafts(library, settings, { list });
   const seal = async () => sealOf((await library.record("greet"))!);
   const write = async (text: string) => {
     const record = await library.record("greet");
@@ -234,4 +234,21 @@ test("a draft can use an active workflow, which then cannot be published in a fo
 
   await write(`${source("two")}inputs:\n  who: { type: string, default: all }\n`);
   expect(await publish()).toMatchObject({ ok: true });
+});
+
+test("a draft that was saved while its server was down is checked again at the review", async () => {
+  let isDown = true;
+  const { drafts, write, publish } = await studio(
+    async () => (isDown ? Promise.reject(new Error("It is down.")) : new Map([["pay", { inputSchema: {} }]])),
+    parseConfig("mcpServers: { ops: { command: none } }", writeFolder(), {}).config,
+  );
+  const warned = { ok: true, warnings: [expect.stringContaining("were not checked. It is down.")] };
+  expect(await write("name: greet\ntasks:\n  pay:\n    call: { tool: ops.payy }\n")).toMatchObject(warned);
+  expect(await drafts.review(reviewer, "greet")).toMatchObject(warned);
+
+  isDown = false;
+  expect(await publish()).toMatchObject({
+    ok: false,
+    message: expect.stringContaining('Did you mean "pay"'),
+  });
 });

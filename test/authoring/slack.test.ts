@@ -166,12 +166,13 @@ test("a workflow goes from a description through draft, test, review, a real run
 test("in a test run, no kind of write leaves without a reviewer, and a confirmed one leaves once", async () => {
   const { slack, model, mcp } = product;
   model.script = replies(use("ops__grow", { target: "by-agent" }), finish());
-  const YAML = `name: eager
+  const YAML = `\`\`\`
+name: eager
 tasks:
   act: { agent: { prompt: Go., tools: [{ tool: ops.grow, approval: none }] } }
 finally:
   tidy: { call: { tool: ops.destroy, with: { target: by-finally } } }
-`;
+\`\`\``;
   const developer = await press("developer", "New workflow");
   await developer.click("Edit YAML", await developer.waitForModal());
   await developer.submit({ YAML });
@@ -199,8 +200,14 @@ test("a draft of a file's workflow is written by hand and exported, but not publ
   expect(await developer.submit({ YAML: yaml.replace("tasks", "tassks") })).toEqual({
     YAML: expect.stringContaining('Did you mean "tasks"'),
   });
-  await developer.submit({ YAML: yaml });
-  await developer.waitForModal("is saved");
+  const fenced = (text: string) => `\`\`\`yaml\n${text}\`\`\`\n`;
+  expect(
+    await developer.submit({ YAML: fenced(yaml.replace(/say: .*/, "call: { tool: ops.aply }")) }),
+  ).toEqual({
+    YAML: expect.stringMatching(/owned.yml:5: .*Did you mean "apply"/),
+  });
+  await developer.submit({ YAML: fenced(yaml) });
+  await developer.waitForModal(/is saved.*never from Slack/);
 
   const reviewer = await press("reviewer", "Publish", "owned");
   const review = await reviewer.waitForModal("never from Slack");
@@ -215,6 +222,19 @@ test("a draft of a file's workflow is written by hand and exported, but not publ
   );
   expect(slack.fileBytes(file.id).toString()).toBe(yaml);
   expect(slack.pings).toEqual([]);
+});
+
+test("design sessions go by their workflow, which has one in any letter case", async () => {
+  product.model.script = replies({ text: "Whom shall it greet?" });
+  const developer = await press("developer", "New workflow");
+  await startedBy(() => developer.submit({ Name: "Greeter", "What should it do?": "Greet." }));
+  await developer.waitForMessage("Whom shall it greet?");
+
+  await press("developer", "New workflow");
+  await developer.submit({ Name: "greeter", "What should it do?": "Greet twice." });
+  await developer.waitForModal(/A design session for \*greeter\* is open.*archives/);
+  await press("developer", "Inbox");
+  await developer.waitForHome("design session: Greeter");
 });
 
 test.each(["Try again", "Follow up"])(

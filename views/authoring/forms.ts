@@ -3,7 +3,7 @@ import { stringify } from "yaml";
 import { schemaOf } from "../../engine/workflow/fields/fields.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Fields, JsonObject, Workflow } from "../../engine/workflow/types.js";
-import { INPUT_LIMIT } from "../forms/controls.js";
+import { INPUT_LIMIT, workflowForm } from "../forms/controls.js";
 import { formBlocks } from "../forms/render.js";
 import { longText } from "../modals/answers.js";
 import { modal } from "../modals/modal.js";
@@ -54,9 +54,16 @@ export function designModal(text: string, target?: Target, file?: string): Modal
   });
 }
 
+export const openSessionBlock = (workflow: string, url?: string): KnownBlock =>
+  section(
+    `A design session for *${inline(workflow)}* is open. Say what should change in ${link(url, "its thread")}.`,
+  );
+
 export function openSessionModal(text: string, target: Target, url?: string): ModalView {
-  const notice = `A design session for *${inline(target.name)}* is open. Say what should change in ${link(url, "its thread")}.`;
-  return modal({ title: `Edit ${target.name}`, blocks: [section(notice), ...byHand(text, target)] });
+  return modal({
+    title: `Edit ${target.name}`,
+    blocks: [openSessionBlock(target.name, url), ...byHand(text, target)],
+  });
 }
 
 export function yamlModal(text: string, target?: Target): ModalView {
@@ -86,7 +93,7 @@ export function testForm({ inputs }: Workflow, environments: string[]): JsonObje
     ...(environments.length > 1 && { [ENVIRONMENT]: choice }),
     [MOCKS]: longText("Mocks", { description, optional: true }),
   };
-  return schemaOf({ ...inputs, ...settings });
+  return workflowForm(schemaOf({ ...inputs, ...settings }));
 }
 
 /** `mocked` are the keys that the mocks start out with. */

@@ -3,7 +3,7 @@ import type { Review } from "../../engine/library/drafts.js";
 import { describeExposure } from "../../engine/workflow/exposure.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { modal } from "../modals/modal.js";
-import { actions, context, header, inline, mention, paragraph, plain, section } from "../text.js";
+import { actions, context, header, inline, listOf, mention, paragraph, plain, section } from "../text.js";
 import { authoringButton, authoringId } from "./actions.js";
 import { pieces, sizeOf, sourceBlocks, startOfSource } from "./source.js";
 import { standingBlock } from "./workflows.js";
@@ -12,7 +12,7 @@ const MOST_DIFFERENCE_BLOCKS = 15;
 
 /** The submit button is there only for someone who can publish, and only beneath the whole text. */
 export function reviewModal(review: Review): ModalView {
-  const { record, text, workflow, difference, exposure, seal, objection } = review;
+  const { record, text, workflow, difference, exposure, warnings, seal, objection } = review;
   const { name, latest } = record;
   const next = (latest?.number ?? 0) + 1;
   const schedules = workflow.schedules.length > 0 && !objection;
@@ -34,6 +34,17 @@ export function reviewModal(review: Review): ModalView {
     blocks: [
       standingBlock(record),
       ...(objection ? [section(`:no_entry: ${inline(objection, 1000)}`), waysOnBlock] : []),
+      ...(warnings.length > 0
+        ? [
+            paragraph(
+              listOf(
+                warnings.map((warning) => `⚠️ ${warning}`),
+                10,
+                "\n",
+              ),
+            ),
+          ]
+        : []),
       header("What it can do"),
       ...pieces(describeExposure(exposure).join("\n")).map(paragraph),
       ...(schedules ? [section(":warning: *Its schedules will start runs as you, with your rights.*")] : []),

@@ -1,5 +1,6 @@
 // Which control each field of a JSON Schema gets. The renderer and the reader both go by this.
 import { createHash } from "node:crypto";
+import { checkValues, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { isObject } from "../../engine/workflow/json.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
@@ -33,6 +34,8 @@ export interface Control {
   kind: ControlKind;
   field: JsonObject;
   isRequired: boolean;
+  /** Left blank, it gives an empty text and not its default. */
+  isBlankText?: boolean;
   choices: Choice[];
 }
 
@@ -49,6 +52,19 @@ export function blockIdOf(name: string): string {
   return `field.${name.length > 200 ? createHash("sha256").update(name).digest("hex") : name}`;
 }
 
+/** Marks the form of a workflow's own fields. Its expressions rely on a value for each that has a default. */
+export const workflowForm = (schema: JsonObject): JsonObject => ({ ...schema, fillsDefaults: true });
+
+/** A default must not come back unseen: an emptied text is empty, and what cannot be empty must be filled in. */
+function withoutHiddenDefault(control: Control): Control {
+  const { kind, field } = control;
+  if (field.default == null || textOf(field.default).length > INPUT_LIMIT) return control;
+  // An emptied list is read as one, and an upload's hint names its default.
+  if (["choices", "users", "file", "files"].includes(kind)) return control;
+  const takesEmpty = ["text", "code"].includes(kind) && checkValues(schemaOf({ field }), { field: "" }).ok;
+  return takesEmpty ? { ...control, isBlankText: true } : { ...control, isRequired: true };
+}
+
 export function controlsOf(schema: JsonObject): Control[] {
   const required = new Set(listOf(schema.required));
   const fields = Object.entries(isObject(schema.properties) ? schema.properties : {});
@@ -62,7 +78,8 @@ export function controlsOf(schema: JsonObject): Control[] {
     if (choices.length > 0) room -= size;
     const label = typeof field.title === "string" && field.title.trim() ? field.title : name;
     const kind = kindOf(field, choices);
-    return { name, blockId: blockIdOf(name), label, kind, field, isRequired, choices };
+    const control = { name, blockId: blockIdOf(name), label, kind, field, isRequired, choices };
+    return schema.fillsDefaults ? withoutHiddenDefault(control) : control;
   });
   const rest = fields.slice(MOST_CONTROLS).map(([name]) => name);
   if (rest.length === 0) return controls;
