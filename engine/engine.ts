@@ -108,6 +108,11 @@ export class Engine {
     await withTimeout(() => sweeper.stop().then(() => heartbeat.leave()), FLUSH_MS).catch(noop);
   }
 
+  /** Why this start would be refused whatever its inputs, so that nobody fills in a form in vain. */
+  foreseeStart(actor: Actor, request: Omit<StartRequest, "user" | "inputs">): Promise<Refusal | undefined> {
+    return this.starter.foresee(actor, { ...request, user: actor.id, inputs: {} });
+  }
+
   async start(request: StartRequest): Promise<Started> {
     const actor = await asPeople(() => this.directory.actor(request.user));
     const { user, key, inputs, context, link, mention } = request;

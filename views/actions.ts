@@ -40,6 +40,7 @@ const runLabels = {
   retry: "Try again",
   follow_up: "Follow up",
   archive: "Archive",
+  unarchive: "Unarchive",
   delete: "Delete",
 } as const;
 

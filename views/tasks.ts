@@ -5,6 +5,7 @@ import { isEach } from "../engine/workflow/kinds/each.js";
 import { toolsOf } from "../engine/workflow/kinds/index.js";
 import { isWorkflowTask } from "../engine/workflow/kinds/workflow.js";
 import type { CallTask, Task, Workflow } from "../engine/workflow/types.js";
+import { conditionText } from "./conditions.js";
 import { code, inline } from "./text.js";
 
 interface TaskView<Kind extends Task = Task> {
@@ -22,7 +23,11 @@ const views: { [Kind in Task["kind"]]: TaskView<Extract<Task, { kind: Kind }>> }
   agent: { gives: "report", tools: "offered" },
   review: { gives: "nothing", tools: "offered" },
   worker: { gives: "report", tools: "none" },
-  call: { gives: "value", tools: "named", awaited: (task: CallTask) => task.until && code(task.until, 120) },
+  call: {
+    gives: "value",
+    tools: "named",
+    awaited: (task: CallTask) => task.until && conditionText(task.until, 120),
+  },
   each: { gives: "tally", tools: "none", about: ({ parallel }) => `${parallel} at a time` },
   workflow: { gives: "value", tools: "none", about: ({ name }) => `runs ${code(name, 60)}` },
   approval: { gives: "nothing", tools: "none" },

@@ -7,6 +7,7 @@ import { mocksOf, setupOf } from "../../engine/testing/setup.js";
 import { innerWorkflowsOf } from "../../engine/workflow/inner-workflows.js";
 import type { WholeWorkflow } from "../../engine/workflow/task-names.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
+import { withoutFence } from "../../engine/workflow/yaml.js";
 import { authoringId, targetOf } from "../../views/authoring/actions.js";
 import { MOCKS, testForm, testModal } from "../../views/authoring/forms.js";
 import { ENVIRONMENT } from "../../views/modals/start.js";
@@ -15,7 +16,7 @@ import type { Listeners } from "../listeners.js";
 import { afterCommit, inDialog, type Outcome } from "../reply.js";
 import type { ReadScripts } from "../services.js";
 import { start } from "../start/confirm.js";
-import { environmentsOf } from "../start/form.js";
+import { environmentsOf, objectionToForm } from "../start/form.js";
 
 interface Prepared extends WholeWorkflow {
   ok: true;
@@ -55,7 +56,7 @@ export function listenForTestRuns(listeners: Listeners, tools: Tools, readScript
     const read = submitted(submission, prepared.form);
     if (!read.ok) return read;
     const { [MOCKS]: typed = "", [ENVIRONMENT]: environment, ...inputs } = read.values;
-    const { mocks, problems } = parseMocks(typed as string, prepared);
+    const { mocks, problems } = parseMocks(withoutFence(typed as string), prepared);
     if (!mocks) {
       const message = problems.map((problem) => `Line ${problem.line}: ${problem.message}`).join(" ");
       return refuse("invalid", message, { [MOCKS]: message });
@@ -75,6 +76,9 @@ export function listenForTestRuns(listeners: Listeners, tools: Tools, readScript
       const prepared = await prepare(click, name);
       if (!prepared.ok) return prepared;
       const { seal, form, environments } = prepared;
+      const workflow = { draft: prepared.workflow, test: { mocks: {} } };
+      const objection = await objectionToForm(click, { source: "home", workflow });
+      if (objection) return objection;
       const toMock = mockKeysOf(prepared).filter((key) => !isRead(environments[0] ?? "", key));
       return testModal({ name, seal }, form, toMock);
     }),

@@ -2,7 +2,7 @@
 import type { ModalView } from "@slack/types";
 import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import type { RunState } from "../../engine/rules/state.js";
-import { checkValues, filesNamedIn, schemaOf } from "../../engine/workflow/fields/fields.js";
+import { checkInputs, filesNamedIn, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { formatDuration } from "../../engine/workflow/time.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { decodeTarget, runActionId } from "../../views/actions.js";
@@ -14,6 +14,7 @@ import {
   retryView,
   timeField,
 } from "../../views/details/again.js";
+import { workflowForm } from "../../views/forms/controls.js";
 import { date, section } from "../../views/text.js";
 import { type Interaction, readableRun, type Submission, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
@@ -30,7 +31,9 @@ export function listenForLinkedStarts(listeners: Listeners, later: ScheduledFoll
     listeners.onClick(runActionId(action), (click) =>
       inDialog(async () => {
         const found = await find(click, decodeTarget(click.value)?.run);
-        return "ok" in found ? found : view(found);
+        if ("ok" in found) return found;
+        const request = await linkedRequest(click.services, found, { kind: action, inputs: {} });
+        return (await click.services.engine.foreseeStart(found.actor, request)) ?? view(found);
       }),
     );
   onOpen("retry", (found) => retryView(found.state, found.today, changedInputs(found)));
@@ -48,12 +51,12 @@ async function find(interaction: Interaction, run?: string): Promise<Found | Ref
 
 /** The form to fill in, if today's version does not take the old inputs. */
 function changedInputs({ state, today }: Found): JsonObject | undefined {
-  const schema = schemaOf(today.workflow.inputs);
-  return checkValues(schema, state.inputs).ok ? undefined : schema;
+  const fields = today.workflow.inputs;
+  return checkInputs(fields, state.inputs).ok ? undefined : workflowForm(schemaOf(fields));
 }
 
 const followUpSchema = ({ today }: Found): JsonObject =>
-  schemaOf({ ...followUpFields, ...today.workflow.inputs });
+  workflowForm(schemaOf({ ...followUpFields, ...today.workflow.inputs }));
 
 async function retry(submission: Submission): Promise<Outcome> {
   const found = await find(submission, submission.metadata);

@@ -21,6 +21,7 @@ const doneNotes = {
   watch:
     "You are watching this run. Its private channel appears in your sidebar, unless it has been archived.",
   archive: "The run is archived. It is now listed only under the Archived filter.",
+  unarchive: "The run is back in the lists.",
 };
 
 const runOf = (click: Click): string => decodeTarget(click.value)?.run ?? "";
@@ -41,7 +42,7 @@ export function listenForDetails(listeners: Listeners, connection: Connection, a
     });
 
   function onRunAction(
-    type: "watch" | "archive" | "delete",
+    type: "watch" | "archive" | "unarchive" | "delete",
     onSuccess: (click: Click, result: Result) => Reply,
   ): void {
     listeners.onClick(runActionId(type), (click) =>
@@ -57,7 +58,7 @@ export function listenForDetails(listeners: Listeners, connection: Connection, a
   const showTab = (click: Click): Reply => show(click, placeSchema.parse(parseJson(click.value)));
   listeners.onClick(new RegExp(`^${detailsActions.show}`), showTab, { acknowledgeFirst: true });
 
-  for (const type of ["watch", "archive"] as const) {
+  for (const type of ["watch", "archive", "unarchive"] as const) {
     onRunAction(type, (click, result) =>
       click.dialog ? show(click, firstPage(click), doneNotes[type]) : withNote(result, doneNotes[type]),
     );

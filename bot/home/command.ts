@@ -7,6 +7,7 @@ import { parseJson } from "../../engine/workflow/json-text.js";
 import { nearest, quoted } from "../../engine/workflow/suggest.js";
 import { moreRunsAction, runListBlocks, runsHelpBlocks, RUNS_PER_MESSAGE } from "../../views/home/command.js";
 import { runRows } from "../../views/home/run-row.js";
+import { runBadges } from "../../views/status.js";
 import { actorOf, type Interaction, type SlashCommand } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
 import { note, type Outcome } from "../reply.js";
@@ -33,7 +34,7 @@ async function answer(command: SlashCommand): Promise<Outcome> {
   const one = /^\S+$/.test(text) && (await showOne(command, text));
   if (one) return one;
   const typed = new Map<string, string>();
-  for (const [, name, inQuotes, word] of text.matchAll(term)) {
+  for (const [, name, inQuotes, word] of withStatusesJoined(text).matchAll(term)) {
     const value = inQuotes ?? word ?? "";
     const [filter, meant] = name ? [name.toLowerCase(), value] : filterMeantBy(value);
     if (typed.has(filter)) {
@@ -44,6 +45,18 @@ async function answer(command: SlashCommand): Promise<Outcome> {
     typed.set(filter, meant);
   }
   return list(command, Object.fromEntries(typed));
+}
+
+/** A status of several words, as cards show it or as its name reads, becomes one word. */
+function withStatusesJoined(text: string): string {
+  return Object.entries(runBadges).reduce((joined, [status, { label }]) => {
+    const phrases = [label, status]
+      .filter((name) => /[ _]/.test(name))
+      .map((name) => name.replace(/[ _]/g, "\\s+"));
+    return phrases.length > 0
+      ? joined.replace(new RegExp(`(?<![\\w-])(?:${phrases.join("|")})(?![\\w-])`, "gi"), status)
+      : joined;
+  }, text);
 }
 
 function filterMeantBy(word: string): [filter: (typeof filterNames)[number], value: string] {

@@ -13,6 +13,7 @@ import { actorOf, type Interaction } from "../interaction.js";
 import { threadAbove } from "../messages/thread.js";
 import type { Outcome } from "../reply.js";
 import { environmentsOf } from "./form.js";
+import { withWayToHolder } from "./holder.js";
 import type { Said } from "./prefills.js";
 
 const unlisted = refuse(
@@ -65,7 +66,7 @@ export async function converse(
       mention: { ts, text, quoted, writtenAt, talk },
       attachments: [...attachments, ...(said.attachments ?? [])],
     });
-    if (!started.ok) return started;
+    if (!started.ok) return withWayToHolder(started);
     // Otherwise another mention got there first, and this one goes to its run.
     if (!started.isRepeat) return { ok: true };
   }

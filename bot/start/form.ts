@@ -1,6 +1,7 @@
 import { mapValues } from "es-toolkit/object";
 import type { ModalView } from "@slack/types";
 import { environmentsFor } from "../../engine/config.js";
+import type { StartRequest } from "../../engine/engine.js";
 import type { Published } from "../../engine/ports.js";
 import { workflowsFor } from "../../engine/queries/startable.js";
 import { mayStart } from "../../engine/rules/access.js";
@@ -8,6 +9,7 @@ import { type Refusal, refuse } from "../../engine/rules/commands.js";
 import { filesNamedIn, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { JsonObject, Workflow } from "../../engine/workflow/types.js";
+import { workflowForm } from "../../views/forms/controls.js";
 import { readForm } from "../../views/forms/read.js";
 import {
   ENVIRONMENT,
@@ -66,6 +68,21 @@ export async function channelOf({ origin, services }: Interaction): Promise<stri
   return !channel || isDirect || (await services.delivery.channels.ownerOf(channel)) ? undefined : channel;
 }
 
+/** Nobody should fill in a form only to hear that the run cannot start in any of its environments. */
+export async function objectionToForm(
+  interaction: Interaction,
+  request: Pick<StartRequest, "source" | "channel"> & { workflow: Exclude<StartRequest["workflow"], string> },
+): Promise<Refusal | undefined> {
+  const { workflow } = request;
+  const actor = await actorOf(interaction);
+  const objections = await Promise.all(
+    environmentsOf(interaction, "draft" in workflow ? workflow.draft : workflow.workflow).map((environment) =>
+      interaction.services.engine.foreseeStart(actor, { ...request, environment }),
+    ),
+  );
+  return objections.every(Boolean) ? objections[0] : undefined;
+}
+
 export async function formFor(
   interaction: Interaction,
   ticket: StartTicket,
@@ -76,12 +93,8 @@ export async function formFor(
   const found = await find(interaction, ticket.workflow ?? "");
   if ("ok" in found) return found;
   const channel = await channelOf(interaction);
-  // Nobody should fill in a form only to hear that the bot is not here.
-  const objection =
-    found.workflow.audience === "channel" &&
-    channel &&
-    (await interaction.services.directory.objectionTo(channel, interaction.user));
-  if (objection) return refuse("invalid", objection);
+  const objection = await objectionToForm(interaction, { source: ticket.source, workflow: found, channel });
+  if (objection) return objection;
   const { schema, environments } = shapeOf(interaction, found.workflow, prefill);
   const initial = { ...inputs, [ENVIRONMENT]: environment ?? environments[0] ?? null };
   const files = attachments.map(({ name }) => name);
@@ -131,7 +144,7 @@ function shapeOf(
       names.length > 0 && names.every((name) => attachments.some((file) => file.name === name));
     return isAttached ? { ...field, default: inputs[key] ?? null } : field;
   });
-  return { schema: schemaOf(fields), environments };
+  return { schema: workflowForm(schemaOf(fields)), environments };
 }
 
 function split({ [ENVIRONMENT]: environment, ...inputs }: JsonObject): {

@@ -1,12 +1,6 @@
 import { type Attachment, refuse } from "../../engine/rules/commands.js";
 import type { Source } from "../../engine/rules/state.js";
-import {
-  checkValues,
-  describeErrors,
-  hasFormat,
-  isRequired,
-  schemaOf,
-} from "../../engine/workflow/fields/fields.js";
+import { checkInputs, describeErrors, hasFormat, isRequired } from "../../engine/workflow/fields/fields.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { Fields, JsonObject } from "../../engine/workflow/types.js";
 import { helpBlocks, offerBlocks, type StartTicket } from "../../views/modals/start.js";
@@ -148,7 +142,7 @@ function attachedInput(fields: Fields, attachments: Attachment[]): JsonObject | 
 
 /** What is wrong with the values that were typed. One that is missing is for the form to ask. */
 function errorsInGiven(fields: Fields, inputs: JsonObject): Record<string, string> {
-  const checked = checkValues(schemaOf(fields), inputs);
+  const checked = checkInputs(fields, inputs);
   return checked.ok
     ? {}
     : Object.fromEntries(Object.entries(checked.errors).filter(([name]) => Object.hasOwn(inputs, name)));

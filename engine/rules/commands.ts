@@ -97,6 +97,7 @@ export type Action =
   | { type: "cancel"; unfinished?: Unfinished }
   | { type: "watch" }
   | { type: "archive" }
+  | { type: "unarchive" }
   | { type: "delete" }
   | { type: "work"; request: string; report: WorkerReport };
 
@@ -214,7 +215,7 @@ export interface Refusal {
   fields?: Record<string, string>;
   /** The run that holds the lock, if they may read it. */
   run?: string;
-  /** A link to that run's thread, if they may read the run or its channel. */
+  /** A link to that run's thread, if they can open its channel. */
   thread?: string;
   /** Not a verdict: the command is to be sent again with facts about these people. */
   needs?: PeopleNeeded;

@@ -141,6 +141,7 @@ function take(decision: Decision, command: Command): Result {
     case "cancel":
       return manage(decision, command.actor, command.type, command.unfinished);
     case "archive":
+    case "unarchive":
     case "delete":
       return manage(decision, command.actor, command.type);
   }
@@ -149,7 +150,7 @@ function take(decision: Decision, command: Command): Result {
 function manage(
   decision: Decision,
   actor: Actor,
-  action: "cancel" | "archive" | "delete",
+  action: "cancel" | "archive" | "unarchive" | "delete",
   unfinished?: Unfinished,
 ): Result {
   const { state } = decision;
@@ -164,7 +165,7 @@ function manage(
     if (!isFinished)
       return refuse("conflict", `This run has not ended. Cancel it, or wait for it, and then ${action} it.`);
     if (action === "delete") withdrawRequests(decision, "The run was deleted.", state.openRequests);
-    decision.emit({ type: action === "delete" ? "run_deleted" : "run_archived", by: actor.id });
+    decision.emit({ type: `run_${action}d`, by: actor.id });
     return accepted;
   }
   if (isFinished) return refuse("closed", "This run has ended already.");

@@ -12,7 +12,7 @@ export type RunEvent =
   | { type: "run_interrupted"; outcome: State.Ending; reason: string; by?: Person; isUnstarted?: boolean }
   | { type: "run_closing"; outcome: State.Ending }
   | { type: "run_finished"; outcome: State.Ending; outputs?: JsonObject }
-  | { type: "run_watched" | "run_archived" | "run_deleted"; by: string }
+  | { type: "run_watched" | "run_archived" | "run_unarchived" | "run_deleted"; by: string }
   /** A message from a participant, and the first from anyone else. */
   | { type: "run_heard" | "run_overheard"; by: string }
   /** In a chat, this person has spoken to the agent. */

@@ -45,11 +45,24 @@ export function objectionToFile(
 /** Returns the name that the file got. */
 export function addFile(
   decision: Decision,
-  { name: wanted, blob, tool, call }: { name: string; blob: Blob; tool?: string; call?: string },
+  {
+    name: wanted,
+    blob,
+    tool,
+    call,
+    overflowOf,
+  }: { blob: Blob } & Pick<RunFile, "name" | "tool" | "call" | "overflowOf">,
   place: { session?: string; task?: string },
 ): string {
   const name = freeName((taken) => decision.state.files.has(taken), wanted);
-  const file = { name, size: blob.size, status: "stored", blob, ...(tool && { tool, call }) } as const;
+  const file = {
+    name,
+    size: blob.size,
+    status: "stored",
+    blob,
+    ...(tool && { tool, call }),
+    ...(overflowOf && { overflowOf }),
+  } as const;
   decision.emit({ type: "run_file_added", file, session: place.session, task: place.task });
   return name;
 }

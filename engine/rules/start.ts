@@ -59,7 +59,7 @@ export function begin(
   return { state: decision.state, events: decision.events, wanted: decision.wanted, result: accepted };
 }
 
-function objectionToStart(order: StartOrder, actor: Actor, facts: Facts): Refusal | undefined {
+export function objectionToStart(order: StartOrder, actor: Actor, facts: Facts): Refusal | undefined {
   const { workflow, test } = order;
   // Only the playground has that source, and anyone there may play a test file.
   const mayTest = actor.roles.includes("developer") || order.source === "playground";

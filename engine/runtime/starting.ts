@@ -4,11 +4,11 @@ import { uniqBy } from "es-toolkit/array";
 import { LRUCache } from "lru-cache";
 import { KeyedQueue } from "../async/keyed-queue.js";
 import type { Directory, Library } from "../ports.js";
-import { mayRead } from "../rules/access.js";
+import { mayOpenThread, mayRead } from "../rules/access.js";
 import { type Refusal, refuse, type StartOrder } from "../rules/commands.js";
 import { aheadOf } from "../rules/locks/ahead.js";
 import type { Actor } from "../rules/people.js";
-import { begin } from "../rules/start.js";
+import { begin, objectionToStart } from "../rules/start.js";
 import type { RunState } from "../rules/state.js";
 import type { Appended } from "../store/log.js";
 import { keyOf, LookupsNeeded } from "../workflow/cel-lookups.js";
@@ -77,6 +77,12 @@ export class Starter {
     if (isPassing(refusal)) return refusal;
     const run = runId(user, key);
     return (await this.runtime.log.refuse(run, refusal)) ?? (await this.repeatOf(run)) ?? keyOfDeletedRun;
+  }
+
+  /** What would refuse this start whatever its inputs are. */
+  async foresee(actor: Actor, request: StartRequest): Promise<Refusal | undefined> {
+    const order = await this.orders.orderFor(actor, request);
+    return "ok" in order ? order : objectionToStart(order, actor, this.runtime.facts(""));
   }
 
   /** The thread's latest chat, unless that was deleted, and the number of its next. */
@@ -169,13 +175,17 @@ export class Starter {
       first.finishedAt !== undefined
         ? "It has ended, but one of its writes had no answer. Start again once its initiator or an admin has said, in their Inbox, whether that happened."
         : `Start again once it${next ? " and those queued behind it have" : " has"} ended.`;
-    const refusal = refuse("conflict", `Another run holds the lock ${quoted(lock)}. ${fix}`);
-    const { id, audience, channel } = first;
+    const { id, audience, channel, workflow, initiator } = first;
     const isReader = mayRead(first, actor);
-    const maySee =
-      isReader || (audience === "channel" && channel && (await this.directory.isOpenTo(channel, actor)));
+    // An admin may read any run, but a link into a channel that they are not in leads nowhere.
+    const mayOpen =
+      audience === "channel"
+        ? channel !== undefined && (await this.directory.isOpenTo(channel, actor))
+        : isReader && mayOpenThread(first, actor);
+    const holder = isReader || mayOpen ? `: ${workflow.name}, started by ${initiator.name}` : "";
+    const refusal = refuse("conflict", `Another run holds the lock ${quoted(lock)}${holder}. ${fix}`);
     // The refusal stands without its link if Slack is away.
-    const thread = maySee ? await this.runtime.executors?.threadUrl?.(id).catch(() => undefined) : undefined;
+    const thread = mayOpen ? await this.runtime.executors?.threadUrl?.(id).catch(() => undefined) : undefined;
     return { ...refusal, run: isReader ? id : undefined, thread };
   }
 }

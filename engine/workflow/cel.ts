@@ -24,6 +24,7 @@ export type Reference = [string, ...string[]];
 
 export interface Expression {
   source: string;
+  tree: ASTNode;
   references: Reference[];
   /** The names of the functions and methods that it calls. */
   functions: string[];
@@ -96,6 +97,7 @@ function build(source: string): Expression {
   const mayRunLong = loopCount > 0 || functions.includes("matches");
   return {
     source,
+    tree: program.ast,
     references,
     functions,
     comparisons,
@@ -195,7 +197,7 @@ function comparisonsAt(node: ASTNode): Expression["comparisons"] {
   );
 }
 
-function referenceAt(node: ASTNode): Reference | undefined {
+export function referenceAt(node: ASTNode): Reference | undefined {
   if (node.op === "id") return [node.args];
   if (node.op !== "." && node.op !== "[]") return undefined;
   const [parent, selector] = node.args;

@@ -14,10 +14,7 @@ export const problemSchema = z.object({
   detail: z.string().describe("The cause and the fix."),
   errors: z.record(z.string(), z.string()).optional().describe("What is wrong, by field."),
   run: z.string().optional().describe("The run that holds the lock, if the caller may read it."),
-  thread: z
-    .string()
-    .optional()
-    .describe("A link to that run's thread, if the caller may read it or its channel."),
+  thread: z.string().optional().describe("A link to that run's thread, if the caller can open its channel."),
 });
 
 type Extensions = Pick<z.infer<typeof problemSchema>, "errors" | "run" | "thread">;

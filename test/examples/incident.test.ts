@@ -68,7 +68,7 @@ test("an alert is triaged without the logs, within bounds, while five people tal
   await approver.waitForMessage("Six keep the load");
   expect(product.stored("fleet/checkout")).toBeUndefined();
   await approver.click("Edit", proposal);
-  expect(textOf(await approver.waitForModal())).toMatch(/allows only.*8(?!.*At least 0)/s);
+  expect(textOf(await approver.waitForModal())).toMatch(/allows it only if.*at most 8(?!.*At least 0)/s);
   expect(await approver.submit({ replicas: 9 })).toHaveProperty("replicas");
   await approver.submit({ replicas: 7 });
 

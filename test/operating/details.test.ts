@@ -311,7 +311,7 @@ test("a later follow-up can be called off, and its owner is told when deleting t
   await as("initiator").waitForMessage(/did not start.*deleted/, { privately: true });
 });
 
-test("Archive hides a run, and Delete removes it with the files that Details made", async () => {
+test("Archive hides a run, Unarchive brings it back, and Delete removes it with the files that Details made", async () => {
   const listed = async (query = "") =>
     (await product.api(people.admin, "GET", `/runs${query}`)).body.runs.map((run: any) => run.id);
   const files = uploads()
@@ -322,6 +322,8 @@ test("Archive hides a run, and Delete removes it with the files that Details mad
   await tab("Archive", "is archived");
   expect(await listed()).not.toContain(inspected);
   expect(await listed("?archived=true")).toEqual([inspected]);
+  await tab("Unarchive", "back in the lists");
+  expect(await listed()).toContain(inspected);
   await tab("Delete", "The run is deleted");
 
   expect((await product.api(people.admin, "GET", `/runs/${inspected}`)).status).toBe(404);

@@ -124,6 +124,9 @@ test("Operations shows the counts and the pause, and only to admins", async () =
 
 test.each([
   ["help", "`workflow=NAME`"],
+  ["needs recovery", "matches `status=needs_recovery`"],
+  ["greet status=Timed out", "matches `workflow=greet` `status=timed_out`"],
+  ["waiting for budget", "matches `status=awaiting_budget`"],
   ["ROTATE  Completed", "`workflow=ROTATE` `status=completed`"],
   ["status: “Timed out”", "matches `status=timed_out`"],
   ["status=faild", 'Did you mean "failed"?'],

@@ -41,7 +41,7 @@ test.each(["gate", "none"])(
       { hosts: ["web-1"] },
       { hosts: ["web-1", "db-1"] },
     );
-    expect(shown).toContain(`#   ${allow}\n# Where:\n#   tasks.list.output.hosts:\n#     - web-1`);
+    expect(shown).toContain(`#   (${allow})\n# Where:\n#   tasks.list.output.hosts:\n#     - web-1`);
 
     world.reply(use("ops__apply", { target: "db-1" }));
     expect(world.heard()).toContain(String.raw`As it was approved, tasks.list.output.hosts is [\"web-1\"]`);

@@ -68,13 +68,13 @@ test("a missed check says what the result held, or lacked", () => {
     world.endCall({ kind: "result", output });
     return world.state.tasks.get("a")!.failure;
   };
-  const missed = "The result does not meet its check (output.errors.rate < 0.01)";
+  const missed = "The result does not meet its check: expected that errors.rate is below 0.01";
 
   expect(failureOn({ errors: { rate: 0.2 } })).toEqual({
     kind: "check",
-    message: `${missed}: errors.rate is 0.2.`,
+    message: `${missed}, but errors.rate is 0.2.`,
   });
-  expect(failureOn({})).toEqual({ kind: "expression", message: `${missed}: errors.rate is missing.` });
+  expect(failureOn({})).toEqual({ kind: "expression", message: `${missed}, but errors.rate is missing.` });
 });
 
 test("retries repeat an error, and a read that missed its check, but not such a write", () => {
@@ -225,7 +225,10 @@ test.each([
   [`x${"🚀".repeat(300)}`, `x${"🚀".repeat(199)}`],
 ])("a title from the inputs is one line of whole characters: %#", (name, title) => {
   const tasks = { a: { title: "${{ inputs.name }}", say: "Done." } };
-  const world = new World({ inputs: { name: { type: "string" } }, tasks }, { inputs: { name } });
+  const world = new World(
+    { inputs: { name: { type: "string", optional: true } }, tasks },
+    { inputs: { name } },
+  );
   expect(world.state.tasks.get("a")!.definition.title).toBe(title);
 });
 

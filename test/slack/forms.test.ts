@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { acceptView } from "../../playground/blocks/check.js";
+import { workflowForm } from "../../views/forms/controls.js";
 import { errorsAtFields, readForm } from "../../views/forms/read.js";
 import { formBlocks } from "../../views/forms/render.js";
 import { modal } from "../../views/modals/modal.js";
@@ -139,4 +140,22 @@ test("Slack takes the form of any schema, whatever it is filled with", () => {
     }),
     { seed: 1, numRuns: 300 },
   );
+});
+
+test("in a workflow's form an emptied text stays empty, and what cannot be empty must be filled in", () => {
+  const schema = workflowForm({
+    properties: {
+      note: { type: "string", default: "hello" },
+      minutes: { type: "integer", default: 15 },
+      branch: { type: "string", minLength: 1, default: "main" },
+      ticket: { type: "string" },
+    },
+  });
+  expect(formBlocks(schema).map((block: any) => block.optional)).toEqual([true, false, false, true]);
+  expect(readForm(schema, {}).values).toEqual({ note: "" });
+});
+
+test("a refusal that is about none of a form's fields is put at none", () => {
+  const blocks = formBlocks({ properties: { a: { type: "string" }, b: { type: "string" } } });
+  expect(errorsAtFields({ ok: false, code: "invalid", message: "It cannot start." }, blocks)).toBeUndefined();
 });

@@ -19,11 +19,13 @@ beforeAll(async () => {
     config: { slack: { runCommand: "/go" }, environments: { staging: {}, production: {} } },
     workflows: {
       deploy: { inputs, tasks },
+      wrapper: { inputs, tasks: { work: { workflow: { name: "restricted" } } } },
       ping: { tasks },
       rerun: { inputs: { workflow: { type: "string", default: "nightly" } }, tasks },
       secret: { audience: "participants", inputs: { why: { type: "string" } }, tasks },
       hidden: { audience: "participants", tasks },
       locked: { lock: "one", tasks },
+      vault: { audience: "participants", lock: "four", tasks },
       sealed: { lock: "two", tasks },
       patient: { lock: { key: "three", whenHeld: "queue" }, tasks },
       restricted: { initiators: { groups: ["platform"] }, tasks },
@@ -123,18 +125,42 @@ test("a private run's form says so, and it starts from any channel", async () =>
   await initiator.waitForMessage("Started *secret*", { privately: true });
 });
 
+test("a required text that is empty starts nothing, by command, mention or API", async () => {
+  const before = await runCount(product);
+  expect(await told(initiator, () => initiator.command('/go secret why=""'))).toContain(
+    "why must not be empty",
+  );
+  expect(await told(initiator, () => initiator.mention('secret why=" "'))).toContain("why must not be empty");
+  const { body } = await product.api(initiator.id, "POST", "/runs", {
+    workflow: "secret",
+    inputs: { why: "" },
+  });
+  expect(body).toMatchObject({ status: 400, errors: { why: "must not be empty" } });
+  expect(await runCount(product)).toBe(before);
+});
+
+test("what would refuse a start whatever its inputs is said in place of the form", async () => {
+  expect(await told(initiator, () => initiator.command("/go wrapper"))).toContain(
+    'You may not start "restricted"',
+  );
+  expect(initiator.modal()?.submit).toBeUndefined();
+  if (initiator.modal()) initiator.closeModal();
+});
+
 test("a held lock links to its run's thread, for those who can read the channel", async () => {
   const holder = await started(() => initiator.command("/go locked", { channel: "general" }));
   await rootOf(product, holder.id);
   const outsider = product.slack.as("outsider");
   expect(await told(initiator, () => initiator.command("/go locked"))).toContain("Open that run");
-  expect(await told(outsider, () => outsider.command("/go locked"))).toContain("Open that run");
+  expect(await told(outsider, () => outsider.command("/go locked"))).toMatch(
+    /locked, started by Initiator[^]*Open that run/,
+  );
   expect(await told(outsider, () => outsider.mention("locked"))).toContain("Open that run");
 
   const { name: channel } = product.slack.addChannel("inner-circle", { isPrivate: true });
   await rootOf(product, (await started(() => initiator.command("/go sealed", { channel }))).id);
   expect(await told(outsider, () => outsider.command("/go sealed"))).toMatch(
-    /holds the lock(?![^]*Open that run)/,
+    /holds the lock "two"\. (?![^]*Open that run)/,
   );
   const { body } = await product.api(outsider.id, "POST", "/runs", { workflow: "sealed" });
   expect([body.status, body.run, body.thread]).toEqual([409, undefined, undefined]);

@@ -150,7 +150,7 @@ test("the run card says what a polling task waits for, and stays the same from t
   const world = new World({ tasks: { up: call("lookup", { target: "a" }, { until: "output.isUp" }) } });
   world.endCall(result({ isUp: false }));
   const waiting = runCard(world.state, links);
-  expect(runCardOf(world)).toContain("Waiting* on up\nRead again until `output.isUp`");
+  expect(runCardOf(world)).toContain("Waiting* on up\nRead again until `isUp is true`");
   world.pass();
   expect([world.flying.length, runCard(world.state, links)]).toEqual([1, waiting]);
   world.endCall(result({ isUp: false }));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { objectionToFields } from "../../engine/workflow/fields/field-schemas.js";
-import { checkArguments, checkValues, schemaOf } from "../../engine/workflow/fields/fields.js";
+import { checkArguments, checkInputs, checkValues, schemaOf } from "../../engine/workflow/fields/fields.js";
 import { valuesFromText } from "../../engine/workflow/fields/typed-values.js";
 
 const fields = {
@@ -91,4 +91,31 @@ test("fields from a model are checked before they become a form", () => {
   expect(objectionToFields({ a: "string" })).toMatch(/must be a JSON Schema/);
   expect(objectionToFields({ a: { type: "text" } })).toMatch(/not a valid JSON Schema/);
   expect(objectionToFields({ constructor: { type: "string" } })).toMatch(/cannot name a field/);
+});
+
+test.each<[object, string | undefined]>([
+  [{}, "must not be empty"],
+  [{ optional: true }, undefined],
+  [{ default: "hello" }, undefined],
+  [{ minLength: 0 }, undefined],
+  [{ enum: [" ", "a"] }, undefined],
+])("a blank input for the text %j: %s", (field, error) => {
+  expect(checkInputs({ note: { type: "string", ...field } }, { NOTE: " " })).toEqual(
+    error ? { ok: false, errors: { note: error } } : { ok: true, values: { note: " " } },
+  );
+});
+
+test.each<[string, string, string[]?]>([
+  ["^v\\d+\\.\\d+\\.\\d+$", "must look like v1.2.3"],
+  ["^INC-[0-9]{4}$", "must look like INC-1234"],
+  ["^[a-z0-9-]+$", 'must have only lower-case letters, digits, "-"'],
+  ["^[A-Za-z_]{3,20}$", 'must have 3 to 20 characters, and only letters, "_"'],
+  ["^(eu|us)-\\w+$", "must look like eu-west", ["eu-west"]],
+  ["^[+-9]+$", 'must match pattern "^[+-9]+$"'],
+  ["^[^!]+$", 'must match pattern "^[^!]+$"'],
+])("a value that misses %s %s", (pattern, x, examples = []) => {
+  expect(checkInputs({ x: { type: "string", pattern, examples } }, { x: "!" })).toEqual({
+    ok: false,
+    errors: { x },
+  });
 });

@@ -46,7 +46,7 @@ const MOST_WRITES = 60;
 export function retryView(state: RunState, today: Successor, schema?: JsonObject): ModalView {
   const done = [...writeBlocks(state), ...workerBlocks(state)];
   return againModal("Try again", againDialogs.retry, state, today, [
-    ...(done.length > 0 ? done : [section("The earlier run made no writes.")]),
+    ...(done.length > 0 ? done : [section(`The earlier run made no ${state.test ? "real " : ""}writes.`)]),
     ...inputBlocks(state, schema),
     ...carriedBlocks(state),
   ]);
@@ -104,7 +104,9 @@ function audience(state: RunState, { workflow }: Successor): KnownBlock {
 }
 
 function writeBlocks(state: RunState): KnownBlock[] {
-  const writes = [...state.calls.values()].filter((call) => call.risk !== "read" && wasSent(call));
+  const writes = [...state.calls.values()].filter(
+    (call) => call.risk !== "read" && wasSent(call) && !call.isMocked,
+  );
   if (writes.length === 0) return [];
   const all = callLines(writes);
   const shown = all.slice(0, MOST_WRITES);

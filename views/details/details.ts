@@ -1,15 +1,30 @@
-import type { Button, KnownBlock, ModalView } from "@slack/types";
+import type { Button, ConfirmationDialog, KnownBlock, ModalView } from "@slack/types";
 import { mayManage, mayOpenThread } from "../../engine/rules/access.js";
+import { known } from "../../engine/rules/lookup.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
-import type { RunState } from "../../engine/rules/state.js";
+import type { Call, RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { cancelButton, runButton } from "../actions.js";
 import { divider, dotted, pageButtons, pagesOf } from "../layout.js";
 import { modal } from "../modals/modal.js";
 import { badge, runBadges } from "../status.js";
-import { askers, actions, button, confirmation, context, date, link, mention, section } from "../text.js";
+import {
+  askers,
+  actions,
+  button,
+  code,
+  confirmation,
+  context,
+  date,
+  link,
+  listOf,
+  mention,
+  section,
+  truncate,
+} from "../text.js";
 import { marksOf, runTitle } from "../thread/marks.js";
+import { argumentsInBrief } from "../thread/values.js";
 import { graphPages } from "./graph.js";
 
 const tabLabels = {
@@ -52,11 +67,31 @@ interface DetailsFacts {
 
 const mostFollowUps = 10;
 
-const confirmDeletion = confirmation(
-  "Delete this run?",
-  "Its tasks, conversations, files, timers and the bot's messages are removed for good. The audit record stays.",
-  "Delete",
-);
+/** The calls that the run still asks about, which it does past its end too. */
+const callsInDoubt = ({ openRequests, calls }: RunState): Call[] =>
+  [...openRequests].flatMap((request) =>
+    request.kind === "recovery" && !request.isHeld ? known(calls, request.call) : [],
+  );
+
+function confirmDeletion(state: RunState): ConfirmationDialog {
+  const tools = callsInDoubt(state).map(({ tool }) => truncate(tool, 50));
+  const doubt = `Nobody knows yet whether ${listOf(tools, 1)} happened. Deleting closes that question unanswered. `;
+  return confirmation(
+    "Delete this run?",
+    `${tools.length > 0 ? doubt : ""}Its tasks, conversations, files, timers and the bot's messages are removed for good. The audit record stays.`,
+    tools.length > 0 ? "Delete anyway" : "Delete",
+  );
+}
+
+function doubtBlocks(state: RunState): KnownBlock[] {
+  const calls = callsInDoubt(state).map(({ tool, args }) =>
+    `${code(tool, 80)} ${argumentsInBrief(args)}`.trim(),
+  );
+  const who = `${mention(state.initiator)} or an admin must say, in the thread or their Inbox.`;
+  return calls.length > 0
+    ? [section(`🚨 *Nobody knows yet whether this happened:* ${listOf(calls, 5)}\n${who}`)]
+    : [];
+}
 
 export function detailsView(
   state: RunState,
@@ -105,6 +140,7 @@ function headingBlocks(state: RunState, { thread, notice }: DetailsFacts): Known
       state.finishedAt !== undefined && `Finished ${date(state.finishedAt)}`,
       thread && link(thread, "Open thread"),
     ),
+    ...doubtBlocks(state),
     ...(notice ? [section(`*${notice}*`)] : []),
   ];
 }
@@ -132,7 +168,9 @@ function runButtons(state: RunState, { viewer, isStartable }: DetailsFacts): But
     isFinished && isStartable && runButton("follow_up", target),
     button("Transcript", detailsActions.transcript, stringifyJson(target)),
     isManager && state.outcome === undefined && cancelButton(state),
-    isManager && isFinished && !state.isArchived && runButton("archive", target),
-    isManager && isFinished && runButton("delete", target, { style: "danger", confirm: confirmDeletion }),
+    isManager && isFinished && runButton(state.isArchived ? "unarchive" : "archive", target),
+    isManager &&
+      isFinished &&
+      runButton("delete", target, { style: "danger", confirm: confirmDeletion(state) }),
   ].filter((shown) => shown !== false);
 }

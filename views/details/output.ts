@@ -1,6 +1,6 @@
 import type { KnownBlock } from "@slack/types";
-import { withParts } from "../../engine/queries/items.js";
-import { requestOf, topTasksOf } from "../../engine/rules/lookup.js";
+import { hasGoneWrong, withParts } from "../../engine/queries/items.js";
+import { hasFailedPart, requestOf, topTasksOf } from "../../engine/rules/lookup.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { waitingFor } from "../../engine/rules/status.js";
 import type { RunRecord } from "../../engine/store/records.js";
@@ -23,25 +23,35 @@ const MOST_LINKED = 15;
 const MOST_ITEMS = 50;
 
 export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[] {
-  const results = topTasksOf(state)
-    .flatMap(withParts)
-    .flatMap((task) => resultBlocks(state, task));
+  const tasks = topTasksOf(state).flatMap(withParts);
+  const causes = tasks.filter(isCause);
+  const results = tasks.flatMap((task) => resultBlocks(state, task));
   const files = [...state.files.values()]
     .filter(({ status }) => status === "stored")
     .map(({ name, size }) => `${code(name, 80)} ${count(size, "byte")}`);
   return [
     ...(state.finishedAt === undefined ? [paragraph(waitingFor(state))] : []),
     ...(state.interruption ? [paragraph(state.interruption.reason)] : []),
+    ...causes.flatMap((task) => [section(titleOf(task)), ...wordsOf(task.failure?.message)]),
     ...(linked.length > 1 ? [conversationBlock(state, linked)] : []),
     ...(Object.keys(state.inputs).length > 0 ? [section("*Inputs*"), ...valueBlocks(state.inputs)] : []),
     ...(state.outputs ? [section("*Outputs*"), ...valueBlocks(state.outputs)] : []),
-    ...(results.length > 0 ? results : [section("No task has given a result.")]),
+    ...(results.length + causes.length > 0 ? results : [section("No task has given a result.")]),
     ...(files.length > 0 ? [section(`*Files*\n${listOf(files, 20, "\n")}`)] : []),
   ];
 }
 
+/** A list or an inner workflow that failed with one of its tasks is not itself the cause. */
+const isCause = (task: TaskState): boolean =>
+  hasGoneWrong(task) ? !!task.halt || !hasFailedPart(task) : !!task.isStalled && !!task.failure;
+
+const titleOf = (task: TaskState): string => `${taskBadges[task.status].emoji} *${taskTitle(task)}*`;
+
+const wordsOf = (text = ""): KnownBlock[] =>
+  splitMarkdown(truncate(text, LONGEST_VALUE), PIECE_BYTES).map(styled);
+
 function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
-  const title = `${taskBadges[task.status].emoji} *${taskTitle(task)}*`;
+  const title = titleOf(task);
   const request =
     task.status === "completed" && task.definition.kind === "approval" && requestOf(state, task);
   if (request && request.outcome) {
@@ -49,7 +59,7 @@ function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
     const { text } = request.outcome;
     return [section(`${title}\nApproved by ${approvers}`), ...(text ? [paragraph(text)] : [])];
   }
-  const said = task.failure?.message ?? task.summary ?? "";
+  const said = isCause(task) ? undefined : (task.failure?.message ?? task.summary);
   const { output: whole, items = [], shown } = task;
   const isLong = items.length > MOST_ITEMS && whole !== undefined;
   const output = isLong ? { items: (whole as { items: Json[] }).items.slice(0, MOST_ITEMS) } : whole;
@@ -57,7 +67,7 @@ function resultBlocks(state: RunState, task: TaskState): KnownBlock[] {
   if (!said && !hasOutput && !shown) return [];
   return [
     section(dotted(title, tallyOf(task))),
-    ...splitMarkdown(truncate(said, LONGEST_VALUE), PIECE_BYTES).map(styled),
+    ...wordsOf(said),
     ...shownInDetails(shown),
     ...(hasOutput ? valueBlocks(output) : []),
     ...(isLong ? [context(`The first ${MOST_ITEMS} items. The transcript has all of them.`)] : []),

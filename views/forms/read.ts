@@ -40,7 +40,7 @@ export function readForm(
   return { values: Object.fromEntries(values), errors: Object.fromEntries(errors) };
 }
 
-/** A refusal as Slack's errors by block. What belongs to no field of the form shows at its last one. */
+/** A refusal as Slack's errors by block. Undefined if it is about none of the fields, unless there is only one. */
 export function errorsAtFields(
   { fields = {}, message }: Refusal,
   blocks: Block[],
@@ -55,6 +55,7 @@ export function errorsAtFields(
       errors.set(blockIdOf(name), /^[a-z]/.test(error) ? `This ${error}` : error);
     else strays[name] = error;
   }
+  if (errors.size === 0 && inputs.length > 1) return undefined;
   const rest = errors.size > 0 ? describeErrors(strays) : message;
   if (rest) errors.set(last, [errors.get(last), rest].filter(Boolean).join("; "));
   return Object.fromEntries(
@@ -62,7 +63,7 @@ export function errorsAtFields(
   );
 }
 
-function valueOf({ kind, field, choices }: Control, entered: Entered): Json | undefined {
+function valueOf({ kind, field, choices, isBlankText }: Control, entered: Entered): Json | undefined {
   const chosen = ({ value: key }: { value?: string }): Json => {
     const choice = choices.find((offered) => offered.key === key);
     if (!choice) throw new Unreadable("is not one of the choices. Close the form and open it again");
@@ -93,6 +94,7 @@ function valueOf({ kind, field, choices }: Control, entered: Entered): Json | un
     default: {
       const text = entered.value ?? "";
       if (text.trim()) return typedValue(kind, field, text);
+      if (isBlankText) return "";
       return textOf(field.default ?? "").length > INPUT_LIMIT ? field.default : undefined;
     }
   }

@@ -1,5 +1,6 @@
 import { schemaOfAnswer } from "../../engine/rules/requests/kinds/form.js";
 import type { RequestOf } from "../../engine/rules/state.js";
+import { workflowForm } from "../forms/controls.js";
 import { valuesDialog } from "../modals/answers.js";
 import { shownOnCard, termOf } from "../thread/shown.js";
 import { waitingForAnswer } from "../thread/values.js";
@@ -22,7 +23,11 @@ export const form: RequestView<RequestOf<"form">> = {
   headline: (task) => `Answer needed: ${task}`,
   fullTerms: ({ prompt, shown = [] }) => [prompt, ...shown.map(termOf)],
   dialog: (request) => ({
-    ...valuesDialog("Submit", request.prompt, request.schema),
+    ...valuesDialog(
+      "Submit",
+      request.prompt,
+      request.holder.of === "use" ? request.schema : workflowForm(request.schema),
+    ),
     bounds: schemaOfAnswer(request),
   }),
   namesPeopleIn: "needs_input",

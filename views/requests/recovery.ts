@@ -9,6 +9,7 @@ import { parseTypedJson } from "../../engine/workflow/fields/typed-json.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { valueAt } from "../../engine/workflow/json.js";
 import type { CallTask } from "../../engine/workflow/types.js";
+import { conditionText } from "../conditions.js";
 import { textOf } from "../forms/controls.js";
 import { lines } from "../layout.js";
 import { type AnswerDialog, longText } from "../modals/answers.js";
@@ -57,7 +58,7 @@ function evidenceBlocks(state: RunState, request: RequestOf<"recovery">, excerpt
   const name = `${code(read.tool, 80)} ${argumentsInBrief(read.args)}`;
   const lead =
     read.status === "succeeded"
-      ? `🔎 To check, ${name} was read ${date(read.proposedAt, "at {time_secs}")}. The workflow looks for ${code(verify?.happened ?? "")}. A write may also land after such a read. It gave:`
+      ? `🔎 To check, ${name} was read ${date(read.proposedAt, "at {time_secs}")}. The workflow takes the call as done if ${verify && conditionText(verify.happened)}. A write may also land after such a read. It gave:`
       : `🔎 The check with ${name} failed, so it says nothing:`;
   return [section(lead), excerpt.exact(findingOf(read), 0.8)];
 }

@@ -242,7 +242,9 @@ function file(state: RunState, name: string): Content[] {
     return [{ ...line(`📎 ${code(name)} is empty.`, `${name} is empty.`), isFinal: true }];
   // An upload cannot carry its task's heading, so a line goes first.
   const origin = (shown: (text: string) => string): string =>
-    `${found?.tool ? `${shown(found.tool)} gave` : "The agent wrote"} ${shown(name)}`;
+    found?.overflowOf
+      ? `The answer of ${shown(found.overflowOf)} is too large to show, and is saved as the file ${shown(name)}`
+      : `${found?.tool ? `${shown(found.tool)} gave` : "The agent wrote"} ${shown(name)}`;
   const lead = { ...line(`📎 ${origin(code)}`, origin(String)), isFinal: true };
   return [lead, { priority: "result", text: "", blocks: [], file: name }];
 }

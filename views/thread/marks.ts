@@ -1,4 +1,4 @@
-import { isDesignSession } from "../../engine/design/workflow.js";
+import { isDesignSession, subjectOf } from "../../engine/design/workflow.js";
 import { hasMocks } from "../../engine/rules/lookup.js";
 import type { Call, Request, RunState } from "../../engine/rules/state.js";
 import { code, inline } from "../text.js";
@@ -6,8 +6,11 @@ import { code, inline } from "../text.js";
 export const versionOf = (state: RunState): string =>
   state.version === null || isDesignSession(state) ? "" : ` v${state.version}`;
 
-export const runTitle = (state: RunState): string =>
-  `*${inline(state.workflow.name, 100)}*${versionOf(state)}`;
+/** Design sessions all run one workflow, so each goes by the one that it works on. */
+export const runName = (state: RunState): string =>
+  isDesignSession(state) ? `${state.workflow.name}: ${subjectOf(state)}` : state.workflow.name;
+
+export const runTitle = (state: RunState): string => `*${inline(runName(state), 100)}*${versionOf(state)}`;
 
 /** The call that an answer to this request would send to its server, although the run is a test. */
 export function realCallOf(state: RunState, request: Request | undefined): Call | undefined {

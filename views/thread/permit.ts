@@ -1,6 +1,8 @@
 import { groupBy } from "es-toolkit/array";
 import { isMocked } from "../../engine/rules/calls/tool-facts.js";
 import type { BoundValue, Permit, RunState } from "../../engine/rules/state.js";
+import { conditionInWords, readableCondition } from "../../engine/workflow/cel-words.js";
+import { conditionText } from "../conditions.js";
 import { lines } from "../layout.js";
 import { riskBadges } from "../status.js";
 import { code, codes, count, inline, spaced, visible } from "../text.js";
@@ -19,7 +21,7 @@ export function permitLine(state: RunState, permit: Permit): string {
     state.test && (isMocked(state, tool) ? "🎭 mocked" : "⚠️ real, with no mock"),
     each !== undefined && "*for each item of a list that is not known yet*",
     bounds && uses,
-    until && `repeated until ${code(visible(until), 120)}`,
+    until && `repeated until ${conditionText(until, 120)}`,
     !!retries && `up to ${count(retries, "retry", "retries")} on an error`,
     mayBeTriedAgain && "the initiator or an admin may try it again after an error",
     verifiedWith && `checked with ${code(visible(verifiedWith), 80)} if no answer comes`,
@@ -56,6 +58,12 @@ export const boundValuesText = (values: BoundValue[]): string =>
     )
     .join("\n");
 
+/** What is enforced stays on the card beside its words, since it is what gets approved. */
+function boundText(allow: string): string {
+  const words = conditionInWords(allow);
+  return words ? `${words}\n  (${allow})` : allow;
+}
+
 /** The arguments and bounds in full. A value cannot pass for one of the remarks: YAML would quote or indent it. */
 export function permitTerms(
   { args, unknown = {}, bounds, condition, each }: Permit,
@@ -64,15 +72,15 @@ export function permitTerms(
   const hasArguments = Object.keys(args).length > 0;
   const terms = [
     each !== undefined && comment(`For each item of: ${asText(each)}`),
-    condition && comment(`Only if: ${condition}`),
+    condition && comment(`Only if: ${readableCondition(condition)}`),
     hasArguments && exactly(args),
     Object.keys(unknown).length > 0 &&
       `${comment("Not known yet; worked out when the call is made:")}\n${exactly(unknown)}`,
     bounds &&
       comment(
-        `The agent chooses ${hasArguments ? "any other" : "the"} arguments${bounds.allow ? ", within:" : "."}`,
+        `The agent chooses ${hasArguments ? "any other" : "the"} arguments${bounds.allow ? ", so long as:" : "."}`,
       ),
-    bounds?.allow && comment(`  ${bounds.allow}`),
+    bounds?.allow && comment(`  ${boundText(bounds.allow)}`),
     bounds?.values && comment(`Where:\n${boundValuesText(bounds.values).replace(/^/gm, "  ")}`),
   ];
   return terms.filter(Boolean).join("\n") || whenNone;

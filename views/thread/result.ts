@@ -24,7 +24,7 @@ import {
 } from "../text.js";
 import { callReport } from "./calls.js";
 import { Excerpt } from "./excerpt.js";
-import { marksOf } from "./marks.js";
+import { marksOf, runName } from "./marks.js";
 import { type Message, notification } from "./message.js";
 import { tallyOf } from "./parts.js";
 import { exactly } from "./values.js";
@@ -42,7 +42,7 @@ export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
     priority: "result",
     text: notification(`${state.workflow.name}: ${outcome.label}`),
     blocks: [
-      header(`${badge(outcome)}: ${state.workflow.name}`),
+      header(`${badge(outcome)}: ${runName(state)}`),
       ...causes(state),
       ...listTallies(state),
       ...(outputBlocks(state) ?? product(state)),

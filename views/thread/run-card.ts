@@ -27,13 +27,14 @@ import {
 } from "../text.js";
 import { inputLines } from "./fields.js";
 import { followUpInBrief } from "./follow-up.js";
-import { marksOf, runTitle, versionOf } from "./marks.js";
+import { marksOf, runName, runTitle, versionOf } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
 import { givingUpOf, isPolling, titlesOf } from "./parts.js";
 import { timeline } from "./timeline.js";
 import { peopleIn } from "./values.js";
 
 const MAX_MESSAGE = 800;
+const MAX_CONTEXT = 400;
 const POLLING = { emoji: "⏳", label: "Waiting" };
 
 export const rootKey = (session: string): string => `root/${session}`;
@@ -47,16 +48,14 @@ export interface QueuePlace {
 export function runCard(state: RunState, links: Links, queued?: QueuePlace): Message {
   const { workflow, environment, finishedAt } = state;
   const blocks = [
-    header(`${workflow.name}${versionOf(state)}`),
+    header(`${runName(state)}${versionOf(state)}`),
     context(
       `Started by ${askers(state)} ${date(state.startedAt)}`,
       environment.name !== "default" && `Environment ${code(environment.name, 60)}`,
       ...marksOf(state),
       `Run ${code(state.id)}`,
     ),
-    ...((state.link?.firstSource ?? state.source) === "shortcut" && state.context
-      ? [context(`From the message: “${inline(state.context, 400)}”`)]
-      : []),
+    ...startingMessage(state),
     ...followUpInBrief(state, MAX_MESSAGE, "The transcript, in Details, has all of it."),
     ...inputLines(state, links.names),
     section(statusLines(state, links, queued)),
@@ -73,6 +72,15 @@ export function runCard(state: RunState, links: Links, queued?: QueuePlace): Mes
     ),
     blocks,
   };
+}
+
+function startingMessage({ link: linked, source, context: said }: RunState): KnownBlock[] {
+  const way = linked?.firstSource ?? source;
+  if (!said || (way !== "shortcut" && way !== "message")) return [];
+  // A mention comes last, after the thread above it.
+  const isEndOnly = way === "message" && said.length > MAX_CONTEXT;
+  const words = isEndOnly ? `…${said.slice(-MAX_CONTEXT).replace(/^\S*\s/, "")}` : said;
+  return [context(`From the message: “${inline(words, way === "message" ? 2500 : MAX_CONTEXT)}”`)];
 }
 
 /** The tasks that poll, if the run does nothing else. Its status changes with each try, and the card must not. */

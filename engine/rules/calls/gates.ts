@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { uniqBy } from "es-toolkit/array";
 import { omit } from "es-toolkit/object";
 import { redactionIn } from "../../secrets.js";
+import { readableCondition } from "../../workflow/cel-words.js";
 import { holds, type Scope } from "../../workflow/expression.js";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { stringifyJson } from "../../workflow/json-text.js";
@@ -163,7 +164,7 @@ function objectionOfBounds(
   );
   return (
     missed &&
-    `The arguments are out of bounds. Only calls where ${allow} are allowed.${describeOutdated(scopeOf(state, task), missed)}`
+    `The arguments are out of bounds. Only calls where ${readableCondition(allow)} are allowed.${describeOutdated(scopeOf(state, task), missed)}`
   );
 }
 

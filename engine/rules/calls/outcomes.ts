@@ -146,6 +146,10 @@ function keepOverflow(
 ): string {
   if (isCut) return "\n\nThe rest of the result is lost: it was too large to show, and could not be stored.";
   if (!overflow) return "";
-  const name = addFile(decision, { name: `${call.tool}-${call.id}.txt`, blob: overflow }, call);
-  return `\n\nThe whole result is too large to show. It is stored as the file "${name}"; read it with read_file.`;
+  const name = addFile(
+    decision,
+    { name: `${call.tool}-${call.id}.txt`, blob: overflow, overflowOf: call.tool },
+    call,
+  );
+  return `\n\nThe whole result is too large to show. It is stored as the file "${name}"${call.session ? "; read it with read_file" : ""}.`;
 }

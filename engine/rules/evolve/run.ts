@@ -144,7 +144,8 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       state.strangers.add(event.by);
       return;
     case "run_archived":
-      state.isArchived = true;
+    case "run_unarchived":
+      state.isArchived = event.type === "run_archived";
       return;
     case "run_deleted":
       state.isDeleted = true;

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { pickBy } from "es-toolkit/object";
 import { pick } from "es-toolkit/object";
+import { readableCondition } from "../../workflow/cel-words.js";
 import { holds } from "../../workflow/expression.js";
 import { checkArguments, checkValues, describeErrors, schemaOf } from "../../workflow/fields/fields.js";
 import type { JsonObject } from "../../workflow/types.js";
@@ -91,10 +92,11 @@ function objectionToEdit(
       ...withValues(scopeOf(state, known(state.tasks, permit.within ?? permit.task)), permit.editValues),
       args,
     };
-    const isWithin = permit.editBound === undefined || holds(permit.editBound, scope);
-    return isWithin
+    return permit.editBound === undefined || holds(permit.editBound, scope)
       ? undefined
-      : refuseEach(`That is out of bounds. The workflow allows only ${permit.editBound}`);
+      : refuseEach(
+          `That is out of bounds. The workflow allows it only if ${readableCondition(permit.editBound)}`,
+        );
   } catch (error) {
     if (!isAuthorsFault(error)) throw error;
     return refuseEach(error.message);

@@ -34,6 +34,8 @@ export interface RunFile {
   /** Set if it came with this tool's answer. */
   tool?: string;
   call?: string;
+  /** Set if it is this tool's answer, which was too large for the log. */
+  overflowOf?: string;
   /** For an image: the models that cannot be shown it. */
   unseen?: { model: string; why: string }[];
   size: number;

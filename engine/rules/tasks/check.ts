@@ -1,5 +1,6 @@
 // A task's check, and what to tell people when a result misses it.
 import { ExpressionError, textOnlyFix } from "../../workflow/cel.js";
+import { conditionInWords } from "../../workflow/cel-words.js";
 import { conditionOf, holds } from "../../workflow/expression.js";
 import { stringifyJson } from "../../workflow/json-text.js";
 import { valueAt } from "../../workflow/json.js";
@@ -41,7 +42,10 @@ export function missOf(
   const output = result ?? {};
   const miss = (): string => {
     const found = [...readings(condition, output)].map(describe).join(", ");
-    return `The result does not meet its ${name} (${condition})${found && `: ${found}`}.`;
+    const words = conditionInWords(condition);
+    return words
+      ? `The result does not meet its ${name}: expected that ${words}${found && `, but ${found}`}.`
+      : `The result does not meet its ${name} (${condition})${found && `: ${found}`}.`;
   };
   try {
     return holds(condition, { ...scopeOf(state, task), output }) ? undefined : miss();

@@ -75,6 +75,9 @@ export const shownOnCard = (state: RunState, task: TaskState): Shown[] | undefin
 export function showResult(decision: Decision, task: TaskState): void {
   const { state } = decision;
   const scope = { ...scopeOf(state, task), output: task.output ?? {} };
-  const shown = renderAll(state, task, scope, ({ message }) => ({ kind: "problem", text: message }));
+  const problem = (text: string): Shown => ({ kind: "problem", text });
+  const shown = state.calls.get(task.call ?? "")?.isTooLarge
+    ? [problem("The result is over the limit of a million characters that expressions can read.")]
+    : renderAll(state, task, scope, ({ message }) => problem(message));
   decision.emit({ type: "task_shown", task: task.id, shown });
 }

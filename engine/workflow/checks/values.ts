@@ -3,7 +3,7 @@ import type * as Cron from "cron-parser";
 import type { Fault } from "../document.js";
 import { isTemplate } from "../expression.js";
 import { faultsIn } from "../fields/field-schemas.js";
-import { checkValues, describeErrors, schemaOf } from "../fields/fields.js";
+import { checkInputs, describeErrors } from "../fields/fields.js";
 import { type Path, stringsIn } from "../json.js";
 import { quoted } from "../suggest.js";
 import type { Fields } from "../types.js";
@@ -66,7 +66,7 @@ export function* checkSchedules({ workflow, environments }: Subject): Generator<
         "Remove it.",
       );
     }
-    const checked = checkValues(schemaOf(workflow.inputs), inputs);
+    const checked = checkInputs(workflow.inputs, inputs);
     if (!checked.ok)
       yield {
         path: [...path, "inputs"],

@@ -62,8 +62,20 @@ export function checkInputs(fields: Fields, inputs: Record<string, unknown>): Ch
     return name;
   };
   const values = Object.fromEntries(Object.entries(inputs).map(([given, value]) => [nameOf(given), value]));
-  return checkValues(schemaOf(fields), values);
+  const checked = checkValues(schemaOf(fields), values);
+  const blank = Object.entries(fields).filter(([name, field]) => isLeftBlank(field, values[name]));
+  if (blank.length === 0) return checked;
+  const errors = Object.fromEntries(blank.map(([name]) => [name, "must not be empty"]));
+  return { ok: false, errors: { ...errors, ...(!checked.ok && checked.errors) } };
 }
+
+/** A form takes no blank for a required text, so no other way in does. A menu may offer one, and `minLength: 0` allows it. */
+const isLeftBlank = (field: JsonObject, value: unknown): boolean =>
+  typeof value === "string" &&
+  !value.trim() &&
+  isRequired(field) &&
+  field.minLength !== 0 &&
+  !(field.enum ?? field.oneOf ?? field.anyOf);
 
 export const hasFormat = (field: Json | undefined, format: "user" | "file"): boolean =>
   isObject(field) && (isObject(field.items) ? field.items : field).format === format;
@@ -84,11 +96,14 @@ export function mapFormat(
   return changed.length ? { ...values, ...Object.fromEntries(changed) } : values;
 }
 
-export function filesNamedIn(fields: JsonObject, values: JsonObject): string[] {
-  const names: string[] = [];
-  mapFormat(fields, values, "file", (name) => (names.push(name), name));
-  return names;
+export function valuesWithFormat(fields: JsonObject, values: JsonObject, format: "user" | "file"): string[] {
+  const found: string[] = [];
+  mapFormat(fields, values, format, (text) => (found.push(text), text));
+  return found;
 }
+
+export const filesNamedIn = (fields: JsonObject, values: JsonObject): string[] =>
+  valuesWithFormat(fields, values, "file");
 
 /** Why these arguments do not fit a tool's schema, if they do not. A broken schema fits nothing. */
 export function checkArguments(schema: JsonObject, args: unknown): string | undefined {

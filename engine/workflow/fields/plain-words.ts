@@ -2,6 +2,7 @@ import type { ErrorObject } from "ajv";
 import { stringifyJson } from "../json-text.js";
 import { listed, suggestion } from "../suggest.js";
 import type { Json, JsonObject } from "../types.js";
+import { patternInWords } from "./pattern-words.js";
 
 const typeNames: Record<string, string> = {
   string: "text",
@@ -69,6 +70,14 @@ export function inPlainWords({
     }
     case "format":
       return `must be ${formatNames[bound] ?? `a valid ${bound}`}`;
+    case "pattern":
+      return patternInWords(bound, parentSchema?.examples) ?? message;
+    case "minItems":
+      return schema === 1 ? "must not be empty" : `must have at least ${bound} items`;
+    case "exclusiveMinimum":
+      return `must be more than ${bound}`;
+    case "exclusiveMaximum":
+      return `must be less than ${bound}`;
     case "minimum":
       return `must be at least ${bound}`;
     case "maximum":

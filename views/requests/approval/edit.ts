@@ -2,15 +2,16 @@ import { isDeepStrictEqual } from "node:util";
 import { omit } from "es-toolkit/object";
 import type { Approval } from "../../../engine/rules/state.js";
 import type { Json, JsonObject } from "../../../engine/workflow/types.js";
+import { conditionText } from "../../conditions.js";
 import { INPUT_LIMIT, textOf } from "../../forms/controls.js";
-import { code, codes, context, listOf, paragraph, preformatted, TEXT_LIMIT, truncate } from "../../text.js";
+import { codes, context, listOf, paragraph, preformatted, TEXT_LIMIT, truncate } from "../../text.js";
 import { boundValuesText } from "../../thread/permit.js";
 import type { AnswerDialog } from "../../modals/answers.js";
 
 export function editDialog({ title, permits }: Approval): AnswerDialog {
   const tools = permits.filter((permit) => permit.editable).map((permit) => permit.tool);
   const limits = permits.flatMap(({ editable, editBound }) =>
-    editable && editBound ? code(editBound, 400) : [],
+    editable && editBound ? conditionText(editBound, 400) : [],
   );
   const values = [
     ...new Set(permits.flatMap(({ editValues }) => (editValues ? boundValuesText(editValues) : []))),
@@ -36,7 +37,9 @@ export function editDialog({ title, permits }: Approval): AnswerDialog {
         codes([...new Set(tools)], 5),
         "Saving counts as your approval of the edited call. The call as it was proposed will not run.",
       ),
-      ...(limits.length > 0 ? [context(`The workflow allows only ${listOf([...new Set(limits)], 5)}`)] : []),
+      ...(limits.length > 0
+        ? [context(`The workflow allows it only if ${listOf([...new Set(limits)], 5, " and ")}`)]
+        : []),
       ...(values.length > 0 ? [preformatted(truncate(values.join("\n"), TEXT_LIMIT))] : []),
     ],
     schema: {

@@ -2,9 +2,9 @@ import type { ApprovalTask } from "../../../workflow/types.js";
 import { redactedArgument } from "../../calls/gates.js";
 import type { Decision } from "../../decision.js";
 import { requestOf } from "../../lookup.js";
+import { renderProse } from "../../prose.js";
 import { askApproval, TASK_APPROVAL_EXPIRY } from "../../requests/policy.js";
 import { heldByTask } from "../../requests/requests.js";
-import { renderOptional, scopeOf } from "../../scope.js";
 import type { TaskState } from "../../state.js";
 import { coverageOf } from "../coverage.js";
 import { completeTask, failTask } from "../ending.js";
@@ -58,7 +58,7 @@ function ask(decision: Decision, task: TaskState<ApprovalTask>): void {
   }
   const terms = {
     title,
-    summary: renderOptional(summary, scopeOf(decision.state, task)),
+    summary: summary && renderProse(summary, decision.state, task),
     shown: shownOnCard(decision.state, task),
     ...coverage,
     restsOn: readsBehind(task),

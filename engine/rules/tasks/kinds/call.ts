@@ -68,7 +68,7 @@ export function settleCallTask(decision: Decision, task: TaskState): void {
     const message = `${call.tool} succeeded, but its result is over the limit of a million characters that expressions can read. Ask it for less, or have an agent read it.`;
     return failTask(decision, task, { kind: "expression", message });
   }
-  const reading = missOf(decision.state, task, "until", until, call.output);
+  const reading = missOf(decision.state, task, "condition", until, call.output);
   if (reading) {
     // A pause of no length would keep the server, and the log, busy without end.
     const pause = Math.max(renderDuration(every, scopeOf(decision.state, task)) ?? 0, SHORTEST_PAUSE);

@@ -8,8 +8,9 @@ import type { Fields, FormTask, JsonObject, People, Template } from "../../../wo
 import type { Decision } from "../../decision.js";
 import { awaitsFiles } from "../../files.js";
 import { requestOf } from "../../lookup.js";
+import { renderProse } from "../../prose.js";
 import { openForTask } from "../../requests/requests.js";
-import { renderDuration, renderOptional, renderPeople, scopeOf } from "../../scope.js";
+import { renderDuration, renderPeople, scopeOf } from "../../scope.js";
 import type { TaskState, Terms } from "../../state.js";
 import { completeTask, failTask } from "../ending.js";
 import { harmless, type TaskRule } from "../rule.js";
@@ -29,7 +30,7 @@ export const form: TaskRule<FormTask> = {
       return failTask(decision, task, { kind: "unavailable", message: `"${lost}" could not be stored.` });
     awaitValues(decision, task, responder, expires, (scope) => ({
       kind: "form",
-      prompt: renderOptional(prompt, scope),
+      prompt: prompt && renderProse(prompt, decision.state, task),
       shown: shownOnCard(decision.state, task),
       schema: schemaOf(fieldsAsked(fields, scope)),
     }));

@@ -1,6 +1,5 @@
-import { renderText } from "../../../workflow/expression.js";
 import type { SayTask } from "../../../workflow/types.js";
-import { scopeOf } from "../../scope.js";
+import { renderProse } from "../../prose.js";
 import { lookUpForCheck } from "../check.js";
 import { completeTask } from "../ending.js";
 import { harmless, type TaskRule } from "../rule.js";
@@ -10,7 +9,7 @@ export const say: TaskRule<SayTask> = {
   doneBy: "engine",
   clock: () => "wall",
   progress(decision, task) {
-    const text = renderText(task.definition.text, scopeOf(decision.state, task));
+    const text = renderProse(task.definition.text, decision.state, task);
     lookUpForCheck(decision.state, task);
     decision.emit({ type: "task_said", task: task.id, text });
     completeTask(decision, task);

@@ -1,0 +1,58 @@
+// A template that people read, in which a person goes by their name.
+import { LookupsNeeded, personLookup } from "../workflow/cel-lookups.js";
+import {
+  piecesOfTemplate,
+  render,
+  renderText,
+  tasksUsedBy,
+  wholeExpression,
+} from "../workflow/expression.js";
+import { valuesWithFormat } from "../workflow/fields/fields.js";
+import { isObject, valueAt } from "../workflow/json.js";
+import type { Template } from "../workflow/types.js";
+import { taskNamed } from "./lookup.js";
+import { lookUpIn } from "./lookups.js";
+import { scopeOf } from "./scope.js";
+import type { RunState, TaskState } from "./state.js";
+
+/** Each name is a call to Slack, so a longer list stays as it is. */
+const MOST_NAMED = 50;
+
+/** The values of `format: user` fields among the inputs, and in the forms that the template reads. */
+function peopleKnownTo({ group }: TaskState, template: Template): Set<unknown> {
+  const answered = tasksUsedBy(template).flatMap((name) => {
+    const { definition, output } = taskNamed(group, name) ?? {};
+    return definition?.kind === "form" && isObject(output)
+      ? valuesWithFormat(definition.fields, output, "user")
+      : [];
+  });
+  return new Set([...valuesWithFormat(group.workflow.inputs, group.inputs, "user"), ...answered]);
+}
+
+function namesOf(state: RunState, ids: string[]): string {
+  const lookups = ids.map(personLookup);
+  const found = lookups.map(lookUpIn(state));
+  const needed = lookups.filter((_, at) => !found[at]);
+  if (needed.length > 0) throw new LookupsNeeded(needed);
+  return ids.map((id, at) => (valueAt(found[at], ["value", "name"]) as string | undefined) ?? id).join(", ");
+}
+
+/** In code or an address it is the id that is meant. */
+const wantsId = (before: string): boolean =>
+  (before.match(/`+/g) ?? []).length % 2 === 1 || /:\/\/\S*$/.test(before);
+
+export function renderProse(template: Template, state: RunState, task: TaskState): string {
+  const scope = scopeOf(state, task);
+  const people = peopleKnownTo(task, template);
+  if (people.size === 0) return renderText(template, scope);
+  const pieces = piecesOfTemplate(template);
+  const texts = pieces.map((piece, at) => {
+    const expression = wholeExpression(piece);
+    const isAskedById = expression?.functions.includes("person") || expression?.references[0]?.[0] === "run";
+    const ids = expression && !isAskedById ? [render(piece, scope)].flat() : [];
+    const arePeople = ids.length > 0 && ids.length <= MOST_NAMED && ids.every((id) => people.has(id));
+    const isNamed = arePeople && !wantsId(pieces.slice(0, at).join(""));
+    return isNamed ? namesOf(state, ids as string[]) : renderText(piece, scope);
+  });
+  return texts.join("");
+}
