@@ -14,6 +14,7 @@ import { idle, roundTrips } from "./workloads/database.js";
 import { documents } from "./workloads/documents.js";
 import { events } from "./workloads/events.js";
 import { firstCall } from "./workloads/first-call.js";
+import { firstText } from "./workloads/first-text.js";
 import { list } from "./workloads/list.js";
 import { modelStep } from "./workloads/model-step.js";
 import { rateLimits, writes } from "./workloads/slack.js";
@@ -34,6 +35,7 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   events,
   "rate-limits": rateLimits,
   writes,
+  "first-text": firstText,
   views,
   "model-step": modelStep,
   attachment,

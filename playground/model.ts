@@ -107,6 +107,7 @@ export interface Channel {
   is_archived: boolean;
   is_im: boolean;
   is_ext_shared?: boolean;
+  creator?: string;
   /** The person in a direct conversation with the bot. */
   user?: string;
   members: string[];

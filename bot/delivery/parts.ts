@@ -6,6 +6,7 @@ import type { Clock } from "../../engine/async/clock.js";
 import type { Engine } from "../../engine/engine.js";
 import type { Blobs } from "../../engine/ports.js";
 import type { Owed } from "../../engine/rules/owed.js";
+import type { RunState } from "../../engine/rules/state.js";
 import type { RunFeed } from "../../engine/store/run-feed.js";
 import type { SlackDirectory } from "../directory/directory.js";
 import type { Slack } from "../slack.js";
@@ -20,7 +21,11 @@ import type { RateLimits } from "./slack/rate-limiter.js";
 
 /** A handler does one kind of the work that `owed` lists. It may be called again for work that it has done. */
 type OwedHandlers = {
-  [Kind in Owed["kind"]]: (run: RunParts, work: Extract<Owed, { kind: Kind }>) => Promise<unknown>;
+  [Kind in Owed["kind"]]: (
+    run: RunParts,
+    work: Extract<Owed, { kind: Kind }>,
+    state: RunState,
+  ) => Promise<unknown>;
 };
 
 export interface DeliveryOptions {

@@ -29,6 +29,8 @@ function isAboutToChange({ hold, entries, files, startedAt }: RunState, now: num
 export class RunSync {
   /** For each step that is still writing. */
   private readonly partials = new Map<string, PartialReply>();
+  /** What was written in a step that has not been drawn yet. */
+  private readonly firstWords = new Map<string, string>();
   private readonly names = new Map<string, string>();
   private readonly background: Background;
   private run: Loaded | undefined;
@@ -63,8 +65,10 @@ export class RunSync {
 
   showPartial(step: string, text: string): void {
     const partial = this.partials.get(step);
-    if (!partial || partial.text === text) return;
-    partial.text = text;
+    // What is read from the database may be older than what this process has heard.
+    if (partial ? partial.text.startsWith(text) : this.firstWords.has(step)) return;
+    if (partial) partial.text = text;
+    else this.firstWords.set(step, text);
     this.sync();
   }
 
@@ -97,7 +101,7 @@ export class RunSync {
     const { position } = state;
     // Approvers are left to `#followPeople`, which must count them at a certain point of its own work.
     for (const work of owed(state).filter(({ kind }) => kind !== "approvers"))
-      this.background.start(JSON.stringify(work), () => this.handle(run, work));
+      this.background.start(JSON.stringify(work), () => this.handle(run, work, state));
     if (isAboutToChange(state, this.shared.clock.now()))
       return this.background.sleep(SYNC_GAP_MS).then(() => this.sync());
     await this.followChannel(run, state);
@@ -116,8 +120,8 @@ export class RunSync {
     return { ...run, direct: new DirectMessages(this.shared.engine, this.shared.directory, run) };
   }
 
-  private async handle(run: RunParts, work: Owed): Promise<void> {
-    await this.shared.owedHandlers[work.kind](run, work as never);
+  private async handle(run: RunParts, work: Owed, state: RunState): Promise<void> {
+    await this.shared.owedHandlers[work.kind](run, work as never, state);
   }
 
   private async followChannel(run: RunParts, state: RunState): Promise<void> {
@@ -135,7 +139,7 @@ export class RunSync {
     this.background.start("people", async () => {
       const state = await this.shared.engine.read(this.id);
       const count = state && approversOwed(state);
-      if (state) await run.members.follow(state, count && (() => this.handle(run, count)));
+      if (state) await run.members.follow(state, count && (() => this.handle(run, count, state)));
     });
   }
 
@@ -168,15 +172,23 @@ export class RunSync {
           ? renderChat(state, entries, render, exists)
           : [runCard(state, links, record.queued), ...sessionRoots(state, links), ...entries.flatMap(render)],
       );
-      for (const entry of entries) {
-        if (entry.kind !== "reply") continue;
-        if (entry.state !== "writing") this.partials.delete(entry.step);
-        else if (!this.partials.has(entry.step))
-          this.partials.set(entry.step, { text: "", recipient: await this.recipientOf(state, entry) });
-      }
+      await this.followPartials(state, entries);
     }
     run.direct.draw(state, entries, links);
     this.drawn = { position, reopenings };
+  }
+
+  private async followPartials(state: RunState, entries: Entry[]): Promise<void> {
+    for (const entry of entries) {
+      if (entry.kind !== "reply") continue;
+      const { step } = entry;
+      if (entry.state !== "writing") this.partials.delete(step);
+      else if (!this.partials.has(step)) {
+        this.partials.set(step, { text: "", recipient: await this.recipientOf(state, entry) });
+        this.showPartial(step, this.firstWords.get(step) ?? "");
+      }
+      this.firstWords.delete(step);
+    }
   }
 
   /** A stream names its recipient's workspace too, and only a member's is known. */

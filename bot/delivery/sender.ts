@@ -29,6 +29,7 @@ export class Sender {
     this.background = new Background(shared.clock, shared.report);
     this.gateway = shared.gatewayUntil(this.background.signal);
     shared.engine.events.on("projected", this.takeUp);
+    shared.engine.events.on("writing", this.showPartial);
     this.repeat("poll", POLL_MS, async () => {
       this.takeUp(await shared.feed.dirty());
       await Promise.all([this.readPartials(), this.startUrgentChecks()]);
@@ -51,6 +52,7 @@ export class Sender {
 
   async stop(): Promise<void> {
     this.shared.engine.events.off("projected", this.takeUp);
+    this.shared.engine.events.off("writing", this.showPartial);
     await this.background.stop();
     await Promise.all([...this.busy.values(), ...this.resting.values()].map((run) => run.stop()));
   }
@@ -97,6 +99,10 @@ export class Sender {
       if (isDeleted) this.erase(_id);
       else if (!this.busy.get(_id)?.covers(position)) this.syncOf(_id).sync();
     }
+  };
+
+  private readonly showPartial = (run: string, step: string, text: string): void => {
+    (this.busy.get(run) ?? this.syncOf(run)).showPartial(step, text);
   };
 
   private erase(id: string): void {

@@ -1,4 +1,5 @@
 // Where messages that no process received can be read back from.
+import { looksLikeRunChannel } from "../delivery/channel/name.js";
 import { pagesOf } from "../directory/cached-read.js";
 import { codeOf, explain } from "../errors.js";
 import type { Services } from "../services.js";
@@ -74,7 +75,7 @@ export class History {
         for await (const page of pages) {
           for (const { id: channel = "", name, is_im, is_private } of page.channels ?? []) {
             const channel_type = is_im ? "im" : is_private ? "group" : "channel";
-            (name?.startsWith("run-") ? own : common).push({ channel, channel_type });
+            (is_private && looksLikeRunChannel(name) ? own : common).push({ channel, channel_type });
           }
         }
       } catch (error) {

@@ -1,6 +1,9 @@
-import type { Started, StartRequest } from "../../engine/engine.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Engine, Started, StartRequest } from "../../engine/engine.js";
 import { isQueued } from "../../engine/rules/locks/holding.js";
+import type { RunState } from "../../engine/rules/state.js";
 import { inline, link, paragraph, section } from "../../views/text.js";
+import { LINK_WAIT_MS } from "../delivery/channel/create.js";
 import { type Interaction, isSubmission } from "../interaction.js";
 import { uploadsIn } from "../messages/attachments.js";
 import { note, type Outcome } from "../reply.js";
@@ -23,13 +26,29 @@ export async function outcomeOfStart({ services, origin }: Interaction, result: 
       ? { ...result, blocks: [paragraph(result.message), section(link(result.thread, "Open that run"))] }
       : result;
   }
-  const state = await engine.read(result.run);
+  const state = await onceItHasChannel(engine, result.run);
   const name = state?.workflow.name ?? "the run";
-  const isPrivate = state?.audience !== "channel";
-  const elsewhere = state?.channel === origin.channel ? "" : ` Its thread is in <#${state?.channel}>.`;
-  const where = isPrivate
-    ? " Follow it in its private channel, which appears in your sidebar as `run-…`."
-    : elsewhere;
+  const where = state ? whereToFollow(state, origin.channel) : "";
   const wait = state && isQueued(state) ? " It is queued for its lock, and begins by itself." : "";
   return note(`Started ${name}.${wait}`, [section(`Started *${inline(name)}*.${wait}${where}`)]);
+}
+
+/** It gives up in time for Slack's acknowledgement. */
+async function onceItHasChannel(engine: Engine, run: string): Promise<RunState | undefined> {
+  for (; ; await sleep(100)) {
+    const now = Date.now();
+    const state = await engine.read(run);
+    if (!state || state.channel || state.finishedAt || now > state.startedAt + LINK_WAIT_MS) return state;
+  }
+}
+
+function whereToFollow({ audience, channel, finishedAt }: RunState, here: string | undefined): string {
+  if (!channel)
+    return finishedAt
+      ? ""
+      : " It is waiting for Slack to make its private channel, and you will be sent the link.";
+  if (channel === here) return "";
+  return audience === "channel"
+    ? ` Its thread is in <#${channel}>.`
+    : ` Follow it in its private channel, <#${channel}>.`;
 }

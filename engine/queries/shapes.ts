@@ -28,6 +28,10 @@ export const runSummarySchema = z.object({
   workflow: z.string(),
   version: z.number().nullable().describe("Null in a test run."),
   status: z.enum([...liveStatuses, ...endings]),
+  queuedFor: z
+    .string()
+    .nullable()
+    .describe("What a queued run waits for, such as `channel`, `lock` or `capacity`."),
   source: z.enum(sources),
   initiator: z.string().describe("A Slack user id."),
   environment: z.string(),
@@ -83,6 +87,7 @@ export function summaryOf(run: RunRecord): RunSummary {
     workflow: run.workflow,
     version: run.version,
     status: run.status,
+    queuedFor: run.status === "queued" ? (run.hold ?? null) : null,
     source: run.source,
     initiator: run.initiator.id,
     environment: run.environment,

@@ -33,6 +33,7 @@ interface Parts extends Executors {
   lookups: Lookups;
   heartbeat: Heartbeat;
   logger: Logger;
+  onPartialReply: (run: string, step: string, text: string) => void;
 }
 
 interface Effect {
@@ -237,11 +238,13 @@ export class Effects {
   }
 
   private step(state: RunState, session: Session, step: string, facts: Facts): void {
-    const { agent, database, logger } = this.parts;
+    const { agent, database, logger, onPartialReply } = this.parts;
     const order = stepOrderOf(state, session, facts);
     const scripted = playReply(state.test ?? {}, state, session.assignment?.task);
     const abort = new AbortController();
-    const reply = new PartialReply(database, state.id, step, logger);
+    const reply = new PartialReply(database, state.id, step, logger, (text) =>
+      onPartialReply(state.id, step, text),
+    );
     const follow = (newer: RunState): void => {
       if (newer.sessions.get(session.id)?.step?.id !== step) abort.abort();
     };

@@ -2,6 +2,8 @@ import type { Logger } from "pino";
 import type { Unfinished } from "../rules/commands.js";
 import { collectionOf, type Database, ofRun } from "../store/database.js";
 
+/** A reply that is whole by then is never shown in parts, which costs Slack calls. */
+const FIRST_SAVE_MS = 50;
 const SAVE_EVERY_MS = 300;
 
 export async function unfinishedIn({ drafts }: Database, run: string): Promise<Unfinished> {
@@ -20,11 +22,13 @@ export class PartialReply {
     private readonly run: string,
     private readonly step: string,
     private readonly logger: Logger,
+    /** Tells this process, which then need not read it back. */
+    private readonly announce: (text: string) => void,
   ) {}
 
   write(text: string): void {
     this.text = text;
-    this.timer ??= setTimeout(() => this.save(), SAVE_EVERY_MS);
+    this.timer ??= setTimeout(() => this.save(), this.saved ? SAVE_EVERY_MS : FIRST_SAVE_MS);
   }
 
   discard(): void {
@@ -35,6 +39,7 @@ export class PartialReply {
   private save(): void {
     const { run, step } = this;
     const _id = `${run}/${step}`;
+    this.announce(this.text);
     this.after(() => {
       this.timer = undefined;
       const record = { run, step, text: this.text, updatedAt: new Date() };

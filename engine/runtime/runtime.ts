@@ -31,6 +31,8 @@ import { Writer } from "./writer.js";
 export interface EngineEvents {
   projected: [runs: RunRecord[]];
   committed: [state: RunState, events: Event[]];
+  /** What a model has written so far, in a step that this process takes. */
+  writing: [run: string, step: string, text: string];
 }
 
 export class Runtime {
@@ -77,7 +79,10 @@ export class Runtime {
       writer,
       threadUrl: executors?.threadUrl,
     }));
-    const effects = (this.effects = executors && new Effects({ ...parts, ...executors, lookups }));
+    const onPartialReply = (...reply: EngineEvents["writing"]): void =>
+      this.announce(() => this.events.emit("writing", ...reply));
+    const effects = (this.effects =
+      executors && new Effects({ ...parts, ...executors, lookups, onPartialReply }));
     const sessionWatch = executors && new SessionWatch(database, executors.tools.sessions, tick);
     const reader = (this.reader = new Reader(log));
     const locks = (this.locks = new Locks({ ...parts, reader, marks: log.marks }));

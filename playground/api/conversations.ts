@@ -83,7 +83,7 @@ export const conversationMethods: Methods = {
       if (name.length > 80) refuse("invalid_name_maxlength");
       if (!/^[a-z0-9_-]+$/.test(name)) refuse("invalid_name_specials");
       if (slack.workspace.findChannel(name)) refuse("name_taken");
-      return { channel: shown(slack, slack.workspace.addChannel(channel)) };
+      return { channel: shown(slack, slack.workspace.addChannel({ ...channel, creator: BOT_USER_ID })) };
     },
   },
   "conversations.invite": {

@@ -48,7 +48,7 @@ export async function runList(options: ListOptions): Promise<number> {
       ...page.runs.map((run) => [
         run._id,
         versioned(run.workflow, run.version),
-        run.status,
+        run.hold === "channel" ? `${run.status} (channel)` : run.status,
         iso(run.startedAt),
         run.initiator.name,
         run.source,

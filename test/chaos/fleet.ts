@@ -21,7 +21,13 @@ export class Fleet {
 
   constructor(
     private readonly slack: Playground,
-    private readonly setup: { build: string; project: string; scratch: string; env: Record<string, string> },
+    private readonly setup: {
+      build: string;
+      project: string;
+      scratch: string;
+      env: Record<string, string>;
+      hasRealLimits: boolean;
+    },
   ) {}
 
   get ready() {
@@ -83,8 +89,10 @@ export class Fleet {
   }
 
   async #keepFilled(seat: number) {
-    const { build, project, scratch, env } = this.setup;
-    const args = [join(import.meta.dirname, "quick-slack.mjs"), join(build, "dist")];
+    const { build, project, scratch, env, hasRealLimits } = this.setup;
+    const args = hasRealLimits
+      ? [join(build, "dist/src/bin.js"), "serve"]
+      : [join(import.meta.dirname, "quick-slack.mjs"), join(build, "dist")];
     for (;;) {
       const port = await getPort({ host: "127.0.0.1" });
       if (this.#isStopped) return;

@@ -8,6 +8,8 @@ import type { World } from "./world.js";
 
 /** After this long without progress, what is left counts as stuck. */
 const STANDSTILL = 60_000;
+/** One of Slack's limits can hold everything up for this much longer. */
+const LIMIT_PERIOD = 60_000;
 
 /** `areClientsDone` is asked because a start under a lock may still be waiting its turn. */
 export async function gather(world: World, board: Board, from: number, areClientsDone: () => boolean) {
@@ -24,7 +26,8 @@ export async function gather(world: World, board: Board, from: number, areClient
       (await client.db().collection("runs").countDocuments(unsettled)) +
       (await client.db().collection("requests").countDocuments({ kind: "recovery", workflow: "cancel" })) +
       (await client.db().collection("deliveries").countDocuments({ doneAt: null }));
-    for (let least = Infinity, movedAt = until, calm = 0; calm < 3 && Date.now() - movedAt < STANDSTILL;) {
+    const patience = STANDSTILL + (world.hasRealLimits ? LIMIT_PERIOD : 0);
+    for (let least = Infinity, movedAt = until, calm = 0; calm < 3 && Date.now() - movedAt < patience;) {
       await sleep(1000);
       const count = await left();
       calm = count === 0 && areClientsDone() ? calm + 1 : 0;

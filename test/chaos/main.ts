@@ -28,14 +28,25 @@ function whole(text: string) {
 const options = program
   .name("npm run chaos --")
   .option("--seed <number>", "fixes the runs, answers and strikes, though not their timing", whole)
-  .option("--runs <number>", "runs to start", whole, 1000)
-  .option("--kills <number>", "rounds, each with a kill -9 of a server", whole, 100)
+  .option("--runs <number>", "runs to start: 1000, or 100 with --real-limits", whole)
+  .option("--kills <number>", "rounds, each with a kill -9 of a server: one for every ten runs", whole)
+  .option("--real-limits", "Slack's own rate limits, in the simulator and in the servers")
   .option("--socket", "Socket Mode in place of HTTP")
   .option("--hogs <number>", "processes that do nothing but use the CPU meanwhile", whole)
   .option("--build <folder>", "an installed and built Threadrun to test, in place of these sources")
   .parse()
-  .opts<{ seed?: number; runs: number; kills: number; socket?: true; hogs?: number; build?: string }>();
+  .opts<{
+    seed?: number;
+    runs?: number;
+    kills?: number;
+    realLimits?: true;
+    socket?: true;
+    hogs?: number;
+    build?: string;
+  }>();
 
+const runs = options.runs ?? (options.realLimits ? 100 : 1000);
+const kills = options.kills ?? Math.ceil(runs / 10);
 const seed = options.seed ?? randomInt(1, 1e6);
 const startedAt = Date.now();
 const say = (text: string) =>
@@ -56,13 +67,13 @@ async function play(world: World): Promise<Evidence> {
   slack.faults.chaos({ seed, rate: SLACK_FAULT_RATE });
 
   const random = world.random("strikes");
-  const rounds = plan(options.kills, random);
+  const rounds = plan(kills, random);
   const inHand = () =>
     seen.orders.filter(({ run, kind }) => kind !== "unanswered" && !board.finished.has(run));
   const striking: Promise<unknown>[] = [];
   let [begun, done] = [0, 0];
   for (const [index, round] of rounds.entries()) {
-    while (begun < ((index + 1) * options.runs) / rounds.length)
+    while (begun < ((index + 1) * runs) / rounds.length)
       void meanwhile(startRun(world, begun++)).then(() => done++);
     // They all go to one channel, which takes one post a second.
     if (index % 4 === 0) striking.push(meanwhile(flap(world, `alert-${index}`)));
@@ -80,7 +91,7 @@ async function play(world: World): Promise<Evidence> {
   await fleet.whenReady(3);
   say(`Strikes: ${tally(rounds.flat())}`);
   say(
-    `Slack: ${slack.calls.length} calls, ${slack.calls.filter(({ fault }) => fault).length} of them failed`,
+    `Slack: ${slack.calls.length} calls, ${slack.calls.filter(({ fault }) => fault).length} of them failed, ${slack.calls.filter(({ error, fault }) => error === "ratelimited" && !fault).length} over a limit`,
   );
   slack.faults.clear();
 
@@ -93,7 +104,13 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exi
 const scratch = mkdtempSync(join(tmpdir(), "threadrun-chaos-"));
 const mode = options.socket ? "socket" : "http";
 say(`Seed ${seed}, ${mode} mode, in ${scratch}`);
-const world = await startWorld({ seed, scratch, mode, build: options.build && resolve(options.build) });
+const world = await startWorld({
+  seed,
+  scratch,
+  mode,
+  hasRealLimits: options.realLimits ?? false,
+  build: options.build && resolve(options.build),
+});
 for (let hog = 0; hog < (options.hogs ?? 0); hog++)
   launch(process.execPath, ["--eval", `while (process.ppid === ${process.pid});`], devNull);
 const evidence = await play(world).finally(() => world.stop());

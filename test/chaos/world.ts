@@ -17,18 +17,19 @@ export interface Setup {
   seed: number;
   scratch: string;
   mode: "http" | "socket";
+  hasRealLimits: boolean;
   /** A folder with a built `dist`, in place of a fresh build. */
   build?: string;
 }
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 
-export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
+export async function startWorld({ seed, scratch, mode, hasRealLimits, ...setup }: Setup) {
   const app = installedApp({ runCommand: "/run", runsCommand: "/runs" });
   const [built, replicaSet, slack, tools, model] = await Promise.all([
     setup.build ?? build(scratch),
     startReplicaSet(scratch),
-    startPlayground({ ...app, rateLimits: false, timing: { retryMs: [0, 5000, 20_000] } }),
+    startPlayground({ ...app, rateLimits: hasRealLimits, timing: { retryMs: [0, 5000, 20_000] } }),
     httpServer(),
     startModel(script),
   ]);
@@ -42,7 +43,7 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
   const mcpServers = { ops: tools.config, clusters: clusters.config };
   writeProject(project, model.config, { mcpServers, httpServers: { ledger: ledger.config } }, channels[0]!);
   const env = { MONGODB_URI: replicaSet.uri, ...slack.env(mode) };
-  const fleet = new Fleet(slack, { build: built, project, scratch, env });
+  const fleet = new Fleet(slack, { build: built, project, scratch, env, hasRealLimits });
   await fleet.start();
 
   const seen: Pick<Evidence, "orders" | "alerts" | "clicks" | "words" | "cancels" | "mishaps"> = {
@@ -61,6 +62,7 @@ export async function startWorld({ seed, scratch, mode, ...setup }: Setup) {
     fleet,
     replicaSet,
     channels,
+    hasRealLimits,
     seen,
     isOver: () => closing.signal.aborted,
     random: (topic: string) => randomFrom(seed, topic),

@@ -167,6 +167,14 @@ describe("a reply that is being written", () => {
     post("a", { isStreaming: true, streamed: { text: "one", since: NOW - 1000 }, ...more }),
   ];
 
+  test("is shown at once to someone who waits for it, and otherwise gets a second to become whole", () => {
+    const fresh = { ...partial("one"), since: NOW };
+    const unaddressed = { ...fresh, recipient: undefined };
+    expect(types([fresh])).toEqual(["chat.startStream"]);
+    expect(types([unaddressed], [], { isByHand: true })).toEqual(["chat.postMessage"]);
+    expect(planned([unaddressed])).toMatchObject([{ type: "wait", ms: 1000 }]);
+  });
+
   test("starts as a stream, as a post where streams are refused, and not at all under load", () => {
     const starts = (["stream", "edit", "wait"] as const).flatMap((how) =>
       types([partial("one")], [], { streaming: how }),

@@ -1,4 +1,5 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { channelNameFor } from "../../bot/delivery/channel/name.js";
 import { systemClock } from "../../engine/async/clock.js";
 import { labelsOf, textOf } from "../../playground/index.js";
 import { CHANNEL, people, startTestProduct, type TestProduct } from "../support/product.js";
@@ -10,8 +11,8 @@ let product: TestProduct;
 beforeAll(async () => {
   const payroll = { ...gated({ approvers: { groups: ["sre"] } }), audience: "participants" };
   product = await startTestProduct({
-    // Together the cases come near a minute's edits.
-    slackLimits: { "chat.update": 100 },
+    // Together the cases come near a minute's edits and new channels.
+    slackLimits: { "chat.update": 100, "conversations.create": 40 },
     deliveryClock: { ...systemClock, now: () => Date.now() + daysAhead * 24 * 3_600_000 },
     workflows: {
       payroll,
@@ -66,7 +67,7 @@ test("the channel and the direct messages follow the approver group, and a stall
   const { run, channel, holds, directTo } = await begin();
   expect(slack.channel(channel)).toMatchObject({
     is_private: true,
-    name: expect.stringMatching(/^run-[\d-]+-\w{8}$/),
+    name: expect.stringMatching(/^payroll-\d{4}-[0-9a-f]{4}$/),
   });
   await holds(people.initiator, people.approver, people.second);
   const copy = await until(() => directTo("approver")[0]);
@@ -113,6 +114,65 @@ test("a channel whose making was not answered is found, not made again", async (
   product.slack.faults.next("conversations.create", "lost_answer");
   await (await begin()).shows("Approval needed");
   expect(product.slack.channels()).toHaveLength(before + 1);
+});
+
+test.each([
+  ["Deploy.Café  v2", "deploy-cafe-v2"],
+  ["展開", "run"],
+  ["x".repeat(200), "x".repeat(70)],
+])("the channel of %s has a name that Slack takes", (workflow, stem) => {
+  expect(channelNameFor(workflow, Date.UTC(2027, 0, 31))).toMatch(new RegExp(`^${stem}-0131-[0-9a-f]{4}$`));
+});
+
+test.each(["another run", "a person"])(
+  "a name that %s has is given up, even after a lost answer",
+  async (owner) => {
+    const { slack, database } = product;
+    let taken = "";
+    const other = slack.addChannel(`of-${owner.split(" ")[1]}`, { isPrivate: true });
+    slack.faults.hook = ({ method, args }) => {
+      if (method !== "conversations.create" || taken) return undefined;
+      other.name = taken = String(args.name);
+      if (owner === "a person") return "lost_answer";
+      other.creator = slack.botUserId;
+      void database.connection.collection("slack_venues").insertOne({ name: taken });
+      return "lost_answer";
+    };
+    const { channel } = await begin();
+    expect(slack.channel(channel).name).not.toBe(taken);
+  },
+);
+
+test("whoever types a start gets a link to its channel, or is told of the wait and sent the link", async () => {
+  const { slack } = product;
+  const initiator = slack.as("initiator");
+  const link = () => `<#${slack.channels().at(-1)!.id}>`;
+  const said = () => JSON.stringify(initiator.privateMessages().map(({ blocks }) => blocks));
+  await initiator.command("/run warm");
+  await until(() => slack.channels().at(-1)!.name.startsWith("warm") && said().includes(link()));
+
+  slack.faults.next("conversations.create", { retryAfter: 2 });
+  await initiator.command("/run twice");
+  await initiator.waitForMessage("you will be sent the link", { privately: true });
+  const sent = await initiator.waitForMessage("has its private channel now", { privately: true });
+  expect(JSON.stringify(sent.blocks)).toContain(link());
+});
+
+test("programs' runs that wait for their channels say so in lists, and to their initiator once", async () => {
+  const { slack } = product;
+  slack.faults.next("conversations.create", { retryAfter: 4 }, 2);
+  const runs = [await product.start("warm"), await product.start("warm")];
+  const told = () =>
+    slack
+      .as("initiator")
+      .privateMessages()
+      .filter(({ text }) => text.includes("is waiting for Slack"));
+  await until(() => told()[0]);
+  const { body } = await product.api(people.initiator, "GET", "/runs?status=queued");
+  expect(body.runs.map(({ queuedFor }) => queuedFor)).toEqual(["channel", "channel"]);
+  slack.faults.clear();
+  for (const run of runs) await product.reaches(run, "completed");
+  expect(told()).toHaveLength(1);
 });
 
 test("a refused channel ends the run, with the reason sent to its initiator", async () => {

@@ -45,7 +45,7 @@ function runRow(run: RunRecord, { viewer, names, links }: ListFacts, isUnderAnot
   const text = lines(
     dotted(
       title + presentName(run, names),
-      badge(runBadges[run.status]),
+      badge(runBadges[run.status]) + (run.hold === "channel" ? " for its private channel" : ""),
       run.isTest && "Test",
       run.isMocked && "Mocked",
     ),

@@ -45,6 +45,10 @@ export class RunChannel {
     Object.assign(record, changes);
   }
 
+  isNameShared(): Promise<boolean> {
+    return this.store.isNameShared(this.record);
+  }
+
   /** Stores what must be known without the run's state, such as after the run is deleted. */
   follow(state: RunState): Promise<void> {
     return this.update({

@@ -14,6 +14,7 @@ export class ChannelStore {
   constructor(connection: Connection) {
     this.model = modelOf(connection, "slack_venues", [
       [{ channel: 1, name: 1 }],
+      [{ name: 1 }, ifPresent("name")],
       [{ checkAt: 1 }, ifPresent("checkAt")],
       [{ people: 1 }, ifPresent("people")],
       [{ isLive: 1 }, ifPresent("isLive")],
@@ -37,6 +38,11 @@ export class ChannelStore {
   async ownerOf(channel: string): Promise<{ run: string; isLive: boolean } | undefined> {
     const record = await this.model.findOne({ channel, ...own }).lean();
     return record ? { run: record._id, isLive: record.isLive ?? false } : undefined;
+  }
+
+  /** Whether another run has a channel of this name, or is trying for one. */
+  async isNameShared({ _id, name }: ChannelRecord): Promise<boolean> {
+    return (await this.model.exists({ name, _id: { $ne: _id } })) !== null;
   }
 
   async isExposed(channel: string): Promise<boolean> {

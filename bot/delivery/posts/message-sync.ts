@@ -8,7 +8,7 @@ import { explain, refusalIn, refusalOf } from "../../errors.js";
 import type { RunChannel } from "../channel/run-channel.js";
 import type { SlackGateway } from "../slack/gateway.js";
 import { contentOf, MOST_REFUSALS } from "./fallback.js";
-import { type Edit, IN_ORDER, type NewPost, type Operation, plan, type Write } from "./plan.js";
+import { type Edit, IN_ORDER, isAwaited, type NewPost, type Operation, plan, type Write } from "./plan.js";
 import { hashOf, type Post, type Wanted } from "./post.js";
 import { markings, type Posting } from "./posting.js";
 import type { RunPosts } from "./store.js";
@@ -26,6 +26,8 @@ export class MessageSync {
   /** The messages that Slack does not show yet as they are, in the order in which they came. */
   private readonly wanted = new Map<string, Wanted>();
   private lastPostAt = -Infinity;
+  /** Ends the wait of the next post to the channel. */
+  private hurry = (): void => {};
 
   /** `onChange` is called when the channel got a post, or a post or the channel was found to be gone. */
   constructor(
@@ -49,6 +51,7 @@ export class MessageSync {
       return { ...message, hash: hashOf([message.text, message.blocks]), since, refusals };
     });
     for (const message of wanted) this.wanted.set(message.key, message);
+    if (wanted.some((message) => isAwaited(message, this.gateway.claim.isByHand))) this.hurry();
     this.start(this.plan(wanted));
   }
 
@@ -58,6 +61,7 @@ export class MessageSync {
       lastPostAt: this.lastPostAt,
       channel: this.channel.status,
       streaming: this.gateway.limiter.streaming(this.gateway.claim, this.channel.record.channel),
+      isByHand: this.gateway.claim.isByHand,
     });
   }
 
@@ -87,7 +91,8 @@ export class MessageSync {
         return;
       case "wait":
         // An edit waits in short steps, since a more urgent version of its message may come meanwhile.
-        return background.sleep(operation.queue === IN_ORDER ? operation.ms : Math.min(operation.ms, 200));
+        if (operation.queue !== IN_ORDER) return background.sleep(Math.min(operation.ms, 200));
+        return Promise.race([background.sleep(operation.ms), new Promise<void>((end) => (this.hurry = end))]);
       case "search": {
         const found = await posting.search(operation.post);
         return found ? posts.update(operation.post, found) : posts.forget(operation.post);

@@ -15,6 +15,8 @@ const LONGEST_GAP_MS = 10_000;
 /** Progress waits this long for its post, or its edit, so that several states in a moment cost one call. */
 const POST_DELAY_MS = 500;
 const EDIT_DELAY_MS = 1500;
+/** A reply that nobody is known to be waiting for gets this long to become whole, and cost one call. */
+const REPLY_DELAY_MS = 1000;
 /** A thread's first message waits this long for its edit, so that it can link to the replies that come with it. */
 const ROOT_DELAY_MS = 300;
 
@@ -36,6 +38,8 @@ export interface Conditions {
   channel: ChannelStatus;
   /** How a reply that is still being written may be shown. */
   streaming: "stream" | "edit" | "wait";
+  /** A person began the run in Slack. */
+  isByHand?: boolean;
 }
 
 /** The queue of all new posts to the run's channel, which keeps them in order. Any other queue is one message's key. */
@@ -96,6 +100,10 @@ function needsWork(message: Wanted, posted: Posted, { channel, streaming }: Cond
   return message.hash !== post.hash || (post.isStreaming === true && message.stream === undefined);
 }
 
+/** Whether it is the start of a reply that somebody is watching for. */
+export const isAwaited = ({ priority, recipient }: Wanted, isByHand = false): boolean =>
+  priority === "streaming" && (isByHand || recipient !== undefined);
+
 function nextPost(next: NewPost, unconfirmed: Post | undefined, conditions: Conditions): Operation {
   const { queue, message, behind } = next;
   // If Slack has that post after all, it must not be made again, nor be overtaken.
@@ -103,8 +111,10 @@ function nextPost(next: NewPost, unconfirmed: Post | undefined, conditions: Cond
 
   const { place, priority, isFinal, since } = message;
   const mayChange = !isFinal && place.kind === "reply" && ["progress", "streaming"].includes(priority);
-  const ms = Math.max(since, conditions.lastPostAt) + POST_DELAY_MS - conditions.now;
-  if (mayChange && behind.length === 0 && ms > 0) return { type: "wait", queue, ms };
+  const delay = priority === "streaming" ? REPLY_DELAY_MS : POST_DELAY_MS;
+  const ms = Math.max(since, conditions.lastPostAt) + delay - conditions.now;
+  if (mayChange && !isAwaited(message, conditions.isByHand) && behind.length === 0 && ms > 0)
+    return { type: "wait", queue, ms };
 
   if (message.file) return { type: "upload", ...next };
   if (message.stream !== undefined && message.recipient && conditions.streaming === "stream")
