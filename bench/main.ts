@@ -18,6 +18,7 @@ import { firstText } from "./workloads/first-text.js";
 import { list } from "./workloads/list.js";
 import { modelStep } from "./workloads/model-step.js";
 import { rateLimits, writes } from "./workloads/slack.js";
+import { largeGroup, storm } from "./workloads/storm.js";
 import { views } from "./workloads/views.js";
 import { due, waiting } from "./workloads/waiting.js";
 import { oneByOne } from "./workloads/one-by-one.js";
@@ -35,6 +36,8 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   events,
   "rate-limits": rateLimits,
   writes,
+  storm,
+  "large-group": largeGroup,
   "first-text": firstText,
   views,
   "model-step": modelStep,

@@ -22,6 +22,11 @@ export function atMost(row: Row, most: number): Row {
   return { ...row, target: { text: `at most ${number(most)}`, isMet: median(row.ours) <= most } };
 }
 
+export function atLeast(row: Row, least: number): Row {
+  const target = { text: `at least ${number(least)}`, isMet: median(row.ours) >= least };
+  return { ...row, isMoreBetter: true, target };
+}
+
 export function atMostTimes(row: Row & Required<Pick<Row, "base">>, most: number): Row {
   const isMet = median(row.ours) <= most * median(row.base.values);
   return { ...row, target: { text: `at most ${most}×`, isMet } };

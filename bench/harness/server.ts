@@ -42,6 +42,12 @@ export async function open({
       assert.equal(await counted(), count, "Not all runs completed.");
     },
 
+    /** Waits until Slack shows every run as it is. */
+    async isShown() {
+      for (const end = Date.now() + 900_000; await database.runs.exists({ isDirty: true }); await sleep(200))
+        assert(Date.now() < end, "Slack did not catch up.");
+    },
+
     async handlesEvents() {
       const deliveries = database.connection.collection("deliveries");
       for (const end = Date.now() + 180_000; await deliveries.findOne({ open: { $gt: "" } }); await sleep(50))

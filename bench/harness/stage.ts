@@ -69,7 +69,7 @@ export async function setStage(
     }
     const start = async (workflow: string, channel = CHANNEL): Promise<string> =>
       JSON.parse(await api("/runs", { workflow, channel })).id;
-    return { inside, url, startUpMs, start, timeGet: (path: string) => timeOf(() => api(path)) };
+    return { inside, url, startUpMs, start, api, timeGet: (path: string) => timeOf(() => api(path)) };
   }
 
   return { slack, dir, env, uri, serve };
