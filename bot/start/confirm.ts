@@ -2,11 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine, Started, StartRequest } from "../../engine/engine.js";
 import { isQueued } from "../../engine/rules/locks/holding.js";
 import type { RunState } from "../../engine/rules/state.js";
-import { inline, link, paragraph, section } from "../../views/text.js";
+import { inline, section } from "../../views/text.js";
 import { LINK_WAIT_MS } from "../delivery/channel/create.js";
 import { type Interaction, isSubmission } from "../interaction.js";
 import { uploadsIn } from "../messages/attachments.js";
 import { note, type Outcome } from "../reply.js";
+import { withWayToHolder } from "./holder.js";
 
 /** Starts a run as this person, and gives the words that tell them so, or why not. */
 export async function start(interaction: Interaction, request: Omit<StartRequest, "user">): Promise<Outcome> {
@@ -21,11 +22,7 @@ export async function start(interaction: Interaction, request: Omit<StartRequest
 
 export async function outcomeOfStart({ services, origin }: Interaction, result: Started): Promise<Outcome> {
   const { engine } = services;
-  if (!result.ok) {
-    return result.thread
-      ? { ...result, blocks: [paragraph(result.message), section(link(result.thread, "Open that run"))] }
-      : result;
-  }
+  if (!result.ok) return withWayToHolder(result);
   const state = await onceItHasChannel(engine, result.run);
   const name = state?.workflow.name ?? "the run";
   const where = state ? whereToFollow(state, origin.channel) : "";

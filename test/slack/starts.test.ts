@@ -125,6 +125,21 @@ test("a private run's form says so, and it starts from any channel", async () =>
   await initiator.waitForMessage("Started *secret*", { privately: true });
 });
 
+test("an admin who is refused by a private run is led to its Details, and nobody else learns of it", async () => {
+  await rootOf(product, (await started(() => initiator.command("/go vault"))).id);
+  const [admin, outsider] = [product.slack.as("admin"), product.slack.as("outsider")];
+  expect(await told(outsider, () => outsider.command("/go vault"))).not.toMatch(
+    /Initiator|Details|Open that/,
+  );
+
+  expect(await told(admin, () => admin.command("/go vault"))).toMatch(
+    /started by Initiator(?![^]*Open that)/,
+  );
+  await admin.click("Details", await admin.waitForMessage("holds the lock", { privately: true }));
+  expect(labelsOf(await admin.waitForModal("Started by"))).toContain("Watch");
+  admin.closeModal();
+});
+
 test("a required text that is empty starts nothing, by command, mention or API", async () => {
   const before = await runCount(product);
   expect(await told(initiator, () => initiator.command('/go secret why=""'))).toContain(
