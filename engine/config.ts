@@ -39,6 +39,7 @@ export interface ModelConfig {
   /** False for a model that is not to be sent images. */
   images?: boolean;
   maxOutputTokens?: number;
+  maxConcurrent?: number;
   /** Handed to the provider's SDK. */
   options?: JsonObject;
   /** USD per million tokens. */
@@ -49,6 +50,7 @@ export interface ModelConfig {
 export interface ToolSettings {
   risk: Record<string, Risk>;
   idempotent: string[];
+  maxConcurrent?: number;
 }
 
 export type McpServerConfig = ToolSettings & {

@@ -84,11 +84,18 @@ export interface ServerSessions {
   runs(): string[];
 }
 
-/** With the images and other bytes that came with the answer. */
-export type ToolOutcome = State.CallOutcome & { media?: { mimeType: string; bytes: Buffer }[] };
+export type ToolOutcome = State.CallOutcome & {
+  /** The images and other bytes that came with the answer. */
+  media?: { mimeType: string; bytes: Buffer }[];
+  /** The server answered 429. */
+  isRateLimited?: boolean;
+  /** Of a write that ran out of time: what comes of it in the end. Never rejects. */
+  late?: Promise<ToolOutcome>;
+};
 
 export interface Tools {
   sessions: ServerSessions;
+  isInProcess(server: string): boolean;
   /** Undefined when the server was never asked, or when its last failure is no longer recent. */
   lookup(environment: string, tool: string, run?: string): ToolLookup | undefined;
   /** The bare names of a server's tools, as far as it has been asked. */
@@ -133,7 +140,7 @@ export interface StepOrder {
 
 export interface Agent {
   /** One request to the model. Never rejects, and returns no secret. */
-  step(order: StepOrder): Promise<StepOutcome>;
+  step(order: StepOrder): Promise<StepOutcome & { isRateLimited?: boolean }>;
 }
 
 export interface Blobs {

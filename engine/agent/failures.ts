@@ -10,6 +10,8 @@ export interface Failure {
   isLasting?: boolean;
   /** The provider is overloaded, down or limiting us, which passes by itself. */
   isBusy?: boolean;
+  /** It answered 429. */
+  isRateLimited?: boolean;
   /** In ms. */
   retryAfter?: number;
   /** The provider found the prompt too long. */
@@ -92,8 +94,10 @@ export function failureOf(
     };
   if (isOverflow(complaint))
     return { ...lasting("found the conversation too long", check("contextTokens")), isOverflow: true };
-  if (isBusy(complaint))
-    return { message: say(status ? `answered HTTP ${status}` : "is busy"), isBusy: true, retryAfter };
+  if (isBusy(complaint)) {
+    const message = say(status ? `answered HTTP ${status}` : "is busy");
+    return { message, isBusy: true, retryAfter, ...(status === 429 && { isRateLimited: true }) };
+  }
   if (status >= 400) {
     const failure = lasting("refused the request", check("provider, model and options"));
     const { responseBody = "" } = error as { responseBody?: string };

@@ -88,9 +88,7 @@ export function advance(decision: Decision): void {
     for (const call of state.movableCalls) decision.unlessLacking(() => progressCall(decision, call));
     decision.unlessLacking(() => closeIfOver(decision));
   }
-  if (state.finishedAt === undefined && decision.hold !== state.hold?.reason) {
-    decision.emit({ type: "run_held", reason: decision.hold });
-  }
+  if (state.finishedAt === undefined) decision.logHold();
 }
 
 function closeIfOver(decision: Decision): void {

@@ -1,14 +1,14 @@
 import { keyOf, LookupsNeeded } from "../workflow/cel-lookups.js";
 import type { Event } from "./events.js";
 import { evolve, openCommit } from "./evolve.js";
-import type { Facts, ToolLookup, Want, Wanted } from "./facts.js";
+import { type Facts, isService, type ToolLookup, type Want, type Wanted } from "./facts.js";
 import { isWorking } from "./lookup.js";
-import type { Hold, RunState, TaskState } from "./state.js";
+import type { Hold, RunState, Service, TaskState } from "./state.js";
 import { taskRuleOf } from "./tasks/kinds/index.js";
 import type { TaskRule } from "./tasks/rule.js";
 
 /** A run has one hold. A pause comes last, or it would keep the run's reads and model steps waiting too. */
-const holdsByWeight: Hold[] = ["channel", "lock", "capacity", "server", "slack", "sessions", "pause"];
+const holdsByWeight: Hold[] = ["channel", "lock", "capacity", "server", "slack", "sessions", "turn", "pause"];
 
 /** One command being decided. Each event is folded in at once, so that the next rule sees it. */
 export class Decision {
@@ -19,6 +19,8 @@ export class Decision {
   putOff = 0;
   /** A run that was at work keeps its place from one step to the next. */
   private readonly hasRoom: boolean;
+  /** The places that are left for this decision, by kind and name. */
+  private readonly places: Partial<Record<Service["kind"], Map<string, number>>> = {};
 
   constructor(
     readonly state: RunState,
@@ -54,6 +56,33 @@ export class Decision {
     if (process !== undefined && (this.hasRoom || isFinally || isWorking(this.state))) return process;
     this.holdFor(process === undefined ? "server" : "capacity");
     return undefined;
+  }
+
+  /** As `processFor`, for a request that takes one of the places at a server or a model. */
+  turnAt(service: Service, isFinally = false): string | undefined {
+    const places = (this.places[service.kind] ??= new Map());
+    const left =
+      places.get(service.name) ?? this.facts.freePlaces?.(this.state.environment.name, service) ?? Infinity;
+    const process = left > 0 ? this.processFor(isFinally) : this.waitAt(service);
+    places.set(service.name, process ? left - 1 : left);
+    return process;
+  }
+
+  waitAt(service: Service): undefined {
+    this.want(service);
+    this.holdFor("turn");
+  }
+
+  /** Records the hold, if it has changed. Of several lines that the run waits in, it names one. */
+  logHold(): void {
+    const { hold: reason, wanted } = this;
+    const before = this.state.hold;
+    if (reason === before?.reason && (!before?.at || wanted.has(keyOf(before.at)))) return;
+    this.emit({
+      type: "run_held",
+      reason,
+      ...(reason === "turn" && { at: [...wanted.values()].find(isService) }),
+    });
   }
 
   want(want: Want): void {

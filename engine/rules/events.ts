@@ -8,7 +8,7 @@ export type RunEvent =
   /** `hasNamedMarks` is unset in logs from when a secret was hidden as a bare `[redacted]`. */
   | { type: "run_started"; origin: State.Origin; hasNamedMarks?: true }
   | { type: "run_placed"; channel: string }
-  | { type: "run_held"; reason?: State.Hold }
+  | { type: "run_held"; reason?: State.Hold; at?: State.Service }
   | { type: "run_interrupted"; outcome: State.Ending; reason: string; by?: Person; isUnstarted?: boolean }
   | { type: "run_closing"; outcome: State.Ending }
   | { type: "run_finished"; outcome: State.Ending; outputs?: JsonObject }

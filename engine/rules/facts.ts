@@ -1,6 +1,7 @@
 import type { Limits, Risk } from "../config.js";
 import type { Lookup } from "../workflow/cel-lookups.js";
 import type { JsonObject } from "../workflow/types.js";
+import type { Service } from "./state.js";
 
 export interface ToolFacts {
   description: string;
@@ -13,8 +14,10 @@ export interface ToolFacts {
 /** The server cannot be reached, or has no such tool; `unavailable` names cause and fix. */
 export type ToolLookup = ToolFacts | { unavailable: string; configuredRisk?: Risk };
 
-/** What must be found out before held work can go on. */
-export type Want = Lookup | { kind: "tool"; name: string };
+/** What must be found out before held work can go on, or where it needs a turn. */
+export type Want = Lookup | { kind: "tool"; name: string } | Service;
+
+export const isService = (want: Want): want is Service => want.kind === "server" || want.kind === "model";
 
 /** By `kind/name`, so that each is asked for once. */
 export type Wanted = Map<string, Want>;
@@ -37,6 +40,8 @@ export interface Facts {
   resultLimit(environment: string): number;
   /** Whether one more run may begin to work. */
   hasRoom: boolean;
+  /** How many more requests the run may begin there now. Unset where nothing bounds them. */
+  freePlaces?(environment: string, service: Service): number;
   isPaused: boolean;
   /** USD spent today by all runs. */
   spentToday: number;

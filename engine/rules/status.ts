@@ -45,7 +45,7 @@ export function statusOf(state: RunState): RunStatus {
   return own && rank(own) < rank(statusWhile(request)) ? own : statusWhile(request);
 }
 
-const holds: Record<Exclude<Hold, "lock">, string> = {
+const holds: Record<Exclude<Hold, "lock" | "turn">, string> = {
   channel: "Waiting for Slack to make its private channel.",
   capacity: "Queued until one of the runs at work is done.",
   pause: "Changes are paused for all runs; an operator frees them with threadrun unpause.",
@@ -66,7 +66,10 @@ export function waitingFor(state: RunState): string {
     const title = state.tasks.get(request.task ?? "")?.definition.title ?? state.workflow.name;
     return ruleOf(request).describe(state, request, `"${title}"`);
   }
-  if (state.hold && state.hold.reason !== "lock" && !isWorking(state)) return holds[state.hold.reason];
+  const { reason, at } = state.hold ?? {};
+  if (at && !isWorking(state))
+    return `Waiting its turn at the ${at.kind} "${at.name}", which is busy with as many requests as it takes at once (maxConcurrent).`;
+  if (reason && reason !== "lock" && reason !== "turn" && !isWorking(state)) return holds[reason];
   const polling = status === "scheduled" && pollingIn(state);
   if (polling) return `Waiting to try "${polling.definition.title}" again. ${polling.lastMiss}`;
   const titles = [...state.active]

@@ -36,7 +36,8 @@ export class Capacity {
   track(run: string, state: RunState | undefined): void {
     if (state?.hold?.reason === "capacity") this.hasQueue = true;
     if (state && isWorking(state, this.parts.heartbeat.process)) this.working.add(run);
-    else if (this.working.delete(run) && this.hasQueue) this.admit();
+    // One that was let in only to wait for a server or a model leaves its place to the next.
+    else if ((this.working.delete(run) || state?.hold?.reason === "turn") && this.hasQueue) this.admit();
   }
 
   /** Lets queued runs in, oldest first, while there is room. */

@@ -1,15 +1,23 @@
 // Carries out the calls, model steps and openings of server sessions that this process has logged as started.
 import type { Logger } from "pino";
 import type { Config } from "../config.js";
-import type { Agent, Blobs, ThreadUrl, Tools } from "../ports.js";
+import type { Agent, Blobs, ThreadUrl, ToolOutcome, Tools } from "../ports.js";
 import type { Notice } from "../rules/commands.js";
 import type { Commit, SessionRequested } from "../rules/events.js";
 import { subjectsOf } from "../rules/evolve/indexes.js";
-import type { Facts, Want, Wanted } from "../rules/facts.js";
-import { isWorking, known } from "../rules/lookup.js";
+import { type Facts, isService, type Want, type Wanted } from "../rules/facts.js";
+import { isWorking, known, serverOf } from "../rules/lookup.js";
 import { callOrderOf, sessionOrderOf, stepOrderOf } from "../rules/orders.js";
 import { answerForServer } from "../rules/requests/kinds/elicitation.js";
-import type { Call, Question, QuestionAnswer, RunState, Session, SessionOutcome } from "../rules/state.js";
+import type {
+  Call,
+  Question,
+  QuestionAnswer,
+  RunState,
+  Service,
+  Session,
+  SessionOutcome,
+} from "../rules/state.js";
 import type { Database } from "../store/database.js";
 import type { Lookups } from "./lookups.js";
 import { playReply, playTestRun } from "./mocks.js";
@@ -17,6 +25,7 @@ import { PartialReply } from "./partial-reply.js";
 import { withMediaStored } from "./media.js";
 import { MAX_OUTPUT, resultLimitOf, withinLimit } from "./overflow.js";
 import type { Heartbeat } from "./heartbeat.js";
+import type { Turns } from "./turns.js";
 import type { Writer } from "./writer.js";
 
 export interface Executors {
@@ -30,6 +39,7 @@ interface Parts extends Executors {
   config: Config;
   database: Database;
   writer: Writer;
+  turns: Turns;
   lookups: Lookups;
   heartbeat: Heartbeat;
   logger: Logger;
@@ -99,6 +109,7 @@ export class Effects {
     const { heartbeat, logger } = this.parts;
     const run = state.id;
     for (const [id, want] of wanted) {
+      if (isService(want)) continue;
       const key = `${run}/${id}`;
       if (!heartbeat.isServing || this.discovering.has(key)) continue;
       this.discovering.add(key);
@@ -112,7 +123,7 @@ export class Effects {
   }
 
   /** Resolves to what the run is to be told, if anything. */
-  private async findOut(state: RunState, want: Want): Promise<Notice | undefined> {
+  private async findOut(state: RunState, want: Exclude<Want, Service>): Promise<Notice | undefined> {
     switch (want.kind) {
       case "person":
       case "file":
@@ -172,11 +183,12 @@ export class Effects {
   }
 
   private call(state: RunState, call: Call, process: string): void {
-    const { tools, blobs, writer, heartbeat, logger } = this.parts;
+    const { tools, blobs, writer, turns, heartbeat, logger } = this.parts;
     const [run, { id, attempt, risk, elicits }] = [state.id, call];
     const order = callOrderOf(state, call);
     const limit = call.session ? resultLimitOf(this.parts.config, order.environment) : MAX_OUTPUT;
     const abort = new AbortController();
+    const place = turns.laneOf(order.environment, { kind: "server", name: serverOf(call) })?.enter();
     let asked: { index: number; answer: (answer: QuestionAnswer) => void }[] = [];
     let questions = call.questions.length;
 
@@ -193,6 +205,7 @@ export class Effects {
     };
     const ask = (question: Question): Promise<QuestionAnswer> =>
       new Promise((answer) => {
+        place?.stepAside();
         asked.push({ index: questions++, answer });
         const refused = (): void => answer({ action: "cancel" });
         writer
@@ -201,12 +214,44 @@ export class Effects {
       });
 
     const maySend = (): Promise<boolean> => heartbeat.isStill(process);
+    const noticeOf = async (whole: ToolOutcome): Promise<Notice> => {
+      const outcome = await withinLimit(
+        blobs,
+        run,
+        await withMediaStored(blobs, run, whole, logger),
+        limit,
+        logger,
+      );
+      return { type: "call_ended", call: id, attempt, outcome };
+    };
     const work = tools
       .call({ ...order, signal: abort.signal, maySend, ask: elicits ? ask : undefined })
-      .then((outcome) => withMediaStored(blobs, run, outcome, logger))
-      .then((outcome) => withinLimit(blobs, run, outcome, limit, logger))
-      .then((outcome): Notice => ({ type: "call_ended", call: id, attempt, outcome }));
-    void this.launch(state, id, { subject: `call ${id}`, follow }, work);
+      .then(({ late, isRateLimited, ...outcome }) => {
+        const isCrowdedOut = isRateLimited && place?.isShared();
+        place?.leave({ isRateLimited, timeout: outcome.kind === "result" ? order.timeout : undefined });
+        if (late) void done.then(() => this.passOnLate(run, late, noticeOf));
+        return noticeOf(isCrowdedOut && outcome.kind === "unsent" ? { ...outcome, isCrowdedOut } : outcome);
+      })
+      .finally(() => place?.leave());
+    const done: Promise<void> = this.launch(state, id, { subject: `call ${id}`, follow }, work);
+  }
+
+  private async passOnLate(
+    run: string,
+    late: Promise<ToolOutcome>,
+    noticeOf: (outcome: ToolOutcome) => Promise<Notice>,
+  ): Promise<void> {
+    const { writer, lookups, logger } = this.parts;
+    try {
+      const outcome = await late;
+      if (this.isAbandoned || (outcome.kind !== "result" && outcome.kind !== "error")) return;
+      // The files of a run that was deleted meanwhile would never be removed.
+      if (!(await writer.peek(run, ({ isDeleted }) => !isDeleted))) return;
+      const notice = await noticeOf(outcome);
+      await lookups.answering(run, () => writer.report(run, notice));
+    } catch (error) {
+      logger.error({ err: error, run }, "Could not store an answer that came after its call's timeout");
+    }
   }
 
   private keepSessions(state: RunState): void {
@@ -214,7 +259,10 @@ export class Effects {
     const here = [...state.serverSessions.values()].flatMap(({ live }) =>
       live?.process === heartbeat.process ? live.id : [],
     );
-    tools.sessions.keep(state.id, here, !isWorking(state, heartbeat.process));
+    // A session that was closed while its call stood in line would be opened, and closed, again and again.
+    const { kind, name = "" } = state.hold?.at ?? {};
+    const isInLine = kind === "server" && state.serverSessions.has(name);
+    tools.sessions.keep(state.id, here, !isInLine && !isWorking(state, heartbeat.process));
   }
 
   private openSession(state: RunState, request: SessionRequested): void {
@@ -240,6 +288,7 @@ export class Effects {
   private step(state: RunState, session: Session, step: string, facts: Facts): void {
     const { agent, database, logger, onPartialReply } = this.parts;
     const order = stepOrderOf(state, session, facts);
+    const place = this.parts.turns.laneOf(order.environment, { kind: "model", name: order.model })?.enter();
     const scripted = playReply(state.test ?? {}, state, session.assignment?.task);
     const abort = new AbortController();
     const reply = new PartialReply(database, state.id, step, logger, (text) =>
@@ -250,7 +299,11 @@ export class Effects {
     };
     const work = agent
       .step({ ...order, scripted, signal: abort.signal, onText: (text) => reply.write(text) })
-      .then((outcome): Notice => ({ type: "step_ended", step, outcome }));
+      .then(({ isRateLimited, ...outcome }): Notice => {
+        place?.leave({ isRateLimited });
+        return { type: "step_ended", step, outcome };
+      })
+      .finally(() => place?.leave());
     const effect = { subject: `session ${session.id}`, cutShort: abort, follow };
     void this.launch(state, step, effect, work).then(() => reply.discard());
   }

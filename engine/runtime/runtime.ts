@@ -26,6 +26,7 @@ import { SessionWatch } from "./session-watch.js";
 import { Spending } from "./spending.js";
 import { Sweeper } from "./sweeper.js";
 import { createTick } from "./tick.js";
+import { Turns } from "./turns.js";
 import { Writer } from "./writer.js";
 
 export interface EngineEvents {
@@ -50,6 +51,7 @@ export class Runtime {
   readonly blobs: Blobs;
   readonly lookups: Lookups;
   private readonly capacity: Capacity;
+  private readonly turns: Turns;
   private readonly spending: Spending;
 
   constructor(
@@ -67,7 +69,8 @@ export class Runtime {
       this.announce(() => this.events.emit("projected", runs)),
     ));
     const projections = (this.projections = new ProjectionBuffer(writer, projector));
-    const parts = { database, config, logger, heartbeat, writer, tick, projector, projections };
+    const turns = (this.turns = new Turns(config, executors?.tools, tick));
+    const parts = { database, config, logger, heartbeat, writer, tick, turns, projector, projections };
     const capacity = (this.capacity = new Capacity(parts));
     const spending = (this.spending = new Spending(database, config.timezone));
     const blobs = (this.blobs = executors?.blobs ?? createBlobs(database.connection));
@@ -90,11 +93,17 @@ export class Runtime {
     this.sweeper = new Sweeper({ ...parts, quiet, locks, capacity, spending, effects, sessionWatch });
     projector.erasers.push((run) => this.blobs.deleteRun(run));
 
-    writer.on("decided", (run, state) => capacity.track(run, state));
+    writer.on("decided", (run, state, events = []) => {
+      capacity.track(run, state);
+      if (state) turns.reserve(state, events);
+      else turns.unreserve(run);
+    });
     writer.on("stored", (state, commit, wanted) => {
       capacity.track(state.id, state);
       effects?.follow(state, commit, () => this.facts(state.id));
       effects?.discover(state, wanted);
+      if (commit) turns.unreserve(state.id);
+      turns.follow(state, wanted);
       locks.follow(state, commit);
       if (!commit) return;
       projections.add(state, commit);
@@ -105,7 +114,7 @@ export class Runtime {
   }
 
   facts(run: string, isAdmission = false): Facts {
-    const { config, heartbeat, capacity, effects, executors } = this;
+    const { config, heartbeat, capacity, turns, effects, executors } = this;
     const now = Date.now();
     return {
       now,
@@ -119,7 +128,8 @@ export class Runtime {
       hasSessions: (environment, server) => executors?.tools.sessions.areNeeded(environment, server) ?? false,
       hasModel: (name) => Object.keys(environmentNamed(config, name)?.models ?? {}).length > 0,
       resultLimit: (name) => resultLimitOf(config, name),
-      hasRoom: capacity.room > 0 && (isAdmission || !capacity.hasQueue),
+      hasRoom: capacity.room > 0 && (isAdmission || !capacity.hasQueue || turns.isGranted(run)),
+      freePlaces: (environment, service) => turns.freeFor(run, environment, service),
       isPaused: heartbeat.isPaused,
       spentToday: this.spending.today(now),
       limits: config.limits,

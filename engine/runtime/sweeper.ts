@@ -1,6 +1,6 @@
 // Finds the runs that need a tick: those that are due, held, or waiting on a process that is gone.
 import { setTimeout as sleep } from "node:timers/promises";
-import { chunk } from "es-toolkit/array";
+import { chunk, sortBy } from "es-toolkit/array";
 import type { QueryFilter } from "mongoose";
 import type { RunRecord } from "../store/records.js";
 import type { Projector } from "../store/projector.js";
@@ -10,12 +10,14 @@ import type { Effects } from "./effects.js";
 import type { Locks } from "./locks.js";
 import type { SessionWatch } from "./session-watch.js";
 import type { Spending } from "./spending.js";
+import type { Turns } from "./turns.js";
 import type { Writer } from "./writer.js";
 
 interface SweeperParts extends CapacityParts {
   writer: Writer;
   projector: Projector;
   capacity: Capacity;
+  turns: Turns;
   locks: Locks;
   spending: Spending;
   quiet: Quiet;
@@ -107,7 +109,7 @@ export class Sweeper {
     await this.tick([...own.filter((run) => !effects?.has(run)), ...overtaken]);
 
     await this.parts.sessionWatch?.sweep(heartbeat.hasOthers);
-    await this.tickAll({ hold: { $in: ["server", "slack"] }, heldSince: { $lt: settledAt } });
+    await this.tick(await this.heldAndUnattended(settledAt));
     await this.tickAll(heartbeat.isPaused ? await this.queuedForWorkers() : { hold: "pause" });
     await this.parts.locks.sweep();
     await this.countSpending();
@@ -125,6 +127,21 @@ export class Sweeper {
       .sort({ wakeAt: 1 })
       .lean();
     return next?.wakeAt;
+  }
+
+  private async heldAndUnattended(since: number): Promise<string[]> {
+    const { database, turns } = this.parts;
+    const held = await database.runs
+      .find(
+        { hold: { $in: ["server", "slack", "turn"] }, heldSince: { $lt: since } },
+        { hold: 1, position: 1, heldSince: 1 },
+      )
+      .batchSize(10_000)
+      .lean();
+    const unattended = held.filter(
+      ({ _id, hold, position }) => hold !== "turn" || !turns.isQueuedAt(_id, position),
+    );
+    return sortBy(unattended, ["heldSince"]).map(({ _id }) => _id);
   }
 
   /** Nothing else would tell these runs of a pause. */

@@ -4,7 +4,7 @@ import { EventEmitter } from "node:events";
 import { noSuchRun } from "../rules/access.js";
 import { type Command, type Notice, refuse, type Result } from "../rules/commands.js";
 import { decide, type Decided, decideTogether } from "../rules/decide.js";
-import type { Commit } from "../rules/events.js";
+import type { Commit, Event } from "../rules/events.js";
 import type { Facts, Wanted } from "../rules/facts.js";
 import { lockTakenIn } from "../rules/locks/holding.js";
 import type { RunState } from "../rules/state.js";
@@ -13,7 +13,7 @@ import { caughtUp, stateCache } from "./reader.js";
 
 interface WriterEvents {
   /** The run's state has run ahead of the log; undefined when that state had to be dropped. */
-  decided: [run: string, state: RunState | undefined];
+  decided: [run: string, state: RunState | undefined, events?: Event[]];
   /** The state matches the log. `commit` is what the command added, and `wanted` what to look up. */
   stored: [state: RunState, commit: Commit | undefined, wanted: Wanted];
 }
@@ -46,7 +46,7 @@ export class Writer extends EventEmitter<WriterEvents> {
 
   /** Stores a run's first commit. `place` is its number among the starts that may queue for its lock. */
   open(run: string, begun: Decided & { state: RunState }, place?: number): Promise<Appended> {
-    this.emit("decided", run, begun.state);
+    this.emit("decided", run, begun.state, begun.events);
     return this.inTurn(run, async (queue) => {
       const { state } = queue;
       const appended = await this.commit(queue, begun.state, begun, undefined, place);
@@ -149,7 +149,7 @@ export class Writer extends EventEmitter<WriterEvents> {
       queue.state = undefined;
       const decided = decideOn(state);
       if (decided.events.length) {
-        this.emit("decided", run, state);
+        this.emit("decided", run, state, decided.events);
         const appended = await this.commit(queue, state, decided, id);
         if (appended === "stored") return decided.result;
         if (appended === "locked") return refuse("conflict", "Another run has taken the lock meanwhile.");

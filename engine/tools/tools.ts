@@ -91,13 +91,20 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): C
     const { server: serverName, name } = splitTool(order.tool);
     const server = find(order.environment, serverName);
     if (!server) return { kind: "unsent", text: notConfigured(order.environment, serverName) };
-    const { media, ...outcome } = await server.call(name, order);
+    return redacted(await server.call(name, order), order.tool);
+  }
+
+  function redacted({ media, late, ...outcome }: ToolOutcome, tool: string): ToolOutcome {
     const hidden = media?.map(({ bytes, mimeType }) => ({
       mimeType: redactor.text(mimeType),
       // Latin-1 gives each byte back as it was, and finds a secret in an SVG or a log.
       bytes: Buffer.from(redactor.text(bytes.toString("latin1")), "latin1"),
     }));
-    return { ...withoutSecrets(outcome, order.tool), ...(hidden?.length && { media: hidden }) };
+    return {
+      ...withoutSecrets(outcome, tool),
+      ...(hidden?.length && { media: hidden }),
+      ...(late && { late: late.then((answer) => redacted(answer, tool)) }),
+    };
   }
 
   function withoutSecrets(outcome: CallOutcome, tool: string): CallOutcome {
@@ -150,6 +157,7 @@ export function createTools({ config, logger, inProcess = {} }: ToolsOptions): C
     names: (environment, server) => find(environment, server)?.names ?? [],
     call,
     sessions,
+    isInProcess: (server) => local.has(server),
     register,
     async discover(environment, tool): Promise<void> {
       await find(environment, splitTool(tool).server)?.refresh();

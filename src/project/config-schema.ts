@@ -44,6 +44,10 @@ const command = text
     "is not a slash command. Write one word, such as /run.",
   );
 
+const maxConcurrent = count.describe(
+  "The most requests that one process gives it at once. Others wait their turn.",
+);
+
 // An environment gives only the keys that differ, so which keys are required is checked after merging.
 const model = z
   .strictObject({
@@ -62,6 +66,7 @@ const model = z
     contextTokens: count.describe("The size of its context, if it is not a well-known model."),
     images: z.boolean().describe("Set it to false, and the model is sent no images."),
     maxOutputTokens: count.describe("The most that one reply may take, reasoning included."),
+    maxConcurrent,
     options: anyValues.describe("The provider's own settings, such as effort or reasoningEffort."),
     price: z
       .strictObject({
@@ -96,6 +101,7 @@ const server = z
         "run, the default, gives each run a session of its own. shared is for a server that keeps no state.",
       ),
     idempotent,
+    maxConcurrent,
   })
   .partial()
   .meta({ id: "server" });
@@ -120,6 +126,7 @@ const httpServer = z
       .describe("By name: a method and a path, such as GET /accounts/{id}."),
     risk: z.record(z.string(), z.enum(risks)).describe("By tool; overrides what its method says."),
     idempotent,
+    maxConcurrent,
   })
   .partial()
   .meta({ id: "httpServer" });

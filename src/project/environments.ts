@@ -75,6 +75,7 @@ function serverOf(
   const tools = {
     risk: { ...base.risk, ...over.risk },
     idempotent: over.idempotent ?? base.idempotent ?? [],
+    maxConcurrent: over.maxConcurrent ?? base.maxConcurrent,
     // That one program keeps no state says nothing of another in its place.
     session: over.session ?? kept.session,
   };

@@ -42,7 +42,7 @@ export function httpServerOf(
   // One server's credentials must never be given to another.
   const inherited = over.url && over.url !== base.url ? {} : base.headers;
   const headers = { ...inherited, ...over.headers };
-  const { url = "", openapi, idempotent = [] } = { ...base, ...over };
+  const { url = "", openapi, idempotent = [], maxConcurrent } = { ...base, ...over };
   const lines = Object.entries({ ...base.tools, ...over.tools });
   const risk = { ...base.risk, ...over.risk };
   if (!url) refuse("has no url. Add the address that its paths start from.");
@@ -64,7 +64,7 @@ export function httpServerOf(
     refuse(`has the openapi document "${openapi}", which cannot be used: ${(error as Error).message}`);
   }
   const byMethod = Object.fromEntries([...operations].map(([tool, operation]) => [tool, riskOf(operation)]));
-  return { url, headers, operations, risk: { ...byMethod, ...risk }, idempotent };
+  return { url, headers, operations, risk: { ...byMethod, ...risk }, idempotent, maxConcurrent };
 }
 
 /** A line that repeats an operation of the document gives it a name, and keeps its schema. */

@@ -10,6 +10,7 @@ import type { Directory, Published } from "../../engine/ports.js";
 import { createBlobs } from "../../engine/store/blobs.js";
 import type { Database } from "../../engine/store/database.js";
 import { createTools } from "../../engine/tools/tools.js";
+import { parseWorkflow } from "../../engine/workflow/parse.js";
 import { parseConfig } from "../../src/project/config.js";
 import { admin, approver, initiator, parse, second } from "../rules/world.js";
 
@@ -20,13 +21,14 @@ export async function openEngine(
   {
     applied = [] as string[],
     limits = {},
+    settings = {},
     isServer = true,
     answer = "applied",
     directory = {} as Partial<Directory>,
     active = [] as Published[],
   } = {},
 ) {
-  const config = parseConfig(stringify({ limits }), "/", {}).config!;
+  const config = parseConfig(stringify({ limits, ...settings }), "/", {}).config!;
   const logger = pino({ level: process.env.VERBOSE ? "debug" : "silent" });
   const ops = () => {
     const server = new McpServer({ name: "ops", version: "1" });
@@ -37,7 +39,7 @@ export async function openEngine(
     return server;
   };
   const [tools, blobs] = [
-    createTools({ config, logger, inProcess: { ops } }),
+    createTools({ config, logger, inProcess: "mcpServers" in settings ? {} : { ops } }),
     createBlobs(database.connection),
   ];
   const engine = new Engine({
@@ -63,7 +65,10 @@ export async function openEngine(
 }
 
 export async function start(engine: Engine, file: object, key?: string) {
-  const workflow = { workflow: parse(file).workflow!, version: 1 };
+  const { workflow: parsed } = Object.keys(engine.config.environments[0].httpServers).length
+    ? parseWorkflow(stringify({ name: "job", audience: "channel", ...file }), "job.yml", engine.config)
+    : parse(file);
+  const workflow = { workflow: parsed!, version: 1 };
   const started = await engine.start({
     user: initiator.id,
     workflow,

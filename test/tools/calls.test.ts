@@ -139,7 +139,7 @@ describe("outcomes", () => {
     await expect.poll(() => ops.calls("slow")).toHaveLength(2);
     stop.abort();
 
-    expect(await timedOut).toEqual({ kind: "unknown", text: expect.stringContaining("within 0.2 s") });
+    expect(await timedOut).toMatchObject({ kind: "unknown", text: expect.stringContaining("within 0.2 s") });
     expect(await stopped).toEqual({ kind: "unknown", text: expect.stringContaining("stopped") });
   });
 

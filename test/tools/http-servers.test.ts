@@ -98,7 +98,7 @@ test("the status says whether a write failed, was not sent, or may have happened
   for (const [kind, statuses] of Object.entries(kinds)) {
     for (const status of statuses) {
       const text = expect.stringMatching(`HTTP ${status} .*"why":"as asked"`);
-      expect(await call("hr.create", { status })).toEqual({ kind, text });
+      expect(await call("hr.create", { status })).toMatchObject({ kind, text });
     }
   }
   expect(requests).toHaveLength(Object.values(kinds).flat().length);
@@ -115,7 +115,7 @@ test("no answer is unknown, and no connection is not sent", async () => {
   expect((await call("hr.create", { half: 1 })).kind).toBe("unknown");
   expect(await call("hr.create", {}, { maySend: async () => false })).toEqual({ kind: "withheld" });
   expect(requests).toHaveLength(2);
-  expect(await call("hr.create", {}, { timeout: 100 })).toEqual({
+  expect(await call("hr.create", {}, { timeout: 100 })).toMatchObject({
     kind: "unknown",
     text: expect.stringContaining("no answer came within 0.1 s"),
   });

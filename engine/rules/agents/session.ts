@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { bindingsOf } from "../calls/bindings.js";
 import { isKnown, lookUp } from "../calls/tool-facts.js";
 import type { Decision } from "../decision.js";
+import { modelOf } from "../evolve/session.js";
 import { known, taskOf } from "../lookup.js";
 import { awaitsBudget, shortfallOf } from "../requests/kinds/budget.js";
 import type { Session, TaskState } from "../state.js";
@@ -33,7 +34,7 @@ function isReadyToStep({ state, now }: Decision, session: Session): boolean {
 }
 
 function startStep(decision: Decision, session: Session): void {
-  const process = decision.processFor();
+  const process = decision.turnAt({ kind: "model", name: modelOf(decision.state, session) });
   const step = `s${decision.state.steps.size + 1}`;
   if (process) decision.emit({ type: "session_step_started", session: session.id, step, process });
 }

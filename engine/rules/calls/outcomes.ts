@@ -8,6 +8,7 @@ import { hasOutlivedTask, taskOf } from "../lookup.js";
 import { openForCall } from "../requests/requests.js";
 import type { Blob, Call, CallOutcome, Question } from "../state.js";
 import { endCall, withdrawItsRequests } from "./ending.js";
+import { noteOvertakenAnswer, welcomeLateAnswer } from "./late-answers.js";
 import { keepToolFiles } from "./tool-files.js";
 
 /** How often a repeatable call is sent without an answer, and how often in all, crashes included. */
@@ -70,13 +71,16 @@ export function takeCallOutcome(
 ): Result {
   if (outcome.kind === "withheld") return takeWithheld(decision, id, attempt);
   const call = decision.state.calls.get(id);
-  if (call?.attempt !== attempt || call.finishedAt !== undefined)
+  const isAnswer = outcome.kind === "result" || outcome.kind === "error";
+  if (call?.attempt !== attempt || call.finishedAt !== undefined) {
+    if (call && isAnswer) noteOvertakenAnswer(decision, call, attempt, outcome);
     return refuse("closed", "The call is settled already.");
+  }
   const isLate = call.status !== "started";
   // A late answer is welcome only where it settles what was unknown.
-  if (isLate && (call.status === "asking" || (outcome.kind !== "result" && outcome.kind !== "error"))) {
+  if (isLate && (call.status === "asking" || !isAnswer))
     return refuse("closed", "The call has been given up for lost.");
-  }
+  if (isLate && isAnswer) welcomeLateAnswer(decision, call, outcome);
   switch (outcome.kind) {
     case "result": {
       const stored = keepOverflow(decision, call, outcome) + keepToolFiles(decision, call, outcome);
@@ -107,8 +111,16 @@ export function takeCallOutcome(
       break;
     }
     case "unsent":
+      // The server has said nothing against this call, which goes back in line for one of fewer places.
+      if (outcome.isCrowdedOut && attempt < MAX_ATTEMPTS)
+        decision.emit({
+          type: "call_requeued",
+          call: id,
+          notBefore: decision.now + backoff(0),
+          isUnsent: true,
+        });
       // An earlier attempt may have gone through, so this is no proof that nothing happened.
-      if (call.isInDoubt) takeSilence(decision, call, outcome.text);
+      else if (call.isInDoubt) takeSilence(decision, call, outcome.text);
       else if (attempt >= MAX_SILENCES) endCall(decision, call, { status: "failed", reason: outcome.text });
       else
         decision.emit({

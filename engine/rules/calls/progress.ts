@@ -67,6 +67,8 @@ function send(decision: Decision, call: Call, isFinally: boolean): void {
   const needsSession = !call.isMocked && facts.hasSessions(state.environment.name, serverOf(call));
   const serverSession = needsSession ? sessionFor(decision, call, isFinally) : undefined;
   if (needsSession && serverSession === undefined) return;
-  const process = decision.processFor(isFinally);
+  const process = call.isMocked
+    ? decision.processFor(isFinally)
+    : decision.turnAt({ kind: "server", name: serverOf(call) }, isFinally);
   if (process) decision.emit({ type: "call_started", call: call.id, process, serverSession });
 }

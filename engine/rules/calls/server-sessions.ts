@@ -29,7 +29,8 @@ export function sessionFor(decision: Decision, call: Call, isFinally: boolean): 
   else if (live.status === "open" && isItsTurn(session, call)) {
     if (live.process === facts.process) return live.id;
     // A run that the session's process has queued keeps its place in the queue.
-    decision.holdFor(state.hold?.reason === "capacity" ? "capacity" : "server");
+    if (state.hold?.at?.kind === "server" && state.hold.at.name === server) decision.waitAt(state.hold.at);
+    else decision.holdFor(state.hold?.reason === "capacity" ? "capacity" : "server");
   }
   return undefined;
 }

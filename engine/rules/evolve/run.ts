@@ -109,7 +109,11 @@ export function evolveRun(state: RunState, event: RunEvent): void {
       state.channel = event.channel;
       return;
     case "run_held":
-      state.hold = event.reason && { reason: event.reason, since: state.updatedAt };
+      state.hold = event.reason && {
+        reason: event.reason,
+        since: state.updatedAt,
+        ...(event.at && { at: event.at }),
+      };
       return;
     case "run_interrupted":
       state.interruption = { outcome: event.outcome, reason: event.reason, by: event.by };

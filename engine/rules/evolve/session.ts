@@ -113,7 +113,7 @@ function tell(
 }
 
 /** A task's model holds for the agent that it starts with, and a sub-agent's own after a handoff. */
-function modelOf(state: RunState, { assignment, parent }: Session): string {
+export function modelOf(state: RunState, { assignment, parent }: Session): string {
   // A consultation gets the waiting session's history, so it gets the model that has seen it.
   if (!assignment)
     return [...state.steps.values()].findLast(({ session }) => session === parent)?.model ?? "default";

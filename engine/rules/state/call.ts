@@ -9,6 +9,12 @@ export interface QuestionAnswer {
   content?: JsonObject;
 }
 
+/** A server or a model, by its name in the config. */
+export interface Service {
+  kind: "server" | "model";
+  name: string;
+}
+
 /** Bytes in the file store. */
 export interface Blob {
   id: string;
@@ -40,8 +46,8 @@ export type CallOutcome =
     })
   /** The tool answered that it failed; with `hasRun` it answered with a result, which was refused. */
   | (ToolFiles & { kind: "error"; text: string; hasRun?: boolean; overflow?: Blob; isCut?: boolean })
-  /** It is certain that the call never left. */
-  | { kind: "unsent"; text: string }
+  /** It is certain that the call never left. With `isCrowdedOut` it got a 429 beside other calls of ours. */
+  | { kind: "unsent"; text: string; isCrowdedOut?: boolean }
   /** It never left, because its process had lapsed and others may have taken the run over. */
   | { kind: "withheld" }
   /** It may have been carried out: a timeout or a lost connection. */

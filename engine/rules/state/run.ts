@@ -2,7 +2,7 @@ import type { Found } from "../../workflow/cel-lookups.js";
 import type { JsonObject } from "../../workflow/types.js";
 import type { Deadlines } from "../deadlines.js";
 import type { Person } from "../people.js";
-import type { Blob, Call, Certificate } from "./call.js";
+import type { Blob, Call, Certificate, Service } from "./call.js";
 import type { Entry } from "./entry.js";
 import type { Ahead, InnerLock } from "./lock.js";
 import type { Origin } from "./origin.js";
@@ -55,9 +55,9 @@ export interface RunFile {
 /**
  * Why work that could go on does not. `server` means that a serving process has yet to take it up, and
  * `sessions` that an MCP server has as many at work as `limits.serverSessions` allows. `slack` means that an
- * expression waits for a person, an upload or the thread's link.
+ * expression waits for a person, an upload or the thread's link, and `turn` that a server or a model is full.
  */
-export type Hold = "channel" | "lock" | "slack" | "capacity" | "pause" | "server" | "sessions";
+export type Hold = "channel" | "lock" | "slack" | "capacity" | "pause" | "server" | "sessions" | "turn";
 
 export interface RunState extends Origin {
   id: string;
@@ -92,7 +92,7 @@ export interface RunState extends Origin {
   clock: Clock;
   /** Budgets as an admin raised them; `dailyCost` is the cost up to which this run may pass that limit. */
   raised: { tokens?: number; cost?: number; dailyCost?: number };
-  hold?: { reason: Hold; since: number };
+  hold?: { reason: Hold; since: number; at?: Service };
   /** Set for as long as it lacks its own lock, which is for ever if it ends in the queue. */
   ahead?: Ahead;
   /** When it got the lock that it had queued for. */

@@ -71,5 +71,6 @@ export function outcomeOf(answer: Answer, tool: string, isRead: boolean, redacto
   if (!REFUSALS.has(status))
     return { kind: "error", text: `The server answered ${statusText(status)}${said ? `: ${said}` : "."}` };
   const fix = status === 429 ? "Try again later" : "Check its entry under httpServers in threadrun.yml";
-  return { kind: "unsent", text: `${tool} was turned away with ${brief}. ${fix}.` };
+  const text = `${tool} was turned away with ${brief}. ${fix}.`;
+  return { kind: "unsent", text, ...(status === 429 && { isRateLimited: true }) };
 }

@@ -5,6 +5,7 @@ import type { CallOrder, ToolOutcome } from "../../ports.js";
 import { dispatcherFor } from "../../proxy.js";
 import type { ToolFacts, ToolLookup } from "../../rules/facts.js";
 import type { Redactor } from "../../secrets.js";
+import { LATE_MS, LateAnswers } from "../late.js";
 import {
   LONGEST_TIMER,
   MAX_RESULT_BYTES,
@@ -55,6 +56,7 @@ function redirected(request: Request, { status, location }: Answer): Request | u
 /** One entry of `httpServers`. Its tools are known from the config alone, and it keeps no sessions. */
 export class HttpServer implements ToolSource {
   private readonly dispatcher: Dispatcher;
+  private readonly late = new LateAnswers();
 
   constructor(
     private readonly name: string,
@@ -112,7 +114,11 @@ export class HttpServer implements ToolSource {
     }
     if (!isRead) request.headers["idempotency-key"] = `${order.run}-${order.repeats ?? order.call}`;
     if (!(await order.maySend().catch(() => false)) || order.signal.aborted) return { kind: "withheld" };
-    return this.exchange(request, order, isRead);
+    if (isRead || !this.late.hasRoom) return this.exchange(request, order, isRead);
+    const answer = this.exchange(request, { ...order, timeout: order.timeout + LATE_MS }, isRead);
+    return this.late.within(Math.min(order.timeout, LONGEST_TIMER), answer, () =>
+      unknownOutcome(order.tool, noAnswerWithin(order.timeout)),
+    );
   }
 
   async close(): Promise<void> {

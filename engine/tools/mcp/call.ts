@@ -6,9 +6,11 @@ import {
 } from "@modelcontextprotocol/client";
 import type { CallOrder, ToolOutcome } from "../../ports.js";
 import type { CallOutcome } from "../../rules/state.js";
+import { LATE_MS } from "../late.js";
 import { LONGEST_TIMER, MAX_RESULT_BYTES, noAnswerWithin, tooLarge, unknownOutcome } from "../outcomes.js";
 import type { Connection, Flight } from "./connection.js";
 import * as failures from "./failures.js";
+import type { Listing } from "./listing.js";
 import { Interview, mayNotAsk, outcomeOfAsking, questionOf } from "./questions.js";
 import { outcomeOf } from "./results.js";
 import type { Server } from "./server.js";
@@ -86,10 +88,16 @@ export class Call {
     return Object.values(this.order.resume?.answers ?? {}).some(({ action }) => action !== "accept");
   }
 
-  private async send(connection: Connection): Promise<ToolOutcome> {
-    const { server, name, order, session } = this;
-    const { tools, definitions } = session?.listing ?? server.listing;
-    const isRead = tools.get(name)?.risk === "read";
+  private get listing(): Listing {
+    return this.session?.listing ?? this.server.listing;
+  }
+
+  private get isRead(): boolean {
+    return this.listing.tools.get(this.name)?.risk === "read";
+  }
+
+  private send(connection: Connection): Promise<ToolOutcome> {
+    const { server, order, session, isRead } = this;
     if (session && (!isRead || order.ask)) session.hasSeenOnlyReads = false;
     const timeout = Math.min(order.timeout, LONGEST_TIMER);
     const interview =
@@ -97,11 +105,30 @@ export class Call {
         ? new Interview(order.ask, server.site.redactor, timeout)
         : undefined;
     const flight: Flight = { answer: interview?.answer.bind(interview) };
+    const extra = isRead || !server.late.hasRoom ? 0 : LATE_MS;
+    const patience = interview
+      ? { timeout: LONGEST_TIMER, signal: AbortSignal.any([order.signal, interview.signalAfter(extra)]) }
+      : { timeout: Math.min(timeout + extra, LONGEST_TIMER), signal: order.signal };
+    const answer = this.exchange(connection, flight, patience, interview);
+    if (!extra) return answer;
+    return server.late.within(interview?.signal ?? timeout, answer, () => {
+      connection.hearOut(flight);
+      return this.unknown(noAnswerWithin(order.timeout));
+    });
+  }
+
+  private async exchange(
+    connection: Connection,
+    flight: Flight,
+    patience: { timeout: number; signal: AbortSignal },
+    interview?: Interview,
+  ): Promise<ToolOutcome> {
+    const { name, order, isRead } = this;
+    const { definitions } = this.listing;
     connection.board(flight);
     try {
       const options = {
-        timeout: interview ? LONGEST_TIMER : timeout,
-        signal: interview ? AbortSignal.any([order.signal, interview.signal]) : order.signal,
+        ...patience,
         // Asking for progress lets a long call show signs of life, so that no proxy on the way cuts it off.
         onprogress: (): void => {},
       };
@@ -147,6 +174,7 @@ export class Call {
       connection.retire();
       return this.reconnect(failures.causeOf(error));
     }
+    if (failures.isRateLimit(error)) return { ...this.unsent(failures.causeOf(error)), isRateLimited: true };
     if (failures.isCertainlyUnsent(error)) {
       // A run's session may well outlast a server's refusal, or a break in the network.
       if (!this.session) connection.retire();

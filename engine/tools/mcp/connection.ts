@@ -28,6 +28,7 @@ export interface Flight {
   answer?: (question: ElicitRequestParams) => Promise<ElicitResult>;
   /** A question was refused meanwhile, which was certainly or possibly this call's. */
   asked?: "certainly" | "possibly";
+  isOverdue?: boolean;
 }
 
 /** One session with a server. It is never reopened: once it is unusable, another takes its place. */
@@ -108,6 +109,13 @@ export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
     if (!this.isUsable) this.retire();
   }
 
+  /** Stays open for the answer to a call that has run out of time, which asks no more questions. */
+  hearOut(flight: Flight): void {
+    flight.isOverdue = true;
+    this.hasStray = true;
+    this.check();
+  }
+
   /** After a timeout: a server that hangs altogether is replaced, one with a slow tool is not. */
   check(): void {
     const options = { timeout: PING_TIMEOUT };
@@ -135,10 +143,11 @@ export class Connection extends EventEmitter<{ close: []; toolsChanged: [] }> {
   }
 
   private answer(question: ElicitRequestParams): Promise<ElicitResult> {
-    const [first] = this.flights;
+    const flights = [...this.flights].filter(({ isOverdue }) => !isOverdue);
+    const [first] = flights;
     if (first?.answer) return first.answer(question);
-    const isCertain = this.flights.size === 1 && !this.hasStray;
-    for (const flight of this.flights) flight.asked ??= isCertain ? "certainly" : "possibly";
+    const isCertain = flights.length === 1 && !this.hasStray;
+    for (const flight of flights) flight.asked ??= isCertain ? "certainly" : "possibly";
     // An error, because a server may take "cancel" for a person's choice and carry on.
     throw new ProtocolError(ProtocolErrorCode.InvalidRequest, "This call may not ask questions.");
   }

@@ -25,6 +25,8 @@ export function isCertainlyUnsent(error: unknown): boolean {
   return neverConnected(rootOf(error));
 }
 
+export const isRateLimit = (error: unknown): boolean => error instanceof SdkHttpError && error.status === 429;
+
 /** The protocol prescribes 404 for a session that the server no longer knows; many answer 400. */
 export const isSessionRefused = (error: unknown): boolean =>
   error instanceof SdkHttpError && (error.status === 404 || error.status === 400);

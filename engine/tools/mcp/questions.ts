@@ -50,6 +50,13 @@ export class Interview {
     return this.timeout.signal;
   }
 
+  /** Follows `signal`, that many ms later. */
+  signalAfter(delay: number): AbortSignal {
+    const later = new AbortController();
+    this.signal.addEventListener("abort", () => setTimeout(() => later.abort(), delay).unref());
+    return later.signal;
+  }
+
   async answer(params: ElicitRequestParams): Promise<ElicitResult> {
     this.hold();
     try {

@@ -3,6 +3,7 @@ import { configuredRisk } from "../../config.js";
 import type { CallOrder, ToolOutcome } from "../../ports.js";
 import type { ToolFacts, ToolLookup } from "../../rules/facts.js";
 import { suggestion } from "../../workflow/suggest.js";
+import { LateAnswers } from "../late.js";
 import { offering, type ToolSource } from "../source.js";
 import { Call } from "./call.js";
 import { Connection } from "./connection.js";
@@ -32,6 +33,7 @@ export class Server implements ToolSource {
    */
   common?: Connection;
   readonly sessions: RunSessions;
+  readonly late = new LateAnswers();
   private opening?: Promise<Connection>;
   private refreshing?: Promise<void>;
   private lastRefresh?: { at: number; failure?: string };
