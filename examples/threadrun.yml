@@ -56,6 +56,12 @@ mcpServers:
     args: [servers/hosts.mjs]
     session: shared
     risk: { list: read, status: read, restart: write }
+  git:
+    command: node
+    args: [servers/git.mjs]
+    session: shared
+    risk: { commit: write }
+    idempotent: [commit]
   # Two connections to one database. Only a connection that cannot write may be called a read.
   readonly:
     command: node
@@ -80,6 +86,10 @@ httpServers:
       close_account: DELETE /accounts/{email}
       sync_groups: POST /accounts/{email}/sync
     idempotent: [close_account, sync_groups]
+
+# Whose API tokens may run `threadrun worker --pool coding`.
+workerPools:
+  coding: { groups: [developers] }
 
 # Alertmanager starts incidents at POST /hooks/alerts, with this token.
 webhooks:

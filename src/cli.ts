@@ -158,8 +158,9 @@ command(
 command("worker <command...>", "Claim worker tasks and run a command for each; put -- before the command")
   .requiredOption("--pool <name>", "the pool whose tasks to claim")
   .option("--name <name>", "how the worker is shown (default: host name and process id)")
-  .option("--capability <names...>", "what it can do, for people to see")
-  .addOption(choice("--format <format>", "what the command prints", ["text", "claude", "codex"]))
+  .option("--capability <names...>", "what it can do, which a task may require")
+  .addOption(choice("--format <format>", "what the command speaks", ["text", "acp", "claude", "codex"]))
+  .option("--worktree", "give each task its own Git worktree and branch")
   .option("--once", "exit after one task")
   .action(
     run<WorkerOptions>(async (options, argv: [string, ...string[]]) =>

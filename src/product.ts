@@ -9,7 +9,7 @@ import { type RateLimits, slackLimits } from "../bot/delivery/slack/rate-limiter
 import { listenForDetails } from "../bot/details/index.js";
 import { SlackDirectory } from "../bot/directory/directory.js";
 import { listenForHome } from "../bot/home/index.js";
-import { deliveriesSection, signalsSection, workersSection } from "../bot/home/outside.js";
+import { deliveriesSection, listenForDraining, signalsSection, workersSection } from "../bot/home/outside.js";
 import { listenForSchedules, schedulesSection, tellOfRefusal } from "../bot/home/schedules.js";
 import { explain } from "../bot/errors.js";
 import { tellOfRefusedEvent } from "../bot/messages/watched.js";
@@ -140,6 +140,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   );
   listenForDetails(bot.listeners, connection, jobs.alarm.bind(jobs));
   const workflows = listenForAuthoring(bot.listeners, { tools, blobs, reference: readReference });
+  listenForDraining(bot.listeners, workers);
   listenForHome(bot.listeners, connection, {
     workflows: listenForSchedules(bot.listeners, schedules, workflows),
     operations: [

@@ -4,7 +4,10 @@ import type { Deliveries } from "../../engine/triggers/deliveries.js";
 import { healthOf } from "../../engine/workers/records.js";
 import type { Workers } from "../../engine/workers/workers.js";
 import { deliveriesBlocks } from "../../views/home/deliveries.js";
-import { signalsBlocks, workersBlocks } from "../../views/home/outside.js";
+import { drainActions, signalsBlocks, workersBlocks } from "../../views/home/outside.js";
+import { actorOf } from "../interaction.js";
+import type { Listeners } from "../listeners.js";
+import { afterCommit } from "../reply.js";
 import type { OperationsSection } from "./draw.js";
 
 const WORKERS_SHOWN = 18;
@@ -21,6 +24,15 @@ export function workersSection(workers: Workers, config: Config): OperationsSect
       .map(async (worker) => ({ worker, ...healthOf(worker, config), held: await workers.held(worker) }));
     return workersBlocks(await Promise.all(rows), found.length > WORKERS_SHOWN);
   };
+}
+
+export function listenForDraining(listeners: Listeners, workers: Workers): void {
+  for (const action of Object.values(drainActions))
+    listeners.onClick(action, (click) =>
+      afterCommit(async () =>
+        workers.drain(await actorOf(click), click.value, action === drainActions.drain),
+      ),
+    );
 }
 
 export function signalsSection(signals: Signals): OperationsSection {

@@ -10,6 +10,7 @@ import {
   taskStatuses,
 } from "../rules/state.js";
 import { listedSessions, sessionStatusOf, waitingFor } from "../rules/status.js";
+import { allWorkIn } from "../rules/workers/work.js";
 import { runRecord } from "../store/projections.js";
 import type { RunRecord } from "../store/records.js";
 import { decisionSchema, decisionsOf } from "./decisions.js";
@@ -72,6 +73,17 @@ export const runDetailSchema = runSummarySchema.extend({
     .describe("The workflow's `outputs`, once the run has completed."),
   tasks: z.array(taskSchema).describe("The workflow's own, without those of its lists and inner workflows."),
   sessions: z.array(z.object({ name: z.string(), status: z.string() })),
+  workers: z
+    .array(
+      z.object({
+        task: z.string(),
+        worker: z.string(),
+        tokens: z.object({ input: z.int(), output: z.int() }).optional(),
+        cost: z.number().optional().describe("In USD. It is not part of `usage`."),
+        links: z.array(z.string()).optional(),
+      }),
+    )
+    .describe("Each attempt that a worker claimed, with what the worker reported."),
   decisions: z.array(decisionSchema).describe("Every vote, reassignment and outcome, oldest first."),
 });
 
@@ -127,6 +139,9 @@ export function detailOf(state: RunState): RunDetail {
       name: session.name,
       status: sessionStatusOf(state, session).status,
     })),
+    workers: allWorkIn(state).flatMap(({ task = "", claim, facts: { tokens, cost, links } = {} }) =>
+      claim ? { task, worker: claim.worker, tokens, cost, links } : [],
+    ),
     decisions: decisionsOf(state).map(({ at, request, decision, by, comment, to }) => ({
       at: iso(at),
       request: request.id,

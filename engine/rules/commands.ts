@@ -11,10 +11,14 @@ import type {
   Origin,
   OtherRun,
   Part,
+  PlanItem,
   Question,
   SessionOutcome,
   UnseenImage,
   Usage,
+  WorkerChanges,
+  WorkerFacts,
+  WorkerToolUse,
 } from "./state.js";
 
 /** What a person does with a request. Each kind of request takes only some of these. */
@@ -54,10 +58,26 @@ export interface Attachment {
   sharedBy?: string;
 }
 
-export type WorkerReport = { claim: string; details?: JsonObject } & (
-  | { type: "claim"; worker: string; capabilities: string[] }
+/** What a worker asks leave to do. With `refusal` it has said no itself, and nobody is asked. */
+export interface WorkerAction {
+  title: string;
+  kind?: string;
+  reason?: string;
+  input?: JsonObject;
+  diff?: string;
+  refusal?: string;
+}
+
+export type WorkerReport = { claim: string; details?: JsonObject; facts?: WorkerFacts } & (
+  | { type: "claim"; worker: string; capabilities: string[]; place?: string }
   | { type: "reclaim" }
-  | { type: "activity"; text?: string }
+  | { type: "activity"; text?: string; plan?: PlanItem[]; tools?: WorkerToolUse[] }
+  | { type: "listen"; on: boolean }
+  | ({ type: "permission"; id: string } & WorkerAction)
+  /** The worker is about to do what was approved. */
+  | { type: "use"; permission: string }
+  | { type: "withdraw"; permission: string }
+  | ({ type: "changes" } & WorkerChanges)
   | { type: "ask"; question: string }
   /** The worker has the reply with this id. */
   | { type: "received"; reply: string }
@@ -159,6 +179,8 @@ export type Notice =
   | { type: "worker_silent"; request: string; claim: string }
   /** A mock's answer to that try of a signal or worker task. */
   | { type: "task_mocked"; task: string; tries: number; output?: Json; failure?: Failure }
+  /** A worker's mock asks to run a command, having asked `asked` times before. */
+  | { type: "worker_mock_asked"; task: string; asked: number; command: string }
   | { type: "step_ended"; step: string; outcome: StepOutcome }
   | { type: "call_ended"; call: string; attempt: number; outcome: CallOutcome }
   | { type: "server_session"; server: string; session: string; outcome: SessionOutcome }

@@ -17,13 +17,14 @@ import { takeLockNotice } from "./locks/taking.js";
 import { taskOf } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
-import { markWorkerSilent, takeReport } from "./requests/kinds/worker.js";
 import { withdrawRequests } from "./requests/requests.js";
 import { countApprovers } from "./requests/votes.js";
 import type { RunState } from "./state.js";
 import { lookUpForCheck } from "./tasks/check.js";
 import { windDown } from "./tasks/cutting-short.js";
 import { completeTask, failTask, onBehalfOf } from "./tasks/ending.js";
+import { askForMock } from "./workers/permissions.js";
+import { markWorkerSilent, takeReport } from "./workers/reports.js";
 
 export interface Decided {
   events: Event[];
@@ -101,6 +102,8 @@ function take(decision: Decision, command: Command): Result {
       return stop(decision, personOf(command.actor), command.session, command.unfinished);
     case "work":
       return takeReport(decision, command.request, personOf(command.actor), command.report);
+    case "worker_mock_asked":
+      return askForMock(decision, command);
     case "worker_silent":
       return markWorkerSilent(decision, command.request, command.claim);
     case "count_approvers":

@@ -8,6 +8,7 @@ export type * from "./state/server-session.js";
 export type * from "./state/session.js";
 export type * from "./state/shown.js";
 export * from "./state/task.js";
+export * from "./state/work.js";
 
 /** Names every field, set or not: an object made by a spread, or that gains fields later, is slow to read. */
 export type Whole<Shape> = { [Key in keyof Shape & string]: Shape[Key] };

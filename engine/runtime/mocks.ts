@@ -6,6 +6,7 @@ import type { Event } from "../rules/events.js";
 import { known, taskOf } from "../rules/lookup.js";
 import type { Call, CallOutcome, Mock, RunState, TaskState, TestSetup } from "../rules/state.js";
 import { taskRuleOf } from "../rules/tasks/kinds/index.js";
+import { openPermissionsOf, timesAskedBy } from "../rules/workers/permissions.js";
 import { stringifyJson } from "../workflow/json-text.js";
 import { namesOf } from "../workflow/task-names.js";
 
@@ -131,15 +132,22 @@ export function playCall(
 export function playTask(
   mocks: Mocks,
   state: RunState,
-  { id, definition, tries, notBefore }: TaskState,
-): Extract<Notice, { type: "task_mocked" }> | undefined {
-  if (!taskRuleOf(definition).isMockable || notBefore !== undefined) return undefined;
-  const mock = nextOf(mocksOfTask(mocks, state, id) ?? [], tries - 1);
+  task: TaskState,
+): Extract<Notice, { type: "task_mocked" | "worker_mock_asked" }> | undefined {
+  const { id, definition, tries, notBefore } = task;
+  const { isMockable, doneBy } = taskRuleOf(definition);
+  if (!isMockable || notBefore !== undefined || openPermissionsOf(task).length > 0) return undefined;
+  const list = mocksOfTask(mocks, state, id) ?? [];
+  const asked = list.some((one) => "asks" in one) ? timesAskedBy(state, id) : 0;
+  const mock = nextOf(list, tries - 1 + asked);
+  // The last of a list repeats, so one that asks would never stop.
+  if (doneBy === "worker" && mock && "asks" in mock && mock !== list.at(-1))
+    return { type: "worker_mock_asked", task: id, asked, command: mock.asks.message };
   const notice = { type: "task_mocked", task: id, tries } as const;
   if (mock && "result" in mock) return { ...notice, output: mock.result };
   if (mock && "error" in mock) return { ...notice, failure: { kind: "worker", message: mock.error } };
   const message = mock
-    ? `A ${definition.kind} is no tool. Give it a result or an error.`
+    ? `A ${definition.kind} is no tool. End its mocks with a result or an error.`
     : `A test run takes no real ${definition.kind}s. Give it a mock under "${mockKeyOf(id.replace(/\[\d+\]/g, ""))}".`;
   return { ...notice, failure: { kind: "denied", message } };
 }
@@ -163,7 +171,7 @@ export function playTestRun(state: RunState, events: Event[]): [id: string, noti
   }
   for (const task of state.movableTasks) {
     const notice = playTask(mocks, state, task);
-    if (notice) notices.push([`task ${task.id}`, notice]);
+    if (notice) notices.push([`task ${task.id} ${"asked" in notice ? notice.asked : ""}`, notice]);
   }
   return notices;
 }

@@ -7,7 +7,7 @@ import { known, textIn } from "../rules/lookup.js";
 import { callerOf, mockKeyOf } from "../runtime/mocks.js";
 import type { Approval, Call, Part, Request, RequestOf, RunState } from "../rules/state.js";
 import { statusOf } from "../rules/status.js";
-import { taskRuleOf } from "../rules/tasks/kinds/index.js";
+import { outputOfWork } from "../rules/workers/work.js";
 import { isObject } from "../workflow/json.js";
 import { formatDuration } from "../workflow/time.js";
 import type { Json, JsonObject } from "../workflow/types.js";
@@ -95,10 +95,18 @@ function mocksIn(state: RunState, calls: Call[]): Record<string, object[]> {
         status === "succeeded" ? { task, result: output } : { task, error: reason || "No answer came." },
       ];
     });
-  const worked = [...state.requests.values()].flatMap(({ task = "", outcome }): [string, object][] => {
-    const { definition } = state.tasks.get(task) ?? {};
-    if (!definition || taskRuleOf(definition).doneBy !== "worker") return [];
-    if (outcome?.kind === "answered") return [[mockKeyOf(task), { result: outcome.values ?? {} }]];
+  // A worker's result comes after what it asked to do, although its request was opened first.
+  const byEnd = [...state.requests.values()].sort(
+    (one, other) => known(state.entries, one.id).changed - known(state.entries, other.id).changed,
+  );
+  const worked = byEnd.flatMap((request): [string, object][] => {
+    const { task = "", outcome } = request;
+    if (request.kind === "approval" && request.holder.of === "worker" && outcome?.kind !== "withdrawn") {
+      const { command } = request.permits[0]?.args ?? {};
+      return [[mockKeyOf(task), { asks: typeof command === "string" ? command : request.title }]];
+    }
+    if (request.kind !== "worker") return [];
+    if (outcome?.kind === "answered") return [[mockKeyOf(task), { result: outputOfWork(request) ?? {} }]];
     return outcome?.kind === "failed" ? [[mockKeyOf(task), { error: outcome.text }]] : [];
   });
   const ofTestRun = Object.entries(state.test?.mocks ?? {}).filter(([key]) => key.startsWith(mockKeyOf("")));
@@ -183,7 +191,7 @@ function commonStep({ task, outcome }: Request, { before }: Answered): WrittenSt
 
 function approvalStep(request: Approval, { state, event, before }: Answered): WrittenStep | undefined {
   const { task } = request;
-  const tool = request.subject === "call" ? request.permits[0]?.tool : undefined;
+  const tool = request.holder.of === "call" ? request.permits[0]?.tool : undefined;
   if (event.type === "request_voted") {
     const isEditors = request.replaces && before.at(-1)?.type === "request_opened";
     // A test run's reviewer is not asked in a workflow test.

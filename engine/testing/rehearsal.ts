@@ -244,7 +244,8 @@ export class Rehearsal {
       const mocks = mocksOfTask(this.mocks, this.state, request.task ?? "");
       const report = mocks && playTask(this.mocks, this.state, taskOf(this.state, request));
       const [key = ""] = (report && Object.entries(this.mocks).find(([, list]) => list === mocks)) ?? [];
-      if (report?.failure?.kind === "denied") throw new Stuck(["mocks", key], report.failure.message);
+      if (report?.type === "task_mocked" && report.failure?.kind === "denied")
+        throw new Stuck(["mocks", key], report.failure.message);
       if (report) return report;
     }
     return undefined;

@@ -23,7 +23,11 @@ const mock = z
     result: json.optional().describe("The tool's structured content, or its text."),
     error: text.optional().describe("The tool fails with this message."),
     unknown: text.optional().describe("The call is sent and no answer comes, for this reason."),
-    asks: text.optional().describe("The tool asks the initiator this. The next mock then answers the call."),
+    asks: text
+      .optional()
+      .describe(
+        "A tool asks the initiator this, or a worker asks to run this command. The next mock follows.",
+      ),
     fields: fields.optional().describe("What the question asks for."),
     task: text
       .optional()

@@ -18,6 +18,10 @@ export interface WorkerRecord {
   pool: string;
   user: string;
   capabilities: string[];
+  /** Where it keeps work between passes. Workers with the same place can continue each other's. */
+  place?: string;
+  /** It finishes the task that it has, and is given no other. */
+  isDraining?: boolean;
   seenAt: Date;
   /** Its latest claim, written before the run is asked, so that a lost answer does not lose the task. */
   claim?: ClaimRecord;

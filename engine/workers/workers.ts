@@ -5,13 +5,14 @@ import type { Engine } from "../engine.js";
 import { type Refusal, refuse, type Result, type WorkerReport } from "../rules/commands.js";
 import { type Actor, isAdmin, isAmong } from "../rules/people.js";
 import type { RequestOf, RunState } from "../rules/state.js";
+import { inLowerCase } from "../rules/workers/reports.js";
 import { createRedactor } from "../secrets.js";
 import { quoted, suggestion } from "../workflow/suggest.js";
 import { type ClaimRecord, type WorkerRecord, workersIn } from "./records.js";
 import type { Database } from "../store/database.js";
 import { watchSilence } from "./silence.js";
 
-export type Registration = Pick<WorkerRecord, "name" | "pool" | "capabilities">;
+export type Registration = Pick<WorkerRecord, "name" | "pool" | "capabilities" | "place">;
 
 /** A worker that is calling, with the rights of its token. */
 export interface Caller {
@@ -82,6 +83,20 @@ export class Workers {
     await this.records.deleteOne({ _id: worker._id });
   }
 
+  /** For an admin, or for the worker's own user. */
+  async drain(actor: Actor, _id: string, isDraining: boolean): Promise<Caller | Refusal> {
+    const worker = await this.records
+      .findOneAndUpdate(
+        { _id, ...(!isAdmin(actor) && { user: actor.id }) },
+        { $set: { isDraining } },
+        { returnDocument: "after" },
+      )
+      .lean();
+    return worker
+      ? { ok: true, actor, worker }
+      : refuse("not_found", "That worker has signed off, or is another user's, which takes an admin.");
+  }
+
   /** The most recently heard first: all for an admin, else the viewer's own. */
   list(viewer: Actor, limit: number): Promise<WorkerRecord[]> {
     return this.records
@@ -99,15 +114,20 @@ export class Workers {
     return isHeld ? { id: claim.id, state, work } : undefined;
   }
 
-  /** The task that the worker still holds, else the pool's oldest, unless changes are paused. */
+  /** The task that the worker still holds, else the oldest that it can do, unless it drains or changes are paused. */
   async claim(caller: Caller): Promise<Held | undefined> {
-    const { _id, pool } = caller.worker;
+    const { _id, pool, capabilities, place = null, isDraining } = caller.worker;
     let previous = caller.worker.claim;
     const own = previous && (await this.take(caller, previous));
-    if (own || this.engine.isPaused) return own;
+    if (own || isDraining || this.engine.isPaused) return own;
     await this.engine.projected();
     const queued = await this.database.requests
-      .find({ "worker.pool": pool, "worker.state": "queued" })
+      .find({
+        "worker.pool": pool,
+        "worker.state": "queued",
+        "worker.place": { $in: [null, place] },
+        "worker.requires": { $not: { $elemMatch: { $nin: inLowerCase(capabilities) } } },
+      })
       .sort({ openedAt: 1 })
       .limit(CANDIDATES)
       .lean();
@@ -172,8 +192,8 @@ export class Workers {
 
   /** Under its identity the claim is made once, so asking again only finds out what became of it. */
   private async take({ actor, worker }: Caller, claim: ClaimRecord): Promise<Held | undefined> {
-    const { name, capabilities } = worker;
-    const report = { type: "claim", claim: claim.id, worker: name, capabilities } as const;
+    const { name, capabilities, place } = worker;
+    const report = { type: "claim", claim: claim.id, worker: name, capabilities, place } as const;
     const result = await this.send(actor, claim, report, claim.id);
     const held = result.ok ? await this.held({ claim }) : undefined;
     return held?.work.outcome ? undefined : held;

@@ -1,154 +1,128 @@
 // One claimed task, from starting the command to the last report.
-import { setTimeout as sleep } from "node:timers/promises";
-import { backoff } from "../../engine/async/backoff.js";
-import type { Claim, ReportBody, ReportName, Standing, Worker } from "../api/worker-schemas.js";
+import type { Claim, Worker } from "../api/worker-schemas.js";
+import type { Client } from "../client.js";
+import { converse } from "./acp/conversation.js";
 import { type Child, type Command, startChild } from "./child.js";
-import { type Client, Refused } from "../client.js";
+import { ClaimLink, ClaimLost, isRefusedWith } from "./claim-link.js";
+import type { Ending } from "./ending.js";
 import type { Format } from "./formats.js";
-import { Output } from "./output.js";
+import { relayOutput } from "./output.js";
+import type { Repository, Worktree } from "./worktree.js";
 
 export interface Setup {
   client: Client;
   worker: Worker;
   command: Command;
   format: Format;
+  /** Set if each task gets a worktree of it. */
+  repository?: Repository;
   /** The worker has been asked to stop. */
   stopping: AbortSignal;
 }
 
-/** Each activity is a message in Slack, so the pause between them doubles. */
-const FIRST_PAUSE = 1000;
-const LONGEST_PAUSE = 60_000;
 /** How long a worker that is stopping waits for the server to take its last report. */
 const LAST_REPORT_WITHIN = 20_000;
 
 const STOPPED = "The worker was stopped before its command ended. Some of the work may have been done.";
 
-class ClaimLost extends Error {}
-
 export class Attempt {
-  /** Aborted when nothing more is to be sent, with the reason. */
-  private readonly over = new AbortController();
+  private readonly link: ClaimLink;
 
   constructor(
     private readonly setup: Setup,
-    private readonly claim: Claim,
-  ) {}
+    claim: Claim,
+  ) {
+    this.link = new ClaimLink(setup.client, setup.worker, claim);
+  }
 
   /** Resolves to what became of the task. Rejects if this worker cannot go on. */
   async run(): Promise<{ isCompleted: boolean; text: string }> {
-    const { signal } = this.over;
-    const beating = this.beat().catch((error: unknown) => this.over.abort(error));
+    const { link } = this;
+    const beating = link.keepAlive();
     try {
-      return await this.work(await this.start());
+      const error = await this.work();
+      return { isCompleted: !error, text: error ? `Failed. ${error.split("\n")[0]}` : "Completed." };
     } catch (thrown) {
-      const error: unknown = signal.aborted ? signal.reason : thrown;
-      const isLost = error instanceof ClaimLost || (error instanceof Refused && error.status === 409);
-      if (!isLost) throw error;
+      const error: unknown = link.signal.aborted ? link.signal.reason : thrown;
+      if (!(error instanceof ClaimLost || isRefusedWith(error, 409))) throw error;
       return { isCompleted: false, text: `Stopped. ${error.message}` };
     } finally {
-      this.over.abort();
+      link.close();
       await beating;
     }
   }
 
-  private async start(): Promise<Child> {
-    const { command } = this.setup;
-    const { run, task, prompt } = this.claim;
+  /** Resolves to the error that the task was failed with, if it was. */
+  private async work(): Promise<string | undefined> {
+    const { link } = this;
+    const { format } = this.setup;
+    const { child, folder, worktree } = await this.start();
+    const ending = await (format === "acp"
+      ? converse(child, link, folder)
+      : relayOutput(child, link, format, folder));
+    const unreported = worktree && (await this.reportChanges(worktree));
+    const error = "error" in ending ? ending.error : (unreported ?? (await this.complete(ending)));
+    if (error) await link.report("fail", { error, details: ending.details });
+    return error;
+  }
+
+  private async start(): Promise<{ child: Child; folder: string; worktree?: Worktree }> {
+    const { command, repository } = this.setup;
+    const { run, task, continues } = this.link.claim;
     const env = { ...command.env, THREADRUN_RUN: run, THREADRUN_TASK: task };
     try {
-      return await startChild({ ...command, env }, prompt);
+      const worktree = await repository?.worktreeFor(run, task);
+      if (continues && worktree?.isNew)
+        await this.link.show({
+          text: "The earlier worktree is gone, with all that was not committed in it.",
+        });
+      const folder = worktree?.folder ?? command.cwd;
+      return { child: this.supervise(await startChild({ ...command, cwd: folder, env })), folder, worktree };
     } catch (error) {
       // Nothing ran, so another worker may safely have it.
-      await this.report("release", {});
+      await this.link.report("release", {});
       throw error;
     }
   }
 
-  private async work(child: Child): Promise<{ isCompleted: boolean; text: string }> {
-    const { format, command, stopping } = this.setup;
-    const output = new Output(child, format, command.cwd);
-    const running = new AbortController();
-    const giveUp = (): void => this.over.abort(new ClaimLost("The server did not take the last report."));
-    let isStopped = false;
+  /** Stops the child when the claim or the worker ends. */
+  private supervise(child: Child): Child {
+    const { link } = this;
+    const { stopping } = this.setup;
+    const giveUp = (): void => link.close(new ClaimLost("The server did not take the last report."));
     const stop = (): void => {
-      isStopped = !running.signal.aborted;
       child.stop();
       setTimeout(giveUp, LAST_REPORT_WITHIN);
     };
     if (stopping.aborted) stop();
-    if (this.over.signal.aborted) child.stop();
-    stopping.addEventListener("abort", stop, { signal: this.over.signal });
-    this.over.signal.addEventListener("abort", () => child.stop());
-
-    const relaying = this.relay(output, running.signal).catch((error: unknown) => this.over.abort(error));
-    const exit = await child.ended;
-    running.abort();
-    await relaying;
-
-    const failure = output.failure(isStopped ? STOPPED : exit);
-    await this.show(output.lastActivity(failure !== undefined));
-    const error = failure ?? (await this.complete(output));
-    if (error) await this.report("fail", error);
-    return { isCompleted: !error, text: error ? `Failed. ${error.error.split("\n")[0]}` : "Completed." };
+    if (link.signal.aborted) child.stop();
+    stopping.addEventListener("abort", stop, { signal: link.signal });
+    link.signal.addEventListener("abort", () => child.stop());
+    return { ...child, ended: child.ended.then((exit) => (stopping.aborted ? STOPPED : exit)) };
   }
 
-  /** Resolves to a failure if the result cannot be given whole. */
-  private async complete(output: Output): Promise<ReportBody<"fail"> | undefined> {
-    const completion = output.completion();
-    if ("error" in completion) return completion;
+  /** Resolves to an error if the changes cannot be given whole, since nobody could then review them. */
+  private async reportChanges(worktree: Worktree): Promise<string | undefined> {
+    const lead = `The work is in ${worktree.folder}, but its diff could not be reported.`;
+    const changes = await worktree.changes().catch((error: Error) => error);
+    if (changes instanceof Error) return `${lead} ${changes.message}`;
     try {
-      await this.report("complete", completion);
+      await this.link.report("changes", changes);
       return undefined;
     } catch (error) {
-      if (!(error instanceof Refused && [400, 413].includes(error.status))) throw error;
-      return { error: `The command succeeded, but its output was refused. ${error.message}` };
+      if (!isRefusedWith(error, 400, 413)) throw error;
+      return `${lead} ${error.message}`;
     }
   }
 
-  private async relay(output: Output, running: AbortSignal): Promise<void> {
-    for (let shown = 0; !running.aborted;) {
-      const activity = output.activity();
-      await this.show(activity);
-      if (activity?.text) shown++;
-      await sleep(backoff(shown, FIRST_PAUSE, LONGEST_PAUSE), undefined, { signal: running }).catch(() => {});
-    }
-  }
-
-  private async show(activity: ReportBody<"activity"> | undefined): Promise<void> {
+  /** Resolves to an error if the result cannot be given whole. */
+  private async complete(completion: Exclude<Ending, { error: string }>): Promise<string | undefined> {
     try {
-      if (activity) await this.report("activity", activity);
+      await this.link.report("complete", completion);
+      return undefined;
     } catch (error) {
-      // The task has had all the activities that it may have.
-      if (!(error instanceof Refused && error.status === 429)) throw error;
+      if (!isRefusedWith(error, 400, 413)) throw error;
+      return `The command succeeded, but its output was refused. ${error.message}`;
     }
-  }
-
-  private async beat(): Promise<void> {
-    const { client, worker } = this.setup;
-    const { signal } = this.over;
-    for (;;) {
-      await sleep(worker.heartbeatMs, undefined, { signal });
-      const { claim } = await client.send<Standing>(`POST /workers/${worker.id}/heartbeat`, {}, signal);
-      if (claim?.id !== this.claim.id || claim.state === "cancelled")
-        throw new ClaimLost("The task was canceled, ran out of time, or went to another worker.");
-      if (claim.state === "stale") await this.send("reclaim", {});
-    }
-  }
-
-  /** A claim that went stale meanwhile is taken up again, if nobody has replaced it. */
-  private async report<Name extends ReportName>(name: Name, body: ReportBody<Name>): Promise<void> {
-    try {
-      await this.send(name, body);
-    } catch (error) {
-      if (!(error instanceof Refused && error.status === 409)) throw error;
-      await this.send("reclaim", {});
-      await this.send(name, body);
-    }
-  }
-
-  private send(name: ReportName, body: object): Promise<Standing> {
-    const { client, worker } = this.setup;
-    return client.send(`POST /workers/${worker.id}/claims/${this.claim.id}/${name}`, body, this.over.signal);
   }
 }

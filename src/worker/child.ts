@@ -1,7 +1,7 @@
 // One run of the worker's command, with whatever it starts.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import type { Readable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Env } from "../project/variables.js";
 
@@ -12,6 +12,7 @@ export interface Command {
 }
 
 export interface Child {
+  stdin: Writable;
   stdout: Readable;
   stderr: Readable;
   /** Resolves once nothing of it is left: to undefined after exit code 0, else to how it ended. */
@@ -24,10 +25,7 @@ const GRACE = 5000;
 /** A process that has left the group may keep the command's output open for ever. */
 const LAST_OUTPUT_WITHIN = 1000;
 
-export async function startChild(
-  { argv: [file, ...args], cwd, env }: Command,
-  input: string,
-): Promise<Child> {
+export async function startChild({ argv: [file, ...args], cwd, env }: Command): Promise<Child> {
   // Detached, it leads a process group, which is how its children are reached.
   const child = spawn(file, args, { cwd, env, detached: true });
   await once(child, "spawn").catch((cause: NodeJS.ErrnoException) => {
@@ -46,7 +44,7 @@ export async function startChild(
   const guarded = once(guard, "exit");
   const killAll = (): void => void guard.stdin.end();
   // A command need not read its prompt.
-  child.stdin.on("error", () => {}).end(input);
+  child.stdin.on("error", () => {});
 
   const exited = once(child, "exit") as Promise<[number | null, string | null]>;
   const closed = once(child, "close");
@@ -74,7 +72,8 @@ export async function startChild(
   }
 
   return {
-    stdout: child.stdout.setEncoding("utf8"),
+    stdin: child.stdin,
+    stdout: child.stdout,
     stderr: child.stderr.setEncoding("utf8"),
     ended: end(),
     stop,

@@ -1,44 +1,72 @@
 // Turns what a command prints into reports, keeping a bounded amount of it.
 import { createInterface } from "node:readline";
-import { stripVTControlCharacters } from "node:util";
-import { isObject } from "../../engine/workflow/json.js";
-import { jsonIn, stringifyJson } from "../../engine/workflow/json-text.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { backoff } from "../../engine/async/backoff.js";
 import type { Details, ReportBody } from "../api/worker-schemas.js";
 import type { Child } from "./child.js";
-import { type Format, newsIn } from "./formats.js";
+import type { ClaimLink } from "./claim-link.js";
+import {
+  clean,
+  completionOf,
+  denialsInWords,
+  type Ending,
+  failureOf,
+  fenced,
+  KEPT_LENGTH,
+  oneTitle,
+  pullRequestsIn,
+  SHOWN_LENGTH,
+  tail,
+  withLinks,
+} from "./ending.js";
+import { type Format, newsIn, type ToolCall } from "./formats.js";
 
-/** As JSON. With the summary and the details, this fits into one report. */
-const MOST_RESULT_BYTES = 200_000;
-/** A text that is cut to this length is still over the limit, so a part never passes for the whole. */
-const KEPT_LENGTH = MOST_RESULT_BYTES + 1;
-const TAIL_LENGTH = 32_000;
-const SHOWN_LENGTH = 2500;
+type Printed = Exclude<Format, "acp">;
 
-/** At most `length` characters; an ellipsis stands for the beginning, if that is left out. */
-const tail = (text: string, length: number): string =>
-  text.length <= length ? text : `…${text.slice(1 - length).replace(/^[\udc00-\udfff]/, "")}`;
+/** Each activity is a message in Slack, so the pause between them doubles. */
+const FIRST_PAUSE = 1000;
+const LONGEST_PAUSE = 60_000;
 
-const clean = (text: string): string =>
-  stripVTControlCharacters(text)
-    .replace(/\r\n?/g, "\n")
-    .replace(/(?![\n\t])\p{Cc}/gu, "")
-    .trim();
+export async function relayOutput(
+  child: Child,
+  link: ClaimLink,
+  format: Printed,
+  folder: string,
+): Promise<Ending> {
+  const output = new Output(child, format, folder);
+  const running = new AbortController();
+  async function relay({ signal }: AbortController): Promise<void> {
+    for (let shown = 0; !signal.aborted;) {
+      const activity = output.activity();
+      await link.show(activity);
+      if (activity?.text) shown++;
+      await sleep(backoff(shown, FIRST_PAUSE, LONGEST_PAUSE), undefined, { signal }).catch(() => {});
+    }
+  }
 
-/** The thread shows Markdown, and a terminal's text is not that. */
-const fenced = (text: string): string => text && `\`\`\`\n${text.replaceAll("```", "ˋˋˋ")}\n\`\`\``;
+  child.stdin.end(link.claim.prompt);
+  const relaying = relay(running).catch((error: unknown) => link.close(error));
+  const exit = await child.ended;
+  running.abort();
+  await relaying;
+  const failure = output.failure(exit);
+  await link.show(output.lastActivity(failure !== undefined));
+  return failure ?? output.completion();
+}
 
-export class Output {
+class Output {
   private unreported = "";
   private result = "";
   private firstCharacter: string | undefined;
   private stderr = "";
   private error: string | undefined;
+  private readonly calls = new Map<string, ToolCall>();
   private details: Details;
   private hasNewDetails = true;
 
   constructor(
     { stdout, stderr }: Child,
-    private readonly format: Format,
+    private readonly format: Printed,
     folder: string,
   ) {
     this.details = { folder: tail(folder, 500) };
@@ -47,19 +75,20 @@ export class Output {
       if (format === "text") this.add(text);
     });
     if (format === "text") {
-      stdout.on("data", (text: string) => {
+      stdout.setEncoding("utf8").on("data", (text: string) => {
         this.keep(this.result + text);
         this.add(text);
       });
       return;
     }
     createInterface({ input: stdout }).on("line", (line) => {
-      const { activity, result, error, details } = newsIn(line, format);
+      const { activity, result, error, details, calls = [] } = newsIn(line, format);
       if (activity) this.add(`${activity}\n\n`);
       if (result !== undefined) {
         this.firstCharacter = undefined;
         this.keep(result);
       }
+      for (const call of calls) this.calls.set(call.id, { ...call, title: oneTitle(call.title) });
       this.error ??= error;
       this.hasNewDetails ||= details !== undefined;
       Object.assign(this.details, details);
@@ -85,31 +114,30 @@ export class Output {
   }
 
   /** `exit` is how the command ended, unless that was well. */
-  failure(exit: string | undefined): ReportBody<"fail"> | undefined {
-    if (exit === undefined && this.error === undefined) return undefined;
-    const reasons = [
-      exit ?? "The command failed.",
-      tail(this.error ?? "", SHOWN_LENGTH),
-      // Not fenced, since the run card shows the beginning of this on one line.
-      clean(this.stderr).replace(/^(?=.)/gm, "    "),
-    ];
-    return { error: reasons.filter(Boolean).join("\n\n"), details: this.details };
+  failure(exit: string | undefined): Ending | undefined {
+    const denied = this.denied();
+    const denials = denied.length > 0 ? denialsInWords(denied) : undefined;
+    if (exit !== undefined || this.error !== undefined)
+      return failureOf([exit ?? "The command failed.", this.error, denials], this.stderr, this.details);
+    // An agent that could run nothing has checked nothing, whatever its last message claims.
+    const all = [...this.calls.values()];
+    const commands = all.filter(({ isCommand }) => isCommand);
+    if (![all, commands].some((calls) => calls.length > 0 && calls.every(({ isDenied }) => isDenied)))
+      return undefined;
+    const cause =
+      "The agent was denied every command that it tried, and this format cannot ask anyone. " +
+      "Allow them in the agent's own settings, or use --format acp.";
+    return failureOf([cause, denials, clean(this.result)], "", this.details);
   }
 
-  /** Too long a log leaves only its `tail`. Too long an object fails, since its keys would read as absent. */
-  completion(): ReportBody<"complete"> | ReportBody<"fail"> {
-    const text = clean(this.result);
-    const parsed = jsonIn(this.result) ?? jsonIn(text);
-    const output = isObject(parsed) ? parsed : { text };
-    const report = { summary: this.shown(text), details: this.details };
-    const isWhole = this.result.length < KEPT_LENGTH;
-    if (isWhole && Buffer.byteLength(stringifyJson(output)) <= MOST_RESULT_BYTES)
-      return { ...report, output };
-    if (this.firstCharacter !== "{") return { ...report, output: { tail: tail(text, TAIL_LENGTH) } };
-    const error =
-      `The command succeeded, but its JSON output is over the limit of ${MOST_RESULT_BYTES / 1000} kB. ` +
-      "Print a reference to large data instead, and logs to standard error.";
-    return { error, details: this.details };
+  completion(): Ending {
+    const { result: text, firstCharacter } = this;
+    const result = { text, firstCharacter, summary: this.shown(text), denied: this.denied() };
+    return completionOf(result, withLinks(this.details, pullRequestsIn(tail(text, SHOWN_LENGTH))));
+  }
+
+  private denied(): string[] {
+    return [...this.calls.values()].filter(({ isDenied }) => isDenied).map(({ title }) => title);
   }
 
   private keep(result: string): void {

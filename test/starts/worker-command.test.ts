@@ -188,6 +188,48 @@ test.each([
   },
 );
 
+const bash = (id: string, command: string) => ({ type: "tool_use", id, name: "Bash", input: { command } });
+const claudeDenied = (...content: object[]) => [
+  { type: "assistant", message: { content } },
+  {
+    type: "result",
+    result: "Fixed.",
+    permission_denials: [{ tool_name: "Bash", tool_use_id: "a", tool_input: { command: "npm test" } }],
+  },
+];
+
+test.each([
+  ["claude", "failed", /denied every command.*npm test/s, claudeDenied(bash("a", "npm test"))],
+  ["claude", "completed", /Fixed.*Denied.*npm test/s, claudeDenied(bash("a", "npm test"), bash("b", "ls"))],
+  [
+    "claude",
+    "failed",
+    /Overloaded/,
+    [{ type: "result", subtype: "error_during_execution", errors: ["Overloaded"] }],
+  ],
+  [
+    "codex",
+    "failed",
+    /denied every command.*npm test/s,
+    [
+      {
+        type: "item.completed",
+        item: { id: "a", type: "command_execution", command: "npm test", status: "declined" },
+      },
+    ],
+  ],
+])("%s's task has %s with %s", async (format, status, words, events) => {
+  const run = await start(printing(...events));
+
+  await startWorker(["--once", "--format", format]).ended;
+
+  const task = await taskOf(run);
+  expect([task.status, task.failure?.message ?? task.summary]).toEqual([
+    status,
+    expect.stringMatching(words),
+  ]);
+});
+
 test("a worker that cannot work says why, and leaves the task for another", async () => {
   const run = await start("true");
   const args = ["worker", "--pool", "coding", "--", "cat"];

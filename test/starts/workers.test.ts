@@ -5,7 +5,7 @@ import { until } from "../support/wait.js";
 
 let product: TestProduct;
 const beats = new Set<NodeJS.Timeout>();
-const pools = ["plain", "race", "asking", "silent", "lost", "canceled", "given", "guarded", "paused"];
+const pools = ["plain", "race", "asking", "silent", "lost", "canceled", "given", "guarded", "paused", "able"];
 const initiator = () => product.slack.as("initiator");
 
 async function register(pool: string, name: string, capabilities: string[] = [], server = 0) {
@@ -43,7 +43,20 @@ const taskOf = async (run: string) => (await product.engine.read(run))!.tasks.ge
 beforeAll(async () => {
   product = await startTestProduct({
     workflows: Object.fromEntries(
-      pools.map((pool) => [pool, { tasks: { fix: { worker: { pool, prompt: "Fix the build." } } } }]),
+      pools.map((pool) => [
+        pool,
+        {
+          tasks: {
+            fix: {
+              worker: {
+                pool,
+                prompt: "Fix the build.",
+                requires: pool === "able" ? ["gpu", "linux"] : undefined,
+              },
+            },
+          },
+        },
+      ]),
     ),
     config: {
       workerPools: Object.fromEntries(pools.map((pool) => [pool, { groups: ["developers"] }])),
@@ -57,6 +70,31 @@ afterEach(() => {
   expect(product.slack.violations).toEqual([]);
 });
 afterAll(() => product.stop());
+
+test("a task waits for a worker that has its capabilities, and that no admin has drained", async () => {
+  const run = await product.start("able");
+  expect((await product.reaches(run, "queued")).waitingFor).toContain("with gpu, linux");
+  const [weak, able] = [
+    await register("able", "weak", ["gpu"]),
+    await register("able", "strong", ["Linux", "GPU"]),
+  ];
+  expect((await weak.post("/claims")).claim).toBeNull();
+  expect((await product.api(people.outsider, "POST", `/workers/${able.id}/drain`, { on: true })).status).toBe(
+    404,
+  );
+
+  const admin = product.slack.as("admin");
+  await admin.openHome();
+  await admin.click("Operations", "home");
+  await admin.waitForHome("strong");
+  await admin.click("Drain", "home", { near: "strong" });
+  await admin.waitForHome("Drained");
+  expect((await able.post("/claims")).claim).toBeNull();
+
+  await admin.click("Take tasks again", "home");
+  expect(await able.claim()).toMatchObject({ run });
+  await able.report("complete");
+});
 
 test("a worker claims a task, shows its progress and completes it, and repeated requests count once", async () => {
   const run = await product.start("plain");

@@ -1,14 +1,36 @@
 import type { KnownBlock } from "@slack/types";
 import { groupBy } from "es-toolkit/array";
 import { sumBy } from "es-toolkit/math";
-import { tokensOf } from "../../engine/rules/lookup.js";
+import { taskOf, tokensOf } from "../../engine/rules/lookup.js";
 import type { RunState, Step, Usage } from "../../engine/rules/state.js";
+import { allWorkIn } from "../../engine/rules/workers/work.js";
 import { dotted, lines, number, type Row, table } from "../layout.js";
 import { taskTitle } from "../tasks.js";
-import { context, count, dollars, section } from "../text.js";
+import { code, context, count, dollars, section } from "../text.js";
 
 export function usageBlocks(state: RunState): KnownBlock[] {
-  if (state.steps.size === 0) return [section("This run has not used a model.")];
+  const blocks = [...(state.steps.size > 0 ? modelBlocks(state) : []), ...workerBlocks(state)];
+  return blocks.length > 0 ? blocks : [section("This run has not used a model.")];
+}
+
+function workerBlocks(state: RunState): KnownBlock[] {
+  const rows = allWorkIn(state).flatMap((work): Row[] => {
+    const { tokens, cost } = work.facts ?? {};
+    const used = dotted(
+      tokens && count(tokens.input, "input token"),
+      tokens && count(tokens.output, "output token"),
+      cost !== undefined && dollars(cost),
+    );
+    return used ? [[lines(taskTitle(taskOf(state, work)), code(work.claim?.worker ?? "")), used]] : [];
+  });
+  if (rows.length === 0) return [];
+  return [
+    ...table(rows, ["Worker", "As it reported"]),
+    context("What a worker spends counts against no budget."),
+  ];
+}
+
+function modelBlocks(state: RunState): KnownBlock[] {
   const { settled, estimated } = state.usage;
   const byTask = groupBy([...state.steps.values()], ({ task = "" }) => task);
   const rows = Object.entries(byTask).map(([id, steps]): Row => {

@@ -4,12 +4,14 @@ import type { SignalRecord } from "../../engine/signals/records.js";
 import type { Health, WorkerRecord } from "../../engine/workers/records.js";
 import type { Held } from "../../engine/workers/workers.js";
 import { dotted, inWords, lines } from "../layout.js";
-import { code, codes, context, date, header, inline, mention, section } from "../text.js";
+import { button, code, codes, context, date, header, inline, mention, section } from "../text.js";
 
 interface WorkerRow extends Health {
   worker: WorkerRecord;
   held?: Held;
 }
+
+export const drainActions = { drain: "home.drain", undrain: "home.undrain" };
 
 const healthLabels = { online: "🟢 Online", stale: "🟡 Stale", offline: "⚪ Offline" };
 
@@ -18,15 +20,20 @@ export const healthLine = ({ health, seenAt }: Health): string =>
 
 function workerRow(row: WorkerRow): KnownBlock {
   const { worker, held } = row;
-  const doing =
-    held && !held.work.outcome
-      ? `${inWords(held.work.state)}: ${code(held.work.task ?? "")} of ${inline(held.state.workflow.name)} ${code(held.state.id)}`
-      : "No task";
+  const isBusy = held && !held.work.outcome;
+  const doing = isBusy
+    ? `${inWords(held.work.state)}: ${code(held.work.task ?? "")} of ${inline(held.state.workflow.name)} ${code(held.state.id)}`
+    : "No task";
   return section(
     lines(
       dotted(code(worker.name), `pool ${code(worker.pool)}`, mention(worker.user), healthLine(row)),
       dotted(doing, codes(worker.capabilities, 8, 40, " ")),
+      worker.isDraining &&
+        (isBusy ? "🚰 Draining: this is its last task." : "🚰 Drained: it is safe to stop."),
     ),
+    worker.isDraining
+      ? button("Take tasks again", drainActions.undrain, worker._id)
+      : button("Drain", drainActions.drain, worker._id),
   );
 }
 

@@ -19,6 +19,7 @@ import { type Links, type Message, notification } from "./message.js";
 import { requestCard, requestHeadline } from "./request.js";
 import { resultMessage } from "./result.js";
 import { shownInThread, uploadsOfCard } from "./shown.js";
+import { planBlocks, planProgress, toolUseBlocks } from "./worker.js";
 
 /** Without `part`, it is known by its place among its entry's messages. */
 type Content = Omit<Message, "key" | "place" | "heading"> & { part?: string };
@@ -120,6 +121,14 @@ function contentsOf(state: RunState, entry: Entry, links: Links, draft: string):
       return [notice(state, entry, links)];
     case "activity":
       return prose(entry.text, context(`🛠️ ${code(entry.worker)}`));
+    case "plan":
+      return [
+        { priority: "progress", text: `Plan: ${planProgress(entry.plan)}`, blocks: planBlocks(entry.plan) },
+      ];
+    case "tools": {
+      const text = notification(`Tools: ${entry.tools.map(({ title }) => title).join(", ")}`);
+      return [{ priority: "progress", text, blocks: toolUseBlocks(entry.tools) }];
+    }
     case "proposal":
       return [proposal(state, entry)];
     case "result":

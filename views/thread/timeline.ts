@@ -2,6 +2,7 @@ import { isCutShort } from "../../engine/queries/items.js";
 import { isFinal, topTasksOf } from "../../engine/rules/lookup.js";
 import { callPeopleOf } from "../../engine/rules/calls/call-people.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
+import { workOf } from "../../engine/rules/workers/work.js";
 import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { badgeOfTask, taskBadges } from "../status.js";
 import { taskViewOf } from "../tasks.js";
@@ -9,6 +10,7 @@ import { codes, count, inline, link, spaced } from "../text.js";
 import { peopleBehind } from "./calls.js";
 import type { Links } from "./message.js";
 import { firstFailureWithin, isPolling, tallyOf, titlesOf, workWithin } from "./parts.js";
+import { workerLink } from "./worker.js";
 
 const MAX_LINES = 40;
 /** Of the card's 11,000 characters. */
@@ -67,6 +69,7 @@ function taskLine(state: RunState, task: TaskState, links: Links): string {
     isCurrent && task.retries > 0 && `retry ${task.retries}`,
     state.test && call && (call.isMocked ? "mocked" : "real"),
     ...(call ? peopleBehind(callPeopleOf(call)) : []),
+    ...(workOf(state, task)?.facts?.links?.slice(0, 1).map(workerLink) ?? []),
     ...endRemarks(task),
   );
 }

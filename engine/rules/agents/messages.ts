@@ -6,11 +6,11 @@ import { attach } from "../files.js";
 import { agentTaskOf, MAIN, speakerOf } from "../lookup.js";
 import { type Actor, isAdmin, personOf } from "../people.js";
 import { ruleOf } from "../requests/kinds/index.js";
-import { replyToWorker, type Work } from "../requests/kinds/worker.js";
 import { closeRequest } from "../requests/requests.js";
 import type { MessageUse } from "../requests/rule.js";
-import type { Approval, Input, Request, Session } from "../state.js";
+import type { Approval, Input, Request, RequestOf, Session } from "../state.js";
 import { waitingFor } from "../status.js";
+import { replyToWorker } from "../workers/replies.js";
 import { consult, writeUnderCard } from "./consultation.js";
 import { objectionToText, passReply, tellSession } from "./replies.js";
 import { pointToStopped } from "./stop.js";
@@ -112,10 +112,21 @@ function route(
     return undefined;
   }
 
-  const work = open.find((request): request is Work => meaning(request) === "replies");
+  const listeners = open.filter((request): request is RequestOf<"worker"> => meaning(request) === "replies");
+  const work = listeners.find(({ question }) => question !== undefined) ?? listeners[0];
   if (work && input.from && input.text.trim()) {
-    const result = replyToWorker(decision, work, input.from, input.text);
-    return result.ok ? undefined : result.message;
+    // A worker that has asked nothing does not take the thread from an agent that is at work in it.
+    if (work.question !== undefined || !speaker.assignment) {
+      const result = replyToWorker(decision, work, input.from, input.text);
+      if (!result.ok) return result.message;
+      const hint = hintFor(open.filter(({ holder }) => holder.of === "worker"));
+      const notes = [
+        listeners.length > 1 && `Several workers listen here. This goes to the one on ${work.task}.`,
+        hint && `This goes to the agent, and not to the card that is open here. ${hint}`,
+        input.files && "A worker gets your words, and not your files.",
+      ];
+      return notes.filter(Boolean).join(" ") || undefined;
+    }
   }
 
   const approval = (speaker.assignment ? own : presences.length ? [] : open).find(

@@ -84,7 +84,14 @@ export interface RequestRule<Kind extends Request = Request> {
 export interface RequestKeys {
   /** `hasLooked` is set once the signals that were there before it have been tried. */
   signal?: { name: string; key: string; hasLooked?: true };
-  worker?: { pool: string; state: WorkerState; worker?: string; claim?: string };
+  worker?: {
+    pool: string;
+    state: WorkerState;
+    worker?: string;
+    claim?: string;
+    requires?: string[];
+    place?: string;
+  };
 }
 
 /** One thing that a person did with a request, or that became of their vote. */
@@ -104,7 +111,7 @@ export type MessageUse =
   | "accompanies"
   /** It shows that its writer is there, in whichever of the run's threads. */
   | "attends"
-  /** It goes to a worker that has asked. */
+  /** It goes to a worker that has asked, or that listens. */
   | "replies"
   | "consults";
 

@@ -2,6 +2,7 @@ import type { JsonObject } from "../../workflow/types.js";
 import type { Person } from "../people.js";
 import type { Shown } from "./shown.js";
 import type { TaskStatus } from "./task.js";
+import type { PlanItem, WorkerToolUse } from "./work.js";
 
 export type EntryContent =
   /** What the model wrote in a step. It exists, empty, from the step's start, to hold the stream's place. */
@@ -27,6 +28,9 @@ export type EntryContent =
   /** A line from the engine, in plain text, about something that `by` did if that is set. It ends in links to `threads`. */
   | { kind: "notice"; text: string; by?: Person; threads?: string[] }
   | { kind: "activity"; worker: string; text: string }
+  | { kind: "plan"; plan: PlanItem[] }
+  /** A worker's tool uses that came one after another. */
+  | { kind: "tools"; tools: WorkerToolUse[] }
   | { kind: "proposal"; workflow: string; inputs: JsonObject }
   | { kind: "result" };
 

@@ -5,6 +5,7 @@ import type { Question } from "./call.js";
 import type { Change } from "./task.js";
 import type { Input } from "./session.js";
 import type { Shown } from "./shown.js";
+import type { WorkerTerms } from "./work.js";
 
 /** What an `allow` reads at `path`, besides the arguments. Without `value`, there is nothing there. */
 export interface BoundValue {
@@ -106,33 +107,6 @@ export interface ApprovalTerms {
   remarks?: Input[];
 }
 
-export const workerStates = [
-  "queued",
-  "pending",
-  "active",
-  "awaiting_input",
-  "complete",
-  "error",
-  "stale",
-  "cancelled",
-] as const;
-export type WorkerState = (typeof workerStates)[number];
-
-export interface WorkerTerms {
-  kind: "worker";
-  pool: string;
-  prompt: string;
-  state: WorkerState;
-  claim?: { id: string; worker: string; by: Person; at: number; capabilities: string[] };
-  /** How many activities it has put in the thread. */
-  activities?: number;
-  question?: string;
-  /** Kept until the worker confirms that it has it. */
-  reply?: { id: string; from: Person; text: string };
-  /** What the worker says of itself: tokens, working folder, links, how to reopen the work. */
-  details?: JsonObject;
-}
-
 /** The comment that sends work back. */
 export interface Feedback {
   from: string;
@@ -201,6 +175,8 @@ export interface Outcome {
 /** What waits for a request's outcome. */
 export type Holder =
   | { of: "run" | "task" }
+  /** The worker that does the task, which waits for leave to act. */
+  | { of: "worker" }
   | { of: "call"; call: string }
   | { of: "session"; session: string }
   | { of: "use"; session: string; use: string };

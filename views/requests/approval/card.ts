@@ -63,7 +63,8 @@ export function wording(
     ...(smallPrint ? [context(smallPrint)] : []),
   ];
   // In the thread, the card stands under a heading with its task's title.
-  const subject = options.isInThread && !state.chat && approval.subject !== "plan" ? "" : title;
+  const hasOwnTitle = approval.subject === "plan" || approval.holder.of === "worker";
+  const subject = options.isInThread && !state.chat && !hasOwnTitle ? "" : title;
   const open = `${nounOf(approval)} needed${subject && `: ${subject}`}`;
   return { emoji: "✋", open, closed: subject, body, hasDeadline: true, namesAskers: true, verdict: "first" };
 }
@@ -86,9 +87,10 @@ function lossWarning(state: RunState, approval: Approval): KnownBlock[] {
   ];
 }
 
-function askerOf(state: RunState, { subject, task = "", askers: inChat }: Approval): string {
+function askerOf(state: RunState, { subject, holder, task = "", askers: inChat }: Approval): string {
   const isAgent = subject !== "task" && state.tasks.get(task)?.definition.kind === "agent";
-  return `Asked by ${isAgent ? "the agent, for " : ""}${inChat ? listOf(inChat.map(mention), 5) : askers(state)}`;
+  const proposer = holder.of === "worker" ? "the worker, for " : isAgent ? "the agent, for " : "";
+  return `Asked by ${proposer}${inChat ? listOf(inChat.map(mention), 5) : askers(state)}`;
 }
 
 /** If only they are named, they stay, and the card says that too few can decide. */

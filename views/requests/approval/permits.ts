@@ -19,6 +19,7 @@ import {
   sharedTerms,
 } from "../../thread/permit-groups.js";
 import { comment } from "../../thread/permit.js";
+import { exactly } from "../../thread/values.js";
 
 /** A list of up to this many is shown whole. */
 const SHORT_LIST = 10;
@@ -32,6 +33,7 @@ export function permitBlocks(
   max: number,
 ): KnownBlock[] {
   const { permits, outcome, subject, lapsedBy } = approval;
+  if (approval.holder.of === "worker") return workerBlocks(approval, excerpt);
   const groups = groupsOf(permits);
   const blocks: KnownBlock[] = [];
   const past = outcome?.kind === "approved" && !lapsedBy ? "*Allowed to run*" : "*Was proposed*";
@@ -51,6 +53,14 @@ export function permitBlocks(
   if (shown === groups.length) return blocks;
   excerpt.isCut = true;
   return [...blocks, section(restLines(groups.slice(shown)))];
+}
+
+/** A worker's action has no tool of the config, and so no risk that could be named. */
+function workerBlocks({ permits, outcome }: Approval, excerpt: Excerpt): KnownBlock[] {
+  return [
+    ...permits.flatMap(({ args }) => (Object.keys(args).length > 0 ? excerpt.exact(exactly(args)) : [])),
+    ...(outcome ? [] : [context("If approved, the worker does this once, on its own machine.")]),
+  ];
 }
 
 function termBlocks(group: PermitGroup, excerpt: Excerpt, share: number): KnownBlock[] {

@@ -42,7 +42,11 @@ export const approval: RequestRule<Approval> = {
     const mayDecide = !hasVoted(request, actor) && isEligible(state, request, actor);
     return !request.outcome && (mayDecide || (isUnderstaffed(request) && isAdmin(actor)));
   },
-  shownCalls: (_state, { permits }) => permits,
+  // A worker's edit is shown as a diff, which is as much a part of what is approved as its arguments.
+  shownCalls: (_state, { permits, holder, shown: [edit] = [] }) =>
+    holder.of === "worker" && edit?.kind === "diff"
+      ? permits.map(({ tool, args }) => ({ tool, args: { input: args, diff: edit.text } }))
+      : permits,
   history: historyOf,
   undoing: ({ lapsedBy, lapsedAt: at = 0 }) =>
     lapsedBy && {
