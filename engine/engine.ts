@@ -1,6 +1,5 @@
 // The engine as Slack, the API, the CLI and the jobs use it.
 import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
 import { noop, withTimeout } from "es-toolkit";
 import type { Logger } from "pino";
 import type { Config } from "./config.js";
@@ -16,7 +15,7 @@ import {
 } from "./rules/commands.js";
 import type { Commit } from "./rules/events.js";
 import type { Actor } from "./rules/people.js";
-import { eligibleAmong } from "./rules/requests/votes.js";
+import { newStaffing } from "./rules/requests/staffing.js";
 import type { RunState } from "./rules/state.js";
 import { act, asPeople, unknownPerson } from "./runtime/acting.js";
 import type { Executors } from "./runtime/effects.js";
@@ -191,15 +190,16 @@ export class Engine {
     for (const approval of approvals) {
       for (let who: People | undefined = approval.who; who;) {
         const candidates = await this.directory.members(who);
-        const isKnown =
-          state &&
-          who === approval.who &&
-          isDeepStrictEqual(eligibleAmong(state, approval, candidates), approval.eligible);
-        if (isKnown) break;
+        const groups = who.groups.map((group) => group.toLowerCase());
+        const listed = Object.entries(this.config.groups).flatMap(([name, users]) =>
+          groups.includes(name.toLowerCase()) ? users : [],
+        );
+        if (state && who === approval.who && !newStaffing(state, approval, candidates, listed)) break;
         const result: Result = await this.runtime.writer.submit(run, {
           type: "count_approvers",
           request: approval.id,
           candidates,
+          listed,
           confirmed: { who, others: [] },
         });
         who = result.ok ? undefined : result.needs?.who;

@@ -28,6 +28,16 @@ export const escape = (text: string): string =>
 export const inline = (text: string, max = 200): string =>
   truncate(escape(oneLine(text)), max).replace(/&\w*…$/, "…");
 
+const lookAlikes: Record<string, string> = { "*": "∗", _: "ˍ", "~": "∼", "`": "ˋ" };
+
+/** Like `inline`, for a comment that is a literal quote elsewhere. Slack has no escape for its marks of style. */
+export const unstyled = (text: string, max?: number): string =>
+  inline(text, max).replace(/[*_~`]/g, (mark: string, at: number, line: string) => {
+    const isPaired = line.indexOf(mark) !== line.lastIndexOf(mark);
+    const isInWord = /^[\p{L}\p{N}]_[\p{L}\p{N}]$/u.test(line.slice(at - 1, at + 2));
+    return isPaired && !isInWord ? (lookAlikes[mark] ?? mark) : mark;
+  });
+
 export const code = (text: string, max = 200): string =>
   `\`${inline(text.replaceAll("`", "ˋ"), max) || " "}\``;
 

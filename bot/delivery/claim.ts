@@ -1,3 +1,4 @@
+import { deadlineIfSeenAt } from "../../engine/rules/requests/expiry.js";
 import { ruleOf } from "../../engine/rules/requests/kinds/index.js";
 import type { RunState, Source } from "../../engine/rules/state.js";
 import type { Claim } from "./slack/fairness.js";
@@ -11,6 +12,7 @@ export const isByHand = ({ source }: RunState): boolean => startsByHand.includes
 export function claimOf(state: RunState): Claim {
   let deadline = Infinity;
   for (const request of state.openRequests)
-    if (ruleOf(request).audience === "person") deadline = Math.min(deadline, request.deadline ?? Infinity);
+    if (ruleOf(request).audience === "person")
+      deadline = Math.min(deadline, deadlineIfSeenAt(request, request.openedAt) ?? Infinity);
   return { initiator: state.initiator.id, isByHand: isByHand(state), deadline };
 }

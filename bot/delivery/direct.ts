@@ -3,19 +3,24 @@ import type { Engine } from "../../engine/engine.js";
 import { maySeeRequests } from "../../engine/rules/access.js";
 import { known, MAIN } from "../../engine/rules/lookup.js";
 import { holdersOf } from "../../engine/rules/people.js";
+import { isUnseen } from "../../engine/rules/requests/expiry.js";
 import { awaits } from "../../engine/rules/requests/rights.js";
-import type { Entry, RunState } from "../../engine/rules/state.js";
+import type { Approval, Entry, RunState } from "../../engine/rules/state.js";
+import { reviewsDue } from "../../views/requests/approval/notices.js";
 import {
   concernsAdmins,
+  directKey,
   endNotices,
   hasFailedCleanUp,
   problemNotice,
   requestNotices,
 } from "../../views/thread/direct.js";
 import type { Links, Message } from "../../views/thread/message.js";
+import type { Asked } from "../../views/thread/review-notice.js";
 import type { SlackDirectory } from "../directory/directory.js";
 import type { Exposure } from "./channel/status.js";
 import type { RunParts } from "./parts.js";
+import { SeenApprovals } from "./seen.js";
 
 const closures: Record<string, string> = {
   is_archived: "The run's channel was archived",
@@ -37,18 +42,23 @@ export class DirectMessages {
   private readonly told = new Map<string, Set<string>>();
   /** The requests whose messages are yet to be drawn. */
   private readonly changed = new Set<string>();
+  /** For each approval with many approvers, the keys of the short notices that are due. */
+  private readonly reviews = new Map<string, Set<string>>();
+  private readonly seen: SeenApprovals;
 
   constructor(
     private readonly engine: Engine,
     private readonly directory: SlackDirectory,
     private readonly run: RunParts,
   ) {
-    for (const post of run.posts.byKey.values()) this.noteTold(post);
+    for (const post of run.posts.byKey.values()) if (!post.isSealed) this.noteTold(post);
+    this.seen = new SeenApprovals(engine, run);
   }
 
   draw(state: RunState, changed: Entry[], links: Links): void {
     const { channel, messages, posts } = this.run;
     const { status, record } = channel;
+    this.seen.follow(state);
     for (const entry of changed) if (entry.kind === "request") this.changed.add(entry.request);
     messages.want(problemsOf(this.run, state).map(([topic, text]) => problemNotice(state, topic, text)));
     if (status.is === "exposed") {
@@ -78,6 +88,25 @@ export class DirectMessages {
     });
   }
 
+  private sendReviews(state: RunState, approval: Approval): void {
+    const { run } = this;
+    const keys = new Set<string>();
+    this.reviews.set(approval.id, keys);
+    for (const { user, topic, copy, isReminder } of reviewsDue(state, approval)) {
+      // They were asked while the approvers were still few.
+      if (!isReminder && run.messages.has(directKey(approval, copy, user))) continue;
+      const key = directKey(approval, topic, user);
+      keys.add(key);
+      if (run.posts.byKey.get(key)?.ts) continue;
+      const asked = (): Asked | undefined =>
+        this.reviews.get(approval.id)?.has(key) ? { state, approval, isReminder } : undefined;
+      run.background.start(key, async () => {
+        await run.notices.send({ run, key, user, asked });
+        if (isUnseen(approval) && run.posts.byKey.has(key)) run.redraw();
+      });
+    }
+  }
+
   private noteTold({ request, user }: { request?: string; user?: string }): void {
     if (request && user) this.told.set(request, (this.told.get(request) ?? new Set<string>()).add(user));
   }
@@ -91,6 +120,7 @@ export class DirectMessages {
     const state = await this.engine.read(this.run.id);
     if (!state) return [];
     const request = known(state.requests, id);
+    if (request.kind === "approval") this.sendReviews(state, request);
     const candidates =
       request.kind === "form" && !request.outcome ? await directory.members(request.who) : [];
     const told = [...(this.told.get(id) ?? [])];

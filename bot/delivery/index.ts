@@ -5,6 +5,7 @@ import { codeOf, explain, isTokenFault } from "../errors.js";
 import { ChannelStore } from "./channel/store.js";
 import type { DeliveryOptions } from "./parts.js";
 import { permalinkOf } from "./posts/post.js";
+import { ReviewNotices } from "./posts/review-notices.js";
 import { PostStore } from "./posts/store.js";
 import { Sender } from "./sender.js";
 import { SlackGateway } from "./slack/gateway.js";
@@ -41,8 +42,8 @@ export class Delivery {
     return this.background.stop();
   }
 
-  async permalink(run: string): Promise<string | undefined> {
-    const root = await this.posts.rootOf(run, MAIN);
+  async permalink(run: string, session = MAIN): Promise<string | undefined> {
+    const root = await this.posts.rootOf(run, session);
     return root && permalinkOf((await this.options.slack.identity()).url, root);
   }
 
@@ -82,6 +83,7 @@ export class Delivery {
       ...this.options,
       posts: this.posts,
       channels: this.channels,
+      notices: new ReviewNotices(this.options.logger),
       checkPeriod: processTimeout * 4,
       report: this.report,
       gatewayUntil: (signal) => new SlackGateway(slack, this.limiter, this.lease, signal),

@@ -15,6 +15,7 @@ import { RunChannel } from "./channel/run-channel.js";
 import type { ChannelStore } from "./channel/store.js";
 import { MessageSync } from "./posts/message-sync.js";
 import { Posting } from "./posts/posting.js";
+import type { ReviewNotices } from "./posts/review-notices.js";
 import type { PostStore, RunPosts } from "./posts/store.js";
 import type { SlackGateway } from "./slack/gateway.js";
 import type { RateLimits } from "./slack/rate-limiter.js";
@@ -45,6 +46,7 @@ export interface DeliveryOptions {
 export interface SharedParts extends DeliveryOptions {
   posts: PostStore;
   channels: ChannelStore;
+  notices: ReviewNotices;
   /** How often people and channels are compared with Slack, in case an event was missed. */
   checkPeriod: number;
   report: (error: unknown) => void;
@@ -60,6 +62,8 @@ export interface RunParts {
   channel: RunChannel;
   members: ChannelMembers;
   messages: MessageSync;
+  notices: ReviewNotices;
+  redraw: () => void;
 }
 
 /** `redraw` is called when Slack has changed in a way that the run's messages may show. */
@@ -69,12 +73,12 @@ export async function loadRun(
   background: Background,
   redraw: () => void,
 ): Promise<RunParts> {
-  const { engine, blobs, channels, logger } = shared;
+  const { engine, blobs, channels, notices, logger } = shared;
   const [record, posts] = await Promise.all([channels.load(id), shared.posts.load(id)]);
   const gateway = shared.gatewayUntil(background.signal);
   const posting = new Posting(engine, blobs, gateway, background, posts);
   const channel = new RunChannel(channels, gateway, posts, background.clock, record);
   const members = new ChannelMembers(engine, gateway, channel, redraw);
   const messages = new MessageSync(gateway, background, posts, posting, channel, logger, redraw);
-  return { id, background, gateway, posts, posting, channel, members, messages };
+  return { id, background, gateway, posts, posting, channel, members, messages, notices, redraw };
 }

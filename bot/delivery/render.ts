@@ -1,5 +1,6 @@
 // Turns a run's state into the messages of its threads. Pure.
 import { partition } from "es-toolkit/array";
+import { isUnseen } from "../../engine/rules/requests/expiry.js";
 import type { Entry, RunState } from "../../engine/rules/state.js";
 import { workingLine } from "../../views/thread/chat.js";
 import { discardedPart, entryMessages, partKey } from "../../views/thread/entries.js";
@@ -10,11 +11,12 @@ export function changedEntries(state: RunState, since: number): Entry[] {
   return [...state.entries.values()].filter((entry) => entry.changed > since || dependsOnMore(state, entry));
 }
 
-/** Whether it shows what changes apart from it: a partial reply, a link to another thread, or a call settled after the end. */
+/** Whether it shows what changes apart from it: a partial reply, a link, a deadline yet to be set, or a call settled after the end. */
 function dependsOnMore(state: RunState, entry: Entry): boolean {
   if (entry.kind === "reply") return entry.state === "writing";
   if (entry.kind === "result") return true;
   const request = entry.kind === "request" ? state.requests.get(entry.request) : undefined;
+  if (request && isUnseen(request)) return true;
   return request?.kind === "approval" && request.consultation !== undefined && !request.outcome;
 }
 

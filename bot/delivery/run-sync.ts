@@ -13,6 +13,7 @@ import { permalinkOf } from "./posts/post.js";
 import { isWorthAnEdit } from "./queue.js";
 import { recipientOf } from "./recipient.js";
 import { changedEntries, type PartialReply, renderChat, renderEntry } from "./render.js";
+import { postingTimeOf } from "./seen.js";
 
 type Loaded = RunParts & { direct: DirectMessages };
 
@@ -205,7 +206,8 @@ export class RunSync {
       await channel.update({ queued: { number, at: this.shared.clock.now() } });
   }
 
-  private async linksOf({ gateway, posts }: RunParts, state: RunState): Promise<Links> {
+  private async linksOf(run: RunParts, state: RunState): Promise<Links> {
+    const { gateway, posts } = run;
     const { url } = await gateway.slack.identity();
     // Each name is asked for once. Someone whom Slack does not name goes by their id, so that no card waits for them.
     const unknown = peopleInFields(state).filter((id) => !this.names.has(id));
@@ -221,6 +223,7 @@ export class RunSync {
       thread: (session) => permalinkOf(url, posts.rootOf(session)),
       task: (id) => permalinkOf(url, posts.firstOfTask.get(id)),
       names: this.names,
+      postingTime: (request) => postingTimeOf(run, request),
     };
   }
 }

@@ -1,6 +1,6 @@
 import type { KnownBlock, ModalView } from "@slack/types";
 import { activityOf } from "../../engine/queries/activity.js";
-import { mayOpenThread } from "../../engine/rules/access.js";
+import { mayOpenThread } from "../../engine/rules/requests/rights.js";
 import { firstRunOf } from "../../engine/rules/lookup.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { activityBlocks, invocationBlocks } from "../../views/details/calls.js";

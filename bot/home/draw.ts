@@ -1,6 +1,7 @@
 import type { HomeView, KnownBlock } from "@slack/types";
 import { designSession } from "../../engine/design/workflow.js";
-import { mayOpenThread, mayStart } from "../../engine/rules/access.js";
+import { mayStart } from "../../engine/rules/access.js";
+import { mayOpenThread } from "../../engine/rules/requests/rights.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
 import type { RunRecord } from "../../engine/store/records.js";
 import { inboxBlocks } from "../../views/home/inbox.js";

@@ -24,6 +24,7 @@ import {
 } from "./incoming.js";
 import { readMessage } from "./read.js";
 import { takePost } from "./watched.js";
+import { withThreadLink } from "./thread-links.js";
 
 /** How long a reply waits for its thread to go on record. It leaves time to store the reply within the 3 s that Slack allows. */
 const THREAD_WAIT = 1500;
@@ -120,7 +121,8 @@ export class MessageIntake {
       isAddressed: message.isAddressed,
       attachments,
     } as const;
-    return this.services.engine.act(run, message.user, action, message.id);
+    const { services } = this;
+    return withThreadLink(services, run, await services.engine.act(run, message.user, action, message.id));
   }
 
   /** Undefined if no workflow answers mentions there. */

@@ -2,7 +2,7 @@ import type { ModalView } from "@slack/types";
 import { maySeeRequests, mayTalk, noSuchRun } from "../../engine/rules/access.js";
 import { type Answer, type Refusal, refuse } from "../../engine/rules/commands.js";
 import { mayAnswer } from "../../engine/rules/requests/rights.js";
-import type { Request, RunState } from "../../engine/rules/state.js";
+import type { Request } from "../../engine/rules/state.js";
 import { parseJson } from "../../engine/workflow/json-text.js";
 import {
   anyRequestAction,
@@ -18,13 +18,16 @@ import {
   SHOW_ALL,
   showAllModal,
 } from "../../views/modals/request.js";
+import { REVIEW } from "../../views/modals/review.js";
 import { viewOf } from "../../views/requests/index.js";
+import type { Reader } from "../../views/requests/view.js";
 import { literal, quote } from "../../views/text.js";
 import { answerTypeOf } from "../../views/thread/request-buttons.js";
 import { actorOf, type Click, type Interaction, type Submission, submitted } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
 import { uploadsIn } from "../messages/attachments.js";
 import { afterCommit, asPage, inDialog, type Outcome, withNote } from "../reply.js";
+import { listenForReviews, reviewAfter } from "./review.js";
 
 const unknownButton = refuse(
   "invalid",
@@ -55,13 +58,21 @@ export function listenForRequests(listeners: Listeners): void {
     if (click.card) delivery.clicked(click.card);
     if (action === "show_all")
       return (click.dialog?.callback_id === SHOW_ALL ? asPage : inDialog)(() => showAll(click, target));
-    if (mayOpenDialog(action)) return inDialog(() => openDialog(click, { ...target, action }));
+    const isInReview = click.dialog?.callback_id === REVIEW || undefined;
+    if (mayOpenDialog(action)) return inDialog(() => openDialog(click, { ...target, action, isInReview }));
     if (action === "choice") return afterCommit(() => choose(click, target));
     const answer: Answer = action === "values" ? { type: action, values: {} } : { type: action };
+    if (isInReview)
+      return afterCommit(async () => reviewAfter(click, target, await give(click, target, answer)));
     return afterCommit(() => give(click, target, answer, recordedIn(click)));
   });
 
-  listeners.onSubmit(ANSWER_FORM, async (submission) => withTyped(submission, await submit(submission)));
+  listeners.onSubmit(ANSWER_FORM, async (submission) => {
+    const ticket = parseJson(submission.metadata) as AnswerTicket;
+    const outcome = withTyped(submission, await submit(submission, ticket));
+    return ticket.isInReview ? reviewAfter(submission, ticket, outcome) : outcome;
+  });
+  listenForReviews(listeners);
 
   for (const type of ["cancel", "stop"] as const) {
     listeners.onClick(runActionId(type), (click) => {
@@ -93,7 +104,7 @@ async function give(
 async function findAnswerable(
   interaction: Interaction,
   ticket: AnswerTicket,
-): Promise<{ state: RunState; request: Request } | Refusal> {
+): Promise<(Reader & { request: Request }) | Refusal> {
   const { engine, directory } = interaction.services;
   const [state, known] = await Promise.all([engine.read(ticket.run), actorOf(interaction)]);
   const request = state?.requests.get(ticket.request ?? "");
@@ -103,13 +114,13 @@ async function findAnswerable(
   // They may have joined the group a moment ago.
   const actor = (isRefused && (await directory.actor(interaction.user, request.who))) || known;
   const maySee = maySeeRequests(state, actor) || mayTalk(state, actor);
-  return mayAnswer(state, request, actor, type) ?? (maySee ? { state, request } : noSuchRun);
+  return mayAnswer(state, request, actor, type) ?? (maySee ? { state, request, actor } : noSuchRun);
 }
 
 async function openDialog(click: Click, ticket: AnswerTicket): Promise<ModalView | Outcome> {
   const found = await findAnswerable(click, ticket);
   if ("ok" in found) return found;
-  const dialog = viewOf(found.request).dialog?.(found.request, ticket.action, ticket.index ?? 0);
+  const dialog = viewOf(found.request).dialog?.(found.request, ticket.action, ticket.index ?? 0, found);
   if (dialog) return answerModal(found.state, dialog, ticket);
   return ticket.action === "happened"
     ? give(click, ticket, { type: "happened" }, recordedIn(click))
@@ -123,11 +134,10 @@ async function choose(click: Click, target: Target): Promise<Outcome> {
   return text === undefined ? unknownButton : give(click, target, { type: "text", text }, recordedIn(click));
 }
 
-async function submit(submission: Submission): Promise<Outcome> {
-  const ticket = parseJson(submission.metadata) as AnswerTicket;
+async function submit(submission: Submission, ticket: AnswerTicket): Promise<Outcome> {
   const found = await findAnswerable(submission, ticket);
   if ("ok" in found) return found;
-  const dialog = viewOf(found.request).dialog?.(found.request, ticket.action, ticket.index ?? 0);
+  const dialog = viewOf(found.request).dialog?.(found.request, ticket.action, ticket.index ?? 0, found);
   if (!dialog) return unknownButton;
   const form = submitted(submission, dialog.schema, dialog.bounds);
   const answer = form.ok ? dialog.answerOf(form.values) : form;

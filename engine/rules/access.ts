@@ -23,7 +23,7 @@ export const isInitiator = (state: RunState, actor: Actor): boolean => actor.id 
 export const isParticipant = (state: RunState, actor: Actor): boolean => holdsAny(actor, state.participants);
 
 /** A direct message is its writer's alone. Those who are asked to decide in it see only their requests. */
-const isShutOut = (state: RunState, actor: Actor): boolean =>
+export const isShutOut = (state: RunState, actor: Actor): boolean =>
   state.chat?.isDirect === true && !isInitiator(state, actor);
 
 export const maySeeRequests = (state: RunState, actor: Actor): boolean =>
@@ -31,11 +31,6 @@ export const maySeeRequests = (state: RunState, actor: Actor): boolean =>
 
 export const mayRead = (state: RunState, actor: Actor): boolean =>
   isAdmin(actor) || (isParticipant(state, actor) && !isShutOut(state, actor));
-
-/** Whether the run's thread is in a channel that this reader is let into. */
-export const mayOpenThread = (state: RunState, actor: Actor): boolean =>
-  !isShutOut(state, actor) &&
-  (state.audience === "channel" || isParticipant(state, actor) || state.watchers.has(actor.id));
 
 export const asksInitiator = (state: RunState, { who }: Request): boolean =>
   who.users.join() === state.initiator.id && who.groups.length === 0;

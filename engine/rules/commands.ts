@@ -166,8 +166,10 @@ export type Notice =
   | { type: "tick" }
   | { type: "placed"; channel: string }
   | { type: "unplaceable"; reason: string }
-  /** `candidates` are the people whom the request names at present. */
-  | { type: "count_approvers"; request: string; candidates: Actor[] }
+  /** `candidates` are the people whom the request names at present, and `listed` those whom the config puts in its groups. */
+  | { type: "count_approvers"; request: string; candidates: Actor[]; listed?: string[] }
+  /** An approver could see the request from `at` on. */
+  | { type: "seen"; request: string; at: number }
   | LookedUp
   | { type: "fetched"; name: string; blob?: Blob; error?: string }
   /** A plain line for the thread, such as that someone was removed from the channel. */

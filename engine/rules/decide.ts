@@ -17,8 +17,9 @@ import { takeLockNotice } from "./locks/taking.js";
 import { taskOf } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
+import { takeSeen } from "./requests/expiry.js";
 import { withdrawRequests } from "./requests/requests.js";
-import { countApprovers } from "./requests/votes.js";
+import { countApprovers } from "./requests/staffing.js";
 import type { RunState } from "./state.js";
 import { lookUpForCheck } from "./tasks/check.js";
 import { windDown } from "./tasks/cutting-short.js";
@@ -108,6 +109,8 @@ function take(decision: Decision, command: Command): Result {
       return markWorkerSilent(decision, command.request, command.claim);
     case "count_approvers":
       return countApprovers(decision, command);
+    case "seen":
+      return takeSeen(decision, command);
     case "looked_up":
       if (!decision.state.lookups.has(keyOf(command.lookup)))
         decision.emit({ type: "run_looked_up", lookup: command.lookup, found: command.found });

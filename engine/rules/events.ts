@@ -72,7 +72,9 @@ export type RequestEvent =
       | { type: "request_reminded" }
       /** Someone wrote under an approval's card, or in its consultation. */
       | { type: "request_discussed"; input: State.Input }
-      | { type: "request_staffed"; eligible: string[] }
+      | { type: "request_staffed"; eligible: string[]; shortage?: string[] }
+      /** A call's approval was posted, so its time runs. */
+      | { type: "request_seen"; deadline: number }
       /** Null removes a field. */
       | { type: "request_worked"; change: WorkerChange; activity?: string }
     ));

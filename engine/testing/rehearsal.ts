@@ -6,6 +6,7 @@ import { noUsage } from "../rules/evolve/run.js";
 import type { Facts, Wanted } from "../rules/facts.js";
 import { wantedLocks } from "../rules/locks/holding.js";
 import { taskOf } from "../rules/lookup.js";
+import { isUnseen } from "../rules/requests/expiry.js";
 import { ruleOf } from "../rules/requests/kinds/index.js";
 import { personOf } from "../rules/people.js";
 import { begin } from "../rules/start.js";
@@ -222,6 +223,8 @@ export class Rehearsal {
   }
 
   private nextReport(): Command | undefined {
+    const unseen = [...this.state.openRequests].find(isUnseen);
+    if (unseen) return { type: "seen", request: unseen.id, at: this.now };
     const lookups = [...this.wanted.values()].filter((want): want is Lookup =>
       ["person", "file", "url"].includes(want.kind),
     );

@@ -1,10 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { acceptMessageBlocks } from "../../playground/blocks/check.js";
 import { labelsOf, textOf } from "../../playground/index.js";
+import { decisionBlocks } from "../../views/details/decisions.js";
 import { requestCard } from "../../views/thread/request.js";
 import { runCard } from "../../views/thread/run-card.js";
 import { showAllPages } from "../../views/thread/show-all.js";
-import { admin, call, World } from "../rules/world.js";
+import { admin, approver, call, review, World } from "../rules/world.js";
 
 const initiator = { id: "U0INITIATOR", name: "Initiator" };
 const hostile = `<!channel> <@U0OUTSIDER> [bank](https://example.com) ${"&<>語\n".repeat(5000)}THE-END`;
@@ -116,6 +117,14 @@ describe.each(cases.map(([terms, labels]) => ({ ...terms, labels }) as any))(
     });
   },
 );
+
+test("a comment's marks of style stay marks, on the card and under Decisions", () => {
+  const world = new World({ tasks: { review: review({ quorum: 2 }) } });
+  world.answer(approver, { type: "approve", comment: "*only* _today_, for my_db" });
+
+  for (const blocks of [requestCard(world.state, world.open[0]), decisionBlocks(world.state)])
+    expect(JSON.stringify(blocks)).toContain("“∗only∗ ˍtodayˍ, for my_db”");
+});
 
 test("a run that is canceled while its write is on the way says what it waits for", () => {
   const world = new World({ tasks: { work: call("apply", { target: "a" }) } });

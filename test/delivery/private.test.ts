@@ -83,7 +83,10 @@ test("the channel and the direct messages follow the approver group, and a stall
   await slack.setGroup("sre", ["approver"]);
   await product.reaches(run, "awaiting_approval");
   await holds(people.initiator, people.approver);
-  await until(() => labelsOf(copy).includes("Approve") && labelsOf(alert).length === 0);
+  await until(
+    () => labelsOf(directTo("approver")[1] ?? {}).includes("Approve") && labelsOf(alert).length === 0,
+  );
+  await until(() => textOf(copy).includes("asked again"));
 });
 
 test("a second approval by the same people reaches them too", async () => {

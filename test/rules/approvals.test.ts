@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { mayRead } from "../../engine/rules/access.js";
 import type { Approval } from "../../engine/rules/state.js";
+import { waitingFor } from "../../engine/rules/status.js";
 import {
   admin,
   agent,
@@ -112,6 +113,36 @@ test("too few eligible people stall the run until that is mended", () => {
   expect(world.status).toBe("stalled");
   world.send({ type: "count_approvers", request: "q1", candidates: [approver, second] });
   expect(world.status).toBe("awaiting_approval");
+});
+
+test.each([
+  [{}, initiator, "initiator started the run, and so has no vote"],
+  [{}, second, "second is whom the run was started for, and so has no vote"],
+  [{ exclude: { users: [approver.id] } }, approver, "approver is excluded by the workflow"],
+  [{}, member, "member lacks the approver role"],
+  [{}, undefined, "the group sre has nobody whom Slack knows"],
+])("a stall for want of approvers names its cause and the group: %#", (policy, only, cause) => {
+  const world = new World(gated(policy), { origin: { onBehalfOf: { id: second.id, name: second.name } } });
+  world.send({ type: "count_approvers", request: "q1", candidates: only ? [only] : [] });
+  expect(waitingFor(world.state)).toContain(
+    `(0 of the 1 needed): ${cause}. An admin can reassign it, or add approvers to the group sre.`,
+  );
+});
+
+test("a call's approval has its whole time from when it could be seen, however late, and only once", () => {
+  const world = new World({ tasks: { work: agent({ tools: ["ops.apply"], approval: sre }) } });
+  world.postsCards = false;
+  world.reply(use("ops__apply", { target: "db" }));
+  world.crash(3600_000);
+  expect(world.status).toBe("awaiting_approval");
+
+  const at = world.now;
+  world.send({ type: "seen", request: "q1", at });
+  world.crash(299_999);
+  world.send({ type: "seen", request: "q1", at: world.now });
+  expect(card(world).deadline).toBe(at + 300_000);
+  world.pass(1);
+  expect(world.state.requests.get("q1").outcome).toEqual({ kind: "expired" });
 });
 
 test("it reminds, escalates and expires in turn", () => {

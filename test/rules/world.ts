@@ -7,6 +7,7 @@ import { fold } from "../../engine/rules/evolve.js";
 import type { Facts } from "../../engine/rules/facts.js";
 import { stepOrderOf } from "../../engine/rules/orders.js";
 import type { Actor } from "../../engine/rules/people.js";
+import { isUnseen } from "../../engine/rules/requests/expiry.js";
 import { begin } from "../../engine/rules/start.js";
 import type {
   Call,
@@ -105,6 +106,8 @@ export class World {
   now = Date.UTC(2027, 0, 4, 9);
   boot = 1;
   playsMocks = true;
+  /** Whether each card is posted as soon as its request opens. */
+  postsCards = true;
   overrides: Partial<Facts> = {};
 
   constructor(
@@ -307,6 +310,8 @@ export class World {
       this.sent.push({ task: started.task, tool: started.tool, args: started.args });
       this.sentInto.push({ call: started, session: event.serverSession });
     }
+    const unseen = this.postsCards && this.open.find(isUnseen);
+    if (unseen) this.send({ type: "seen", request: unseen.id, at: this.now });
     if (this.playsMocks) for (const [, notice] of playTestRun(this.state, events)) this.send(notice);
   }
 }

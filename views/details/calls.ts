@@ -4,7 +4,7 @@ import type { Invocation } from "../../engine/store/invocation.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { badge, riskBadges } from "../status.js";
-import { code, context, date, inline, listOf, MAX_NAMES, mention, section } from "../text.js";
+import { code, context, date, inline, listOf, MAX_NAMES, mention, section, unstyled } from "../text.js";
 import { peopleBehind } from "../thread/calls.js";
 
 export function activityBlocks(activity: Activity[]): KnownBlock[] {
@@ -43,7 +43,7 @@ export function invocationBlocks(state: RunState, invocations: Invocation[]): Kn
         : dotted("*Allowed*", inWords(call.outcome), call.attempts > 1 && `${call.attempts} attempts`),
       call.certificate && `Certificate ${code(call.certificate.id)}, ${authorityOf(call.certificate)}`,
       ...peopleBehind(call),
-      !call.certificate && call.reason !== null && inline(call.reason, 300),
+      !call.certificate && call.reason !== null && unstyled(call.reason, 300),
     ),
   ]);
   return [...table(rows, ["Tool", "Decision"]), ...note];

@@ -3,7 +3,7 @@ import { type DecisionStep, decisionsOf } from "../../engine/queries/decisions.j
 import type { Request, RunState } from "../../engine/rules/state.js";
 import { dotted, inWords, lines, type Row, table } from "../layout.js";
 import { taskTitle } from "../tasks.js";
-import { code, date, inline, listOf, MAX_NAMES, mention, section } from "../text.js";
+import { code, date, listOf, MAX_NAMES, mention, section, unstyled } from "../text.js";
 import { verdictOf } from "../thread/request.js";
 
 export function decisionBlocks(state: RunState): KnownBlock[] {
@@ -15,7 +15,7 @@ export function decisionBlocks(state: RunState): KnownBlock[] {
         `*${task ? taskTitle(task) : "The run"}*`,
         dotted(`${inWords(request.kind)} ${code(request.id)}`, call && code(call.tool, 80)),
       ),
-      lines(stepLine(request, step), date(step.at), step.comment && `“${inline(step.comment, 300)}”`),
+      lines(stepLine(request, step), date(step.at), step.comment && `“${unstyled(step.comment, 300)}”`),
     ];
   });
   return rows.length > 0 ? table(rows, ["Request", "Decision"]) : [section("Nothing has been decided.")];

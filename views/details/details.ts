@@ -1,5 +1,6 @@
 import type { Button, ConfirmationDialog, KnownBlock, ModalView } from "@slack/types";
-import { mayManage, mayOpenThread } from "../../engine/rules/access.js";
+import { mayManage } from "../../engine/rules/access.js";
+import { mayOpenThread } from "../../engine/rules/requests/rights.js";
 import { known } from "../../engine/rules/lookup.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
 import type { Call, RunState } from "../../engine/rules/state.js";

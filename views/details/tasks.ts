@@ -7,7 +7,19 @@ import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
 import { badge, taskBadges } from "../status.js";
 import { taskTitle, taskViewOf, toolsWithin } from "../tasks.js";
-import { actions, button, code, codes, context, count, inline, listOf, paragraph, section } from "../text.js";
+import {
+  actions,
+  button,
+  code,
+  codes,
+  context,
+  count,
+  inline,
+  listOf,
+  paragraph,
+  section,
+  unstyled,
+} from "../text.js";
 import { isPolling, tallyOf } from "../thread/parts.js";
 import { detailsActions } from "./details.js";
 
@@ -60,7 +72,7 @@ function progressOf(task: TaskState): string {
     tallyOf(task),
     misses > 0 && `${count(misses, "try", "tries")} did not meet its condition`,
     isPolling(task) && inline(lastMiss ?? "", 300),
-    failure && inline(failure.message, 600),
+    failure && unstyled(failure.message, 600),
     (failure?.message.length ?? 0) > 600 && "_Output has all of it._",
     skipped && `Because ${skipReasons[skipped]}`,
   );

@@ -15,6 +15,8 @@ export const SHOW_ALL = "request.show_all";
 
 export interface AnswerTicket extends Target {
   action: Exclude<RequestAction, "show_all">;
+  /** Its dialog was opened from Review, which then shows what came of it. */
+  isInReview?: boolean;
 }
 
 export function answerModal(state: RunState, dialog: AnswerDialog, ticket: AnswerTicket): ModalView {

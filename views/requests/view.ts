@@ -1,7 +1,7 @@
 // What a kind of request must say about how it is shown. `index.ts` has the table of kinds.
 import type { KnownBlock } from "@slack/types";
 import type { Answer } from "../../engine/rules/commands.js";
-import type { Person } from "../../engine/rules/people.js";
+import type { Actor, Person } from "../../engine/rules/people.js";
 import type { Outcome, OutcomeKind, Request, RunState, RunStatus } from "../../engine/rules/state.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import type { Look, RequestAction } from "../actions.js";
@@ -44,11 +44,17 @@ export interface RequestView<R extends Request> {
   /** In place of an answer's usual button. */
   buttons?(request: R, options: CardOptions): Partial<Record<Answer["type"], Offer[]>>;
   /** What a button asks for before it answers. Undefined where the click is the whole answer. */
-  dialog?(request: R, action: RequestAction, index: number): AnswerDialog | undefined;
+  dialog?(request: R, action: RequestAction, index: number, reader: Reader): AnswerDialog | undefined;
   /** The text that a `choice` button answers with. */
   choice?(request: R, index: number): string | undefined;
   /** While the run has this status, its card names the people whom this request asks. */
   namesPeopleIn?: RunStatus;
+}
+
+/** Someone who has a run in front of them. */
+export interface Reader {
+  state: RunState;
+  actor: Actor;
 }
 
 export interface CardOptions {
@@ -60,6 +66,8 @@ export interface CardOptions {
   note?: string;
   /** For a list that the reader has open, once it no longer waits for them: as tall as when it did. */
   isHoldingPlace?: boolean;
+  /** All its terms, to stand in place of Show all if the card is cut. */
+  whole?: KnownBlock[];
   links?: Links;
 }
 
@@ -118,4 +126,6 @@ export interface DirectNotice {
   /** If not, a message that the person already has is edited, and no new one is sent. */
   isDue: boolean;
   isFinal?: boolean;
+  /** The person cannot open the run's thread, so they get no link to it. */
+  isOutside?: boolean;
 }

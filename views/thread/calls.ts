@@ -6,7 +6,7 @@ import type { Call, CallStatus } from "../../engine/rules/state.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { number } from "../layout.js";
 import type { Badge } from "../status.js";
-import { code, inline, listOf, mention, section, spaced } from "../text.js";
+import { code, listOf, mention, section, spaced, unstyled } from "../text.js";
 import { argumentsInBrief } from "./values.js";
 
 const callBadges: Record<CallStatus, Badge> = {
@@ -44,7 +44,7 @@ export function callLine(call: Call): string {
   const reason = call.status !== "unknown" && call.reason;
   return spaced(
     `${emoji} ${code(call.tool, 80)} ${argumentsInBrief(call.args)}`,
-    call.status !== "succeeded" && label + (reason ? `: ${inline(reason, 160)}` : ""),
+    call.status !== "succeeded" && label + (reason ? `: ${unstyled(reason, 160)}` : ""),
     ...peopleBehind(callPeopleOf(call)),
     call.isInFreshSession && "in a fresh session",
     call.isMocked && "mocked",

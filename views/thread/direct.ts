@@ -35,6 +35,9 @@ export const groupsToNotify = (request: Request): Group[] =>
 
 export const concernsAdmins = (request: Request): boolean => groupsToNotify(request).includes("admins");
 
+export const directKey = ({ id }: Request, topic: string, user: string): string =>
+  `direct/${id}/${topic}/${user}`;
+
 export function requestNotices(
   state: RunState,
   request: Request,
@@ -52,17 +55,17 @@ export function requestNotices(
   };
   const { copies } = viewOf(request).direct;
   const notices = typeof copies === "function" ? copies(request, mailing) : usualCopies(request, mailing);
-  const from = origin(state, links.thread(request.session), request);
+  const thread = links.thread(request.session);
   // The initiator of a chat is following its thread, which in a direct message is where a copy would go.
   const isInThread = state.chat && (state.chat.isDirect ?? "canFinish" in request);
   return notices
     .filter(({ user }) => !isInThread || user !== state.initiator.id)
-    .map(({ user, topic, text, blocks, isDue, isFinal }) => ({
-      key: `direct/${request.id}/${topic}/${user}`,
+    .map(({ user, topic, text, blocks, isDue, isFinal, isOutside }) => ({
+      key: directKey(request, topic, user),
       place: { kind: "direct", user, request: request.id },
       priority: isDue ? "notice" : "closing",
       text: notification(`${state.workflow.name}: ${text}`),
-      blocks: [...blocks, from],
+      blocks: [...blocks, origin(state, isOutside ? undefined : thread, request)],
       isObsolete: !isDue,
       isFinal,
     }));

@@ -49,6 +49,8 @@ export interface Links {
   thread(session: string): string | undefined;
   task(id: string): string | undefined;
   names?: Names;
+  /** When a request's card was posted, or else the present time. */
+  postingTime?(request: string): number;
   /** The threads of the runs that are ahead in a lock's queue, by their ids. */
   ahead?: Map<string, string | undefined>;
 }

@@ -60,17 +60,19 @@ export function requestCard(state: RunState, given: Request, options: CardOption
 
   const buttons = options.note ? [] : requestButtons(state.id, request, options);
   const showAll = requestButton("show_all", { run: state.id, request: request.id });
-  if (excerpt.isCut) buttons.push(showAll);
+  const whole = excerpt.isCut && options.whole ? [section("*The same in full*"), ...options.whole] : [];
+  const lacksSome = excerpt.isCut && !options.whole;
+  if (lacksSome) buttons.push(showAll);
   const expires = !wording.hasDeadline && request.deadline;
   const notes = [
-    excerpt.isCut ? "⚠️ *Not everything fits here.* Show all has the rest." : undefined,
+    lacksSome ? "⚠️ *Not everything fits here.* Show all has the rest." : undefined,
     options.note ?? hint,
     options.isInThread && state.onBehalfOf && !wording.namesAskers
       ? `Started by ${askers(state)}`
       : undefined,
     expires ? `Expires ${date(expires)}` : undefined,
   ];
-  const middle = [...body, ...(notes.some(Boolean) ? [context(...notes)] : [])];
+  const middle = [...body, ...whole, ...(notes.some(Boolean) ? [context(...notes)] : [])];
   const heading = section(`${emoji} *${open}*`);
   if (!options.isHoldingPlace) return [heading, ...middle, ...(buttons.length > 0 ? [actions(buttons)] : [])];
   // The button at its side makes the last line as tall as the row of buttons was.

@@ -129,7 +129,9 @@ function statusLines(state: RunState, links: Links, queued: QueuePlace | undefin
     const times = [...state.openRequests].flatMap(({ deadline }) => deadline ?? []);
     // Without a timer, one task polls while another is about to be retried.
     if (times.length === 0) return `*${badge(runBadges.running)}*`;
-    return `${label} until ${date(times.reduce((one, other) => Math.min(one, other)))}`;
+    const waiting = [...state.openRequests].flatMap(({ task = "" }) => state.tasks.get(task) ?? []);
+    const next = date(times.reduce((one, other) => Math.min(one, other)));
+    return lines(`${label} to go on ${next}`, waiting.length > 0 && `Until then: ${titlesOf(waiting)}`);
   }
   const place = queued ? `, number ${queued.number} in line as of ${date(queued.at, "{time}")}` : "";
   return `${label}${place}\n${inline(waitingFor(state), 500)}`;
@@ -147,7 +149,7 @@ function sessions(state: RunState, links: Links): KnownBlock[] {
   const rows = all.map((session) => {
     const { status, until } = sessionStatusOf(state, session);
     const thread = session.id === MAIN ? undefined : links.thread(session.id);
-    const wait = status === "scheduled" && until !== undefined ? ` until ${date(until)}` : "";
+    const wait = status === "scheduled" && until !== undefined ? ` to go on ${date(until)}` : "";
     const line = `${link(thread, inline(session.name, 60))}: ${isStopped(state, session) ? "Stopped" : inWords(status)}${wait}`;
     return { line, isOver: session.id !== MAIN && status === "done" };
   });

@@ -1,9 +1,10 @@
-import { chunk, difference } from "es-toolkit/array";
+import { chunk, difference, union } from "es-toolkit/array";
 import type { Engine } from "../../../engine/engine.js";
 import type { Directory } from "../../../engine/ports.js";
-import { isParticipant } from "../../../engine/rules/access.js";
-import { type Actor, isAdmin, together } from "../../../engine/rules/people.js";
-import { participantsOf } from "../../../engine/rules/requests/rights.js";
+import { isEligible, isParticipant } from "../../../engine/rules/access.js";
+import { type Actor, holdsAny, isAdmin, together } from "../../../engine/rules/people.js";
+import { isCrowd, keysThrough } from "../../../engine/rules/requests/crowds.js";
+import { admittingRequests, participantsOf } from "../../../engine/rules/requests/rights.js";
 import type { RunState } from "../../../engine/rules/state.js";
 import type { People } from "../../../engine/workflow/types.js";
 import type { Priority } from "../../../views/thread/message.js";
@@ -99,11 +100,29 @@ export class ChannelMembers {
     const allowed = actors.filter(
       (actor) => isParticipant(state, actor) || (state.watchers.has(actor.id) && isAdmin(actor)),
     );
-    const wanted = [...new Set([state.initiator.id, ...allowed.map(({ id }) => id)])];
+    const { invited = [] } = this.channel.record;
+    // Counted here, since `state` may be from before the count.
+    const few = admittingRequests(state).filter((request) => {
+      if (request.kind !== "approval") return true;
+      const eligible = actors.filter((actor) => isEligible(state, request, actor));
+      return !isCrowd((request.outcome && request.eligible) ?? eligible);
+    });
+    const unasked = keysThrough(state, few);
     const priority = this.listPriority;
     this.listPriority = undefined;
     try {
-      await this.admitOnly(channel, wanted, priority && (await membersOf(this.gateway, channel, priority)));
+      const listed = priority && (await membersOf(this.gateway, channel, priority));
+      // One of many approvers comes in by asking, and whoever is in already may stay.
+      const inside = new Set([...invited, ...(listed ?? []), ...state.watchers]);
+      const wanted = allowed.filter((actor) => inside.has(actor.id) || holdsAny(actor, unasked));
+      await this.admitOnly(
+        channel,
+        union(
+          [state.initiator.id],
+          wanted.map(({ id }) => id),
+        ),
+        listed,
+      );
     } catch (error) {
       this.listPriority ??= priority;
       throw error;

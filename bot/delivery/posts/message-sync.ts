@@ -79,8 +79,11 @@ export class MessageSync {
 
   private async advance(queue: string): Promise<void> {
     const operation = this.planFor(queue).find((one) => one.queue === queue);
+    const wasPosted = this.posts.byKey.get(queue)?.ts !== undefined;
     if (operation) await this.carryOut(operation);
-    if (queue === IN_ORDER && operation && operation.type !== "wait") this.onChange();
+    // A request's first direct message may start its time.
+    const isNews = queue === IN_ORDER || (!wasPosted && this.posts.byKey.get(queue)?.request !== undefined);
+    if (isNews && operation && operation.type !== "wait") this.onChange();
     this.start(this.planFor(queue));
   }
 

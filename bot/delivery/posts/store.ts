@@ -107,7 +107,9 @@ export class RunPosts implements Posted {
   }
 
   /** Stores that a post is about to be made. */
-  async intend(fields: Omit<Post, "_id" | "run" | "token" | "intendedAt">): Promise<Post> {
+  async intend(
+    fields: Omit<Post, "_id" | "run" | "token" | "intendedAt"> & { token?: string },
+  ): Promise<Post> {
     const { run } = this;
     const _id = `${run}/${fields.key}`;
     const intent = { _id, run, token: randomUUID(), intendedAt: this.clock.now(), ...fields };

@@ -42,7 +42,7 @@ export function askAgain(
   const { state, now } = decision;
   const first = approvalOf(state, approvals[0]);
   decision.emit({ type: "call_reopened", call: call.id, resend: { by, approvals: approvals.slice(1) } });
-  const { isConfirmation, quorum, allowSelf, excluded, remindEvery, escalation, role, deadline } = first;
+  const { isConfirmation, quorum, allowSelf, excluded, remindEvery, escalation, role, deadline = 0 } = first;
   const later = (time: number): number => now + time - first.openedAt;
   const { task, tool, risk, args } = call;
   const summary = [
@@ -65,12 +65,9 @@ export function askAgain(
       allowSelf,
       excluded,
       remindEvery,
+      expiresAfter: first.expiresAfter ?? deadline - first.openedAt,
       escalation: escalation && { ...escalation, at: later(escalation.at) },
     },
-    {
-      who: first.firstAsked ?? first.who,
-      role,
-      deadline: deadline && later(deadline),
-    },
+    { who: first.firstAsked ?? first.who, role },
   );
 }

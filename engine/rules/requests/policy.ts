@@ -33,16 +33,12 @@ export function askApproval(
 ): void {
   const { state, now } = decision;
   const terms = { kind: "approval" as const, ...proposal, votes: [], quorum: 1, allowSelf: true };
-  const deadline = now + defaultExpiry;
-  if (gatekeeper === "initiator")
-    return void openRequest(decision, { ...terms, isConfirmation: true }, { ...asking, deadline });
-  if (gatekeeper === "reviewer")
-    return void openRequest(decision, terms, {
-      ...asking,
-      who: holdersOf("reviewer"),
-      role: "reviewer",
-      deadline,
-    });
+  const open = (more: Partial<ApprovalTerms>, whom: Partial<Asking>, expiry = defaultExpiry): void => {
+    const [time, deadline] = proposal.subject === "call" ? [{ expiresAfter: expiry }] : [{}, now + expiry];
+    openRequest(decision, { ...terms, ...more, ...time }, { ...asking, ...whom, deadline });
+  };
+  if (gatekeeper === "initiator") return open({ isConfirmation: true }, {});
+  if (gatekeeper === "reviewer") return open({}, { who: holdersOf("reviewer"), role: "reviewer" });
   const { approvers, allowSelf, exclude, expires, remind, escalate } = gatekeeper;
   const scope = scopeOf(state, taskOf(state, { task: gatekeeper.task ?? asking.task }));
   const quorum = render(gatekeeper.quorum, scope);
@@ -54,22 +50,16 @@ export function askApproval(
     at: now + (renderDuration(escalate.after, scope) ?? 0),
     to: renderPeople(escalate.to, scope),
   };
-  openRequest(
-    decision,
+  open(
     // A reminder that fell due at once would fall due for ever.
     {
-      ...terms,
       quorum,
       allowSelf,
       excluded: exclude && renderPeople(exclude, scope),
       remindEvery: (remindEvery && Math.max(remindEvery, 1000)) || undefined,
       escalation,
     },
-    {
-      ...asking,
-      who: renderPeople(approvers, scope),
-      role: "approver",
-      deadline: now + (renderDuration(expires, scope) ?? defaultExpiry),
-    },
+    { who: renderPeople(approvers, scope), role: "approver" },
+    renderDuration(expires, scope),
   );
 }

@@ -1,9 +1,11 @@
 // Who may answer a request, and in whose inbox it is. Every way in asks here.
+import { partition } from "es-toolkit/array";
 import type { People } from "../../workflow/types.js";
-import { maySeeRequests } from "../access.js";
+import { isShutOut, maySeeRequests } from "../access.js";
 import { type Answer, type Refusal, refuse } from "../commands.js";
-import { type Actor, askersOf, isAdmin, isAmong, together } from "../people.js";
+import { type Actor, askersOf, holdsAny, isAdmin, isAmong, together } from "../people.js";
 import type { Outcome, Request, RunState } from "../state.js";
+import { hasCrowd, keysThrough } from "./crowds.js";
 import { ruleOf } from "./kinds/index.js";
 
 export function answersTo(request: Request): Answer["type"][] {
@@ -47,6 +49,23 @@ export function participantsOf(state: RunState): People {
   const asked = admittingRequests(state).map((request) => request.who);
   return [state.workflow.participants ?? [], asked].flat().reduce(together, askersOf(state));
 }
+
+/** The keys of those who are put in a private run's channel without asking, if that is not every participant. */
+export function invitedTo(state: RunState): string[] | undefined {
+  if (state.audience !== "participants") return undefined;
+  const [crowded, others] = partition(admittingRequests(state), hasCrowd);
+  return crowded.length > 0 ? [...new Set(keysThrough(state, others))] : undefined;
+}
+
+/** Whether the run has a private channel that this reader is not in until they ask. */
+export function mustJoin(state: RunState, actor: Actor): boolean {
+  if (state.audience !== "participants" || state.chat || state.watchers.has(actor.id)) return false;
+  return !holdsAny(actor, invitedTo(state) ?? state.participants);
+}
+
+/** Whether the run's thread is in a channel that this reader is let into. */
+export const mayOpenThread = (state: RunState, actor: Actor): boolean =>
+  !isShutOut(state, actor) && !mustJoin(state, actor);
 
 function describeOutcome({ kind, by, text }: Outcome): string {
   const who = by?.name ?? "Someone";

@@ -10,7 +10,7 @@ import { isEligible } from "../access.js";
 import { withValues } from "../calls/bound-values.js";
 import { redactedArgument } from "../calls/gates.js";
 import { isKnown } from "../calls/tool-facts.js";
-import { accepted, type Command, objectionToFacts, type Refusal, refuse, type Result } from "../commands.js";
+import { accepted, type Refusal, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { approvalOf, known } from "../lookup.js";
 import { type Actor, type Person, only, personOf } from "../people.js";
@@ -141,7 +141,7 @@ export function edit(answering: Answering<Approval, "edit">): Result {
     hasChanges,
     remindEvery,
     eligible,
-    ...pick(approval, ["excluded", "askers", "lists", "restsOn", "changes", "shown"]),
+    ...pick(approval, ["expiresAfter", "excluded", "askers", "lists", "restsOn", "changes", "shown"]),
   };
   const escalation = escalatedAt === undefined ? approval.escalation : undefined;
   closeRequest(decision, approval, { kind: "edited", by: personOf(actor), text: comment });
@@ -157,9 +157,12 @@ export function reassign({
   others,
   answer: { to },
 }: Answering<Approval, "reassign">): Result {
-  const invalid = (message: string): Refusal => refuse("invalid", message, { to: message });
-  if (!to.length) return invalid("Choose at least one person.");
-  for (const id of to) {
+  // The dialog has one picker for the first person, and another for the rest.
+  const invalidAt = (index: number, message: string): Refusal =>
+    refuse("invalid", message, { [index === 0 ? "to" : "more"]: message });
+  if (!to.length) return invalidAt(0, "Choose at least one person.");
+  for (const [index, id] of to.entries()) {
+    const invalid = (message: string): Refusal => invalidAt(index, message);
     const person = others.find((other) => other.id === id);
     if (id === actor.id) return invalid("You cannot reassign a request to yourself. Choose someone else.");
     if (id === decision.state.initiator.id)
@@ -177,7 +180,8 @@ export function reassign({
   const standing = approval.votes.filter(({ by }) => !lapsed.includes(by));
   const count = new Set([...to, ...standing.map(({ by }) => by.id)]).size;
   if (count < approval.quorum)
-    return invalid(
+    return invalidAt(
+      to.length,
       `It needs ${approval.quorum} different approvers. Choose ${approval.quorum - count} more.`,
     );
   const names = Object.fromEntries(
@@ -192,24 +196,4 @@ export function reassign({
     lapsed: idsOf(lapsed),
   });
   return accepted;
-}
-
-/** Records who can decide the approval at present, which stalls the run or lets it go on. */
-export function countApprovers(
-  decision: Decision,
-  command: Extract<Command, { type: "count_approvers" }>,
-): Result {
-  const approval = approvalOf(decision.state, command.request);
-  if (approval.outcome) return accepted;
-  const unconfirmed = objectionToFacts(command, { who: approval.who, others: [] });
-  const eligible = eligibleAmong(decision.state, approval, command.candidates);
-  if (!unconfirmed && !isDeepStrictEqual(eligible, approval.eligible))
-    decision.emit({ type: "request_staffed", request: approval.id, eligible });
-  return unconfirmed ?? accepted;
-}
-
-export function eligibleAmong(state: RunState, approval: Approval, candidates: Actor[]): string[] {
-  return [
-    ...new Set(candidates.filter((actor) => isEligible(state, approval, actor)).map(({ id }) => id)),
-  ].sort();
 }

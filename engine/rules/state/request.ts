@@ -83,6 +83,8 @@ export interface ApprovalTerms {
   askers?: Person[];
   /** Whether Request changes is offered. */
   hasChanges?: boolean;
+  /** For a call: its time in ms. It has no `deadline` until it could be seen. */
+  expiresAfter?: number;
   remindEvery?: number;
   escalation?: { at: number; to: People };
   /** The request that an Edit replaced. */
@@ -97,6 +99,10 @@ export interface ApprovalTerms {
   lapsedAt?: number;
   /** Ids of those who may decide, as the directory last said. It drives notices, never the right to act. */
   eligible?: string[];
+  /** While they are too few: why each of the others cannot decide. */
+  shortage?: string[];
+  /** Each time that someone stopped being eligible, with the index of the reassignment that caused it, if one did. */
+  reliefs?: { user: string; reassignment?: number }[];
   reminders?: { count: number; at: number };
   escalatedAt?: number;
   reassignments?: { by: Person; to: Person[]; at: number }[];

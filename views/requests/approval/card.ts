@@ -7,6 +7,9 @@ import { textIn } from "../../../engine/rules/lookup.js";
 import { askersOf } from "../../../engine/rules/people.js";
 import type { Approval, RunState } from "../../../engine/rules/state.js";
 import { isUnderstaffed } from "../../../engine/rules/requests/kinds/approval.js";
+import { deadlineIfSeenAt } from "../../../engine/rules/requests/expiry.js";
+import { describeShortage } from "../../../engine/rules/requests/staffing.js";
+import { formatDuration } from "../../../engine/workflow/time.js";
 import type { JsonObject, People } from "../../../engine/workflow/types.js";
 import { lines } from "../../layout.js";
 import { agentsWords } from "../../prose.js";
@@ -21,6 +24,7 @@ import {
   mention,
   section,
   spaced,
+  unstyled,
   visible,
 } from "../../text.js";
 import type { Excerpt } from "../../thread/excerpt.js";
@@ -102,11 +106,10 @@ function withoutAskers(state: RunState, { who, allowSelf, askers: inChat = [] }:
 
 /** Who asks, who may decide, and how far they have got. */
 function standing(state: RunState, approval: Approval, { links }: CardOptions): string {
-  const { votes, quorum, outcome, deadline, lapses = [], reassignments = [], escalatedAt } = approval;
+  const { votes, quorum, outcome, lapses = [], reassignments = [], escalatedAt } = approval;
   const deciders = `${quorum > 1 ? `${quorum} of ` : ""}${peopleIn(withoutAskers(state, approval))}`;
-  const expiry = deadline !== undefined && `Expires ${date(deadline)}`;
   const voters = votes.map(
-    ({ by, at, comment }) => `${mention(by)} ${date(at)}${comment ? `: “${inline(comment, 120)}”` : ""}`,
+    ({ by, at, comment }) => `${mention(by)} ${date(at)}${comment ? `: “${unstyled(comment, 120)}”` : ""}`,
   );
   const thread =
     !state.chat && approval.consultation && link(links?.thread(approval.consultation), "its consultation");
@@ -115,7 +118,7 @@ function standing(state: RunState, approval: Approval, { links }: CardOptions): 
       spaced(
         askerOf(state, approval),
         `To be decided by ${deciders}${approval.excluded ? `, but not ${peopleIn(approval.excluded)}` : ""}`,
-        expiry,
+        expiryOf(approval, links?.postingTime?.(approval.id)),
       ),
     recheckNote(state, approval),
     quorum > 1 &&
@@ -134,12 +137,19 @@ function standing(state: RunState, approval: Approval, { links }: CardOptions): 
     escalatedAt !== undefined && `Escalated to more approvers ${date(escalatedAt)}`,
     !outcome &&
       isUnderstaffed(approval) &&
-      `🚧 *Stalled:* too few people are eligible to decide, ${approval.eligible?.length} of the ${quorum} needed. An admin can add approvers to the group, or reassign it.`,
+      `🚧 *Stalled:* too few people can approve this ${inline(describeShortage(approval), 800)}`,
     thread &&
       (outcome
         ? `💬 Discussed in ${thread}`
         : `💬 Questions about this go to ${thread}, which can change nothing.`),
   );
+}
+
+function expiryOf(approval: Approval, postingTime: number | undefined): string {
+  const deadline = postingTime === undefined ? approval.deadline : deadlineIfSeenAt(approval, postingTime);
+  return deadline === undefined
+    ? `Expires ${formatDuration(approval.expiresAfter ?? 0)} after it is posted`
+    : `Expires ${date(deadline)}`;
 }
 
 /** The small print has room for the last few. */

@@ -1,45 +1,105 @@
 import { union } from "es-toolkit/array";
-import type { Approval } from "../../../engine/rules/state.js";
+import { range } from "es-toolkit/math";
+import { hasCrowd } from "../../../engine/rules/requests/crowds.js";
+import type { Approval, RunState } from "../../../engine/rules/state.js";
 import { waitingFor } from "../../../engine/rules/status.js";
 import { adminButtons, requestButton } from "../../actions.js";
-import { actions, date, inline, section } from "../../text.js";
+import { lines } from "../../layout.js";
+import { actions, date, inline, listOf, mention, section } from "../../text.js";
 import type { DirectNotice, Mailing } from "../view.js";
 
-export function copies(approval: Approval, mailing: Mailing): DirectNotice[] {
-  const { state, told, readers, headline, verdict } = mailing;
-  const { eligible, isConfirmation, votes, outcome } = approval;
-  const deciders = eligible ?? (isConfirmation ? [state.initiator.id] : []);
-  const hasVoted = (user: string): boolean => votes.some(({ by }) => by.id === user);
-  const undecided = outcome ? [] : deciders.filter((user) => !hasVoted(user));
-  const card = mailing.card();
-  const withdrawn = [
-    section("➖ This approval is no longer yours to decide."),
-    ...(verdict ? [section(verdict)] : []),
-  ];
-  const cards = union(undecided, told).map((user): DirectNotice => {
-    const copy = { user, topic: "card", text: headline, blocks: card, isDue: undecided.includes(user) };
-    if (!outcome && hasVoted(user))
-      return { ...copy, blocks: mailing.card("✅ *You have approved this.* It waits for the others.") };
-    const maySee =
-      deciders.includes(user) || hasVoted(user) || outcome?.by?.id === user || readers.includes(user);
-    return maySee ? copy : { ...copy, text: "No longer yours to decide", blocks: withdrawn };
+export const VOTED = "✅ *You have approved this.* It waits for the others.";
+const RELIEVED = "➖ This approval is no longer yours to decide.";
+
+const decidersOf = ({ initiator }: RunState, { eligible, isConfirmation }: Approval): string[] =>
+  eligible ?? (isConfirmation ? [initiator.id] : []);
+
+const hasVoted = ({ votes }: Approval, user: string): boolean => votes.some(({ by }) => by.id === user);
+
+const undecidedOf = (state: RunState, approval: Approval): string[] =>
+  approval.outcome ? [] : decidersOf(state, approval).filter((user) => !hasVoted(approval, user));
+
+const reliefsOf = ({ reliefs = [] }: Approval, user: string): NonNullable<Approval["reliefs"]> =>
+  reliefs.filter((relief) => relief.user === user);
+
+/** An edit notifies nobody, so someone who is asked again gets a new message. */
+const topicOf = (kind: string, round: number): string => (round === 0 ? kind : `${kind}-${round}`);
+
+/** The short notices that are due, where the approvers are too many for copies. */
+export function reviewsDue(
+  state: RunState,
+  approval: Approval,
+): { user: string; topic: string; copy: string; isReminder: boolean }[] {
+  const { reminders: sent } = approval;
+  if (!hasCrowd(approval)) return [];
+  return undecidedOf(state, approval).map((user) => {
+    const round = reliefsOf(approval, user).length;
+    const topic = `${topicOf("review", round)}${sent ? `-reminder-${sent.count}` : ""}`;
+    return { user, topic, copy: topicOf("card", round), isReminder: sent !== undefined };
   });
-  const reminded = reminders(approval, undecided, headline);
-  return [...cards, ...reminded, ...alerts(approval, mailing), ...lapses(approval)];
 }
 
-/** A message that is sent once and never edited. */
-function once(user: string, topic: string, text: string, words: string): DirectNotice {
-  return { user, topic, text, blocks: [section(words)], isDue: true, isFinal: true };
+export function copies(approval: Approval, mailing: Mailing): DirectNotice[] {
+  const { state, told, readers, headline } = mailing;
+  const { outcome } = approval;
+  const deciders = decidersOf(state, approval);
+  const undecided = undecidedOf(state, approval);
+  const due = hasCrowd(approval) ? [] : undecided;
+  const card = mailing.card();
+  const messages = union(due, told).flatMap((user): DirectNotice[] => {
+    const reliefs = reliefsOf(approval, user);
+    const maySee =
+      deciders.includes(user) ||
+      hasVoted(approval, user) ||
+      outcome?.by?.id === user ||
+      readers.includes(user);
+    const isOutside = !maySee && state.audience === "participants";
+    const blocks = !outcome && hasVoted(approval, user) ? mailing.card(VOTED) : card;
+    const copy = { user, topic: topicOf("card", reliefs.length), text: headline, blocks };
+    const earlier = reliefs.map(({ reassignment }, round) => {
+      const isLast = round === reliefs.length - 1 && !deciders.includes(user);
+      const content = isLast && maySee ? copy : relieved(approval, reassignment, mailing, !isLast);
+      return { ...content, user, topic: topicOf("card", round), isDue: false };
+    });
+    const reminded = reminders(approval, user, mailing, undecided.includes(user));
+    const present = maySee ? [{ ...copy, isDue: due.includes(user) }] : [];
+    return [...earlier, ...present, ...reminded].map((message) => ({ ...message, isOutside }));
+  });
+  return [...messages, ...alerts(approval, mailing), ...lapses(state, approval)];
 }
 
-function reminders(approval: Approval, users: string[], headline: string): DirectNotice[] {
-  const { reminders: sent, title, openedAt, deadline } = approval;
+/** The copy of someone who was taken off it. It has nothing of the run in it. */
+function relieved(
+  { reassignments = [] }: Approval,
+  index: number | undefined,
+  { verdict }: Mailing,
+  isAskedAgain: boolean,
+): Pick<DirectNotice, "text" | "blocks"> {
+  const { by, to = [], at = 0 } = reassignments[index ?? -1] ?? {};
+  const words = lines(
+    isAskedAgain ? "➖ This copy is out of date. You were asked again, in a newer message." : RELIEVED,
+    by && `${mention(by)} reassigned it to ${listOf(to.map(mention), 5)}  ·  ${date(at)}`,
+  );
+  return {
+    text: by ? `Reassigned by ${by.name}` : "No longer yours to decide",
+    blocks: [section(words), ...(verdict ? [section(verdict)] : [])],
+  };
+}
+
+function reminders(approval: Approval, user: string, mailing: Mailing, isAwaited: boolean): DirectNotice[] {
+  const { reminders: { count = 0 } = {}, title, openedAt, deadline } = approval;
+  const topic = (number: number): string => `reminder-${number}`;
+  if (!isAwaited) {
+    const standing = hasVoted(approval, user) ? VOTED : RELIEVED;
+    const blocks = [section(lines(`*${inline(title, 300)}*`, mailing.verdict ?? standing))];
+    const text = mailing.verdict ? mailing.headline : "No longer waits for you";
+    return range(1, count + 1).map((number) => ({ user, topic: topic(number), text, blocks, isDue: false }));
+  }
+  if (count === 0 || hasCrowd(approval)) return [];
   const expiry = deadline === undefined ? "" : ` It expires ${date(deadline)}.`;
-  const words = `🔔 *Reminder: ${inline(title, 300)}*\nThis approval has waited for you since ${date(openedAt)}.${expiry}`;
-  return sent
-    ? users.map((user) => once(user, `reminder-${sent.count}`, `Reminder. ${headline}`, words))
-    : [];
+  const words = `🔔 *Reminder: ${inline(title, 300)}*\nThis approval has waited since ${date(openedAt)}.${expiry}`;
+  const text = `Reminder. ${mailing.headline}`;
+  return [{ user, topic: topic(count), text, blocks: [section(words)], isDue: true }];
 }
 
 /** That too few people are eligible to decide, or that this is over. */
@@ -50,13 +110,15 @@ function alerts({ id }: Approval, { state, due, told, admins }: Mailing): Direct
     const alert = { user, topic: "stalled", isDue: due.includes(user) };
     if (!alert.isDue) return { ...alert, text: "No longer stalled", blocks: [over] };
     const text = "Stalled: too few approvers";
-    const stall = section(`🚧 *${text}*\n${inline(waitingFor(state), 500)}`);
+    const stall = section(`🚧 *${text}*\n${inline(waitingFor(state), 1000)}`);
     return { ...alert, text, blocks: admins.includes(user) ? [stall, actions(buttons)] : [stall] };
   });
 }
 
-function lapses({ title, lapses: lapsed = [] }: Approval): DirectNotice[] {
+function lapses({ audience }: RunState, { title, lapses: lapsed = [] }: Approval): DirectNotice[] {
   const text = "Your approval no longer counts";
   const words = `⚠️ *${text}: ${inline(title, 300)}*\nWhen the next vote came, you were no longer among those who may decide. If that is a mistake, ask an admin to put it right, and approve again.`;
-  return lapsed.map(({ vote }, index) => once(vote.by.id, `lapsed-${index}`, text, words));
+  const notice = { text, blocks: [section(words)], isDue: true, isFinal: true };
+  const isOutside = audience === "participants";
+  return lapsed.map(({ vote }, at) => ({ ...notice, user: vote.by.id, topic: `lapsed-${at}`, isOutside }));
 }

@@ -1,5 +1,5 @@
 // People's decision on a task, on one call, or on an agent's plan.
-import { partition } from "es-toolkit/array";
+import { difference, partition } from "es-toolkit/array";
 import { hasAskedFor, isEligible, isExcluded, isInitiator } from "../../access.js";
 import { refuse, type Result } from "../../commands.js";
 import type { RequestEvent } from "../../events.js";
@@ -7,6 +7,7 @@ import { known } from "../../lookup.js";
 import { type Actor, isAdmin, isAmong, together } from "../../people.js";
 import type { Approval, RunState } from "../../state.js";
 import { type Answering, close, type DecisionStep, type RequestRule, unless } from "../rule.js";
+import { describeShortage } from "../staffing.js";
 import { approve, edit, hasVoted, reassign } from "../votes.js";
 
 export const isUnderstaffed = ({ eligible, quorum }: Approval): boolean =>
@@ -36,7 +37,7 @@ export const approval: RequestRule<Approval> = {
   describe(state, request, task) {
     if (request.isConfirmation) return `Waiting for ${state.initiator.name} to confirm a call in ${task}.`;
     if (!isUnderstaffed(request)) return `Waiting for an approver's decision on ${task}.`;
-    return `Too few people can approve ${task}; an admin can reassign it, or add approvers to its group.`;
+    return `Too few people can approve ${task} ${describeShortage(request)}`;
   },
   awaits(state, request, actor) {
     const mayDecide = !hasVoted(request, actor) && isEligible(state, request, actor);
@@ -104,10 +105,16 @@ function objectionToReassign(state: RunState, request: Approval, actor: Actor): 
   );
 }
 
+function setEligible(request: Approval, eligible: string[], reassignment?: number): void {
+  for (const user of difference(request.eligible ?? [], eligible))
+    (request.reliefs ??= []).push({ user, reassignment });
+  request.eligible = eligible;
+}
+
 function lapse(request: Approval, voters: string[] = [], at: number): void {
   const [lapsed, standing] = partition(request.votes, (vote) => voters.includes(vote.by.id));
   for (const vote of lapsed) (request.lapses ??= []).push({ vote, at });
-  request.eligible &&= request.eligible.filter((id) => !voters.includes(id));
+  if (request.eligible) setEligible(request, difference(request.eligible, voters));
   request.votes = standing;
 }
 
@@ -133,9 +140,10 @@ function evolve(state: RunState, request: Approval, event: RequestEvent): void {
     case "request_reassigned": {
       lapse(request, event.lapsed, at);
       // The votes that still count were acknowledged, so those who gave them stay among the approvers.
-      request.eligible = [...new Set([...event.to, ...request.votes.map((vote) => vote.by.id)])].sort();
+      const users = [...new Set([...event.to, ...request.votes.map((vote) => vote.by.id)])].sort();
+      setEligible(request, users, request.reassignments?.length ?? 0);
       request.firstAsked ??= request.who;
-      request.who = { users: request.eligible, groups: [] };
+      request.who = { users, groups: [] };
       const to = event.to.map((id) => ({ id, name: event.names?.[id] ?? id }));
       (request.reassignments ??= []).push({ by: event.by, to, at });
       return;
@@ -153,7 +161,11 @@ function evolve(state: RunState, request: Approval, event: RequestEvent): void {
       state.discussed.add(request);
       return;
     case "request_staffed":
-      request.eligible = event.eligible;
+      setEligible(request, event.eligible);
+      request.shortage = event.shortage;
+      return;
+    case "request_seen":
+      request.deadline = event.deadline;
       return;
     default:
   }
