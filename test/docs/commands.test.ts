@@ -8,6 +8,7 @@ import { createDatabase } from "../support/database.js";
 import { writeFolder } from "../support/folder.js";
 import { type Env, runCli, spawnCli } from "../support/process.js";
 import { people, startTestProduct, type TestProduct, tokenOf } from "../support/product.js";
+import { makeRepository } from "../support/repository.js";
 import { blocks, documented, inPassing, testFileOf } from "./documented.js";
 import { lacks, shell } from "./outside.js";
 import { inlineCodeIn, pages, read, samplesIn } from "./pages.js";
@@ -30,7 +31,7 @@ beforeAll(async () => {
         tasks: { look: { call: { tool: "ops.lookup", with: { target: "${{ inputs.service }}" } } } },
       },
       idle: { tasks: { idle: { wait: { for: "1h" } } } },
-      fix: { tasks: { fix: { worker: { pool: "coding", prompt: "Fix it." } } } },
+      fix: { tasks: { fix: { worker: { pool: "coding", prompt: "do say Fixed." } } } },
     },
     files: {
       "alert.json": '{ "status": "firing" }',
@@ -83,6 +84,10 @@ async function workOnce(args: string[]) {
     writeFileSync(join(bin, name), `#!/bin/sh\necho '${output}'\n`);
     chmodSync(join(bin, name), 0o755);
   }
+  // Gemini CLI is played by the tests' own agent, which takes its words from the prompt.
+  const agent = join(packageRoot, "test/support/coding-agent.mjs");
+  writeFileSync(join(bin, "gemini"), `#!/bin/sh\nexec "${process.execPath}" "${agent}"\n`, { mode: 0o755 });
+  if (args.includes("--worktree")) makeRepository({ "app.txt": "" }, args[args.indexOf("--dir") + 1]!);
   // An earlier sample may have paused all changes.
   await threadrun(["unpause"]);
   const run = await product.start("fix");

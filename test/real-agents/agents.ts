@@ -44,7 +44,7 @@ const gemini: Agent = {
 };
 
 const codex: Agent = {
-  command: [bin("codex-acp")],
+  command: [process.env.CODEX_NODE ?? "node", bin("codex-acp")],
   env: () => ({ SCRIPTED_KEY: "made-up", INITIAL_AGENT_MODE: "read-only", NO_BROWSER: "1" }),
   home: (model) => ({
     ".codex/config.toml": `

@@ -77,13 +77,14 @@ test.for(Object.entries(agents))("%s fixes the bug", async ([name, agent]) => {
       THREADRUN_TOKEN: token,
     },
   );
-  onTestFinished(async () => {
+  onTestFinished(async ({ task }) => {
     worker.child.kill("SIGKILL");
-    console.log(
-      worker.output.stdout,
-      worker.output.stderr,
-      product.slack.messages().map(textOf).join("\n\n"),
-    );
+    if (task.result?.state === "fail")
+      console.log(
+        worker.output.stdout,
+        worker.output.stderr,
+        product.slack.messages().map(textOf).join("\n\n"),
+      );
     await product.stop();
   });
   const [initiator, approver] = [product.slack.as("initiator"), product.slack.as("approver")];
@@ -91,7 +92,7 @@ test.for(Object.entries(agents))("%s fixes the bug", async ([name, agent]) => {
     const isCard = (message: any) => message.thread_ts && /"Reject"/.test(JSON.stringify(message));
     const find = () =>
       person.messages().find((message) => isCard(message) && textOf(message).includes(about));
-    await expect.poll(find, { timeout: 90_000, message: `a card for ${about}` }).toBeDefined();
+    await expect.poll(find, { timeout: 45_000, message: `a card for ${about}` }).toBeDefined();
     await person.click(label, find());
     if (!Comment) return;
     await person.waitForModal();
