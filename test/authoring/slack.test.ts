@@ -291,3 +291,14 @@ test("someone who is no author sees no drafts or author's buttons", async () => 
     [],
   );
 });
+
+test("restoring a version of a file's workflow says that only the file can publish it", async () => {
+  product.write({ "workflows/owned.yml": "name: owned\ntasks:\n  hello:\n    say: Changed.\n" });
+  await product.restart();
+  const developer = await press("developer", "History", "owned");
+  await developer.click("View", await developer.waitForModal("v1"), { near: "v1" });
+  await developer.click("Restore", await developer.waitForModal("Full text"));
+  expect(textOf(await developer.waitForModal("is now the draft"))).toContain(
+    "workflows/owned.yml, never from Slack",
+  );
+});

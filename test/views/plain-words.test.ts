@@ -92,6 +92,7 @@ test("a canceled run's open question is in Details and in the warning of Delete,
   world.act(initiator, { type: "cancel" });
 
   expect(world.status).toBe("canceled");
+  expect(textOf(detailsOf(world))).toContain("🛑 *1. act*");
   expect(textOf(detailsOf(world))).toContain("whether this happened:* `ops.apply` `target: db`");
   expect(JSON.stringify(detailsOf(world))).toContain("whether ops.apply happened. Deleting closes");
   world.answer(initiator, "not_happened");

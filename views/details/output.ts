@@ -7,7 +7,7 @@ import type { RunRecord } from "../../engine/store/records.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import type { Json } from "../../engine/workflow/types.js";
 import { dotted, lines } from "../layout.js";
-import { runBadges, taskBadges } from "../status.js";
+import { badgeOfTask, runBadges } from "../status.js";
 import { splitMarkdown } from "../markdown.js";
 import { styled } from "../prose.js";
 import { taskTitle } from "../tasks.js";
@@ -45,7 +45,7 @@ export function outputBlocks(state: RunState, linked: RunRecord[]): KnownBlock[]
 const isCause = (task: TaskState): boolean =>
   hasGoneWrong(task) ? !!task.halt || !hasFailedPart(task) : !!task.isStalled && !!task.failure;
 
-const titleOf = (task: TaskState): string => `${taskBadges[task.status].emoji} *${taskTitle(task)}*`;
+const titleOf = (task: TaskState): string => `${badgeOfTask(task).emoji} *${taskTitle(task)}*`;
 
 const wordsOf = (text = ""): KnownBlock[] =>
   splitMarkdown(truncate(text, LONGEST_VALUE), PIECE_BYTES).map(styled);

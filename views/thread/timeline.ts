@@ -82,7 +82,7 @@ function endRemarks(task: TaskState): string[] {
   if (status !== "failed") return [];
   const first = task.halt ? undefined : firstFailureWithin(task);
   const cause = first ? `${first.definition.title}: ${first.failure?.message}` : failure?.message;
-  return [...(definition.optional ? ["optional"] : []), inline(cause ?? "failed", first ? 160 : 100)];
+  return [...(definition.optional ? ["optional"] : []), inline(cause ?? "failed", 160)];
 }
 
 function stretchLine(tasks: TaskState[]): string {

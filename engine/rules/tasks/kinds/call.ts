@@ -65,7 +65,7 @@ export function settleCallTask(decision: Decision, task: TaskState): void {
   if (call.status !== "succeeded") return;
   // An expression would take the empty output for the real one: `!has(output.errors)` would hold.
   if (call.isTooLarge && ((check ?? until) !== undefined || keysReadFrom(decision.state, task))) {
-    const message = `${call.tool} succeeded, but its result is over the limit of a million characters that expressions can read. Ask it for less, or have an agent read it.`;
+    const message = `${call.tool} succeeded, but its result is too large: over the limit of a million characters that expressions can read. Ask it for less, or have an agent read it.`;
     return failTask(decision, task, { kind: "expression", message });
   }
   const reading = missOf(decision.state, task, "condition", until, call.output);
