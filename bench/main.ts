@@ -8,6 +8,7 @@ import { timeOf } from "./harness/measure.js";
 import { installPeers, type PeerName, peerTitles, postgresVersion, versionOf } from "./harness/peers.js";
 import { markdownOf, type Row, summaryOf } from "./harness/report.js";
 import { attachment } from "./workloads/attachment.js";
+import { busyModel, flood, hungServer, serialServer } from "./workloads/bad-day.js";
 import { burst } from "./workloads/burst.js";
 import { chain, fan, gate, gateOne, long } from "./workloads/compared.js";
 import { idle, roundTrips } from "./workloads/database.js";
@@ -39,6 +40,10 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   storm,
   "large-group": largeGroup,
   "first-text": firstText,
+  "busy-model": busyModel,
+  "hung-server": hungServer,
+  "serial-server": serialServer,
+  flood,
   views,
   "model-step": modelStep,
   attachment,

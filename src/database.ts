@@ -1,11 +1,13 @@
 import { mongo } from "mongoose";
+import type { Logger } from "pino";
 import { type Database, NewerFormatError, openDatabase } from "../engine/store/database.js";
 import { type Embedded, openEmbedded, type Use } from "./embedded/embedded.js";
+import { FULL_DISK, isFullDisk } from "./full-disk.js";
 import type { Env } from "./project/variables.js";
 
 /** MONGODB_URI, or else the embedded database. */
-export async function locateDatabase(dir: string, env: Env, use: Use): Promise<Embedded> {
-  if (!env.MONGODB_URI) return openEmbedded(dir, env, use);
+export async function locateDatabase(dir: string, env: Env, use: Use, logger?: Logger): Promise<Embedded> {
+  if (!env.MONGODB_URI) return openEmbedded(dir, env, use, logger);
   return { uri: env.MONGODB_URI.trim(), isPlayground: false, release: async () => {} };
 }
 
@@ -21,6 +23,7 @@ export async function reachDatabase(uri: string): Promise<Database> {
 }
 
 function fixFor(error: Error): string {
+  if (isFullDisk(error)) return FULL_DISK;
   if (error.name === "MongoParseError") {
     return "Write MONGODB_URI as mongodb://USER:PASSWORD@HOST:27017/DATABASE, with the password percent-encoded.";
   }

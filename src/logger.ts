@@ -1,6 +1,7 @@
 import { type DestinationStream, destination, levels, type Logger, pino, stdSerializers } from "pino";
 import { createRedactor, type Secret } from "../engine/secrets.js";
 import { stringifyJson } from "../engine/workflow/json-text.js";
+import { FULL_DISK, isFullDisk } from "./full-disk.js";
 
 export interface LoggerOptions {
   level?: string;
@@ -34,5 +35,5 @@ export function createLogger({ level = "info", secrets, stream = destination(1) 
 function briefly(error: unknown): unknown {
   if (!(error instanceof Error)) return error;
   const { type, message, stack, code } = stdSerializers.err(error);
-  return { type, message, stack, code: code as unknown };
+  return { type, message, stack, code: code as unknown, advice: isFullDisk(error) ? FULL_DISK : undefined };
 }

@@ -43,9 +43,10 @@ export async function openEngine(
   uri: string,
   step?: (mark?: string) => string | Promise<string>,
   session = stdioServer.session,
+  more: { mcpServers?: object; models?: object } = {},
 ) {
-  const mcpServers = { bench: { ...stdioServer, session } };
-  const config = parseConfig(JSON.stringify({ mcpServers, limits }), ".", {}).config!;
+  const mcpServers = { bench: { ...stdioServer, session }, ...more.mcpServers };
+  const config = parseConfig(JSON.stringify({ ...more, mcpServers, limits }), ".", {}).config!;
   const logger = pino({ level: "warn" });
   const database = await openDatabase(uri);
   const library = await WorkflowLibrary.open(database);
@@ -76,6 +77,7 @@ export async function openEngine(
   return {
     engine,
     database,
+    tools,
     /** Gives the id of the request that a run waits at. */
     waiting: (run: string) => requests.take(run),
 

@@ -3,12 +3,14 @@ import { textIn } from "../rules/lookup.js";
 import type { Part } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
 import { parseJson } from "../workflow/json-text.js";
+import { isShallow, MOST_LEVELS } from "../workflow/json.js";
 import type { Json } from "../workflow/types.js";
 import { wireName } from "./names.js";
 
 function parseInput(text: string): Json {
   try {
-    return parseJson(text.trim() || "{}") as Json;
+    const input = parseJson(text.trim() || "{}") as Json;
+    return isShallow(input, MOST_LEVELS) ? input : text;
   } catch {
     return text;
   }

@@ -102,14 +102,14 @@ export class Starter {
     const order = this.count(actor) ?? (await this.orders.orderFor(actor, request));
     if ("ok" in order) return order;
 
-    const begun = await this.beginWithPeople(run, order, actor);
-    if ("ok" in begun) return begun;
-    const { state } = begun;
-    const { lock } = state;
-    if (lock === undefined) return answerTo(run, await this.runtime.writer.open(run, begun));
-    const open = (): Promise<Started> => this.openWithLock(state, lock, order, actor);
-    // Starts that arrive together would otherwise all try for the same place, again and again.
-    return order.workflow.whenHeld === "queue" ? this.arrivals.add(lock, open) : open();
+    return this.beginWithPeople(run, order, actor, async (begun) => {
+      const { state } = begun;
+      const { lock } = state;
+      if (lock === undefined) return answerTo(run, await this.runtime.writer.open(run, begun));
+      const open = (): Promise<Started> => this.openWithLock(state, lock, order, actor);
+      // Starts that arrive together would otherwise all try for the same place, again and again.
+      return order.workflow.whenHeld === "queue" ? this.arrivals.add(lock, open) : open();
+    });
   }
 
   /** The run is begun anew at each try, so that the times of the starts are in the order of their places. */
@@ -130,20 +130,24 @@ export class Starter {
       const [first, ...rest] = isContested ? await runtime.locks.claimants(lock) : [];
       if (first && !mayQueue) return this.refusalFor(actor, lock, [first, ...rest]);
       const ahead = first && aheadOf(planned, [first, ...rest]);
-      const begun = await this.beginWithPeople(run, { ...order, ahead }, actor);
-      if ("ok" in begun) return begun;
-      const appended = await runtime.writer.open(run, begun, place);
+      const appended = await this.beginWithPeople(run, { ...order, ahead }, actor, (begun) =>
+        runtime.writer.open(run, begun, place),
+      );
+      if (typeof appended !== "string") return appended;
       if (appended !== "locked") return answerTo(run, appended);
     }
   }
 
-  private async beginWithPeople(
+  /** `open` follows at once, or starts that arrive together would all count on the same free places. */
+  private async beginWithPeople<Opened>(
     run: string,
     order: StartOrder,
     actor: Actor,
-  ): Promise<ReturnType<typeof begin>> {
+    open: (begun: Exclude<ReturnType<typeof begin>, Refusal>) => Promise<Opened>,
+  ): Promise<Opened | Refusal> {
     try {
-      return begin(run, order, actor, this.runtime.facts(run));
+      const begun = begin(run, order, actor, this.runtime.facts(run));
+      return "ok" in begun ? begun : open(begun);
     } catch (error) {
       if (!(error instanceof LookupsNeeded)) throw error;
       const lookups = uniqBy(error.lookups, keyOf);
@@ -151,7 +155,12 @@ export class Starter {
         Promise.all(lookups.map((lookup) => findPerson(this.directory, lookup))),
       );
       if ("ok" in found) return found;
-      return this.beginWithPeople(run, { ...order, lookedUp: [...(order.lookedUp ?? []), ...found] }, actor);
+      return this.beginWithPeople(
+        run,
+        { ...order, lookedUp: [...(order.lookedUp ?? []), ...found] },
+        actor,
+        open,
+      );
     }
   }
 

@@ -33,6 +33,9 @@ export function stringsIn(value: unknown, path: Path = []): { text: string; path
   return entries.flatMap(([key, item]) => stringsIn(item, [...path, key]));
 }
 
+/** For what a tool, a model or a form gives. */
+export const MOST_LEVELS = 200;
+
 /** Whatever walks a value can overflow the stack on one that is nested without limit. */
 export function isShallow(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null || isLong(value)) return true;

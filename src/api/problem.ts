@@ -1,11 +1,14 @@
 // Errors as RFC 9457 problem details.
 import { STATUS_CODES } from "node:http";
+import { truncate } from "es-toolkit/compat";
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { hasZodFastifySchemaValidationErrors } from "fastify-type-provider-zod";
 import { mongo } from "mongoose";
 import { z } from "zod";
 import type { Refusal, RefusalCode } from "../../engine/rules/commands.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
+
+const MOST_FAULTS = 20;
 
 export const problemSchema = z.object({
   type: z.string(),
@@ -81,10 +84,13 @@ export function outage({ method }: FastifyRequest): Problem {
 function problemOf(error: FastifyError, request: FastifyRequest): Problem {
   if (error instanceof Problem) return error;
   if (hasZodFastifySchemaValidationErrors(error)) {
-    const faults = error.validation.map(
-      ({ instancePath, message = "" }) =>
-        [instancePath.slice(1) || (error.validationContext ?? ""), message] as const,
-    );
+    // Both may quote the caller's own keys, of any length and number.
+    const faults = error.validation
+      .slice(0, MOST_FAULTS)
+      .map(({ instancePath, message = "" }) => [
+        truncate(instancePath.slice(1) || (error.validationContext ?? ""), { length: 200 }),
+        truncate(message, { length: 500 }),
+      ]);
     const detail = faults.map(([field, message]) => `${field}: ${message}.`).join(" ");
     return new Problem(400, `The request is not valid. ${detail}`, { errors: Object.fromEntries(faults) });
   }

@@ -36,7 +36,7 @@ export async function runDev({ dir }: { dir: string }): Promise<number> {
   logStrayErrors(() => loggerFor(project));
   const teardown = new Teardown();
   try {
-    const database = await locateDatabase(dir, project.env, "dev");
+    const database = await locateDatabase(dir, project.env, "dev", loggerFor(project));
     teardown.add(database.release);
     const stopping = stopRequested();
     const playground = await openPlayground(project);

@@ -17,7 +17,7 @@ export async function runServe(
   const logger = createLogger({ level: env.LOG_LEVEL, secrets: config.secrets });
   logStrayErrors(() => logger);
 
-  const { uri, release } = await locateDatabase(dir, env, "serve");
+  const { uri, release } = await locateDatabase(dir, env, "serve", logger);
   try {
     const stopping = stopRequested();
     const product = await startProduct({

@@ -5,7 +5,9 @@ import { chmod, link, mkdir, readFile, realpath, rename, rm, writeFile } from "n
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import getPort from "get-port";
+import type { Logger } from "pino";
 import { parseJson, stringifyJson } from "../../engine/workflow/json-text.js";
+import { fullDiskAt, isFullDisk } from "../full-disk.js";
 import type { Env } from "../project/variables.js";
 import { findMongod } from "./binary.js";
 import { InUseError, type Launch, launchMongod, type Mongod, systemClient, uriOf } from "./mongod.js";
@@ -38,7 +40,13 @@ export async function stateFolder(dir: string): Promise<string> {
   return folder;
 }
 
-export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Embedded> {
+export function openEmbedded(dir: string, env: Env, use: Use, logger?: Logger): Promise<Embedded> {
+  return openOrJoin(dir, env, use, logger).catch(async (error: unknown) => {
+    throw (isFullDisk(error as Error) && (await fullDiskAt(dir))) || error;
+  });
+}
+
+async function openOrJoin(dir: string, env: Env, use: Use, logger?: Logger): Promise<Embedded> {
   const home = join(await realpath(await stateFolder(dir)), "mongodb");
   await mkdir(join(home, "data"), { recursive: true });
   const key = await keyIn(home);
@@ -68,7 +76,7 @@ export async function openEmbedded(dir: string, env: Env, use: Use): Promise<Emb
     const port = await getPort({ host: "127.0.0.1", port: holder?.port });
     const launch = { binary: await findMongod(env), home, key, port };
     try {
-      const release = keepRunning(await launchMongod(launch), launch);
+      const release = keepRunning(await launchMongod(launch), launch, logger);
       const self: Holder = { home, pid: process.pid, port, use, isPlayground };
       await writeFile(`${holderPath}.new`, stringifyJson(self));
       await rename(`${holderPath}.new`, holderPath);
@@ -107,19 +115,26 @@ async function keyIn(home: string): Promise<string> {
 }
 
 /** Starts mongod again, on the same port, whenever it dies. Returns the way to stop it for good. */
-function keepRunning(first: Mongod, launch: Launch): () => Promise<void> {
+function keepRunning(first: Mongod, launch: Launch, logger?: Logger): () => Promise<void> {
   let mongod = first;
   let isReleased = false;
   let restarting: Promise<void> | undefined;
   const watch = (): void => void mongod.exited.then(() => (restarting = restart()));
-  const restart = async (): Promise<void> => {
+  const restart = async (tries = 0): Promise<void> => {
     if (isReleased) return;
+    if (tries === 0) {
+      const fullDisk = await fullDiskAt(launch.home).catch(() => undefined);
+      logger?.error(
+        `The embedded MongoDB stopped, and is being started again. ${fullDisk?.message ?? ""}`.trim(),
+      );
+    }
     try {
       mongod = await launchMongod(launch);
       watch();
-    } catch {
+    } catch (error) {
+      if (tries % 30 === 0) logger?.error(`${(error as Error).message} Threadrun keeps trying.`);
       await sleep(1000);
-      await restart();
+      await restart(tries + 1);
     }
   };
   watch();

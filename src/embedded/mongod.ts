@@ -6,6 +6,7 @@ import { readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { mongo } from "mongoose";
+import { fullDiskAt } from "../full-disk.js";
 
 export interface Launch {
   binary: string;
@@ -60,7 +61,8 @@ export async function launchMongod(launch: Launch): Promise<Mongod> {
   } catch (error) {
     await stop();
     // A mongod that gives up drops our connection first; its log has the real cause.
-    throw child.exitCode ? await failureOf(child, logPath, launch.home) : error;
+    if (child.exitCode) throw await failureOf(child, logPath, launch.home);
+    throw (await fullDiskAt(launch.home)) ?? error;
   } finally {
     await client.close();
     await rm(logPath, { force: true });
@@ -149,6 +151,8 @@ async function failureOf(child: ChildProcess, logPath: string, home: string): Pr
   }
   const log = await readFile(logPath, "utf8");
   if (/DBPathInUse|Address already in use/.test(log)) return new InUseError();
+  const fullDisk = await fullDiskAt(home);
+  if (fullDisk) return fullDisk;
   const lines = log.trim().split("\n");
   const cause =
     lines.find((line) => /"s":"[EF]"/.test(line)) ??

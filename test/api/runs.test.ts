@@ -107,6 +107,7 @@ describe("starting", () => {
       400,
       /^n{197}\.\.\. is not expected/,
     ],
+    ["a very long key", { ...look, ["n".repeat(900_000)]: 1 }, 400, /^.{100,600}$/],
     ["a misspelt key", { workflow: "look", input: {} }, 400, /input/],
     ["a misspelt workflow", { ...look, workflow: "lok" }, 404, /look/],
     ["broken JSON", '{"workflow":', 400, /JSON/],

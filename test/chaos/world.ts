@@ -40,8 +40,18 @@ export async function startWorld({ seed, scratch, mode, hasRealLimits, ...setup 
   const clusters = clusterServer(scratch);
   const clicks: Click[] = [];
   const ledger = await startLedger(clicks);
-  const mcpServers = { ops: tools.config, clusters: clusters.config };
-  writeProject(project, model.config, { mcpServers, httpServers: { ledger: ledger.config } }, channels[0]!);
+  // So low that many a call and model step is waiting its turn when a server is struck.
+  const maxConcurrent = 4;
+  const mcpServers = {
+    ops: { ...tools.config, maxConcurrent },
+    clusters: { ...clusters.config, maxConcurrent },
+  };
+  writeProject(
+    project,
+    { ...model.config, maxConcurrent },
+    { mcpServers, httpServers: { ledger: ledger.config } },
+    channels[0]!,
+  );
   const env = { MONGODB_URI: replicaSet.uri, ...slack.env(mode) };
   const fleet = new Fleet(slack, { build: built, project, scratch, env, hasRealLimits });
   await fleet.start();
