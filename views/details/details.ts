@@ -172,6 +172,9 @@ function runButtons(state: RunState, { viewer, isStartable }: DetailsFacts): But
     isManager && isFinished && runButton(state.isArchived ? "unarchive" : "archive", target),
     isManager &&
       isFinished &&
-      runButton("delete", target, { style: "danger", confirm: confirmDeletion(state) }),
+      runButton("delete", target, {
+        style: "danger",
+        confirm: { ...confirmDeletion(state), style: "danger" },
+      }),
   ].filter((shown) => shown !== false);
 }

@@ -5,7 +5,7 @@ import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { toolsOf } from "../../engine/workflow/kinds/index.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { dotted, elapsed, inWords, lines, type Row, table } from "../layout.js";
-import { badge, taskBadges } from "../status.js";
+import { badge, badgeOfTask } from "../status.js";
 import { taskTitle, taskViewOf, toolsWithin } from "../tasks.js";
 import {
   actions,
@@ -62,10 +62,10 @@ export function taskTable(state: RunState): KnownBlock[] {
 }
 
 function progressOf(task: TaskState): string {
-  const { status, startedAt, finishedAt, failure, skipped, pass, misses, lastMiss } = task;
+  const { startedAt, finishedAt, failure, skipped, pass, misses, lastMiss } = task;
   return lines(
     dotted(
-      badge(taskBadges[status]),
+      badge(badgeOfTask(task)),
       startedAt !== undefined && finishedAt !== undefined && elapsed(finishedAt - startedAt),
       pass > 1 && `pass ${pass}`,
     ),
