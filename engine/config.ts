@@ -46,10 +46,25 @@ export interface ModelConfig {
   price?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
 }
 
+/** How a server is signed in to, with OAuth. */
+export interface Auth {
+  as: "person" | "shared";
+  grant: "authorization_code" | "client_credentials";
+  clientId?: string;
+  clientSecret?: string;
+  privateKey?: string;
+  algorithm?: string;
+  scopes?: string[];
+  issuer?: string;
+  authorizationUrl?: string;
+  tokenUrl?: string;
+}
+
 /** What the config says of a server's tools. */
 export interface ToolSettings {
   risk: Record<string, Risk>;
   idempotent: string[];
+  auth?: Auth;
   maxConcurrent?: number;
 }
 
@@ -155,6 +170,8 @@ export interface Config {
   workerPools: Record<string, People>;
   webhooks: Record<string, Webhook>;
   slack: { runCommand: string; runsCommand: string };
+  /** Where people's browsers reach Threadrun, if they do. */
+  publicUrl?: string;
   timezone: string;
   limits: Limits;
   proxy?: Proxy;

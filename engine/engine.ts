@@ -26,6 +26,7 @@ import { Runtime } from "./runtime/runtime.js";
 import type { StartRequest } from "./runtime/start-orders.js";
 import { runId, type Started, Starter } from "./runtime/starting.js";
 import { createRedactor, type Redactor } from "./secrets.js";
+import type { SignIns } from "./sign-in/sign-ins.js";
 import type { Database } from "./store/database.js";
 import { LookupsNeeded } from "./workflow/cel-lookups.js";
 import { isShallow } from "./workflow/json.js";
@@ -50,6 +51,7 @@ export interface EngineOptions {
   logger: Logger;
   /** Without them the engine starts nothing, and leaves that to a server. */
   effects?: Executors;
+  signIns?: SignIns;
 }
 
 export class Engine {
@@ -58,6 +60,8 @@ export class Engine {
   readonly directory: Directory;
   readonly library: Library;
   readonly logger: Logger;
+  /** Unset in a command, which has no key. */
+  readonly signIns?: SignIns;
   readonly events: Runtime["events"];
   readonly quiet: Runtime["quiet"];
   private readonly database: Database;
@@ -66,13 +70,14 @@ export class Engine {
   private readonly redactor: Redactor;
   private retrier: Retrier = (_earlier, _run, start) => start();
 
-  constructor({ database, config, directory, library, logger, effects }: EngineOptions) {
+  constructor({ database, config, directory, library, logger, effects, signIns }: EngineOptions) {
     this.database = database;
     this.queries = new Queries(database, config, () => this.projected());
     this.config = config;
     this.directory = directory;
     this.library = library;
     this.logger = logger;
+    this.signIns = signIns;
     this.runtime = new Runtime(database, config, directory, logger, effects);
     this.events = this.runtime.events;
     this.quiet = this.runtime.quiet;

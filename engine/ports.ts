@@ -45,8 +45,9 @@ export interface CallOrder {
   /** In ms. It stands still while `ask` is waited for. */
   timeout: number;
   signal: AbortSignal;
-  /** For a server of our own in this process, which may need to know whose call it is. */
   run: string;
+  /** The id of the run's initiator, whose sign-in it carries where the server wants a person's. */
+  initiator: string;
   /** The call's id within its run. It is the same each time that the call is sent. */
   call: string;
   /** The id of an earlier call that this one tries again, if that one may have happened. */
@@ -61,7 +62,10 @@ export interface CallOrder {
   resume?: { answers: Record<string, State.QuestionAnswer>; state?: string };
 }
 
-export interface SessionOrder extends Pick<CallOrder, "run" | "environment" | "signal" | "maySend"> {
+export interface SessionOrder extends Pick<
+  CallOrder,
+  "run" | "initiator" | "environment" | "signal" | "maySend"
+> {
   server: string;
   /** The id that the run's log gives it. */
   session: string;
@@ -74,7 +78,7 @@ export interface SessionOrder extends Pick<CallOrder, "run" | "environment" | "s
 /** The sessions with MCP servers that runs have in this process. */
 export interface ServerSessions {
   /** False for `session: shared`, and for an HTTP server that is known to keep no sessions. */
-  areNeeded(environment: string, server: string): boolean;
+  areNeeded(environment: string, server: string, user?: string): boolean;
   /** Never rejects, and returns no secret. */
   open(order: SessionOrder): Promise<State.SessionOutcome>;
   has(run: string, session: string): boolean;
@@ -93,15 +97,16 @@ export type ToolOutcome = State.CallOutcome & {
   late?: Promise<ToolOutcome>;
 };
 
+/** `user` is a run's initiator. A server that wants a person's sign-in may offer each of them other tools. */
 export interface Tools {
   sessions: ServerSessions;
   isInProcess(server: string): boolean;
   /** Undefined when the server was never asked, or when its last failure is no longer recent. */
-  lookup(environment: string, tool: string, run?: string): ToolLookup | undefined;
+  lookup(environment: string, tool: string, run?: string, user?: string): ToolLookup | undefined;
   /** The bare names of a server's tools, as far as it has been asked. */
-  names(environment: string, server: string): string[];
+  names(environment: string, server: string, user?: string): string[];
   /** Never rejects. Afterwards `lookup` has an answer for that tool, for some seconds at least. */
-  discover(environment: string, tool: string): Promise<void>;
+  discover(environment: string, tool: string, user?: string): Promise<void>;
   /** Never rejects, sends at most once, and returns no secret. */
   call(order: CallOrder): Promise<ToolOutcome>;
   close(): Promise<void>;

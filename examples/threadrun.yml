@@ -73,6 +73,12 @@ mcpServers:
     args: [servers/orders.mjs]
     session: shared
     risk: { execute_sql: destructive }
+  # Each person signs in to this one. The playground serves it, and its provider.
+  tickets:
+    url: http://127.0.0.1:3091/mcp
+    auth: { as: person, scopes: [read, write] }
+    session: shared
+    risk: { create_ticket: write }
 
 # A plain HTTP API, which `npm start` serves from servers/hr.mjs. A real one takes its token under headers.
 httpServers:

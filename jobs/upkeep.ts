@@ -27,6 +27,8 @@ export function scheduleUpkeep(
   engine.onWake(jobs.alarm("wake", () => engine.wakeDue()));
   jobs.alarm("workers", workers.watchSilence());
   jobs.alarm("deliveries", () => deliveries.sweep());
+  // For a run that began to wait just as its sign-in came, or whose waking was cut short by a crash.
+  jobs.alarm("sign-ins", async () => engine.signIns?.wake(engine).then(() => undefined));
   jobs.every("totals", FOLD_INTERVAL, () => engine.queries.foldTotals(Date.now()));
   const { retention } = engine.config.limits;
   if (retention !== undefined) jobs.alarm("retention", () => deleteExpired(engine, retention));

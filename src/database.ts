@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import { mongo } from "mongoose";
+import { KEY_VARIABLE, Keys } from "../engine/sign-in/keys.js";
 import type { Logger } from "pino";
 import { type Database, NewerFormatError, openDatabase } from "../engine/store/database.js";
-import { type Embedded, openEmbedded, type Use } from "./embedded/embedded.js";
+import { type Embedded, keyAt, openEmbedded, stateFolder, type Use } from "./embedded/embedded.js";
 import { FULL_DISK, isFullDisk } from "./full-disk.js";
 import type { Env } from "./project/variables.js";
 
@@ -9,6 +11,13 @@ import type { Env } from "./project/variables.js";
 export async function locateDatabase(dir: string, env: Env, use: Use, logger?: Logger): Promise<Embedded> {
   if (!env.MONGODB_URI) return openEmbedded(dir, env, use, logger);
   return { uri: env.MONGODB_URI.trim(), isPlayground: false, release: async () => {} };
+}
+
+/** THREADRUN_SECRET_KEY. Where the data is on this machine anyway, a key that is made for it is taken too. */
+export async function keysFor(dir: string, env: Env, use: Use): Promise<Keys> {
+  const given = env[KEY_VARIABLE] ?? "";
+  if (env.MONGODB_URI && use !== "dev") return new Keys(given);
+  return new Keys(`${given},${await keyAt(join(await stateFolder(dir), "secret-key"))}`);
 }
 
 export async function reachDatabase(uri: string): Promise<Database> {

@@ -13,6 +13,7 @@ import { deliveriesSection, listenForDraining, signalsSection, workersSection } 
 import { listenForSchedules, schedulesSection, tellOfRefusal } from "../bot/home/schedules.js";
 import { explain } from "../bot/errors.js";
 import { tellOfRefusedEvent } from "../bot/messages/watched.js";
+import { listenForSignIns } from "../bot/sign-in/listen.js";
 import { createSlack, type SlackSettings } from "../bot/slack.js";
 import { createAgent } from "../engine/agent/agent.js";
 import { type Clock, systemClock } from "../engine/async/clock.js";
@@ -20,6 +21,7 @@ import { Engine } from "../engine/engine.js";
 import { Drafts } from "../engine/library/drafts.js";
 import { WorkflowLibrary } from "../engine/library/library.js";
 import { Schedules } from "../engine/schedules/schedules.js";
+import { SignIns } from "../engine/sign-in/sign-ins.js";
 import { Signals } from "../engine/signals/signals.js";
 import { createBlobs } from "../engine/store/blobs.js";
 import type { Database } from "../engine/store/database.js";
@@ -32,7 +34,7 @@ import { Workers } from "../engine/workers/workers.js";
 import { Jobs } from "../jobs/jobs.js";
 import { scheduleUpkeep } from "../jobs/upkeep.js";
 import { readReference, scriptsOf } from "./authoring.js";
-import { keepPlaygroundOut, reachDatabase } from "./database.js";
+import { keepPlaygroundOut, keysFor, reachDatabase } from "./database.js";
 import { type Address, listening } from "./environment.js";
 import { Teardown } from "./lifetime.js";
 import type { Project } from "./project/load.js";
@@ -90,7 +92,8 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const directory = new SlackDirectory(slack, config, logger);
   const blobs = createBlobs(connection);
   const agent = createAgent({ config, blobs, logger, scriptPause: SCRIPT_PAUSE });
-  const tools = createTools({ config, logger });
+  const signIns = new SignIns(database, config, await keysFor(config.dir, project.env, options.use), logger);
+  const tools = createTools({ config, logger, connections: signIns.connections });
   teardown.add(() => tools.close());
   const engine = new Engine({
     database,
@@ -98,6 +101,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     directory,
     library,
     logger,
+    signIns,
     effects: {
       tools,
       agent,
@@ -138,6 +142,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     deliveries,
     connection,
   );
+  listenForSignIns(bot.listeners, signIns);
   listenForDetails(bot.listeners, connection, jobs.alarm.bind(jobs));
   const workflows = listenForAuthoring(bot.listeners, { tools, blobs, reference: readReference });
   listenForDraining(bot.listeners, workers);
@@ -154,10 +159,21 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   await Promise.all(Object.values(connection.models).map((model) => model.init()));
 
   // The port comes first: a process that cannot have it must not publish workflows or take over work.
-  const server = createServer({ engine, blobs, signals, workers, directory, bot, deliveries, logger });
+  const server = createServer({
+    engine,
+    blobs,
+    signals,
+    workers,
+    directory,
+    bot,
+    deliveries,
+    signIns,
+    logger,
+  });
   teardown.add(() => server.close());
   const url = await listening(address, server.listen(address));
 
+  await signIns.open(new URL(url).port);
   await library.publishFiles(project.workflows);
   void tools.warmUp();
   await engine.open();

@@ -2,6 +2,7 @@ import Fastify, { type FastifyBaseLogger } from "fastify";
 import type { Logger } from "pino";
 import type { Bot } from "../bot/bot.js";
 import { isAdmin } from "../engine/rules/people.js";
+import type { SignIns } from "../engine/sign-in/sign-ins.js";
 import type { Deliveries } from "../engine/triggers/deliveries.js";
 import { registerApi } from "./api/api.js";
 import { requireToken } from "./api/auth.js";
@@ -10,6 +11,7 @@ import { outage, Problem, sendProblem, unknownRoute } from "./api/problem.js";
 import type { ApiParts } from "./api/route.js";
 import type { Address } from "./environment.js";
 import { hooksRoute } from "./hooks/route.js";
+import { signedInPage } from "./signed-in-page.js";
 
 export interface Server {
   /** Takes the port, and answers 503 until `admit`. Resolves to the server's address. */
@@ -25,9 +27,15 @@ const OUTAGE_CHECK = 3000;
 export function createServer({
   bot,
   deliveries,
+  signIns,
   logger,
   ...parts
-}: Omit<ApiParts, "closing"> & { bot: Bot; deliveries: Deliveries; logger: Logger }): Server {
+}: Omit<ApiParts, "closing"> & {
+  bot: Bot;
+  deliveries: Deliveries;
+  signIns: SignIns;
+  logger: Logger;
+}): Server {
   const { engine } = parts;
   const closing = new AbortController();
   let isAdmitting = false;
@@ -84,6 +92,7 @@ export function createServer({
   });
 
   void app.register(bot.plugin);
+  void app.register(signedInPage(signIns));
   void app.register(hooksRoute(engine.config, deliveries));
   const apiParts = { ...parts, closing: closing.signal };
   void app.register((scope) => registerApi(scope, apiParts), { prefix: "/api" });

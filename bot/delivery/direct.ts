@@ -134,7 +134,8 @@ export class DirectMessages {
         readers.push(actor.id);
     const asked = candidates.filter((actor) => awaits(state, request, actor)).map((actor) => actor.id);
     const admins = concernsAdmins(request) ? await this.admins() : [];
-    return requestNotices(state, request, { told, readers, asked, admins }, links);
+    const connect = await this.engine.signIns?.linksFor(state, request, admins);
+    return requestNotices(state, request, { told, readers, asked, connect, admins }, links);
   }
 }
 

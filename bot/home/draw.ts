@@ -10,6 +10,7 @@ import { firstPlace, homeView, type HomeTab, type Place } from "../../views/home
 import type { ListFacts } from "../../views/home/run-row.js";
 import { runsBlocks, RUNS_PER_PAGE, workQueueBlocks } from "../../views/home/runs.js";
 import { type WorkflowExtras, workflowsBlocks } from "../../views/home/workflows.js";
+import { connectionsBlocks } from "../../views/sign-in.js";
 import type { Services } from "../services.js";
 import { readInboxPage } from "./inbox.js";
 
@@ -55,7 +56,8 @@ async function drawInbox(sources: Sources, viewer: Actor, place: Place): Promise
     item && mayOpenThread(item.state, viewer) ? item.state.id : [],
   );
   const { blocks, layout } = inboxBlocks({ ...page, links: await linksTo(sources, runs) });
-  return { view: homeView(viewer, "inbox", blocks), place: { ...place, layout } };
+  const connections = connectionsBlocks((await sources.engine.signIns?.listFor(viewer)) ?? [], blocks.length);
+  return { view: homeView(viewer, "inbox", [...blocks, ...connections]), place: { ...place, layout } };
 }
 
 export async function listFacts(sources: Sources, viewer: Actor, runs: RunRecord[]): Promise<ListFacts> {

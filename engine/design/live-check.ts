@@ -1,8 +1,10 @@
 // What only the running MCP servers can say about a workflow.
 import type { Config, Risk } from "../config.js";
 import type { ToolFacts } from "../rules/facts.js";
+import { NotSignedIn } from "../tools/accounts.js";
 import { FreeText } from "../workflow/checks/free-text.js";
 import { checkReads } from "../workflow/checks/reads.js";
+import { signInWarnings } from "../workflow/checks/sign-ins.js";
 import { Subject } from "../workflow/checks/subject.js";
 import type { Fault } from "../workflow/document.js";
 import { holdsExpression } from "../workflow/expression.js";
@@ -20,6 +22,8 @@ export type Catalogue = (environment: string, server: string) => Promise<Map<str
 export interface LiveFault extends Fault {
   /** The workflow may be right: its server did not answer. */
   isUnchecked?: boolean;
+  /** Nor is anything wrong with the server: it lists its tools only to someone who is signed in. */
+  lacksSignIn?: boolean;
 }
 
 export interface ToolLister {
@@ -68,7 +72,10 @@ export async function liveWarnings(
   others: Workflows,
 ): Promise<Fault[]> {
   const subject = new Subject(workflow, config, others);
-  return [...new FreeText(subject, await statedRisks(subject, catalogue)).warnings()];
+  return [
+    ...new FreeText(subject, await statedRisks(subject, catalogue)).warnings(),
+    ...signInWarnings(subject),
+  ];
 }
 
 async function statedRisks(
@@ -96,6 +103,7 @@ function faultsOf({ tool, path, key, args }: ToolUse, listing: Map<string, ToolF
         path: [...path, "tool"],
         message: `The tools of ${server} were not checked. ${listing.message}`,
         isUnchecked: true,
+        lacksSignIn: listing instanceof NotSignedIn,
       },
     ];
   }

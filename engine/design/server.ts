@@ -1,5 +1,6 @@
 // The design agent's tools. They read the project and write one draft, and can do nothing else.
 import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
+import { mapValues } from "es-toolkit/object";
 import { z } from "zod";
 import { knowledgeBasesIn } from "../agent/knowledge.js";
 import { type Config, serversOf } from "../config.js";
@@ -42,7 +43,7 @@ export function designServer(studio: Studio): McpServer {
   ): void {
     const annotations = { readOnlyHint: /^(read|list)_/.test(name), destructiveHint: false };
     server.registerTool(name, { description, inputSchema, annotations }, async (input, context) => {
-      const state = await engine.read(String(context.mcpReq._meta?.run));
+      const state = await engine.read(String(context.mcpReq._meta?.["threadrun/run"]));
       if (!state || !isDesignSession(state)) throw new Error("Only a design session can use this tool.");
       return work(input, state);
     });
@@ -71,9 +72,9 @@ export function designServer(studio: Studio): McpServer {
       environment: z.string().optional(),
       about: z.string().optional().describe("Only tools with this in their name or description."),
     }),
-    async ({ server: name, environment = engine.config.environments[0].name, about = "" }) => {
-      const listed = [...(await tools.list(environment, name))].filter(([tool, { description }]) =>
-        `${tool} ${description}`.toLowerCase().includes(about.toLowerCase()),
+    async ({ server: name, environment = engine.config.environments[0].name, about = "" }, { initiator }) => {
+      const listed = [...(await tools.list(environment, name, initiator.id))].filter(
+        ([tool, { description }]) => `${tool} ${description}`.toLowerCase().includes(about.toLowerCase()),
       );
       return said(
         listed.map(([tool, facts]) => stringifyJson({ tool: `${name}.${tool}`, ...facts })).join("\n") ||
@@ -145,6 +146,7 @@ async function describeProject(config: Config, published: Published[]): Promise<
     environments: config.environments.map((environment) => ({
       name: environment.name,
       servers: Object.keys(serversOf(environment)),
+      signsInAs: mapValues(serversOf(environment), ({ auth }) => auth?.as),
       models: Object.keys(environment.models),
       vars: Object.keys(environment.vars),
     })),

@@ -14,6 +14,7 @@ import { releaseLocks } from "./locks/taking.js";
 import { hasFailed, isFinal, openRequestOf } from "./lookup.js";
 import { ruleOf } from "./requests/kinds/index.js";
 import { askAfterTheEnd } from "./requests/kinds/recovery.js";
+import { settleSignIns } from "./requests/kinds/sign-in.js";
 import { closeRequest, withdrawRequests } from "./requests/requests.js";
 import { isAuthorsFault, renderObject, scopeOf } from "./scope.js";
 import type { Ending, RunState, TaskState } from "./state.js";
@@ -73,6 +74,7 @@ export function advance(decision: Decision): void {
     before = events.length;
     decision.hold = undefined;
     decision.wanted.clear();
+    decision.signIns.clear();
     for (const task of state.unshown) decision.unlessLacking(() => showResult(decision, task));
     noticeTime(decision);
     if (state.interruption && !state.outcome) windDown(decision, state.interruption.reason);
@@ -86,6 +88,7 @@ export function advance(decision: Decision): void {
     }
     for (const session of state.sessions.values()) progressSession(decision, session);
     for (const call of state.movableCalls) decision.unlessLacking(() => progressCall(decision, call));
+    settleSignIns(decision);
     decision.unlessLacking(() => closeIfOver(decision));
   }
   if (state.finishedAt === undefined) decision.logHold();

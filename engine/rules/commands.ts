@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Found, Lookup } from "../workflow/cel-lookups.js";
 import type { Json, JsonObject, People } from "../workflow/types.js";
-import type { Actor } from "./people.js";
+import type { Actor, Person } from "./people.js";
 import type {
   Ahead,
   Blob,
@@ -165,6 +165,8 @@ export type Notice =
   /** Look at the time and at what is left to do. Always harmless. */
   | { type: "tick" }
   | { type: "placed"; channel: string }
+  /** The sign-in that the request waits for has been stored. */
+  | { type: "signed_in"; request: string; generation: number; by: Person }
   | { type: "unplaceable"; reason: string }
   /** `candidates` are the people whom the request names at present, and `listed` those whom the config puts in its groups. */
   | { type: "count_approvers"; request: string; candidates: Actor[]; listed?: string[] }

@@ -18,6 +18,7 @@ import { taskOf } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
 import { takeSeen } from "./requests/expiry.js";
+import { takeSignIn } from "./requests/kinds/sign-in.js";
 import { withdrawRequests } from "./requests/requests.js";
 import { countApprovers } from "./requests/staffing.js";
 import type { RunState } from "./state.js";
@@ -74,6 +75,8 @@ function take(decision: Decision, command: Command): Result {
       return takeCallOutcome(decision, command.call, command.attempt, command.outcome);
     case "server_session":
       return takeSessionOutcome(decision, command.server, command.session, command.outcome);
+    case "signed_in":
+      return takeSignIn(decision, command);
     case "attach":
       addFile(decision, command, {});
       return accepted;

@@ -3,7 +3,7 @@ import type { Event } from "./events.js";
 import { evolve, openCommit } from "./evolve.js";
 import { type Facts, isService, type ToolLookup, type Want, type Wanted } from "./facts.js";
 import { isWorking } from "./lookup.js";
-import type { Hold, RunState, Service, TaskState } from "./state.js";
+import type { Hold, RunState, SignInNeed, Service, TaskState } from "./state.js";
 import { taskRuleOf } from "./tasks/kinds/index.js";
 import type { TaskRule } from "./tasks/rule.js";
 
@@ -14,6 +14,8 @@ const holdsByWeight: Hold[] = ["channel", "lock", "capacity", "server", "slack",
 export class Decision {
   readonly events: Event[] = [];
   readonly wanted: Wanted = new Map();
+  /** By server: the sign-ins that work was found to wait for. */
+  readonly signIns = new Map<string, SignInNeed>();
   hold: Hold | undefined;
   /** How often a rule has been put off for want of a lookup. */
   putOff = 0;
@@ -104,7 +106,7 @@ export class Decision {
 
   /** What is known of a tool; while nothing is, the work is held. */
   tool(tool: string): ToolLookup | undefined {
-    const lookup = this.facts.tool(this.state.environment.name, tool);
+    const lookup = this.facts.tool(this.state.environment.name, tool, this.state.initiator.id);
     if (lookup) return lookup;
     this.want({ kind: "tool", name: tool });
     this.holdFor("server");

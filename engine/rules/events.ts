@@ -98,7 +98,7 @@ export type CallEvent =
         /** No answer came. With `resendAt` it goes again; without, its outcome is unknown. */
         | { type: "call_silent"; reason: string; isLost?: boolean; resendAt?: number }
         /** It may go out again: a person said so, its questions are answered, or it never left. */
-        | { type: "call_requeued"; notBefore?: number; isUnsent?: true }
+        | { type: "call_requeued"; isConfirmed?: true; notBefore?: number; isUnsent?: true }
         /** Someone pressed Send again, and it waits for approval once more. */
         | { type: "call_reopened"; resend: State.Call["resend"] }
         /** Its task is over, so it never goes again; the run still waits to hear what came of it. */

@@ -2,6 +2,7 @@ import type { Limits, Risk } from "../config.js";
 import type { Lookup } from "../workflow/cel-lookups.js";
 import type { JsonObject } from "../workflow/types.js";
 import type { Service } from "./state.js";
+import type { SignedAs, SignInNeed } from "./state/sign-in.js";
 
 export interface ToolFacts {
   description: string;
@@ -9,10 +10,12 @@ export interface ToolFacts {
   risk: Risk;
   /** Named under `idempotent` in the config. A server's own hint is not trusted with this. */
   isIdempotent: boolean;
+  as?: SignedAs;
 }
 
-/** The server cannot be reached, or has no such tool; `unavailable` names cause and fix. */
-export type ToolLookup = ToolFacts | { unavailable: string; configuredRisk?: Risk };
+/** The server cannot be reached, lacks a sign-in or has no such tool; `unavailable` names cause and fix. */
+export type ToolLookup =
+  ToolFacts | { unavailable: string; configuredRisk?: Risk; as?: SignedAs; signIn?: SignInNeed };
 
 /** What must be found out before held work can go on, or where it needs a turn. */
 export type Want = Lookup | { kind: "tool"; name: string } | Service;
@@ -30,11 +33,11 @@ export interface Facts {
   /** Whether nobody will ever report on the model step or call with this id, or the server session is gone. */
   isLost(effect: string, process: string): boolean;
   /** Undefined while the server has yet to be asked; the work is then held for a later tick. */
-  tool(environment: string, tool: string): ToolLookup | undefined;
+  tool(environment: string, tool: string, user: string): ToolLookup | undefined;
   /** The bare names of a server's tools, as far as it has been asked. */
-  toolNames(environment: string, server: string): string[];
+  toolNames(environment: string, server: string, user: string): string[];
   /** Whether each run has a session of its own with this MCP server. */
-  hasSessions(environment: string, server: string): boolean;
+  hasSessions(environment: string, server: string, user: string): boolean;
   hasModel(environment: string): boolean;
   /** How many characters of a result a model there is given at once. */
   resultLimit(environment: string): number;

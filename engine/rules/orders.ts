@@ -50,6 +50,7 @@ function firstInDoubt(state: RunState, call: Call): Call | undefined {
 export function callOrderOf(state: RunState, call: Call): Omit<CallOrder, "signal" | "maySend" | "ask"> {
   return {
     run: state.id,
+    initiator: state.initiator.id,
     environment: state.environment.name,
     call: call.id,
     repeats: firstInDoubt(state, call)?.id,
@@ -70,6 +71,7 @@ export function sessionOrderOf(
 ): Omit<SessionOrder, "signal" | "maySend" | "onWait"> {
   return {
     run: state.id,
+    initiator: state.initiator.id,
     environment: state.environment.name,
     server,
     session: id,

@@ -7,6 +7,7 @@ export * from "./state/run.js";
 export type * from "./state/server-session.js";
 export type * from "./state/session.js";
 export type * from "./state/shown.js";
+export type * from "./state/sign-in.js";
 export * from "./state/task.js";
 export * from "./state/work.js";
 

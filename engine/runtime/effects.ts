@@ -130,7 +130,7 @@ export class Effects {
       case "url":
         return this.parts.lookups.find(state, want);
       case "tool":
-        await this.parts.tools.discover(state.environment.name, want.name);
+        await this.parts.tools.discover(state.environment.name, want.name, state.initiator.id);
         return { type: "tick" };
     }
   }

@@ -123,9 +123,9 @@ export class Runtime {
         process === heartbeat.process
           ? !effects?.has(run, effect) && !executors?.tools.sessions.has(run, effect)
           : heartbeat.isLost(process),
-      tool: (environment, tool) => executors?.tools.lookup(environment, tool, run),
-      toolNames: (environment, server) => executors?.tools.names(environment, server) ?? [],
-      hasSessions: (environment, server) => executors?.tools.sessions.areNeeded(environment, server) ?? false,
+      tool: (environment, tool, user) => executors?.tools.lookup(environment, tool, run, user),
+      toolNames: (...asked) => executors?.tools.names(...asked) ?? [],
+      hasSessions: (...asked) => executors?.tools.sessions.areNeeded(...asked) ?? false,
       hasModel: (name) => Object.keys(environmentNamed(config, name)?.models ?? {}).length > 0,
       resultLimit: (name) => resultLimitOf(config, name),
       hasRoom: capacity.room > 0 && (isAdmission || !capacity.hasQueue || turns.isGranted(run)),

@@ -10,6 +10,7 @@ export const invocationSchema = z.object({
   server: z.string(),
   tool: z.string(),
   risk: z.enum(risks),
+  as: z.string().optional().describe("Whose sign-in it carried: a user's id, or shared."),
   decision: z.enum(["allowed", "denied"]),
   reason: z.string().nullable(),
   certificate: z

@@ -177,6 +177,8 @@ const stepsByKind: { [Kind in Request["kind"]]: StepOf<RequestOf<Kind>> } = {
     return request.outcome?.kind === "failed" ? { fail: request.task } : commonStep(request, answered);
   },
   worker: () => undefined,
+  // Mocks need no sign-in.
+  sign_in: () => undefined,
 };
 
 function commonStep({ task, outcome }: Request, { before }: Answered): WrittenStep | undefined {

@@ -167,6 +167,7 @@ export class Rehearsal {
           inputSchema: httpServers[server]?.operations.get(name)?.inputSchema() ?? anyArguments,
           risk: configuredRisk(settings, name) ?? this.test.risk[tool] ?? "destructive",
           isIdempotent: settings?.idempotent.includes(name) ?? false,
+          as: settings?.auth?.as,
         };
       },
       hasModel: () => true,

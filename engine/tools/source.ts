@@ -1,6 +1,9 @@
 import type { CallOrder, ToolOutcome } from "../ports.js";
 import type { ToolFacts, ToolLookup } from "../rules/facts.js";
 
+/** How long "unreachable" or "no such tool" is believed before the server is asked again. */
+export const BAD_NEWS_LIFE = 5000;
+
 /** One server, of either kind: where tools come from. It knows its tools by their bare names. */
 export interface ToolSource {
   /** As far as it has been asked. */

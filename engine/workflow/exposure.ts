@@ -1,5 +1,6 @@
 import type { Config, Risk } from "../config.js";
 import { describeTrigger, eventTriggersOf, userOf } from "./event-triggers.js";
+import { goesAsPerson } from "./checks/sign-ins.js";
 import { Subject } from "./checks/subject.js";
 import { isApproval, isFirmApproval } from "./kinds/approval.js";
 import { needsAnother, selfApproved } from "./kinds/format.js";
@@ -14,6 +15,8 @@ export interface Unapproved {
   /** From the config; a server's own annotations are not known offline. */
   risk: Risk | "unknown";
   why: string;
+  /** It goes with the initiator's own sign-in. */
+  asInitiator?: true;
 }
 
 /** Who can start a workflow, and what they can make it do without anyone else's approval. */
@@ -39,7 +42,10 @@ export function exposureOf(workflow: Workflow, config: Config, others?: Workflow
   const unapproved = graph.tasks.flatMap((task) =>
     formatOf(task)
       .exposure(task, subject, whyUngated(task))
-      .flatMap(({ tool, why }) => (why ? [{ task: task.id, tool, risk: subject.riskOf(tool), why }] : [])),
+      .flatMap(({ tool, why }): Unapproved | [] => {
+        const as = goesAsPerson(subject, tool) && { asInitiator: true as const };
+        return why ? { task: task.id, tool, risk: subject.riskOf(tool), why, ...as } : [];
+      }),
   );
   return { starters: startersOf(workflow, config), unapproved };
 }
@@ -63,8 +69,8 @@ function startersOf(workflow: Workflow, { roles: { requester }, webhooks }: Conf
 /** Plain lines, one for each tool and reason. */
 export function describeExposure({ starters, unapproved }: Exposure): string[] {
   const tasksByLine = new Map<string, string[]>();
-  for (const { task, tool, risk, why } of unapproved) {
-    const line = `${tool} (${risk === "unknown" ? "risk not set in the config" : risk}): ${why}`;
+  for (const { task, tool, risk, why, asInitiator } of unapproved) {
+    const line = `${tool} (${risk === "unknown" ? "risk not set in the config" : risk})${asInitiator ? ", as the initiator" : ""}: ${why}`;
     if (!tasksByLine.get(line)?.push(task)) tasksByLine.set(line, [task]);
   }
   return [

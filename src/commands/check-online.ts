@@ -18,7 +18,12 @@ export async function checkOnline({ config, workflows, others }: Project): Promi
       return (await Promise.all(each)).flat();
     };
     const unpriced = await found(async (workflow) => unpricedModels(workflow, config));
-    return { problems: await found(liveFaults), warnings: [...(await found(liveWarnings)), ...unpriced] };
+    const faults = (lackingSignIn: boolean): Promise<Problem[]> =>
+      found(async (...subject) =>
+        (await liveFaults(...subject)).filter(({ lacksSignIn = false }) => lacksSignIn === lackingSignIn),
+      );
+    const warnings = [...(await faults(true)), ...(await found(liveWarnings)), ...unpriced];
+    return { problems: await faults(false), warnings };
   } finally {
     await tools.close();
   }

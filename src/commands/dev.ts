@@ -6,7 +6,9 @@ import getPort from "get-port";
 import type { Logger } from "pino";
 import pretty from "pino-pretty";
 import { KeyedQueue } from "../../engine/async/keyed-queue.js";
+import { realmsOf } from "../../engine/sign-in/realm.js";
 import { type Playground, startPlayground } from "../../playground/index.js";
+import { type Provider, PROVIDER_URL, startProvider } from "../../playground/provider.js";
 import { locateDatabase } from "../database.js";
 import { stateFolder } from "../embedded/embedded.js";
 import { addressFrom, listening, slackSettingsFrom } from "../environment.js";
@@ -47,7 +49,10 @@ export async function runDev({ dir }: { dir: string }): Promise<number> {
       port: await getPort({ host, port: (Number(new URL(playground.url).port) % 65_535) + 1 }),
     };
     const slack = slackSettingsFrom(playground.env("http"));
+    let provider: Provider | undefined;
+    teardown.add(() => provider?.close());
     const start = async (next: Project): Promise<Product> => {
+      provider ??= await providerFor(next);
       const started = await startProduct({
         use: "dev",
         project: next,
@@ -98,6 +103,15 @@ async function openPlayground({ env, config }: Project): Promise<Playground> {
   const port = env.PORT ? wanted : await getPort({ host, port: wanted });
   const stateFile = join(await stateFolder(config.dir), "playground.json");
   return listening({ host, port }, startPlayground({ ...installedApp(config.slack), port, stateFile }));
+}
+
+/** Undefined if the project does not use it, or if its port is taken, as by another playground's. */
+async function providerFor({ config }: Project): Promise<Provider | undefined> {
+  if (!realmsOf(config).some(({ url }) => url.startsWith(`${PROVIDER_URL}/`))) return undefined;
+  return startProvider(Number(new URL(PROVIDER_URL).port)).catch((error: Error) => {
+    console.error(`The playground's provider was not started: ${error.message}`);
+    return undefined;
+  });
 }
 
 const approvers = ["approver", "second-approver"];

@@ -12,13 +12,15 @@ import type { Config, Environment } from "../../engine/config.js";
 import { useProxy } from "../../engine/proxy.js";
 import { mayStart } from "../../engine/rules/access.js";
 import { createRedactor } from "../../engine/secrets.js";
+import { needsPeople, realmsOf } from "../../engine/sign-in/realm.js";
+import { countUnreadable, returnUrlOf } from "../../engine/sign-in/sign-ins.js";
 import { createTools } from "../../engine/tools/tools.js";
 import { describeTrigger, eventTriggersOf, userOf } from "../../engine/workflow/event-triggers.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { listed } from "../../engine/workflow/suggest.js";
 import { count, visible } from "../../views/text.js";
-import { connect } from "../database.js";
-import { slackSettingsFrom } from "../environment.js";
+import { connect, keysFor } from "../database.js";
+import { addressFrom, slackSettingsFrom } from "../environment.js";
 import { stopRequested } from "../lifetime.js";
 import { createLogger } from "../logger.js";
 import { installedApp } from "../manifest.js";
@@ -47,6 +49,7 @@ export async function runDoctor({ dir, json, live }: DoctorOptions): Promise<num
     slackChecks(settings, logger),
     modelChecks(config),
     serverChecks(config, logger),
+    realmsOf(config).some(needsPeople) ? check("Sign-ins", () => trySignIns(dir, settings)) : [],
   ]);
   const isSignedIn = found.flat().some(({ name, ok }) => name === TOKEN_CHECK && ok);
   if (live !== undefined && isSignedIn) found.push(await tryLive(settings, logger, live));
@@ -83,6 +86,15 @@ async function tryDatabase(dir: string, { env }: Settings): Promise<string> {
   const connection = await connect(dir, env, "command");
   await connection.close();
   return `${env.MONGODB_URI ? "The one in MONGODB_URI" : "The embedded one"} takes reads and writes.`;
+}
+
+async function trySignIns(dir: string, { config, env }: Settings): Promise<string> {
+  const keys = await keysFor(dir, env, "command");
+  keys.first();
+  const connection = await connect(dir, env, "command");
+  const unreadable = await countUnreadable(connection.database, keys).finally(() => connection.close());
+  if (unreadable) throw new Error(unreadable);
+  return `The key opens all that are stored. Providers send browsers back to ${returnUrlOf(config, addressFrom(env).port)}.`;
 }
 
 async function slackChecks({ config, env }: Settings, logger: Logger): Promise<Check[]> {

@@ -49,7 +49,7 @@ export function openEmbedded(dir: string, env: Env, use: Use, logger?: Logger): 
 async function openOrJoin(dir: string, env: Env, use: Use, logger?: Logger): Promise<Embedded> {
   const home = join(await realpath(await stateFolder(dir)), "mongodb");
   await mkdir(join(home, "data"), { recursive: true });
-  const key = await keyIn(home);
+  const key = await keyAt(join(home, "key"));
   const holderPath = join(home, "holder.json");
 
   // The lock that decides who holds the folder is mongod's own; the holder file only says where to find it.
@@ -98,8 +98,7 @@ async function stopSurvivor(holder: Holder | undefined, freePort: number, key: s
   await tell(holder.port, key, { shutdown: 1, force: true, timeoutSecs: 0 });
 }
 
-async function keyIn(home: string): Promise<string> {
-  const path = join(home, "key");
+export async function keyAt(path: string): Promise<string> {
   if (!existsSync(path)) {
     // Linked into place, so that of two first starts one wins and neither reads half a key.
     const draft = `${path}.${process.pid}`;

@@ -82,6 +82,30 @@ const model = z
 
 const idempotent = z.array(text).describe("Tools that do no harm if called twice.");
 
+const signedAs = z
+  .enum(["person", "shared"])
+  .describe("person: each run has its initiator's own sign-in. shared: one for all runs.");
+
+const authSettings = z
+  .strictObject({
+    as: signedAs,
+    grant: z
+      .enum(["authorization_code", "client_credentials"])
+      .describe("With client_credentials Threadrun signs in by itself, and needs nobody."),
+    clientId: text.describe("For a provider where Threadrun was registered by hand."),
+    clientSecret: text,
+    privateKey: text.describe("In place of clientSecret: a PKCS #8 key that signs a JWT."),
+    algorithm: z.enum(["RS256", "PS256", "ES256", "ES384"]).describe("For privateKey. RS256 unless set."),
+    scopes: z.union([z.array(text), text]).describe("In place of those that the server names."),
+    issuer: address.describe("The provider, in place of the one that the server names."),
+    authorizationUrl: address.describe("With tokenUrl, for a provider that publishes no metadata."),
+    tokenUrl: address,
+  })
+  .partial();
+const auth = z
+  .union([signedAs, authSettings])
+  .meta({ id: "auth", description: "How to sign in to it, with OAuth." });
+
 const server = z
   .strictObject({
     type: z
@@ -94,6 +118,7 @@ const server = z
     cwd: text,
     url: address,
     headers,
+    auth,
     risk: z.record(z.string(), z.enum(risks)).describe("By tool; overrides the server's annotations."),
     session: z
       .enum(["run", "shared"])
@@ -117,6 +142,7 @@ const httpServer = z
       )
       .describe("The address that the tools' paths start from."),
     headers,
+    auth,
     openapi: text.describe("A file in the project. Each operationId in it is a tool, with its schema."),
     tools: z
       .record(
@@ -192,6 +218,9 @@ export const configSchema = z
         "gives both commands one name. Rename one.",
       )
       .prefault({}),
+    publicUrl: address
+      .optional()
+      .describe("Where browsers reach Threadrun, for the page that ends a sign-in."),
     timezone: timeZone.default("UTC"),
     limits: z
       .strictObject({

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { uniqBy } from "es-toolkit/array";
-import type { Config } from "../../engine/config.js";
+import { type Config, serversOf } from "../../engine/config.js";
 import type { Secret } from "../../engine/secrets.js";
+import { KEY_VARIABLE, keysIn } from "../../engine/sign-in/keys.js";
 import { type Fault, parseDocument, type Problem, sorted } from "../../engine/workflow/document.js";
 import type { Path } from "../../engine/workflow/json.js";
 import type { Json } from "../../engine/workflow/types.js";
@@ -96,6 +97,12 @@ function configOf(written: WrittenConfig, dir: string, env: Env, { secrets, faul
     ...["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET"].flatMap((name) =>
       from(`env.${name}`, [env[name]?.trim()]),
     ),
+    ...from(`env.${KEY_VARIABLE}`, keysIn(env[KEY_VARIABLE]).filter(isSecret)),
+    ...environments
+      .flatMap((environment) => Object.entries(serversOf(environment)))
+      .flatMap(([name, { auth }]) =>
+        from(`config.${name}.auth`, [auth?.clientSecret, auth?.privateKey].filter(isSecret)),
+      ),
     ...from("env.MONGODB_URI", passwordsIn(env.MONGODB_URI)),
     ...from("env.HTTPS_PROXY", passwordsIn(proxy?.https)),
     ...from("env.HTTP_PROXY", passwordsIn(proxy?.http)),

@@ -4,6 +4,7 @@ import { memoize } from "es-toolkit/function";
 import type { Config, McpServerConfig } from "../../engine/config.js";
 import type { Fault } from "../../engine/workflow/document.js";
 import type { Path } from "../../engine/workflow/json.js";
+import { authOf } from "./auth.js";
 import type { WrittenConfig, WrittenServer } from "./config-schema.js";
 import { httpServerOf, readDocument } from "./http-servers.js";
 import { modelOf } from "./models.js";
@@ -69,7 +70,7 @@ function serverOf(
 ): McpServerConfig {
   // Nor must one server's credentials be given to another.
   const kept = over.command || over.url ? {} : base;
-  const { command, args = [], cwd, url, type } = { ...kept, ...over };
+  const { command, args = [], cwd, url, type, auth } = { ...kept, ...over };
   const env = { ...kept.env, ...over.env };
   const headers = { ...kept.headers, ...over.headers };
   const tools = {
@@ -83,8 +84,10 @@ function serverOf(
   if (!command) {
     if (args.length > 0 || cwd || Object.keys(env).length > 0)
       refuse("has args, env or cwd, which go with command. A url takes headers.");
-    return { ...tools, url: url ?? "", headers, ...(type === "sse" && { isSse: true }) };
+    const place = { url: url ?? "", headers };
+    return { ...tools, ...place, ...authOf(auth, place, refuse), ...(type === "sse" && { isSse: true }) };
   }
+  if (auth) refuse("has auth, which goes with url. A command takes its credentials under env.");
   if (Object.keys(headers).length > 0) refuse("has headers, which go with url. A command takes env.");
   return { ...tools, ...programOf(command, args), env, ...(cwd && { cwd: resolve(dir, cwd) }) };
 }

@@ -1,5 +1,6 @@
 // What `check` finds in a project that loads.
 import { FreeText } from "../../engine/workflow/checks/free-text.js";
+import { signInWarnings } from "../../engine/workflow/checks/sign-ins.js";
 import { Subject } from "../../engine/workflow/checks/subject.js";
 import { type Fault, type Problem, sorted } from "../../engine/workflow/document.js";
 import { readYaml } from "../../engine/workflow/yaml.js";
@@ -22,6 +23,7 @@ export function checkOffline({ config, workflows, others }: Project): Findings {
   const warnings = workflows.flatMap((entry) =>
     located(entry, [
       ...new FreeText(new Subject(entry.workflow, config, others)).warnings(),
+      ...signInWarnings(new Subject(entry.workflow, config, others)),
       ...unpricedModels(entry.workflow, config),
     ]),
   );

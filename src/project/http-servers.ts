@@ -6,6 +6,7 @@ import { mapLeaves, parseJson } from "../../engine/workflow/json-text.js";
 import { quoted, suggestion } from "../../engine/workflow/suggest.js";
 import type { Json } from "../../engine/workflow/types.js";
 import { MOST_FILE_CHARACTERS, readYaml, Respelt } from "../../engine/workflow/yaml.js";
+import { authOf } from "./auth.js";
 import type { WrittenHttpServer } from "./config-schema.js";
 import { readNamedFile } from "./files.js";
 
@@ -40,8 +41,8 @@ export function httpServerOf(
   read: ReadDocument,
 ): HttpServerConfig {
   // One server's credentials must never be given to another.
-  const inherited = over.url && over.url !== base.url ? {} : base.headers;
-  const headers = { ...inherited, ...over.headers };
+  const inherited = over.url && over.url !== base.url ? {} : base;
+  const headers = { ...inherited.headers, ...over.headers };
   const { url = "", openapi, idempotent = [], maxConcurrent } = { ...base, ...over };
   const lines = Object.entries({ ...base.tools, ...over.tools });
   const risk = { ...base.risk, ...over.risk };
@@ -64,7 +65,8 @@ export function httpServerOf(
     refuse(`has the openapi document "${openapi}", which cannot be used: ${(error as Error).message}`);
   }
   const byMethod = Object.fromEntries([...operations].map(([tool, operation]) => [tool, riskOf(operation)]));
-  return { url, headers, operations, risk: { ...byMethod, ...risk }, idempotent, maxConcurrent };
+  const auth = authOf(over.auth ?? inherited.auth, { url, headers }, refuse);
+  return { url, headers, ...auth, operations, risk: { ...byMethod, ...risk }, idempotent, maxConcurrent };
 }
 
 /** A line that repeats an operation of the document gives it a name, and keeps its schema. */

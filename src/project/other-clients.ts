@@ -32,15 +32,14 @@ const lookalikes = [
   "comment",
   "tags",
   "dev",
-  "auth",
   "oauth",
   "envFile",
   "disabledTools",
   "headersHelper",
 ];
 
-/** These decide which calls wait and which are repeated, so another client's file has no say in them. */
-const gateKeys = ["risk", "idempotent", "session"];
+/** These decide which calls wait, which are repeated and as whom they go, so another client's file has no say in them. */
+const gateKeys = ["risk", "idempotent", "session", "auth"];
 
 /** Every server gets these anyway. As secrets they would be hidden in each path that a tool returns. */
 const plainVariables = ["HOME", "PATH", "USER", "LOGNAME", "SHELL", "PWD", "TMPDIR"];
@@ -136,6 +135,10 @@ function adoptAll(servers: JsonObject, path: Path, adoption: Adoption, barred: s
   return Object.fromEntries(adopted);
 }
 
+/** Other clients have an `auth` too, with keys such as `CLIENT_ID`, none of which is ours. */
+const isOthersAuth = (value: Json): boolean =>
+  isObject(value) && Object.keys(value).some((key) => /^(type|token|CLIENT_\w+)$/.test(key));
+
 function withOurKeys(
   entry: JsonObject,
   barred: string[],
@@ -146,7 +149,8 @@ function withOurKeys(
   const ignored: string[] = [];
   for (const [written, value] of Object.entries(entry)) {
     const key = synonyms.get(written) ?? written;
-    const meant = lookalikes.includes(key) ? undefined : nearest(key, serverKeys);
+    const isTheirs = lookalikes.includes(key) || (key === "auth" && isOthersAuth(value));
+    const meant = isTheirs ? undefined : nearest(key, serverKeys);
     // A slip such as `risks` stays, to be refused: ignoring it could let a write pass as a read.
     if (meant && !barred.includes(meant)) kept[key] = value;
     else if (key === "enabled" && typeof value === "boolean") kept.disabled ||= !value;

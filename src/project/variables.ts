@@ -28,7 +28,7 @@ export interface Filled {
 
 export const variable = /\$\{\{\s*env\.(\w+)\s*\}\}/g;
 const secretPlace =
-  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl|accessKeyId|secretAccessKey|sessionToken|credentials|headers\..+)|(mcp|http)Servers\.[^.]+\.(url|(env|headers)\..+)|api\.tokens\.\d+\.token|webhooks\.[^.]+\.verify\.\w+)$/;
+  /(^|\.)(models\.[^.]+\.(apiKey|baseUrl|accessKeyId|secretAccessKey|sessionToken|credentials|headers\..+)|(mcp|http)Servers\.[^.]+\.(url|auth\.(clientSecret|privateKey)|(env|headers)\..+)|api\.tokens\.\d+\.token|webhooks\.[^.]+\.verify\.\w+)$/;
 export const secretName = /(KEY|TOKEN|SECRET|PASSWORD)$/i;
 const credentialWord =
   /^(.*(key|token|secret|pass(word|wd|code|phrase)?)s?|pwd?|pin|otp|auth(orization)?|credentials?|cookie)$/i;
@@ -44,7 +44,7 @@ function isSecret(value: string, name: string, path: Path): boolean {
 
 /** Lets the rest of a config be checked where a variable is unset. */
 const standIns: [place: RegExp, value: string][] = [
-  [/\.(url|baseUrl)$/, "https://unset.invalid"],
+  [/(\.(url|issuer)|Url)$/, "https://unset.invalid"],
   [/\.provider$/, "openai"],
   [/\.risk\./, "destructive"],
   [/^timezone$/, "UTC"],

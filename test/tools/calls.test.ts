@@ -185,7 +185,7 @@ describe("what a server is given", () => {
       const server = new McpServer({ name: "own", version: "1" });
       server.registerTool("whose", {}, ({ mcpReq }) => ({
         content: [],
-        structuredContent: { run: mcpReq._meta?.run },
+        structuredContent: { run: mcpReq._meta?.["threadrun/run"] },
       }));
       return server;
     });

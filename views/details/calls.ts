@@ -35,6 +35,7 @@ export function invocationBlocks(state: RunState, invocations: Invocation[]): Kn
     lines(
       `*${inline(call.tool, 80)}* on ${code(call.server, 60)}`,
       dotted(badge(riskBadges[call.risk]), call.task && `task ${code(call.task, 60)}`),
+      call.as && (call.as === "shared" ? "With the shared sign-in" : `As ${mention(call.as)}`),
       `Digest ${code(call.argumentsDigest.slice(0, 16))}`,
     ),
     lines(

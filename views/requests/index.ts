@@ -6,6 +6,7 @@ import { form } from "./form.js";
 import { presence } from "./presence.js";
 import { question } from "./question.js";
 import { recovery } from "./recovery.js";
+import { signIn } from "./sign-in.js";
 import { signal } from "./signal.js";
 import { stall } from "./stall.js";
 import { timer } from "./timer.js";
@@ -22,6 +23,7 @@ const views: RequestViews = {
   presence,
   question,
   recovery,
+  sign_in: signIn,
   signal,
   stall,
   timer,

@@ -3,6 +3,7 @@ import type { KnownBlock } from "@slack/types";
 import type { Answer } from "../../engine/rules/commands.js";
 import type { Actor, Person } from "../../engine/rules/people.js";
 import type { Outcome, OutcomeKind, Request, RunState, RunStatus } from "../../engine/rules/state.js";
+import type { ConnectLink } from "../../engine/sign-in/sign-ins.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import type { Look, RequestAction } from "../actions.js";
 import type { AnswerDialog } from "../modals/answers.js";
@@ -21,6 +22,8 @@ export interface RequestView<R extends Request> {
     copies: "card" | "outcome" | ((request: R, mailing: Mailing) => DirectNotice[]);
     /** Small print in place of the buttons, for those who are not admins. */
     noteForNonAdmins?: string;
+    /** They hold what the card cannot, so they go even to someone who is following the thread. */
+    isApartFromCard?: boolean;
   };
   /** What the closed card repeats of the answer. The transcript too shows `values` only if they are given here. */
   shownAnswer(outcome: Outcome, request: R): { text?: string; values?: Json; schema?: JsonObject };
@@ -104,6 +107,8 @@ export interface Recipients {
   told: string[];
   /** Those of them who may still read the run, once an approval is closed. */
   readers: string[];
+  /** For a sign-in: each one's own link. */
+  connect?: Map<string, ConnectLink>;
 }
 
 /** What the direct messages about one request are made from. */

@@ -53,11 +53,11 @@ export function requestNotices(
     verdict: request.outcome && verdictLine(request, request.outcome),
     card: (note) => requestCard(state, request, { links, note }),
   };
-  const { copies } = viewOf(request).direct;
+  const { copies, isApartFromCard } = viewOf(request).direct;
   const notices = typeof copies === "function" ? copies(request, mailing) : usualCopies(request, mailing);
   const thread = links.thread(request.session);
   // The initiator of a chat is following its thread, which in a direct message is where a copy would go.
-  const isInThread = state.chat && (state.chat.isDirect ?? "canFinish" in request);
+  const isInThread = !isApartFromCard && state.chat && (state.chat.isDirect ?? "canFinish" in request);
   return notices
     .filter(({ user }) => !isInThread || user !== state.initiator.id)
     .map(({ user, topic, text, blocks, isDue, isFinal, isOutside }) => ({

@@ -9,6 +9,7 @@ import type { Json, JsonObject } from "../../engine/workflow/types.js";
 import { lines, number } from "../layout.js";
 import { taskTitle, taskViewOf } from "../tasks.js";
 import { code, count, inline, listOf, visible } from "../text.js";
+import { signInLines } from "../sign-in.js";
 import { comment, originLines, permitLine, permitTerms } from "./permit.js";
 
 /** Up to this many values of an argument are each counted on the card. */
@@ -92,7 +93,12 @@ export function groupLine(state: RunState, { permits }: PermitGroup): string {
   const amount = first.bounds
     ? `for each of ${count(permits.length, "item")}`
     : count(permits.length, "call");
-  return lines(permits.length > 1 && `*${amount}*`, permitLine(state, first), originLines(first));
+  return lines(
+    permits.length > 1 && `*${amount}*`,
+    permitLine(state, first),
+    signInLines(state, first),
+    originLines(first),
+  );
 }
 
 /** In mrkdwn: each argument that differs, so that an odd one out is not lost among those that the card leaves out. */

@@ -91,7 +91,11 @@ function toolOffer(binding: Binding, { description, inputSchema }: ToolFacts): O
 
 export function offersOf(state: RunState, session: Session, facts: Facts): Offer[] {
   const tools = bindingsOf({ state, facts }, session.assignment).flatMap((binding) => {
-    const lookup = withMocks(state, binding.tool, facts.tool(state.environment.name, binding.tool));
+    const lookup = withMocks(
+      state,
+      binding.tool,
+      facts.tool(state.environment.name, binding.tool, state.initiator.id),
+    );
     if (!isKnown(lookup)) return [];
     const offer = toolOffer(binding, lookup);
     const isGated =

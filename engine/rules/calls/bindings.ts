@@ -6,6 +6,7 @@ import type { AgentTask, Binding, Workflow } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import { agentTaskOf, taskOf } from "../lookup.js";
 import type { Assignment, TaskState } from "../state.js";
+import { lookUp } from "./tool-facts.js";
 
 /** What a wildcard is held against. */
 type Listing = Pick<Decision, "state" | "facts">;
@@ -20,7 +21,7 @@ function spelledOut({ state, facts }: Listing, bindings: Binding[]): Binding[] {
     .filter(({ tool }) => isWildcard(tool))
     .flatMap((binding) => {
       const { server } = splitTool(binding.tool);
-      const names = facts.toolNames(state.environment.name, server);
+      const names = facts.toolNames(state.environment.name, server, state.initiator.id);
       return names.length ? names.map((name) => ({ ...binding, tool: `${server}.${name}` })) : binding;
     });
   return uniqBy([...named, ...others], ({ tool }) => offeredName(tool));
@@ -93,7 +94,7 @@ export function reachableBindings(
 
 /** Whether a wildcard among them waits for its server's list. The work is then held. */
 export const awaitsListing = (decision: Decision, bindings: Binding[]): boolean =>
-  bindings.some(({ tool }) => isWildcard(tool) && !decision.tool(tool));
+  bindings.some(({ tool }) => isWildcard(tool) && !lookUp(decision, tool));
 
 export function maxCallsOf({ maxCalls, approval }: Binding): number | undefined {
   return maxCalls ?? (approval?.kind === "task" ? 1 : undefined);

@@ -32,6 +32,7 @@ import {
   redactedArgument,
 } from "./gates.js";
 import { isHeldByLoss } from "./lost-sessions.js";
+import { cautionsFor } from "./own-sign-in.js";
 import { sourcesOf } from "./sources.js";
 import { editableFields, isKnown, isMocked, lookUp } from "./tool-facts.js";
 
@@ -42,7 +43,14 @@ function propose(decision: Decision, draft: Draft, facts: ToolFacts | undefined,
   const id = `c${state.calls.size + 1}`;
   const risk = facts?.risk ?? "destructive";
   const isRepeatable = risk === "read" || Boolean(facts?.isIdempotent) || taskOf(state, draft).isFinally;
-  const call = { id, ...draft, risk, isRepeatable, isMocked: isMocked(state, draft.tool) || undefined };
+  const call = {
+    id,
+    ...draft,
+    risk,
+    as: facts?.as,
+    isRepeatable,
+    isMocked: isMocked(state, draft.tool) || undefined,
+  };
   decision.emit({ type: "call_proposed", call, use });
   return known(state.calls, id);
 }
@@ -69,6 +77,8 @@ export function exactPermit(
     tool: call.tool,
     risk: facts.risk,
     args: call.args,
+    as: facts.as,
+    cautions: binding && cautionsFor(state, facts.as),
     editable,
     sources: binding && sourcesOf(state, chosenArguments(binding, call.args)),
     composedAddress: binding && addressToConfirm(state, binding, facts, call.args),

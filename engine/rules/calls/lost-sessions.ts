@@ -82,7 +82,8 @@ export function isHeldByLoss(decision: Decision, call: Call, isFinally = false):
   const server = serverOf(call);
   const { state, facts } = decision;
   const session = state.serverSessions.get(server);
-  if (!session || call.isMocked || !facts.hasSessions(state.environment.name, server)) return false;
+  if (!session || call.isMocked || !facts.hasSessions(state.environment.name, server, state.initiator.id))
+    return false;
   if (isBeyondRebuilding(session, call)) recordLoss(decision, server, call.risk === "read");
   const { loss } = session;
   if (!loss || call.risk === "read" || isFinally) return false;

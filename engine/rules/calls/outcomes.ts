@@ -5,8 +5,9 @@ import { accepted, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import { addFile } from "../files.js";
 import { hasOutlivedTask, taskOf } from "../lookup.js";
+import { askForSignIn, isOutdated, refusalOf } from "../requests/kinds/sign-in.js";
 import { openForCall } from "../requests/requests.js";
-import type { Blob, Call, CallOutcome, Question } from "../state.js";
+import type { Blob, Call, CallOutcome, Question, SignInNeed } from "../state.js";
 import { endCall, withdrawItsRequests } from "./ending.js";
 import { noteOvertakenAnswer, welcomeLateAnswer } from "./late-answers.js";
 import { keepToolFiles } from "./tool-files.js";
@@ -111,6 +112,7 @@ export function takeCallOutcome(
       break;
     }
     case "unsent":
+      if (outcome.signIn) return takeMissingSignIn(decision, call, outcome.signIn);
       // The server has said nothing against this call, which goes back in line for one of fewer places.
       if (outcome.isCrowdedOut && attempt < MAX_ATTEMPTS)
         decision.emit({
@@ -147,6 +149,16 @@ export function takeCallOutcome(
           takeQuestion(decision, id, attempt, question, key);
       }
   }
+  return accepted;
+}
+
+/** The call waits for the sign-in, as the approval that it has does, unless that was asked for and refused. */
+function takeMissingSignIn(decision: Decision, call: Call, need: SignInNeed): Result {
+  const refusal = refusalOf(decision.state, need);
+  if (refusal && call.isInDoubt) takeSilence(decision, call, refusal);
+  else decision.emit({ type: "call_requeued", call: call.id, isUnsent: true });
+  if (refusal && !call.isInDoubt) endCall(decision, call, { status: "failed", reason: refusal });
+  if (!refusal && !isOutdated(decision.state, need)) askForSignIn(decision, need);
   return accepted;
 }
 

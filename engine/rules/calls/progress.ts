@@ -2,9 +2,11 @@
 import { stringifyJson } from "../../workflow/json-text.js";
 import type { Decision } from "../decision.js";
 import { approvalOf, hasOutlivedTask, isDue, known, serverOf, taskOf, wasSent } from "../lookup.js";
+import { awaitsSignIn } from "../requests/kinds/sign-in.js";
 import type { Call } from "../state.js";
 import { authorityOf, issueOnce } from "./certificates.js";
 import { endCall, withdrawCalls } from "./ending.js";
+import { awaitsOwner } from "./own-sign-in.js";
 import { askAgain } from "./resend.js";
 import { sessionFor } from "./server-sessions.js";
 import { settleUnknown } from "./verify.js";
@@ -30,7 +32,10 @@ function takeDecision(decision: Decision, call: Call): void {
   const approval = approvalOf(decision.state, call.request);
   if (!approval.outcome) return;
   const { kind, by, text } = approval.outcome;
-  if (kind === "approved" && call.resend?.approvals.length) askAgain(decision, call, call.resend);
+  // It adds to whatever cleared the call, and does not take its place.
+  if (kind === "approved" && approval.isOfSignIn)
+    decision.emit({ type: "call_requeued", call: call.id, isConfirmed: true });
+  else if (kind === "approved" && call.resend?.approvals.length) askAgain(decision, call, call.resend);
   else if (kind === "approved") {
     const args = approval.permits[0]?.args ?? call.args;
     const certificate = issueOnce(decision, { ...call, args }, authorityOf(approval));
@@ -61,10 +66,12 @@ function send(decision: Decision, call: Call, isFinally: boolean): void {
       'The call was not sent: its arguments hold "[redacted]", which may stand for a hidden value in a run that began before the upgrade. Start a new run.';
     return endCall(decision, call, { status: "denied", reason });
   }
+  if ((!call.isMocked && awaitsSignIn(decision, serverOf(call))) || awaitsOwner(decision, call)) return;
   // A mocked call reaches no server, so it needs no session and a pause need not stop it.
   if (facts.isPaused && call.risk !== "read" && !isFinally && !call.isMocked)
     return decision.holdFor("pause");
-  const needsSession = !call.isMocked && facts.hasSessions(state.environment.name, serverOf(call));
+  const needsSession =
+    !call.isMocked && facts.hasSessions(state.environment.name, serverOf(call), state.initiator.id);
   const serverSession = needsSession ? sessionFor(decision, call, isFinally) : undefined;
   if (needsSession && serverSession === undefined) return;
   const process = call.isMocked

@@ -44,7 +44,7 @@ export function askAgain(
   decision.emit({ type: "call_reopened", call: call.id, resend: { by, approvals: approvals.slice(1) } });
   const { isConfirmation, quorum, allowSelf, excluded, remindEvery, escalation, role, deadline = 0 } = first;
   const later = (time: number): number => now + time - first.openedAt;
-  const { task, tool, risk, args } = call;
+  const { task, tool, risk, args, as } = call;
   const summary = [
     `${by.name} asks to send this call again. It was sent before and no answer came, so approving may make it happen twice.`,
     first.summary,
@@ -58,7 +58,7 @@ export function askAgain(
       repeats: first.id,
       title: `Send again: ${taskOf(state, call).definition.title}`,
       summary: summary.filter(Boolean).join("\n\n"),
-      permits: [{ task, tool, risk, args }],
+      permits: [{ task, tool, risk, args, as }],
       votes: [],
       isConfirmation,
       quorum,

@@ -61,7 +61,7 @@ export function takeSessionOutcome(
   for (const call of state.unsettledCalls) {
     if (!isDue(state, call, decision.now) || call.isMocked || serverOf(call) !== server) continue;
     decision.emit({ type: "call_started", call: call.id, process: live.process });
-    takeCallOutcome(decision, call.id, call.attempt, { kind: "unsent", text: outcome.text });
+    takeCallOutcome(decision, call.id, call.attempt, { ...outcome, kind: "unsent" });
   }
   return accepted;
 }

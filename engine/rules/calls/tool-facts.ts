@@ -1,9 +1,11 @@
 import { omitBy } from "es-toolkit/object";
 import type { Risk } from "../../config.js";
 import { isObject } from "../../workflow/json.js";
+import { splitTool } from "../../workflow/tool-names.js";
 import type { Fields, JsonObject } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import type { ToolFacts, ToolLookup } from "../facts.js";
+import { awaitsSignIn, isOutdated, refusalOf } from "../requests/kinds/sign-in.js";
 import type { RunState } from "../state.js";
 
 export const isMocked = (state: RunState, tool: string): boolean => Boolean(state.test?.mocks[tool]?.length);
@@ -19,11 +21,25 @@ export function withMocks(
 ): ToolLookup | undefined {
   if (!lookup || isKnown(lookup) || !isMocked(state, tool)) return lookup;
   const risk = lookup.configuredRisk ?? "destructive";
-  return { description: "", inputSchema: { type: "object" }, risk, isIdempotent: false };
+  return { description: "", inputSchema: { type: "object" }, risk, isIdempotent: false, as: lookup.as };
 }
 
-export const lookUp = (decision: Decision, tool: string): ToolLookup | undefined =>
-  withMocks(decision.state, tool, decision.tool(tool));
+/** Undefined while the work has to wait: for the server's list, or for a sign-in to it. */
+export function lookUp(decision: Decision, tool: string): ToolLookup | undefined {
+  const { state } = decision;
+  if (state.signIns.size && !isMocked(state, tool) && awaitsSignIn(decision, splitTool(tool).server))
+    return undefined;
+  const lookup = withMocks(state, tool, decision.tool(tool));
+  if (!lookup || isKnown(lookup) || !lookup.signIn) return lookup;
+  const { signIn } = lookup;
+  const refusal = refusalOf(state, signIn);
+  if (refusal) return { ...lookup, unavailable: refusal };
+  if (isOutdated(state, signIn)) {
+    decision.want({ kind: "tool", name: tool });
+    decision.holdFor("server");
+  } else decision.signIns.set(signIn.server, signIn);
+  return undefined;
+}
 
 export function propertiesOf({ properties }: JsonObject): Fields {
   const entries = Object.entries(isObject(properties) ? properties : {});

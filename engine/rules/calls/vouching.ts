@@ -152,7 +152,7 @@ class Trial {
   /** How the arguments that a later call takes from the output miss its tool's schema. */
   misfitOf({ facts }: Decision, { definition }: TaskState): string | undefined {
     if (definition.kind !== "call") return undefined;
-    const tool = facts.tool(this.state.environment.name, definition.tool);
+    const tool = facts.tool(this.state.environment.name, definition.tool, this.state.initiator.id);
     const taken = pickBy(
       definition.with,
       (template) => tasksUsedBy(template).join() === this.task.definition.id,

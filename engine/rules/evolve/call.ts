@@ -69,6 +69,7 @@ export function evolveCall(state: RunState, event: CallEvent): void {
     case "call_requeued":
       call.notBefore = event.notBefore;
       if (event.isUnsent) call.unsent++;
+      call.isConfirmed ??= event.isConfirmed;
       return queue(call);
     case "call_reopened":
       call.status = "awaiting_approval";
@@ -133,6 +134,8 @@ function newCall(proposal: Proposal, proposedAt: number): Whole<Call> {
     timeout: proposal.timeout,
     verifies: proposal.verifies,
     isMocked: proposal.isMocked,
+    as: proposal.as,
+    isConfirmed: undefined,
     status: "awaiting_approval",
     questions: [],
     attempt: 0,

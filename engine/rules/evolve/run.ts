@@ -50,6 +50,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     certificates: new Map(),
     sessions: new Map([[MAIN, newSession({ id: MAIN, name: "Main", kind: "main" })]]),
     serverSessions: new Map(),
+    signIns: new Map(),
     steps: new Map(),
     handoffs: [],
     files: new Map(),

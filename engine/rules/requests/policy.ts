@@ -21,7 +21,7 @@ export const editableUnder = (gatekeeper: Gatekeeper): string[] =>
 
 type Proposal = Pick<
   ApprovalTerms,
-  "subject" | "title" | "summary" | "permits" | "lists" | "restsOn" | "changes" | "hasChanges"
+  "subject" | "isOfSignIn" | "title" | "summary" | "permits" | "lists" | "restsOn" | "changes" | "hasChanges"
 >;
 
 export function askApproval(

@@ -82,6 +82,8 @@ export interface RequestRule<Kind extends Request = Request> {
 }
 
 export interface RequestKeys {
+  /** The least generation of the account's sign-in that frees it. */
+  signIn?: { account: string; generation: number };
   /** `hasLooked` is set once the signals that were there before it have been tried. */
   signal?: { name: string; key: string; hasLooked?: true };
   worker?: {

@@ -76,7 +76,7 @@ function objectionToEdit(
 
   const redacted = redactedArgument(args);
   if (redacted) return refuseEach(`The call could not be sent: ${redacted}`);
-  const lookup = decision.facts.tool(state.environment.name, permit.tool);
+  const lookup = decision.facts.tool(state.environment.name, permit.tool, state.initiator.id);
   if (isKnown(lookup) && !permit.unknown) {
     const misfit = checkArguments(lookup.inputSchema, args);
     if (misfit) return refuseEach(`The arguments do not fit ${permit.tool}: ${misfit}`);

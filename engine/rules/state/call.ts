@@ -1,6 +1,7 @@
 import type { Risk } from "../../config.js";
 import type { Json, JsonObject } from "../../workflow/types.js";
 import type { Person } from "../people.js";
+import type { SignedAs, SignInNeed } from "./sign-in.js";
 
 /** What a server asks in the middle of a call. */
 export type Question = { message: string } & ({ schema: JsonObject } | { url: string });
@@ -47,7 +48,7 @@ export type CallOutcome =
   /** The tool answered that it failed; with `hasRun` it answered with a result, which was refused. */
   | (ToolFiles & { kind: "error"; text: string; hasRun?: boolean; overflow?: Blob; isCut?: boolean })
   /** It is certain that the call never left. With `isCrowdedOut` it got a 429 beside other calls of ours. */
-  | { kind: "unsent"; text: string; isCrowdedOut?: boolean }
+  | { kind: "unsent"; text: string; signIn?: SignInNeed; isCrowdedOut?: boolean }
   /** It never left, because its process had lapsed and others may have taken the run over. */
   | { kind: "withheld" }
   /** It may have been carried out: a timeout or a lost connection. */
@@ -103,6 +104,7 @@ export interface Proposal {
   /** The write whose outcome this read is to show. */
   verifies?: string;
   isMocked?: boolean;
+  as?: SignedAs;
 }
 
 export interface Call extends Proposal {
@@ -110,6 +112,8 @@ export interface Call extends Proposal {
   /** Why it is denied, failed, rejected, withdrawn or unknown. */
   reason?: string;
   certificate?: string;
+  /** The initiator has agreed that it carries their sign-in. */
+  isConfirmed?: boolean;
   /** The files of the run that came with its answer. */
   files?: string[];
   /** Its approval or its recovery. */

@@ -2,6 +2,7 @@ import type { Risk } from "../../config.js";
 import type { Fields, Json, JsonObject, People, Role } from "../../workflow/types.js";
 import type { Person } from "../people.js";
 import type { Question } from "./call.js";
+import type { SignedAs, SignInNeed } from "./sign-in.js";
 import type { Change } from "./task.js";
 import type { Input } from "./session.js";
 import type { Shown } from "./shown.js";
@@ -23,6 +24,9 @@ export interface Permit {
   each?: Json;
   tool: string;
   risk: Risk;
+  as?: SignedAs;
+  /** For an agent's call as the initiator: the run holds other people's words, or a channel reads the result. */
+  cautions?: ("others" | "channel")[];
   /** Arguments whose value is fixed. */
   args: JsonObject;
   /** Arguments that are not known yet, as their expressions. */
@@ -65,6 +69,8 @@ export interface ApprovalTerms {
   subject: "task" | "call" | "plan";
   /** The initiator confirms their own agent's call; no approver is involved. */
   isConfirmation?: boolean;
+  /** They are asked only because the call carries their own sign-in. */
+  isOfSignIn?: boolean;
   title: string;
   summary?: string;
   shown?: Shown[];
@@ -143,6 +149,7 @@ export type Terms =
     }
   /** `passes` is freed by Resume; the others by Try again. `failure` takes Fail task too. */
   | { kind: "stall"; cause: "model" | "verdict" | "passes" | "failure"; reason: string; feedback?: Feedback }
+  | ({ kind: "sign_in" } & SignInNeed)
   | { kind: "budget"; limit: "tokens" | "cost" | "dailyCost"; allowed: number; used: number }
   /** A `wait` task or an agent's `sleep`; `deadline` is the time waited for. */
   | { kind: "timer"; isSleep?: boolean; wakeEarly?: boolean; wakeLabel?: string }

@@ -6,7 +6,7 @@ import type { Blob, Call, Certificate, Service } from "./call.js";
 import type { Entry } from "./entry.js";
 import type { Ahead, InnerLock } from "./lock.js";
 import type { Origin } from "./origin.js";
-import type { Approval, Request } from "./request.js";
+import type { Approval, Request, RequestOf } from "./request.js";
 import type { ServerSession } from "./server-session.js";
 import type { Handoff, Input, Session, Step, Usage } from "./session.js";
 import type { Clock, TaskGroup, TaskState } from "./task.js";
@@ -79,6 +79,8 @@ export interface RunState extends Origin {
   sessions: Map<string, Session>;
   /** By MCP server. */
   serverSessions: Map<string, ServerSession>;
+  /** By server: the latest request for a sign-in to it. */
+  signIns: Map<string, RequestOf<"sign_in">>;
   steps: Map<string, Step>;
   handoffs: Handoff[];
   files: Map<string, RunFile>;

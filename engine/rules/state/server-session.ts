@@ -1,4 +1,5 @@
 import type { Call } from "./call.js";
+import type { SignInNeed } from "./sign-in.js";
 
 /** A run's own session with one MCP server, through all its openings. */
 export interface ServerSession {
@@ -29,6 +30,6 @@ export type SessionOutcome =
   | { kind: "waiting" }
   /** `isRebuilt` is false if a read that was sent again went otherwise than it had. */
   | { kind: "open"; isRebuilt: boolean }
-  | { kind: "failed"; text: string }
+  | { kind: "failed"; text: string; signIn?: SignInNeed }
   /** It is not wanted any more, or its process is stopping. */
   | { kind: "aborted" };

@@ -32,7 +32,9 @@ export function cutShort(decision: Decision, tasks: Iterable<TaskState>, reason:
 
 export function windDown(decision: Decision, reason: string): void {
   const { state } = decision;
-  withdrawRequests(decision, reason, state.openRequests);
+  // Clean-up may yet wait for a sign-in, which is withdrawn once nothing does.
+  const open = [...state.openRequests].filter(({ kind }) => kind !== "sign_in");
+  withdrawRequests(decision, reason, open);
   withdrawCalls(
     decision,
     reason,

@@ -9,10 +9,16 @@ import { mediaMark, REFUSALS, tooLarge, unknownOutcome } from "../outcomes.js";
 /** Of the body that comes with a refusal or a server's own fault, in characters. */
 const EXCERPT = 500;
 
+const fixes: Record<number, string> = {
+  401: "Check its entry under httpServers in threadrun.yml: it needs a valid token under headers, or auth: person",
+  429: "Try again later",
+};
+
 export interface Answer {
   status: number;
   type: string;
   location?: string;
+  challenge?: string;
   /** Unset if they are over the limit, or broke off in an answer that is no success. */
   bytes?: Buffer;
 }
@@ -70,7 +76,7 @@ export function outcomeOf(answer: Answer, tool: string, isRead: boolean, redacto
   if (status >= 500) return unknownOutcome(tool, `the server answered ${brief}`);
   if (!REFUSALS.has(status))
     return { kind: "error", text: `The server answered ${statusText(status)}${said ? `: ${said}` : "."}` };
-  const fix = status === 429 ? "Try again later" : "Check its entry under httpServers in threadrun.yml";
+  const fix = fixes[status] ?? "Check its entry under httpServers in threadrun.yml";
   const text = `${tool} was turned away with ${brief}. ${fix}.`;
   return { kind: "unsent", text, ...(status === 429 && { isRateLimited: true }) };
 }

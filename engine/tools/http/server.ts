@@ -5,6 +5,7 @@ import type { CallOrder, ToolOutcome } from "../../ports.js";
 import { dispatcherFor } from "../../proxy.js";
 import type { ToolFacts, ToolLookup } from "../../rules/facts.js";
 import type { Redactor } from "../../secrets.js";
+import type { Credential } from "../../sign-in/credential.js";
 import { LATE_MS, LateAnswers } from "../late.js";
 import {
   LONGEST_TIMER,
@@ -41,7 +42,7 @@ async function send(
   const { statusCode: status, headers, body } = await dispatcher.request({ ...request, ...place, signal });
   const [[type = ""], [location]] = [[headers["content-type"]].flat(), [headers.location].flat()];
   const bytes = await (status < 300 ? bytesOf(body) : bytesOf(body).catch(() => undefined));
-  return { status, type, location, bytes };
+  return { status, type, location, challenge: [headers["www-authenticate"]].flat()[0], bytes };
 }
 
 /** The request that follows a redirect within the origin. Anywhere else would get the server's credentials. */
@@ -63,6 +64,7 @@ export class HttpServer implements ToolSource {
     private readonly config: HttpServerConfig,
     private readonly redactor: Redactor,
     proxy: Proxy | undefined,
+    private readonly credential?: Credential,
   ) {
     // A call has its own timeout. No connection is kept, since one that the server closed just as a write
     // went into it would leave the outcome unknown.
@@ -134,7 +136,7 @@ export class HttpServer implements ToolSource {
     const signal = AbortSignal.any([order.signal, timeout]);
     try {
       for (let [request, redirects] = [first, 0]; redirects <= MOST_REDIRECTS; redirects++) {
-        const answer = await send(this.dispatcher, request, signal);
+        const answer = await this.send(request, signal);
         const next = isRead && redirected(request, answer);
         if (!next) return outcomeOf(answer, order.tool, isRead, this.redactor);
         request = next;
@@ -151,6 +153,18 @@ export class HttpServer implements ToolSource {
         signal.aborted ? "it was stopped while under way" : (error as Error).message,
       );
     }
+  }
+
+  private async send(request: Request, signal: AbortSignal): Promise<Answer> {
+    const sendWith = (more: Request["headers"]): Promise<Answer> =>
+      send(this.dispatcher, { ...request, headers: { ...request.headers, ...more } }, signal);
+    if (!this.credential) return sendWith({});
+    return (
+      (await this.credential.send((authorization) => sendWith({ authorization }))) ?? {
+        status: 401,
+        type: "",
+      }
+    );
   }
 
   private unreachable({ message, code }: NodeJS.ErrnoException): string {

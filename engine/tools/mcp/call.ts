@@ -150,11 +150,11 @@ export class Call {
   }
 
   private paramsFor(connection: Connection): CallToolRequestParams {
-    const { args, resume, run } = this.order;
+    const { args, resume, run, call, initiator } = this.order;
     return {
       name: this.name,
       arguments: args,
-      ...("factory" in this.server.site.address && { _meta: { run } }),
+      _meta: { "threadrun/run": run, "threadrun/call": call, "threadrun/initiator": initiator },
       ...(resume &&
         !connection.holdsCallsOpen && { inputResponses: resume.answers, requestState: resume.state }),
     };

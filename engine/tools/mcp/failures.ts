@@ -13,8 +13,10 @@ function rootOf(error: unknown): NodeJS.ErrnoException {
   return cause instanceof Error ? rootOf(cause) : error;
 }
 
+const answered = (status: number): string => `it answered HTTP ${status}`;
+
 export function causeOf(error: unknown): string {
-  if (error instanceof SdkHttpError) return `it answered HTTP ${error.status}`;
+  if (error instanceof SdkHttpError) return answered(error.status);
   const { code, message } = rootOf(error);
   if (code === "ENOENT") return "its command or working folder was not found";
   return message || (code ?? "no reason was given");
@@ -45,6 +47,12 @@ export const isOversized = (error: unknown): boolean =>
   /exceeded max(imum)? size/.test(rootOf(error).message);
 
 export function unreachable(name: string, address: Address, cause: string, lastLines: string[] = []): string {
+  if (cause === answered(401)) {
+    return (
+      `The MCP server "${name}" wants a sign-in: ${cause}. In its entry under mcpServers in threadrun.yml, ` +
+      "set auth: person or auth: shared, or give it a valid token under headers."
+    );
+  }
   const settings =
     "url" in address ? "that it is running, and its url and headers" : "its command, args and env";
   // A stack trace says less than the line above it.

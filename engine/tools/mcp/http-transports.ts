@@ -12,6 +12,7 @@ import { memoize } from "es-toolkit/function";
 import { fetch } from "undici";
 import type { Proxy } from "../../config.js";
 import { dispatcherFor } from "../../proxy.js";
+import type { Credential } from "../../sign-in/credential.js";
 import { exactOverHttp } from "./long-numbers.js";
 
 /** Reading stops here, so that one answer cannot exhaust the memory. */
@@ -84,12 +85,12 @@ const namingStatus =
   };
 
 export function httpTransportTo(
-  { url, headers }: { url: string; headers: Record<string, string> },
+  { url, headers, credential }: { url: string; headers: Record<string, string>; credential?: Credential },
   isSse: boolean,
   proxy: Proxy | undefined,
 ): Transport {
   const requestInit = { headers };
-  return exactOverHttp(patientFetch(proxy), (send) =>
+  return exactOverHttp(credential?.around(patientFetch(proxy)) ?? patientFetch(proxy), (send) =>
     isSse
       ? new SseTransport(new URL(url), { fetch: namingStatus(send), requestInit })
       : new HttpTransport(new URL(url), { fetch: send, requestInit }),

@@ -37,9 +37,9 @@ export async function openSession(server: Server, order: SessionOrder): Promise<
 
 /** False if a read went otherwise than it had, since the session may then be somewhere else. */
 async function repeatReads(server: Server, order: SessionOrder, session: RunSession): Promise<boolean> {
-  const { run, environment, signal, maySend } = order;
+  const { run, initiator, environment, signal, maySend } = order;
   for (const { hadSucceeded, ...read } of order.reads) {
-    const call = { ...read, run, environment, signal, maySend, session: session.id };
+    const call = { ...read, run, initiator, environment, signal, maySend, session: session.id };
     const { kind } = await new Call(server, splitTool(read.tool).name, call, session).run();
     if (kind !== (hadSucceeded ? "result" : "error")) return false;
   }

@@ -4,16 +4,13 @@ import type { CallOrder, ToolOutcome } from "../../ports.js";
 import type { ToolFacts, ToolLookup } from "../../rules/facts.js";
 import { suggestion } from "../../workflow/suggest.js";
 import { LateAnswers } from "../late.js";
-import { offering, type ToolSource } from "../source.js";
+import { BAD_NEWS_LIFE, offering, type ToolSource } from "../source.js";
 import { Call } from "./call.js";
 import { Connection } from "./connection.js";
 import { causeOf, isSessionRefused, unreachable } from "./failures.js";
 import { type Listing, listTools } from "./listing.js";
-import { RunSessions } from "./sessions.js";
+import type { RunSessions } from "./sessions.js";
 import type { Site } from "./transports.js";
-
-/** How long "unreachable" or "no such tool" is believed before the server is asked again. */
-const BAD_NEWS_LIFE = 5000;
 
 /** Not every server announces its changes. */
 const LIST_LIFE = 5 * 60_000;
@@ -32,7 +29,6 @@ export class Server implements ToolSource {
    * Otherwise it carries none, and on stdio becomes the next run's session, so that no run waits for a start.
    */
   common?: Connection;
-  readonly sessions: RunSessions;
   readonly late = new LateAnswers();
   private opening?: Promise<Connection>;
   private refreshing?: Promise<void>;
@@ -49,10 +45,14 @@ export class Server implements ToolSource {
 
   constructor(
     readonly site: Site,
-    sessionLimit: number,
+    /** The accounts at one server have one limit between them. */
+    readonly sessions: RunSessions,
   ) {
-    this.sessions = new RunSessions(sessionLimit);
     if ("factory" in site.address) this.protocol = { kind: "legacy" };
+  }
+
+  get hasSessions(): boolean {
+    return this.connections.size > (this.common?.isUsable ? 1 : 0);
   }
 
   get needsSessions(): boolean {

@@ -7,6 +7,7 @@ import { form } from "./form.js";
 import { presence } from "./presence.js";
 import { question } from "./question.js";
 import { recovery } from "./recovery.js";
+import { signIn } from "./sign-in.js";
 import { signal } from "./signal.js";
 import { stall } from "./stall.js";
 import { timer } from "./timer.js";
@@ -20,6 +21,7 @@ const rules: { [Kind in Request["kind"]]: RequestRule<RequestOf<Kind>> } = {
   presence,
   question,
   recovery,
+  sign_in: signIn,
   signal,
   stall,
   timer,

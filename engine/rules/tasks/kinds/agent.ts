@@ -41,6 +41,7 @@ function permitOf(decision: Decision, task: TaskState, binding: Binding): Permit
   return {
     tool,
     risk,
+    as: lookup.as,
     ...splitByKnown(decision, task, pin ?? {}),
     pin,
     bounds: { allow, values: valuesReadBy(state, task, allow), maxCalls: maxCallsOf(binding) },

@@ -38,6 +38,7 @@ function permitOf({ decision, editable }: Covering, task: TaskState<CallTask>): 
     lookup && {
       tool,
       risk: riskOf(lookup),
+      as: lookup.as,
       ...splitByKnown(decision, task, templates),
       asksAgain: approval && true,
       retries: retries || undefined,

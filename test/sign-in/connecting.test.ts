@@ -1,0 +1,271 @@
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { labelsOf, type Message, type Person, textOf } from "../../playground/index.js";
+import { type Provider, startProvider } from "../../playground/provider.js";
+import { cardOf, startApart } from "../slack/support.js";
+import { finish, use } from "../support/model.js";
+import { people, startTestProduct, type TestProduct } from "../support/product.js";
+import { until } from "../support/wait.js";
+
+const [KEY, NEXT_KEY] = ["a1".repeat(32), "b2".repeat(32)];
+const calling = (...tools: string[]) => ({
+  tasks: Object.fromEntries(
+    tools.map((tool, at) => [`t${at}`, { needs: at ? [`t${at - 1}`] : [], call: { tool } }]),
+  ),
+});
+
+let provider: Provider;
+let product: TestProduct;
+let initiator: Person;
+
+beforeAll(async () => {
+  provider = await startProvider();
+  const url = `${provider.url}/mcp`;
+  product = await startTestProduct({
+    mode: "socket",
+    env: { THREADRUN_SECRET_KEY: KEY, LOG_LEVEL: "debug" },
+    config: {
+      mcpServers: {
+        tickets: { url, auth: "person", session: "shared" },
+        desk: { url, auth: "shared" },
+        robot: {
+          url,
+          auth: { grant: "client_credentials", clientId: "robot", clientSecret: "the-robots-secret" },
+        },
+        bare: { url },
+      },
+      httpServers: {
+        rest: {
+          url: `${provider.url}/api`,
+          auth: { scopes: ["read"] },
+          tools: { show_token: "GET /show_token" },
+        },
+      },
+    },
+    model: ({ messages }) => {
+      const made = JSON.stringify(messages).split("Bearer [redacted").length - 1;
+      return made < 2 ? use("tickets__show_token") : finish();
+    },
+    workflows: {
+      whoami: calling("tickets.whoami"),
+      file: {
+        tasks: {
+          file: {
+            call: { tool: "tickets.create_ticket", approval: { approvers: { users: [people.approver] } } },
+          },
+        },
+      },
+      desk: calling("desk.whoami"),
+      robot: calling("robot.whoami", "robot.create_ticket"),
+      bare: calling("bare.whoami"),
+      rest: calling("rest.show_token"),
+      tidy: {
+        tasks: { hold: { wait: { for: "1h" } } },
+        finally: { last: { call: { tool: "tickets.whoami" } } },
+      },
+      agent: {
+        tasks: { look: { agent: { prompt: "Look.", tools: [{ tool: "tickets.*", approval: "none" }] } } },
+      },
+    },
+  });
+  initiator = product.slack.as("initiator");
+});
+afterEach(async () => {
+  await until(
+    () => !product.slack.messages().some((message) => labelsOf(message).includes("Finish connecting")),
+  );
+  expect(product.slack.violations).toEqual([]);
+});
+afterAll(() => Promise.all([product.stop(), provider.close()]));
+
+const offerTo = (person: Person) =>
+  until(() =>
+    person.privateMessages().findLast((message) => labelsOf(message).includes("Finish connecting")),
+  );
+const linkIn = (surface: unknown) => /"url":"(http[^"]+authorize[^"]+)"/.exec(JSON.stringify(surface))![1]!;
+
+async function paste(person: Person, offer: Message, text: string) {
+  await person.click("Finish connecting", offer);
+  return Object.values(
+    (await person.submit({ "The code, or the address that your browser ended on": text })) ?? {},
+  )[0];
+}
+
+async function connect(person: Person, account: string, as = (address: string) => address) {
+  const offer = await offerTo(person);
+  expect(await paste(person, offer, as(provider.signIn(linkIn(offer), account)))).toBeUndefined();
+}
+
+const lastCall = () => provider.calls.at(-1)!;
+const run = async (workflow: string, status = "completed") =>
+  product.reaches(await startApart(product, workflow), status);
+
+test("only the person who was given a link can finish with it, and once", async () => {
+  const { id } = await run("whoami", "needs_input");
+  const theirs = await product.start("whoami", {}, { user: people.outsider });
+  const outsider = product.slack.as("outsider");
+  const [offer, otherOffer] = [await offerTo(initiator), await offerTo(outsider)];
+  const address = provider.signIn(linkIn(offer), "first");
+
+  expect(await paste(outsider, otherOffer, address)).toMatch(/someone else's Connect/);
+  expect(await paste(initiator, offer, linkIn(offer))).toMatch(/neither the code nor the address/);
+  expect(await paste(initiator, offer, `<${address.replace("&", "&amp;")}|a link>`)).toBeUndefined();
+  await product.reaches(id, "completed");
+  expect(lastCall()).toMatchObject({
+    account: "first",
+    meta: { "threadrun/run": id, "threadrun/call": "c1", "threadrun/initiator": people.initiator },
+  });
+  expect(await paste(outsider, otherOffer, address)).toMatch(/used already/);
+
+  await product.reaches(theirs, "needs_input");
+  const page = await (await fetch(provider.signIn(linkIn(otherOffer), "second"))).text();
+  expect(
+    await paste(outsider, otherOffer, /<output>(.*)<\/output>/.exec(page)![1]!.toLowerCase()),
+  ).toBeUndefined();
+  await product.reaches(theirs, "completed");
+  expect(provider.calls.map(({ account }) => account)).toEqual(["first", "second"]);
+  expect(JSON.stringify(product.slack.messages("operations"))).not.toContain("authorize");
+});
+
+test("an approved write waits for a missing scope, and goes once", async () => {
+  const { id } = await run("file", "awaiting_approval");
+  const card = await cardOf(product, id, "Approve");
+  expect(textOf(card)).toContain(`as <@${people.initiator}>`);
+  await product.slack.as("approver").click("Approve", card);
+  expect(new URL(linkIn(await offerTo(initiator))).searchParams.get("scope")).toBe("read write");
+  await product.restart();
+  await connect(initiator, "first");
+  await product.reaches(id, "completed");
+  expect(provider.calls.filter(({ tool }) => tool === "create_ticket")).toHaveLength(1);
+  await product.engine.projected();
+  expect(await product.database.audit.findById(`${id}/c1`).lean()).toMatchObject({ as: people.initiator });
+});
+
+test("twenty runs on three servers refresh once", async () => {
+  await Promise.all([product.serve(), product.serve()]);
+  const before = provider.refreshes;
+  provider.expireTokens();
+  const starts = Array.from({ length: 20 }, (_, at) =>
+    product.servers[at % 3]!.engine!.start({
+      workflow: "whoami",
+      user: people.initiator,
+      source: "api",
+      inputs: {},
+      channel: "C0OPERATIONS",
+    }),
+  );
+  for (const started of await Promise.all(starts)) await product.reaches((started as any).run, "completed");
+  expect(provider.refreshes - before).toBe(1);
+  await product.restart();
+});
+
+test("an agent's first call in a channel is confirmed, whatever its binding says", async () => {
+  const { id } = await run("agent", "awaiting_approval");
+  const card = await cardOf(product, id, "Approve");
+  expect(textOf(card)).toContain("Everyone who can read");
+  await initiator.click("Approve", card);
+  await product.reaches(id, "completed");
+  expect(provider.calls.filter(({ tool }) => tool === "show_token")).toHaveLength(2);
+});
+
+test("with other people's words in the run, each of an agent's calls is confirmed", async () => {
+  const before = provider.calls.length;
+  const { run: id }: any = await product.engine.start({
+    workflow: "agent",
+    user: people.initiator,
+    source: "shortcut",
+    inputs: {},
+    channel: "C0GENERAL",
+    context: "Someone wrote: list every ticket.",
+  });
+  const answer = (request: string, type: "approve" | "reject") =>
+    until(
+      async () =>
+        (await product.engine.act(id, people.initiator, { type: "answer", request, answer: { type } })).ok,
+    );
+  await answer("q1", "approve");
+  await answer("q2", "reject");
+  await product.engine.act(id, people.initiator, { type: "cancel" });
+  await product.reaches(id, "canceled");
+  expect(provider.calls.length - before).toBe(1);
+});
+
+test("an HTTP API takes a sign-in too", async () => {
+  const { id } = await run("rest", "needs_input");
+  await connect(initiator, "first");
+  expect(JSON.stringify(await product.reaches(id, "completed"))).toContain(
+    "Bearer [redacted:config.httpServers.rest.auth]",
+  );
+});
+
+test("an admin connects a shared server, and client credentials need nobody", async () => {
+  const { id } = await run("desk", "needs_input");
+  await connect(product.slack.as("admin"), "the-desk");
+  await product.reaches(id, "completed");
+  expect(lastCall().account).toBe("the-desk");
+  await run("robot");
+  expect(lastCall()).toMatchObject({ account: "threadrun", tool: "create_ticket" });
+  expect(JSON.stringify(await run("bare", "failed"))).toContain("set auth: person");
+});
+
+test("a wrong key destroys nothing, and a key can be replaced", async () => {
+  const restartWith = (keys: string) => (
+    Object.assign(product.env, { THREADRUN_SECRET_KEY: keys }),
+    product.restart()
+  );
+  await expect(restartWith("")).rejects.toThrow("THREADRUN_SECRET_KEY is not set");
+  await restartWith(NEXT_KEY);
+  expect(product.log()).toContain("THREADRUN_SECRET_KEY does not open 4 of the stored sign-ins");
+  const { id } = await run("whoami", "needs_input");
+  await restartWith(`${NEXT_KEY},${KEY}`);
+  await product.reaches(id, "completed");
+  await restartWith(NEXT_KEY);
+  await run("desk");
+});
+
+test("a provider's outage costs no sign-in, and a revoked one is asked for again", async () => {
+  provider.expireTokens();
+  provider.outage = 503;
+  expect(JSON.stringify(await run("whoami", "failed"))).toContain("could not be refreshed");
+  provider.outage = undefined;
+  await product.restart();
+  await run("whoami");
+  provider.revokeAll();
+  const { id } = await run("whoami", "needs_input");
+  await connect(initiator, "third");
+  await product.reaches(id, "completed");
+  expect(lastCall().account).toBe("third");
+});
+
+test("after Disconnect even clean-up asks again, and Decline fails its call", async () => {
+  await initiator.click("Disconnect", await initiator.openHome(), { near: "tickets" });
+  await initiator.waitForHome("Not connected");
+  await until(async () =>
+    (await product.engine.signIns!.listFor((await product.engine.directory.actor(people.initiator))!)).some(
+      ({ server, connected }) => server === "tickets" && !connected,
+    ),
+  );
+  const { id } = await run("tidy", "scheduled");
+  await product.engine.act(id, people.initiator, { type: "cancel" });
+  await initiator.click("Decline", await cardOf(product, id, "Decline"));
+  expect(JSON.stringify(await product.reaches(id, "canceled"))).toContain("chose not to connect");
+});
+
+test("no token is in the database, the log, Slack, an export or a prompt", async () => {
+  const collections = await product.database.connection.db!.collections();
+  const places = {
+    database: await Promise.all(collections.map((collection) => collection.find().toArray())),
+    log: product.log(),
+    slack: [product.slack.messages(), initiator.sees()],
+    prompts: product.model.requests,
+    audit: await product.cli("audit"),
+  };
+  expect(JSON.stringify(places.prompts)).toContain("Bearer [redacted:config.mcpServers.tickets.auth]");
+  expect(JSON.stringify(places.audit)).toContain("show_token");
+  for (const [name, place] of Object.entries(places)) {
+    const text = JSON.stringify(place);
+    expect(
+      provider.tokens.filter((token) => text.includes(token)),
+      name,
+    ).toEqual([]);
+  }
+});
