@@ -2,7 +2,7 @@
 import type { Logger } from "pino";
 import { listenForAuthoring } from "../bot/authoring/index.js";
 import { createBot } from "../bot/bot.js";
-import { createPrivateChannel } from "../bot/delivery/channel/create.js";
+import { PrivateChannels } from "../bot/delivery/channel/create.js";
 import { fetchAttachment } from "../bot/delivery/download.js";
 import { Delivery } from "../bot/delivery/index.js";
 import { type RateLimits, slackLimits } from "../bot/delivery/slack/rate-limiter.js";
@@ -119,6 +119,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
   const deliveries = new Deliveries(engine, connection, tellOfRefusedEvent({ slack, engine, logger }));
   scheduleUpkeep(jobs, { engine, library, schedules, signals, workers, deliveries });
 
+  const privateChannels = new PrivateChannels(engine);
   const delivery = new Delivery({
     connection,
     feed: new RunFeed(database),
@@ -130,7 +131,7 @@ async function assemble(options: ProductOptions, teardown: Teardown): Promise<Pr
     clock: options.deliveryClock ?? systemClock,
     limits: { ...slackLimits, ...options.slackLimits },
     owedHandlers: {
-      channel: (run) => createPrivateChannel(engine, run),
+      channel: (run, _work, state) => privateChannels.create(run, state),
       attachment: (run, { name }) => fetchAttachment(engine, blobs, run, name),
       approvers: (run) => engine.countApprovers(run.id),
     },

@@ -1,4 +1,3 @@
-import { memoize } from "es-toolkit/function";
 import { LRUCache } from "lru-cache";
 import type { Engine } from "../../../engine/engine.js";
 import type { RunState } from "../../../engine/rules/state.js";
@@ -72,11 +71,4 @@ async function madeEarlier({ channel, gateway }: RunParts, name: string): Promis
     if (ours) return (await channel.isNameShared()) ? undefined : ours.id;
   }
   return undefined;
-}
-
-const privateChannelsOf = memoize((engine: Engine) => new PrivateChannels(engine), { cache: new Map() });
-
-export async function createPrivateChannel(engine: Engine, run: RunParts): Promise<void> {
-  const state = await engine.read(run.id);
-  if (state) await privateChannelsOf(engine).create(run, state);
 }
