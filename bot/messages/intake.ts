@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection, Model } from "mongoose";
 import { KeyedQueue } from "../../engine/async/keyed-queue.js";
 import { isOver } from "../../engine/rules/agents/chat.js";
+import { mustJoin } from "../../engine/rules/requests/rights.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { modelOf } from "../../engine/store/database.js";
 import type { Deliveries } from "../../engine/triggers/deliveries.js";
@@ -203,6 +204,11 @@ async function pointerTo(run: string, { services, user }: Incoming): Promise<Out
       `No agent reads this, since the run is in a direct message with ${name}. Ask them, or use the card's buttons.`,
     );
   }
+  const writer = state && (await services.directory.actor(user));
+  if (writer && mustJoin(state, writer))
+    return note(
+      "No agent reads this. The run reads only its thread, which is in a private channel. If you are asked to approve, Review has Join channel.",
+    );
   const address = await services.delivery.permalink(run);
   const how = state?.chat && !state.chat.isDirect ? ", with a mention of the bot" : "";
   const say = (thread: string): string =>

@@ -68,8 +68,12 @@ const requestOf = async (run: string): Promise<any> =>
 test("five approvers get copies, and six a notice whose Review shows the request as it stands", async () => {
   const { slack } = product;
   const [few] = await approvers(5);
-  await (await begin(product, "open")).caughtUp();
+  const first = await begin(product, "open");
   expect(labelsOf(await few.waitForButton("Approve", privately))).toContain("Reject");
+
+  await product.engine.act(first.run, people.admin, { type: "cancel" });
+  await first.caughtUp();
+  slack.calls.length = 0;
 
   const many = await approvers(6);
   const { run, caughtUp } = await begin(product, "long");
@@ -77,7 +81,6 @@ test("five approvers get copies, and six a notice whose Review shows the request
   const notices = await Promise.all(many.map((one) => until(() => one.privateMessages().find(isOurs))));
   expect(labelsOf(notices[0])).toContain("Review");
   await caughtUp();
-  slack.calls.length = 0;
 
   await many[0].click("Review", notices[0]);
   const dialog = await many[0].waitForModal("THE-END");
@@ -101,6 +104,8 @@ test("many approvers join a private channel by asking, and Review is refused to 
   await caughtUp();
   expect(members()).toEqual([people.initiator]);
 
+  await joiner.reply(notice, "What is this?");
+  await joiner.waitForMessage("Review has Join channel", privately);
   await joiner.click("Review", notice);
   const dialog = await joiner.waitForModal("orders-db");
   expect(textOf(dialog)).not.toContain("Open the thread");

@@ -41,7 +41,7 @@ test("write access takes two owners, and the initiator can end it early", async 
   await initiator.waitForMessage("1 of 2 approvals", { in: card });
   expect(grantOf(run)).toBeUndefined();
   await product.press("second-approver", "Approve", run);
-  await until(() => /Scheduled\W* until/.test(textOf(card)));
+  await until(() => /Scheduled\W* to go on .*\nUntil then: .*Access is open/.test(textOf(card)));
   expect(grantOf(run)).toMatchObject({ access: "write" });
   await product.press("initiator", "End access now", run);
 

@@ -41,6 +41,8 @@ describe.each(formats)("a database in format %i", (format) => {
     [runs, drop] = [restored.runs, database.drop];
     product = await startTestProduct({
       config: { ...config, limits: { ...config.limits, activeRuns: 200, workerTimeout: "5s" } },
+      // Closing so many runs at once takes about a minute's edits.
+      slackLimits: { "chat.update": 200 },
       files: workflowsAt(2),
       env: { MONGODB_URI: database.uri },
       playground: { stateFile: restored.stateFile },
