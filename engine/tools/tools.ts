@@ -8,6 +8,7 @@ import type { Connections } from "../sign-in/connections.js";
 import type { Credential } from "../sign-in/credential.js";
 import { realmsOf } from "../sign-in/realm.js";
 import { stringifyJson } from "../workflow/json-text.js";
+import { isShallow, MOST_LEVELS } from "../workflow/json.js";
 import { splitTool } from "../workflow/tool-names.js";
 import { Account, Accounts } from "./accounts.js";
 import { HttpServer } from "./http/server.js";
@@ -141,24 +142,24 @@ export function createTools({ config, logger, connections, inProcess = {} }: Too
   }
 
   function withoutSecrets(outcome: CallOutcome, tool: string, redactor: Redactor): CallOutcome {
-    try {
-      if (outcome.kind === "withheld") return outcome;
-      if (outcome.kind === "result") {
-        const { output, text } = outcome;
-        return { kind: "result", output: redactor.json(output), ...(text && { text: redactor.text(text) }) };
-      }
-      if (outcome.kind !== "input_required") return { ...outcome, text: redactor.text(outcome.text) };
-      // The state has to go back unchanged, and to be stored until then.
-      if (redactor.json(outcome.state) === outcome.state) {
-        return { ...outcome, questions: redactor.json(outcome.questions) };
-      }
-      return {
-        kind: "error",
-        text: `${tool} put a secret in its request state. Have the server encrypt that state.`,
-      };
-    } catch {
-      return { kind: "unknown", text: `${tool} ran, but its result is nested too deeply to be read.` };
+    if (!isShallow(outcome, MOST_LEVELS)) {
+      const text = `${tool} ran, but its result is nested over ${MOST_LEVELS} levels deep, and was dropped.`;
+      return { kind: "unknown", text };
     }
+    if (outcome.kind === "withheld") return outcome;
+    if (outcome.kind === "result") {
+      const { output, text } = outcome;
+      return { kind: "result", output: redactor.json(output), ...(text && { text: redactor.text(text) }) };
+    }
+    if (outcome.kind !== "input_required") return { ...outcome, text: redactor.text(outcome.text) };
+    // The state has to go back unchanged, and to be stored until then.
+    if (redactor.json(outcome.state) === outcome.state) {
+      return { ...outcome, questions: redactor.json(outcome.questions) };
+    }
+    return {
+      kind: "error",
+      text: `${tool} put a secret in its request state. Have the server encrypt that state.`,
+    };
   }
 
   const sessions: ServerSessions = {

@@ -70,6 +70,18 @@ describe("a busy provider", () => {
     expect(notices(world)).toHaveLength(1);
   });
 
+  test("is not given up for the time that a run waited its turn", () => {
+    const world = alone();
+    fail(world);
+    world.overrides = { freePlaces: () => 0 };
+    world.pass();
+    world.now += 20 * MINUTE;
+    world.overrides = {};
+    world.send({ type: "tick" });
+    fail(world);
+    expect([world.status, world.open]).toEqual(["running", []]);
+  });
+
   test("does not get runs that failed together back together", () => {
     const pauses = ["a", "b", "c", "d"].map((id) => {
       const world = alone();

@@ -104,6 +104,17 @@ test("the status says whether a write failed, was not sent, or may have happened
   expect(requests).toHaveLength(Object.values(kinds).flat().length);
 });
 
+test("a result that is nested thousands deep is dropped, and says so", async () => {
+  const { url } = await httpApi(() => ({ body: "[".repeat(3000) + "]".repeat(3000) }));
+  const { call } = await toolsOfProject({
+    httpServers: { hr: { url, tools: { create: "POST /accounts" } } },
+  });
+  expect(await call("hr.create", {})).toEqual({
+    kind: "unknown",
+    text: expect.stringContaining("nested over 200 levels"),
+  });
+});
+
 test("no answer is unknown, and no connection is not sent", async () => {
   const { call, stop, requests } = await open(({ body }, response) => {
     if (body.includes("drop")) response.destroy();

@@ -130,6 +130,10 @@ function startStep(state: RunState, session: Session, id: string, process: strin
     session.history.push(inputAsMessage(state, input));
     changeEntry(state, heldKey(input), { state: "given" });
   }
+  // A wait for its turn is no time in which the provider refused it.
+  const { busy } = session;
+  if (busy && startedAt > busy.until)
+    session.busy = { ...busy, since: busy.since + startedAt - busy.until, until: startedAt };
   session.step = { id, process, startedAt };
   session.notBefore = undefined;
   state.steps.set(id, { id, session: session.id, task, agent, model: modelOf(state, session), startedAt });

@@ -48,8 +48,14 @@ async function repeatReads(server: Server, order: SessionOrder, session: RunSess
 
 /** Tools that appear in one run's session are that run's alone. */
 function relist(server: Server, session: RunSession, connection: Connection): void {
+  // One listing that has yet to begin covers any number of announcements.
+  if (session.isRelistDue) return;
+  session.isRelistDue = true;
   session.relisted = Promise.resolve(session.relisted)
-    .then(async () => void (session.listing = await listTools(connection, server.site)))
+    .then(async () => {
+      session.isRelistDue = false;
+      session.listing = await listTools(connection, server.site);
+    })
     .catch((error: unknown) =>
       server.site.logger.warn({ server: server.site.name, err: error }, "Could not list a session's tools"),
     );

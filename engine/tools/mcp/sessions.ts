@@ -13,6 +13,7 @@ export interface RunSession {
   /** Set once the server has changed its tools for this session. */
   listing?: Listing;
   relisted?: Promise<void>;
+  isRelistDue?: boolean;
 }
 
 interface Waiter {
