@@ -17,9 +17,11 @@ const [WAITING, SETTLING_MS, MINUTE, DELAY_MS] = [1000, 10_000, 60_000, 200];
 const CHECK_PERIOD = 5 * MINUTE;
 const unlimited = mapValues(slackLimits, () => 1_000_000);
 const secret = { ...gated, audience: "participants" };
+/** It waits for no person, since a thousand direct messages to one would take a quarter of an hour. */
+const parked = { ...secret, name: "parked", tasks: { pause: { wait: { for: "7d" } } } };
 
 async function stageBehindProxy(bench: Bench, limits?: typeof unlimited) {
-  const stage = await setStage(bench, [secret], { rateLimits: false });
+  const stage = await setStage(bench, [secret, parked], { rateLimits: false });
   await stage.slack.setGroup("sre", ["approver"], { silently: true });
   const proxy = await proxyMongo(bench, stage.uri);
   stage.env.MONGODB_URI = proxy.uri;
@@ -31,8 +33,8 @@ async function commandsInAMinute(bench: Bench, waiting: number): Promise<number>
   const { server, serve, proxy, slack, uri } = await stageBehindProxy(bench, unlimited);
   const client = new mongo.MongoClient(uri);
   bench.afterwards(() => client.close());
-  await inParallel(waiting, 10, () => server.start(secret.name));
-  const shown = { status: "awaiting_approval", isDirty: { $exists: false } };
+  await inParallel(waiting, 10, () => server.start(parked.name));
+  const shown = { wakeAt: { $exists: true }, isDirty: { $exists: false } };
   while ((await client.db().collection("runs").countDocuments(shown)) < waiting) await sleep(500);
   await server.inside.close();
   // As if they had waited for long: their channels' checks fall due evenly, from now on.

@@ -1,5 +1,5 @@
 // The audit record holds digests of arguments, never their values, because it outlives the run.
-import { createHmac } from "node:crypto";
+import { createHmac, createSecretKey } from "node:crypto";
 import { askersBehind } from "../rules/access.js";
 import { callPeopleOf } from "../rules/calls/call-people.js";
 import type { Commit, Event } from "../rules/events.js";
@@ -22,9 +22,10 @@ export type Digest = (args: JsonObject) => string;
 
 export function digestWith(key: string): Digest {
   const digests = new WeakMap<JsonObject, string>();
+  const secret = createSecretKey(key, "utf8");
   return (args) => {
     const digest =
-      digests.get(args) ?? createHmac("sha256", key).update(stringifyJson(args, inKeyOrder)).digest("hex");
+      digests.get(args) ?? createHmac("sha256", secret).update(stringifyJson(args, inKeyOrder)).digest("hex");
     digests.set(args, digest);
     return digest;
   };

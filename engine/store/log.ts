@@ -33,6 +33,8 @@ interface Waiting {
 
 export class Log {
   readonly marks: LockMarks;
+  /** For each run, the position of a commit that the mark on an earlier one stands for too. */
+  readonly needsNoMark = new Map<string, number>();
   private readonly commits: mongo.Collection<CommitRecord>;
   private readonly reads: GroupReads;
   private readonly writer = randomUUID().slice(0, 13);
@@ -66,7 +68,7 @@ export class Log {
       events: json,
       writer,
       command,
-      unprojected: at,
+      unprojected: this.needsNoMark.get(run) === position ? undefined : at,
       ...marks,
     };
     return new Promise((resolve) => {
@@ -185,7 +187,7 @@ export class Log {
   }
 
   async markProjected(ids: string[]): Promise<void> {
-    await this.commits.updateMany({ _id: { $in: ids } }, { $unset: { unprojected: "" } });
+    if (ids.length) await this.commits.updateMany({ _id: { $in: ids } }, { $unset: { unprojected: "" } });
   }
 
   close(): void {

@@ -24,7 +24,8 @@ export class Changes {
   readonly spend: SpendRecord[] = [];
   readonly unlocked: string[] = [];
   readonly deleted: string[] = [];
-  readonly commits: string[] = [];
+  /** The ids of the commits whose marks come off. */
+  readonly marked: string[] = [];
   /** The ids of the documents that these commits bring into being. */
   readonly fresh = new Set<string>();
 
@@ -32,8 +33,6 @@ export class Changes {
   add(state: RunState, commits: Commit[], digest: Digest): void {
     const [requests, calls] = [new Set<string>(), new Set<string>()];
     for (const commit of commits) {
-      const id = commitId(state.id, commit.position);
-      this.commits.push(id);
       for (const row of decisionRows(state, commit, digest)) {
         this.audit.set(row._id, row);
         this.fresh.add(row._id);
@@ -47,7 +46,7 @@ export class Changes {
         else if ("request" in event)
           requests.add(typeof event.request === "string" ? event.request : event.request.id);
       }
-      if (cost > 0) this.spend.push({ _id: id, at: commit.at, cost });
+      if (cost > 0) this.spend.push({ _id: commitId(state.id, commit.position), at: commit.at, cost });
     }
 
     keepNewest(this.runs, state.isDeleted ? tombstoneOf(state) : runRecord(state));

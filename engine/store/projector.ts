@@ -1,5 +1,5 @@
-// Writes the projections in batches. The mark comes off a commit last, so after a crash the
-// marked commits are exactly the work that is left.
+// Writes the projections in batches. The mark comes off a commit last, so after a crash the work that
+// is left is in the marked commits and those that follow them.
 import { setTimeout as sleep } from "node:timers/promises";
 import { partition } from "es-toolkit/array";
 import type { Model, mongo } from "mongoose";
@@ -37,21 +37,22 @@ export class Projector {
 
   constructor(
     private readonly database: Database,
-    private readonly log: Log,
+    readonly log: Log,
     private readonly logger: Logger,
     private readonly onProjected: (runs: RunRecord[]) => void,
   ) {
     this.digest = digestWith(database.digestKey);
   }
 
-  add(state: RunState, commits: Commit[]): void {
+  add(state: RunState, commits: Commit[], marked: Commit[]): void {
     this.changes.add(state, commits, this.digest);
+    for (const { position } of marked) this.changes.marked.push(commitId(state.id, position));
     this.timer ??= setTimeout(() => void this.flush(), GATHER_MS);
   }
 
   /** Resolves once all that was added before the call is written. */
   flush(): Promise<void> {
-    if (!this.changes.commits.length) return this.writing;
+    if (!this.changes.runs.size) return this.writing;
     this.next ??= this.writing.then(() => {
       const { changes } = this;
       clearTimeout(this.timer);
@@ -87,7 +88,7 @@ export class Projector {
     const wakeAt = runs.reduce((first, run) => Math.min(first, run.wakeAt ?? Infinity), Infinity);
     if (wakeAt < Infinity) await Promise.all(this.wakers.map((wake) => wake(wakeAt)));
     for (const run of changes.deleted) await this.erase(run);
-    await log.markProjected(changes.commits);
+    await log.markProjected(changes.marked);
   }
 
   /** The log goes last, so that a blank log proves the rest is gone. */
@@ -104,12 +105,12 @@ export class Projector {
   async recover(before: number, flushOwn?: () => Promise<void>): Promise<void> {
     if (!(await this.log.unprojected(before, 1, this.setAside)).length) return;
     await flushOwn?.();
-    while (!this.isClosed) {
-      const marked = new Set(await this.log.unprojected(before, RECOVERY_BATCH, this.setAside));
+    for (const kept: string[] = []; !this.isClosed;) {
+      const marked = new Set(await this.log.unprojected(before, RECOVERY_BATCH, [...this.setAside, ...kept]));
       if (!marked.size) return;
       await Promise.all(
         [...new Set([...marked].map(runOfCommit))].map((run) =>
-          this.reproject(run, marked).catch((error: unknown) => {
+          this.reproject(run, marked, kept).catch((error: unknown) => {
             if (!(error instanceof UnreadableLog)) throw error;
             this.logger.error({ run }, error.message);
             this.setAside.push(...[...marked].filter((id) => runOfCommit(id) === run));
@@ -120,14 +121,27 @@ export class Projector {
     }
   }
 
-  private async reproject(run: string, marked: Set<string>): Promise<void> {
-    const commits = await this.log.read(run);
-    const state = commits?.reduce<RunState | undefined>(
-      (before, commit) => fold(run, before, commit),
-      undefined,
-    );
-    const isMarked = ({ position }: Commit): boolean => marked.has(commitId(run, position));
-    if (commits && state) return this.add(state, commits.filter(isMarked));
+  /**
+   * A process may add commits without a mark for as long as it has work under way in the run, so till then the
+   * mark on its earlier one is `kept`.
+   */
+  private async reproject(run: string, marked: Set<string>, kept: string[]): Promise<void> {
+    const commits = (await this.log.read(run)) ?? [];
+    const atWork = new Map<Commit, string[]>();
+    let state: RunState | undefined;
+    for (const commit of commits) {
+      state = fold(run, state, commit);
+      if (marked.has(commitId(run, commit.position))) atWork.set(commit, [...state.inFlight.keys()]);
+    }
+    if (state) {
+      const { inFlight } = state;
+      const [first] = atWork.keys();
+      const [open, done] = partition([...atWork.keys()], (commit) =>
+        atWork.get(commit)?.some((id) => inFlight.has(id)),
+      );
+      kept.push(...open.map(({ position }) => commitId(run, position)));
+      return this.add(state, commits.slice((first?.position ?? 1) - 1), done);
+    }
     await this.log.blank(run);
     await this.log.markProjected([...marked].filter((id) => runOfCommit(id) === run));
   }

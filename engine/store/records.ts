@@ -14,7 +14,7 @@ export interface CommitRecord {
   writer: string;
   /** The identity of the command that made it. */
   command?: string;
-  /** When it was written; present until the projections have it. */
+  /** When it was written; present until the projections have it and the unmarked commits that follow it. */
   unprojected?: number;
   /** On the commit that took it, for at least as long as the run holds it. */
   lock?: string;

@@ -9,6 +9,7 @@ import type { Database } from "../../engine/store/database.js";
 import { Log } from "../../engine/store/log.js";
 import { approver, call, review, second } from "../rules/world.js";
 import { testDatabase } from "../support/database.js";
+import { stopPoint } from "../support/stop-point.js";
 import { until } from "../support/wait.js";
 import { openEngine, start } from "./support.js";
 
@@ -91,6 +92,44 @@ test("projections that a crash left unwritten catch up from the log", async () =
   await database.commits.collection.updateMany({}, { $set: { unprojected: 1 } });
   await until(async () => (await database.commits.countDocuments({ unprojected: 1 })) === 0);
   expect(await projections(database)).toEqual(before);
+});
+
+test("one mark stands for a busy run's later commits, and stays while their process is at work", async () => {
+  const database = await testDatabase();
+  const gate = stopPoint();
+  const engine = await openEngine(database);
+  await reaches(
+    engine,
+    await start(engine, { tasks: { warm: call("apply", { target: "db" }) } }),
+    "completed",
+  );
+  await engine.projected();
+  // From here on it writes no projection, as if it were about to crash, and takes up no abandoned mark.
+  const { projector, projections: buffer, executors } = engine["runtime"];
+  vi.spyOn(projector, "add").mockReturnValue();
+  vi.spyOn(projector, "recover").mockResolvedValue();
+  vi.spyOn(buffer as any, "passAll").mockReturnValue(undefined);
+  const recover = async () => {
+    await database.commits.updateMany({ unprojected: { $exists: true } }, { unprojected: 1 });
+    await (await openEngine(database, { isServer: false })).projected();
+    return database.commits.countDocuments({ unprojected: { $exists: true } });
+  };
+  const send = executors!.tools.call.bind(executors!.tools);
+  vi.spyOn(executors!.tools, "call").mockImplementation((order) => gate.pass().then(() => send(order)));
+  const stopped = gate.arm();
+  const one = call("apply", { target: "one" });
+  const run = await start(engine, {
+    tasks: { one, two: call("apply", { target: "two" }, { needs: ["one"] }) },
+  });
+  const resume = await stopped;
+  expect(await recover()).toBe(1);
+
+  resume();
+  await reaches(engine, run, "completed");
+  expect(await database.commits.countDocuments({ unprojected: { $exists: true } })).toBe(1);
+  expect(await recover()).toBe(0);
+  expect(await database.audit.countDocuments({ run, outcome: "succeeded" })).toBe(2);
+  expect(await database.runs.findById(run).lean()).toMatchObject({ status: "completed" });
 });
 
 test("the CLI starts no effects, and a server takes up what it leaves", async () => {

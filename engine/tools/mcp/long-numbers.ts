@@ -5,6 +5,7 @@ import type { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { lineChanger, withChangedLines } from "../../workflow/json-streams.js";
 import { isMark, mark, markText, unmark, unmarkText } from "../../workflow/json-text.js";
 import { isObject } from "../../workflow/json.js";
+import { isLong } from "../../workflow/numbers.js";
 import type { JsonObject } from "../../workflow/types.js";
 import { dropNulls, mendResult } from "./tolerance.js";
 
@@ -32,10 +33,14 @@ export const schemaAsWritten = (requested: JsonObject): JsonObject =>
 
 const incoming = (text: string): string => markText(dropNulls(text));
 
+const holdsLong = (value: unknown): boolean =>
+  isLong(value) || (typeof value === "object" && value !== null && Object.values(value).some(holdsLong));
+
 /** The SDK calls a handler that is already there before its own. */
 function marking<Kind extends Transport>(transport: Kind): Kind {
   const send = transport.send.bind(transport);
-  transport.send = (message, options): Promise<void> => send(mark(message), options);
+  transport.send = (message, options): Promise<void> =>
+    send(holdsLong(message) ? mark(message) : message, options);
   transport.onmessage = (message): void => {
     if ("result" in message) mendResult(message.result);
     roundProtocolNumbers("result" in message ? message.result : "params" in message && message.params);
@@ -73,7 +78,14 @@ export function exactOverStdio(transport: StdioClientTransport, mostBytes: numbe
     await start();
     const { stdin } = innards._process;
     const write = stdin.write.bind(stdin);
-    stdin.write = (line: string): boolean => write(unmarkText(line));
+    stdin.write = (line: string): boolean => {
+      // The calls of one commit, or of one group of commits, go out in one write and wake the server once.
+      if (!stdin.writableCorked) {
+        stdin.cork();
+        process.nextTick(() => stdin.uncork());
+      }
+      return write(unmarkText(line));
+    };
   };
   return marking(transport);
 }
