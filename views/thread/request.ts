@@ -31,6 +31,10 @@ const outcomes: Record<OutcomeKind, string> = {
   withdrawn: "➖ *No longer needed*",
 };
 
+/** A worker may well still want what it asked for, and is told no. */
+const usualLabel = ({ holder }: Request, { kind }: Outcome): string =>
+  kind === "withdrawn" && holder.of === "worker" ? "🚫 *Not granted*" : outcomes[kind];
+
 /** Slack may refuse blocks of over 11,000 characters in all; a card's own words need some of that. */
 const CARD_SPACE = 6000;
 const COMPACT_SPACE = 900;
@@ -97,7 +101,7 @@ export function decidersOf(request: Request, outcome: Outcome): string[] {
 }
 
 export function verdictOf(request: Request, outcome: Outcome): string {
-  const verdict = viewOf(request).outcomes?.[outcome.kind] ?? outcomes[outcome.kind];
+  const verdict = viewOf(request).outcomes?.[outcome.kind] ?? usualLabel(request, outcome);
   return outcome.by ? `${verdict} by ${listOf(decidersOf(request, outcome), MAX_NAMES)}` : verdict;
 }
 
@@ -126,6 +130,6 @@ export function requestHeadline(state: RunState, request: Request): string {
   const view = viewOf(request);
   const task = state.tasks.get(request.task ?? "")?.definition.title ?? state.workflow.name;
   if (!request.outcome) return view.headline(task, request, state);
-  const verdict = view.undone?.(request) ?? view.closedHeadline ?? outcomes[request.outcome.kind];
+  const verdict = view.undone?.(request) ?? view.closedHeadline ?? usualLabel(request, request.outcome);
   return `${task}: ${verdict.replaceAll("*", "")}`;
 }
