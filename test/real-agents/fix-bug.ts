@@ -109,6 +109,9 @@ test.for(Object.entries(agents))("%s fixes the bug", async ([name, agent]) => {
   await initiator.waitForMessage("command: node check.mjs", { timeoutMs: 60_000 });
   await product.restart();
   await decide(initiator, "Approve", "node check.mjs");
+  await initiator.waitForMessage("command: touch rejected.txt");
+  await initiator.reply(await product.cardOf(run), "Leave the other files alone.");
+  await initiator.waitForMessage("is held until");
   await decide(initiator, "Reject", "touch rejected.txt", "We need no such file.");
   await decide(approver, "Request changes", first, "Give reduce a start value instead.");
   await decide(initiator, "Approve", `+${total(second).trim()}`);
@@ -128,6 +131,7 @@ test.for(Object.entries(agents))("%s fixes the bug", async ([name, agent]) => {
   for (const part of [
     "The total is 0",
     "We need no such file.",
+    "Leave the other files alone.",
     "Give reduce a start value",
     "THREADRUN_TASK=fix",
   ])

@@ -98,7 +98,7 @@ function claim(decision: Decision, work: Work, by: Person, report: ReportOf<"cla
   if (lacks || (work.continues && work.continues.place !== place))
     return refuse("conflict", "This task needs another worker. Claim another.");
   const taken = { id: report.claim, worker, by, at: decision.now, capabilities, place };
-  return changeWork(decision, work, { claim: taken, state: "pending" });
+  return changeWork(decision, work, { claim: taken, state: "pending", details: report.details });
 }
 
 function showActivity(

@@ -42,7 +42,7 @@ export const worker: TaskFormat<WorkerTask> = {
       yield {
         path: [...subject.bodyOf(task, "approval"), "editable"],
         message:
-          "What a worker asks to do cannot be edited, since it hears only yes or no. Remove editable; an approver can reject with a comment.",
+          "What a worker asks to do cannot be edited, since it hears only yes or no. Remove editable; an approver can reject it, and reply in the thread.",
       };
     for (const name of task.requires ?? [])
       if (name.includes("${{"))

@@ -61,7 +61,7 @@ class Conversation {
   private replayedAt = 0;
   private earlierCost = 0;
   private readonly denied: string[] = [];
-  /** What the agent is told when its turn ends: the protocol has no way to say it sooner. */
+  /** The comments on rejections. The protocol carries only yes or no, so they go with the next prompt, if there is one. */
   private readonly remarks: string[] = [];
   private sending = Promise.resolve();
   private sent = 0;
@@ -143,8 +143,7 @@ class Conversation {
       // To Codex a denial also means "stop, and wait for what I say".
       const awaitsWord = stopReason === "cancelled" && this.denied.length > deniedBefore;
       if (stopReason !== "end_turn" && !awaitsWord) return stopReason;
-      if (awaitsWord) this.remarks.push("That was not granted. Go on without it, or say why you cannot.");
-      text = await this.nextPrompt();
+      text = await this.nextPrompt(awaitsWord);
       if (!text) return stopReason;
       updates.endMessage();
     }
@@ -192,16 +191,16 @@ class Conversation {
   }
 
   /** Empty if nobody has more to say. The worker stops listening before it looks, so no reply slips in behind. */
-  private async nextPrompt(): Promise<string> {
+  private async nextPrompt(awaitsWord: boolean): Promise<string> {
     const { link } = this;
-    const parts = this.remarks.splice(0);
+    const parts = awaitsWord ? ["That was not granted. Go on without it, or say why you cannot."] : [];
     let { claim } = await link.report("listen", { on: false });
     if (claim?.reply || parts.length > 0) await link.report("listen", { on: true });
     while (claim?.reply) {
       parts.push(`${claim.reply.from} wrote: ${claim.reply.text}`);
       ({ claim } = await link.report("received", { reply: claim.reply.id }));
     }
-    return parts.join("\n\n");
+    return parts.length > 0 ? [...this.remarks.splice(0), ...parts].join("\n\n") : "";
   }
 
   private async permit(
@@ -226,7 +225,12 @@ class Conversation {
         return { isGranted: false };
       });
     if (!isGranted) this.denied.push(title);
-    if (comment?.trim()) this.remarks.push(`${by} rejected "${title}", and wrote: ${comment}`);
+    if (comment?.trim()) {
+      this.remarks.push(`${by} rejected "${title}", and wrote: ${comment}`);
+      updates.say(
+        "For now the agent hears only no. A reply in this thread reaches it, along with that comment.",
+      );
+    }
     const chosen = isGranted ? allow : reject;
     return {
       outcome: chosen ? { outcome: "selected", optionId: chosen.optionId } : { outcome: "cancelled" },
