@@ -28,13 +28,20 @@ export function lineChanger(
 }
 
 /** The same answer, with `change` applied to each line of its JSON, or of its events' data. */
-export function withChangedLines(response: Response, change: (line: string) => string): Response {
+export function withChangedLines(
+  response: Response,
+  change: (line: string) => string,
+  pause?: () => Promise<void> | undefined,
+): Response {
   const { ok, body, status, statusText, headers, url } = response;
   if (!ok || !body) return response;
   const isPlainJson = /^\s*application\/json/i.test(headers.get("content-type") ?? "");
   const next = lineChanger((line) => (isPlainJson || line.startsWith("data:") ? change(line) : line));
   const lines = new TransformStream<Uint8Array, Uint8Array>({
-    transform: (chunk, out) => out.enqueue(next(chunk)),
+    transform(chunk, out): Promise<void> | undefined {
+      out.enqueue(next(chunk));
+      return pause?.();
+    },
     flush: (out) => out.enqueue(next()),
   });
   const changed = new Response(body.pipeThrough(lines), { status, statusText, headers: [...headers] });

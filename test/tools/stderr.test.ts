@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
+import { Pace } from "../../engine/tools/mcp/pace.js";
 import { readStderr } from "../../engine/tools/mcp/stderr.js";
 
 async function linesOf(chunks: string[]) {
@@ -16,6 +17,23 @@ test("a line without an end is not kept, and those after it are", async () => {
     "(a very long line, left out)",
     "last",
   ]);
+});
+
+test("progress and stray output are not parsed, and only what was not asked for slows the reading", () => {
+  const pace = new Pace();
+  const progress = { jsonrpc: "2.0", method: "notifications/progress" };
+  const answer = JSON.stringify({ jsonrpc: "2.0", id: 1, result: { structuredContent: progress } });
+  const lines = [JSON.stringify(progress), `data: ${JSON.stringify(progress)}`, "Starting…", answer];
+  expect(lines.filter((line) => pace.admits(line))).toEqual([answer]);
+  expect(String(pace.withoutEmptyLines(Buffer.from("\n{}\r\n\r\n{}\n\n")))).toBe("{}\r\n{}\n");
+
+  for (let calls = 0; calls < 10_000; calls++) {
+    pace.expectAnswer();
+    pace.admits(answer);
+  }
+  expect(pace.pause()).toBeUndefined();
+  for (let strays = 0; strays < 10_000; strays++) pace.admits(answer);
+  expect(pace.pause()).toBeInstanceOf(Promise);
 });
 
 test("a flood of lines is cut short, and says so", async () => {

@@ -1,5 +1,5 @@
 // The MCP SDK reads and writes JSON natively, so long numbers pass through it as marks. See json-text.ts.
-import type { Writable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import type { FetchLike, Transport } from "@modelcontextprotocol/client";
 import type { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { lineChanger, withChangedLines } from "../../workflow/json-streams.js";
@@ -7,6 +7,7 @@ import { isMark, mark, markText, unmark, unmarkText } from "../../workflow/json-
 import { isObject } from "../../workflow/json.js";
 import { isLong } from "../../workflow/numbers.js";
 import type { JsonObject } from "../../workflow/types.js";
+import { Pace } from "./pace.js";
 import { dropNulls, mendResult } from "./tolerance.js";
 
 /** Where the SDK takes any JSON. What reads these takes the marks out. */
@@ -49,15 +50,21 @@ function marking<Kind extends Transport>(transport: Kind): Kind {
 }
 
 export function exactOverHttp(fetch: FetchLike, create: (fetch: FetchLike) => Transport): Transport {
+  const pace = new Pace();
   return marking(
     create(async (url, init) => {
+      pace.expectAnswer();
       const body = typeof init?.body === "string" ? unmarkText(init.body) : init?.body;
       const response = await fetch(url, { ...init, body });
       const isJson = response.status === 200 && /json/i.test(response.headers.get("content-type") ?? "");
       // Such a message may be spread over many lines.
       return isJson
         ? new Response(incoming(await response.text()), response)
-        : withChangedLines(response, incoming);
+        : withChangedLines(
+            response,
+            (line) => (pace.admits(line) ? incoming(line) : ""),
+            () => pace.pause(),
+          );
     }),
   );
 }
@@ -65,18 +72,29 @@ export function exactOverHttp(fetch: FetchLike, create: (fetch: FetchLike) => Tr
 /** The SDK offers no hook on the bytes, and probes a server's version safely only for its own class. */
 interface StdioInnards {
   _readBuffer: { append(chunk: Buffer): void };
-  _process: { stdin: Writable };
+  _process?: { stdin: Writable; stdout: Readable };
 }
 
 export function exactOverStdio(transport: StdioClientTransport, mostBytes: number): StdioClientTransport {
   const innards = transport as unknown as StdioInnards;
   const append = innards._readBuffer.append.bind(innards._readBuffer);
-  const next = lineChanger(incoming, mostBytes);
-  innards._readBuffer.append = (chunk): void => append(next(chunk));
+  const pace = new Pace();
+  const next = lineChanger((line) => (pace.admits(line) ? incoming(line) : ""), mostBytes);
+  innards._readBuffer.append = (chunk): void => {
+    append(pace.withoutEmptyLines(next(chunk)));
+    const [pause, stdout] = [pace.pause(), innards._process?.stdout];
+    if (pause) stdout?.pause();
+    void pause?.then(() => stdout?.resume());
+  };
+  const send = transport.send.bind(transport);
+  transport.send = (message): Promise<void> => {
+    pace.expectAnswer();
+    return send(message);
+  };
   const start = transport.start.bind(transport);
   transport.start = async (): Promise<void> => {
     await start();
-    const { stdin } = innards._process;
+    const { stdin } = innards._process as Required<StdioInnards>["_process"];
     const write = stdin.write.bind(stdin);
     stdin.write = (line: string): boolean => {
       // The calls of one commit, or of one group of commits, go out in one write and wake the server once.

@@ -29,6 +29,8 @@ export async function readStderr(stream: Readable, onLine: (line: string) => voi
     if (pending.length > LONGEST_LINE) [pending, isTooLong] = ["", true];
     bytes += chunk.length;
     if (bytes > BYTES_A_SECOND) await sleep(since + 1000 - performance.now(), undefined, { ref: false });
+    // What is left out anyway may as well gather into fewer chunks.
+    else if (lines > LINES_A_SECOND) await sleep(5, undefined, { ref: false });
   }
   if (pending || isTooLong) pass(pending);
 }
