@@ -75,8 +75,8 @@ export type RequestEvent =
       | { type: "request_staffed"; eligible: string[]; shortage?: string[] }
       /** A call's approval was posted, so its time runs. */
       | { type: "request_seen"; deadline: number }
-      /** Null removes a field. */
-      | { type: "request_worked"; change: WorkerChange; activity?: string }
+      /** Null removes a field. A `permission` is added, or replaces the one with its id. */
+      | ({ type: "request_worked"; change: WorkerChange; permission?: State.Permission } & State.WorkerNews)
     ));
 
 export type CallEnding = Pick<

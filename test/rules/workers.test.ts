@@ -140,6 +140,15 @@ test("changes go back to where the work is, until someone starts afresh", () => 
   ]);
 });
 
+test("check can fail a task whose agent was denied something", () => {
+  const ended = (output: object) => {
+    const fix = { ...tasks.fix, check: "!has(output.denied)" };
+    return new World({ tasks: { fix } }, { test: { mocks: { "task:fix": [{ result: output as any }] } } })
+      .status;
+  };
+  expect([ended({ text: "Done." }), ended({ denied: ["npm test"] })]).toEqual(["completed", "failed"]);
+});
+
 test("in a test run, people decide what a worker's mock asks", () => {
   const mocks = {
     "task:fix": [{ asks: { message: "npm test", schema: {} } }, { result: { text: "Done." } }],

@@ -124,6 +124,8 @@ test("an agent asks, hears people, and makes the requested changes in the same s
   for (const part of ["Looking.", "2 of 2 done", "Denied, and so not done (1)"]) expect(said).toContain(part);
   expect(said).not.toMatch(/Replayed|0 of 2 done/);
   expect(said).toMatch(/Handed to a worker.*\n.*pull\/7/s);
+  product.write({ "tests/replay.yml": (await product.cli("runs", "export", run, "--test")).stdout });
+  expect((await product.cli("test", "replay")).stdout).toContain("1 passed, 0 failed");
   const { stdout } = await product.cli("audit", "export", "--run", run);
   expect(stdout).toMatch(/"rejected".*"worker\.execute"/s);
 });
@@ -144,26 +146,27 @@ test("what cannot be shown exactly, or granted only once, is not granted", async
   expect(tasks[0].failure.message).toMatch(/exited with code 3.*Out of memory/s);
 });
 
-test("a killed server loses no decision, and a killed worker's request is not granted", async () => {
-  const run = await start("plain", "run touch open", "run touch decided", "run touch orphaned");
+test("a killed server loses no request and no decision, and a killed worker's request is not granted", async () => {
+  const run = await start("plain", "run touch open", "run touch orphaned");
   const worker = startWorker();
-
   await cardFor("touch open");
+  const other = await start("plain", "run touch decided", "run touch canceled");
+  const frozen = startWorker("--once");
+  await cardFor("touch decided");
+  frozen.child.kill("SIGSTOP");
+  await decide("initiator", "Approve", "touch decided");
+
   await product.restart();
+  frozen.child.kill("SIGCONT");
   expect(worker.answers()).toEqual([]);
   await decide("initiator", "Approve", "touch open");
-
-  await cardFor("touch decided");
-  worker.child.kill("SIGSTOP");
-  await decide("initiator", "Approve", "touch decided");
-  await product.restart();
-  worker.child.kill("SIGCONT");
-
   const orphaned = structuredClone(await cardFor("touch orphaned"));
   worker.child.kill("SIGKILL");
-  await product.reaches(run, "stalled");
-  await as("initiator").waitForMessage("went silent before this was decided", { in: orphaned });
+  await cardFor("touch canceled");
+  await product.api(people.initiator, "POST", `/runs/${other}/cancel`);
 
-  expect(worker.answers()).toEqual(["allow_once", "allow_once"]);
-  expect(worker.git("status", "--porcelain")).toBe("?? decided\n?? open");
-}, 120_000);
+  await product.reaches(run, "stalled");
+  await as("initiator").waitForMessage(/Not granted.*went silent before this/s, { in: orphaned });
+  expect((await frozen.ended).code).toBe(1);
+  expect([worker, frozen].map(({ git }) => git("status", "--porcelain"))).toEqual(["?? open", "?? decided"]);
+});

@@ -5,11 +5,10 @@ import { accepted, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
 import type { RequestEvent, WorkerChange } from "../events.js";
 import { requestOf } from "../lookup.js";
-import type { Permission, RequestOf, RunState, TaskState, WorkerNews } from "../state.js";
+import type { RequestOf, RunState, TaskState } from "../state.js";
 
 export type Work = RequestOf<"worker">;
-export type Worked = Extract<RequestEvent, { type: "request_worked" }> &
-  WorkerNews & { permission?: Permission };
+export type Worked = Extract<RequestEvent, { type: "request_worked" }>;
 
 export function workOf(state: RunState, task: TaskState): Work | undefined {
   const request = requestOf(state, task);
