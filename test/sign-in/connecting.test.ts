@@ -7,6 +7,7 @@ import { people, startTestProduct, type TestProduct } from "../support/product.j
 import { until } from "../support/wait.js";
 
 const [KEY, NEXT_KEY] = ["a1".repeat(32), "b2".repeat(32)];
+const FIELD = "The code, or the address that your browser ended on";
 const calling = (...tools: string[]) => ({
   tasks: Object.fromEntries(
     tools.map((tool, at) => [`t${at}`, { needs: at ? [`t${at - 1}`] : [], call: { tool } }]),
@@ -16,6 +17,7 @@ const calling = (...tools: string[]) => ({
 let provider: Provider;
 let product: TestProduct;
 let initiator: Person;
+let logged = "";
 
 beforeAll(async () => {
   provider = await startProvider();
@@ -86,7 +88,7 @@ const linkIn = (surface: unknown) => /"url":"(http[^"]+authorize[^"]+)"/.exec(JS
 async function paste(person: Person, offer: Message, text: string) {
   await person.click("Finish connecting", offer);
   return Object.values(
-    (await person.submit({ "The code, or the address that your browser ended on": text })) ?? {},
+    (await person.submit({ [FIELD]: text })) ?? {},
   )[0];
 }
 
@@ -95,6 +97,7 @@ async function connect(person: Person, account: string, as = (address: string) =
   expect(await paste(person, offer, as(provider.signIn(linkIn(offer), account)))).toBeUndefined();
 }
 
+const restart = () => ((logged += product.log()), product.restart());
 const lastCall = () => provider.calls.at(-1)!;
 const run = async (workflow: string, status = "completed") =>
   product.reaches(await startApart(product, workflow), status);
@@ -132,7 +135,7 @@ test("an approved write waits for a missing scope, and goes once", async () => {
   expect(textOf(card)).toContain(`as <@${people.initiator}>`);
   await product.slack.as("approver").click("Approve", card);
   expect(new URL(linkIn(await offerTo(initiator))).searchParams.get("scope")).toBe("read write");
-  await product.restart();
+  await restart();
   await connect(initiator, "first");
   await product.reaches(id, "completed");
   expect(provider.calls.filter(({ tool }) => tool === "create_ticket")).toHaveLength(1);
@@ -155,7 +158,7 @@ test("twenty runs on three servers refresh once", async () => {
   );
   for (const started of await Promise.all(starts)) await product.reaches((started as any).run, "completed");
   expect(provider.refreshes - before).toBe(1);
-  await product.restart();
+  await restart();
 });
 
 test("an agent's first call in a channel is confirmed, whatever its binding says", async () => {
@@ -210,7 +213,7 @@ test("an admin connects a shared server, and client credentials need nobody", as
 test("a wrong key destroys nothing, and a key can be replaced", async () => {
   const restartWith = (keys: string) => (
     Object.assign(product.env, { THREADRUN_SECRET_KEY: keys }),
-    product.restart()
+    restart()
   );
   await expect(restartWith("")).rejects.toThrow("THREADRUN_SECRET_KEY is not set");
   await restartWith(NEXT_KEY);
@@ -225,9 +228,10 @@ test("a wrong key destroys nothing, and a key can be replaced", async () => {
 test("a provider's outage costs no sign-in, and a revoked one is asked for again", async () => {
   provider.expireTokens();
   provider.outage = 503;
+  await restart();
   expect(JSON.stringify(await run("whoami", "failed"))).toContain("could not be refreshed");
   provider.outage = undefined;
-  await product.restart();
+  await restart();
   await run("whoami");
   provider.revokeAll();
   const { id } = await run("whoami", "needs_input");
@@ -236,28 +240,28 @@ test("a provider's outage costs no sign-in, and a revoked one is asked for again
   expect(lastCall().account).toBe("third");
 });
 
-test("after Disconnect even clean-up asks again, and Decline fails its call", async () => {
+test("after Disconnect even clean-up asks again, and can be declined and connected from Home", async () => {
   await initiator.click("Disconnect", await initiator.openHome(), { near: "tickets" });
   await initiator.waitForHome("Not connected");
-  await until(async () =>
-    (await product.engine.signIns!.listFor((await product.engine.directory.actor(people.initiator))!)).some(
-      ({ server, connected }) => server === "tickets" && !connected,
-    ),
-  );
   const { id } = await run("tidy", "scheduled");
   await product.engine.act(id, people.initiator, { type: "cancel" });
   await initiator.click("Decline", await cardOf(product, id, "Decline"));
-  expect(JSON.stringify(await product.reaches(id, "canceled"))).toContain("chose not to connect");
+  await until(async () => JSON.stringify(await product.api(people.admin, "GET", `/runs/${id}`)).includes("chose not to connect"));
+  await initiator.click("Sign in", await initiator.openHome(), { near: "Not connected" });
+  const address = provider.signIn(linkIn(await initiator.waitForModal("Press")), "fourth");
+  await initiator.submit({ [FIELD]: address });
+  await product.reaches(id, "canceled");
+  expect(lastCall().account).toBe("fourth");
 });
 
 test("no token is in the database, the log, Slack, an export or a prompt", async () => {
   const collections = await product.database.connection.db!.collections();
   const places = {
     database: await Promise.all(collections.map((collection) => collection.find().toArray())),
-    log: product.log(),
+    log: logged + product.log(),
     slack: [product.slack.messages(), initiator.sees()],
     prompts: product.model.requests,
-    audit: await product.cli("audit"),
+    audit: await product.cli("audit", "export"),
   };
   expect(JSON.stringify(places.prompts)).toContain("Bearer [redacted:config.mcpServers.tickets.auth]");
   expect(JSON.stringify(places.audit)).toContain("show_token");
