@@ -25,6 +25,7 @@ interface ClientRecord {
   _id: string;
   realm: string;
   sealed: Sealed;
+  madeAt: Date;
 }
 
 export interface Offer {
@@ -43,6 +44,12 @@ export interface Answered {
   answer: URLSearchParams;
 }
 
+/**
+ * A provider that has forgotten a client tells only the browser, so new links get a new one each day.
+ * A sign-in keeps the client that it was made with.
+ */
+const CLIENT_SECONDS = 24 * 3600;
+
 const SHORT_CODE_LIFE = 10 * 60_000;
 
 export class Attempts {
@@ -60,7 +67,9 @@ export class Attempts {
       [{ "returned.shortCode": 1 }, ifPresent("returned.shortCode")],
       [{ expiresAt: 1 }, { expireAfterSeconds: 0 }],
     ]);
-    this.clients = modelOf(connection, "sign_in_clients");
+    this.clients = modelOf(connection, "sign_in_clients", [
+      [{ madeAt: 1 }, { expireAfterSeconds: CLIENT_SECONDS }],
+    ]);
   }
 
   async linkFor(realm: Realm, redirectUrl: string, offer: Offer): Promise<string> {
@@ -84,7 +93,7 @@ export class Attempts {
     const client = hasExpired ? undefined : stored;
     const flow = await begin(realm, { ...found, client }, state);
     if (flow.client && flow.client !== client) {
-      const record = { realm: realm.id, sealed: this.keys.seal(flow.client, _id) };
+      const record = { realm: realm.id, sealed: this.keys.seal(flow.client, _id), madeAt: new Date() };
       await this.clients.replaceOne({ _id }, record, { upsert: true });
     }
     return flow;

@@ -5,6 +5,7 @@ import {
   discoverAuthorizationServerMetadata,
   discoverOAuthServerInfo,
   extractWWWAuthenticateParams,
+  IssuerMismatchError,
   type OAuthClientInformationMixed,
   type OAuthClientProvider,
   type OAuthDiscoveryState,
@@ -67,6 +68,23 @@ function described({
   };
 }
 
+/** Before protocol 2025-06-18 a server was its own provider, and may call itself so by any address of its origin. */
+async function providerOf(realm: Realm, resourceMetadataUrl?: URL): Promise<OAuthDiscoveryState> {
+  const options = { resourceMetadataUrl, fetchFn: boundedFetch(realm) };
+  try {
+    return await discoverOAuthServerInfo(realm.url, options);
+  } catch (error) {
+    if (!(error instanceof IssuerMismatchError)) throw error;
+    const found = await discoverOAuthServerInfo(realm.url, {
+      ...options,
+      skipIssuerMetadataValidation: true,
+    });
+    const isItsOwn = URL.parse(issuerOf({ discovery: found }))?.origin === new URL(realm.url).origin;
+    if (found.resourceMetadata || !isItsOwn) throw error;
+    return found;
+  }
+}
+
 /** Finds the provider, and the scopes to ask it for, which include `more`. */
 export async function discover(realm: Realm, more?: string): Promise<Flow> {
   const { scopes, issuer, tokenUrl } = realm.auth;
@@ -75,7 +93,7 @@ export async function discover(realm: Realm, more?: string): Promise<Flow> {
   if (tokenUrl) return { discovery: described(realm), scope: scopeWith() };
   const fetchFn = boundedFetch(realm);
   const { resourceMetadataUrl, scope } = await knock(realm);
-  const discovery = await discoverOAuthServerInfo(realm.url, { resourceMetadataUrl, fetchFn });
+  const discovery = await providerOf(realm, resourceMetadataUrl);
   if (issuer && new URL(issuer).href !== new URL(discovery.authorizationServerUrl).href) {
     discovery.authorizationServerUrl = issuer;
     discovery.authorizationServerMetadata = await discoverAuthorizationServerMetadata(issuer, { fetchFn });

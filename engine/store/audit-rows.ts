@@ -54,7 +54,9 @@ const grounds = { initiator: "The workflow allows it without approval.", approva
 export function invocationRow(state: RunState, call: Call, digest: Digest): InvocationRecord | undefined {
   if (call.isMocked || call.status === "awaiting_approval") return undefined;
   const { server, name } = splitTool(call.tool);
-  const certificate = state.certificates.get(call.certificate ?? "");
+  // The initiator can still refuse their sign-in to a call that has its certificate.
+  const isRefused = call.attempt === 0 && (call.status === "rejected" || call.status === "expired");
+  const certificate = isRefused ? undefined : state.certificates.get(call.certificate ?? "");
   const approval = certificate?.authority.kind === "approval" ? certificate.authority : undefined;
   return {
     _id: `${state.id}/${call.id}`,
@@ -65,6 +67,7 @@ export function invocationRow(state: RunState, call: Call, digest: Digest): Invo
     server,
     tool: name,
     risk: call.risk,
+    ...(call.as && { as: call.as === "person" ? state.initiator.id : call.as }),
     decision: certificate ? "allowed" : "denied",
     reason: certificate ? grounds[certificate.authority.kind] : (call.reason ?? null),
     certificate: certificate

@@ -73,10 +73,7 @@ export function createTools({ config, logger, connections, inProcess = {} }: Too
       environment,
       name,
       (redactor, credential) =>
-        new Server(
-          { name, address: { ...address, ...(credential && { credential }) }, dir, proxy, logger, redactor },
-          sessions,
-        ),
+        new Server({ name, address, dir, proxy, logger, redactor, credential }, sessions),
     );
     servers.set(key, { sessions, source });
     return source;

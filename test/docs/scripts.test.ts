@@ -12,7 +12,7 @@ import { read } from "./pages.js";
 const commands = commandsFor("scripts").map((line) => line.split(" ").slice(2));
 
 test("no other script is documented than those below", () => {
-  const tested = ["bench", "chaos", "fixture", "schemas", "typecheck"];
+  const tested = ["bench", "chaos", "conformance", "fixture", "schemas", "typecheck"];
   expect(new Set(commands.map(([script]) => script))).toEqual(new Set(tested));
 });
 
@@ -29,6 +29,10 @@ describe.runIf(isCi).concurrent("npm run", { timeout: 420_000 }, () => {
     const words = commands.flatMap(([name, ...rest]) => (name === script ? rest : []));
     return words.filter((word) => /[a-z]/.test(word) && !known.includes(word));
   }
+
+  test("conformance takes its options", async () => {
+    expect(await shell("npm run conformance -- --help", checkout)).toContain("only the scenarios");
+  });
 
   test("chaos takes its options, and CI runs it", async () => {
     expect(await unknownTo("chaos")).toEqual([]);

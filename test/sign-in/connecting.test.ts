@@ -3,7 +3,7 @@ import { labelsOf, type Message, type Person, textOf } from "../../playground/in
 import { type Provider, startProvider } from "../../playground/provider.js";
 import { cardOf, startApart } from "../slack/support.js";
 import { finish, use } from "../support/model.js";
-import { people, startTestProduct, type TestProduct } from "../support/product.js";
+import { people, startTestProduct, type TestProduct, tokenOf } from "../support/product.js";
 import { until } from "../support/wait.js";
 
 const [KEY, NEXT_KEY] = ["a1".repeat(32), "b2".repeat(32)];
@@ -87,9 +87,7 @@ const linkIn = (surface: unknown) => /"url":"(http[^"]+authorize[^"]+)"/.exec(JS
 
 async function paste(person: Person, offer: Message, text: string) {
   await person.click("Finish connecting", offer);
-  return Object.values(
-    (await person.submit({ [FIELD]: text })) ?? {},
-  )[0];
+  return Object.values((await person.submit({ [FIELD]: text })) ?? {})[0];
 }
 
 async function connect(person: Person, account: string, as = (address: string) => address) {
@@ -143,22 +141,21 @@ test("an approved write waits for a missing scope, and goes once", async () => {
   expect(await product.database.audit.findById(`${id}/c1`).lean()).toMatchObject({ as: people.initiator });
 });
 
-test("twenty runs on three servers refresh once", async () => {
-  await Promise.all([product.serve(), product.serve()]);
-  const before = provider.refreshes;
+test("twenty runs on three processes refresh once", async () => {
+  const others = await Promise.all([product.serve({ spawn: true }), product.serve({ spawn: true })]);
+  const [refreshes, calls] = [provider.refreshes, provider.calls.length];
   provider.expireTokens();
   const starts = Array.from({ length: 20 }, (_, at) =>
-    product.servers[at % 3]!.engine!.start({
-      workflow: "whoami",
-      user: people.initiator,
-      source: "api",
-      inputs: {},
-      channel: "C0OPERATIONS",
-    }),
+    fetch(`${product.servers[at % 3]!.url}/api/runs`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${tokenOf(people.initiator)}`, "content-type": "application/json" },
+      body: JSON.stringify({ workflow: "whoami", channel: "C0RANDOM" }),
+    }).then((response): any => response.json()),
   );
-  for (const started of await Promise.all(starts)) await product.reaches((started as any).run, "completed");
-  expect(provider.refreshes - before).toBe(1);
-  await restart();
+  for (const { id } of await Promise.all(starts)) await product.reaches(id, "completed");
+  expect([provider.refreshes - refreshes, provider.calls.length - calls]).toEqual([1, 20]);
+  logged += others.map((server) => server.log()).join("");
+  await Promise.all(others.map((server) => server.signal("SIGTERM")));
 });
 
 test("an agent's first call in a channel is confirmed, whatever its binding says", async () => {
@@ -210,6 +207,16 @@ test("an admin connects a shared server, and client credentials need nobody", as
   expect(JSON.stringify(await run("bare", "failed"))).toContain("set auth: person");
 });
 
+test("doctor says how each server is signed in to, and check --online warns of what it cannot list", async () => {
+  const [doctor, check] = await Promise.all([product.cli("doctor"), product.cli("check", "--online")]);
+  expect(doctor.stdout).toContain(`MCP server tickets: Each person signs in at ${provider.url} for "read"`);
+  expect(doctor.stdout).toContain("MCP server desk: An admin signs in once");
+  expect(doctor.stdout).toContain("with client credentials. It offers 3 tools.");
+  expect(doctor.stdout).toContain("Sign-ins: The key opens all that are stored.");
+  // Only the server without auth is a problem.
+  expect(check.stderr).toMatch(/"bare" wants a sign-in.*Found 1 problem/s);
+});
+
 test("a wrong key destroys nothing, and a key can be replaced", async () => {
   const restartWith = (keys: string) => (
     Object.assign(product.env, { THREADRUN_SECRET_KEY: keys }),
@@ -246,7 +253,9 @@ test("after Disconnect even clean-up asks again, and can be declined and connect
   const { id } = await run("tidy", "scheduled");
   await product.engine.act(id, people.initiator, { type: "cancel" });
   await initiator.click("Decline", await cardOf(product, id, "Decline"));
-  await until(async () => JSON.stringify(await product.api(people.admin, "GET", `/runs/${id}`)).includes("chose not to connect"));
+  await until(async () =>
+    JSON.stringify(await product.api(people.admin, "GET", `/runs/${id}`)).includes("chose not to connect"),
+  );
   await initiator.click("Sign in", await initiator.openHome(), { near: "Not connected" });
   const address = provider.signIn(linkIn(await initiator.waitForModal("Press")), "fourth");
   await initiator.submit({ [FIELD]: address });

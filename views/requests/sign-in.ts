@@ -36,7 +36,7 @@ export const signIn: RequestView<SignIn> = {
       open: "Sign-in needed",
       closed: `Needed a sign-in to ${code(request.server, 80)}`,
       body: request.outcome ? [] : [section(why, open)],
-      hint: `Waiting for ${request.as === "person" ? mention(initiator) : "an admin"}. The run then goes on from here. *Decline* goes on without this server.`,
+      hint: `Waiting for ${request.as === "person" ? mention(initiator) : "an admin"}. After *Decline*, a task that needs this server fails, and an agent does without it.`,
     };
   },
   headline: (_task, { server }) => `Connect ${server}`,

@@ -5,6 +5,7 @@ import { serverOf, taskOf } from "../lookup.js";
 import { askApproval } from "../requests/policy.js";
 import { heldByCall } from "../requests/requests.js";
 import type { Call, Permit, RunState } from "../state.js";
+import { sourcesOf } from "./sources.js";
 
 function holdsOthersWords(state: RunState): boolean {
   const { initiator, trigger, context, onBehalfOf, link, laterEvents, heard, requests, files } = state;
@@ -55,7 +56,7 @@ export function awaitsOwner(decision: Decision, call: Call): boolean {
   const proposal = {
     subject: "call" as const,
     title: taskOf(state, call).definition.title,
-    permits: [{ task, tool, risk, args, as, cautions }],
+    permits: [{ task, tool, risk, args, as, cautions, sources: sourcesOf(state, args) }],
     isOfSignIn: true,
   };
   decision.emit({ type: "call_reopened", call: call.id, resend: undefined });

@@ -45,7 +45,7 @@ function takeDecision(decision: Decision, call: Call): void {
       certificate,
       args: approval.replaces ? args : undefined,
     });
-  } else if (approval.repeats) {
+  } else if (approval.repeats || (approval.isOfSignIn && call.isInDoubt && call.risk !== "read")) {
     // Whether the first sending happened is as unknown as before, so that question opens again.
     const reason =
       kind === "rejected"

@@ -85,9 +85,10 @@ const namingStatus =
   };
 
 export function httpTransportTo(
-  { url, headers, credential }: { url: string; headers: Record<string, string>; credential?: Credential },
+  { url, headers }: { url: string; headers: Record<string, string> },
   isSse: boolean,
   proxy: Proxy | undefined,
+  credential?: Credential,
 ): Transport {
   const requestInit = { headers };
   return exactOverHttp(credential?.around(patientFetch(proxy)) ?? patientFetch(proxy), (send) =>

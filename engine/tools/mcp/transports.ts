@@ -7,6 +7,7 @@ import type { Logger } from "pino";
 import type { McpServerConfig, Proxy, ToolSettings } from "../../config.js";
 import { variablesFor } from "../../proxy.js";
 import type { Redactor } from "../../secrets.js";
+import type { Credential } from "../../sign-in/credential.js";
 import { httpTransportTo, MAX_MESSAGE_BYTES } from "./http-transports.js";
 import { readStderr } from "./stderr.js";
 import { exactOverStdio } from "./long-numbers.js";
@@ -24,10 +25,11 @@ export interface Site {
   proxy?: Proxy;
   logger: Logger;
   redactor: Redactor;
+  credential?: Credential;
 }
 
 export async function transportTo(
-  { address, dir, proxy }: Site,
+  { address, dir, proxy, credential }: Site,
   isSse: boolean,
   onStderr: (line: string) => void,
 ): Promise<Transport> {
@@ -36,7 +38,7 @@ export async function transportTo(
     await address.factory().connect(theirs);
     return ours;
   }
-  if ("url" in address) return httpTransportTo(address, isSse, proxy);
+  if ("url" in address) return httpTransportTo(address, isSse, proxy, credential);
   const hasOwnProxy = Object.keys(address.env ?? {}).some((name) => /^(https?|no)_proxy$/i.test(name));
   // The SDK adds only PATH, HOME, USER and the like to `env`.
   const transport = new StdioClientTransport({

@@ -41,6 +41,8 @@ export const recovery: RequestRule<Recovery> = {
   evolve(state, { call: id, outcome }) {
     const call = known(state.calls, id);
     if (outcome?.kind === "resend" && outcome.by) (call.sentAgainBy ??= []).push(outcome.by);
+    // The initiator lent their sign-in to one sending.
+    if (outcome?.kind === "resend" && outcome.by?.id !== state.initiator.id) call.isConfirmed = undefined;
     if (outcome?.kind === "send_anyway" && outcome.by) (call.sentAnywayBy ??= []).push(outcome.by);
   },
 };
