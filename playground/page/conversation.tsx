@@ -188,7 +188,8 @@ function Welcome({ channel }: { channel: Channel }): ReactNode {
       </ol>
       <p>
         No model key? Write <code>@Threadrun</code> and a question for a scripted conversation. Or open{" "}
-        <strong>Home</strong>, then <strong>Workflows</strong>, and press <strong>Play</strong>.
+        <strong>Home</strong>, then <strong>Workflows</strong>, and press <strong>Play</strong> below the
+        list.
       </p>
     </div>
   );

@@ -115,7 +115,7 @@ test("Operations shows the counts and the pause, and only to admins", async () =
   const home = structuredClone(await tab("admin", "Operations", "Change freeze"));
   await product.engine.unpause();
 
-  expect(textOf(home)).toContain("8 active · 9 started · 1 finished · 0 failed");
+  expect(textOf(home)).toContain("*rotate*\n9 started · 8 active\n1 finished · 0 failed");
   expect(JSON.stringify(home)).not.toContain("<!channel>");
   await as("outsider").openHome();
   await as("outsider").click("Operations", home);

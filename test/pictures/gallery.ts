@@ -6,6 +6,7 @@ import { afterAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { labelsOf } from "../../playground/index.js";
 import { become, launchBrowser, press, type, visit } from "../playground/browser.js";
+import { startDemo } from "../playground/demo.js";
 import { rootOf } from "../slack/support.js";
 import { copyExamples } from "../support/examples.js";
 import { stdioServer } from "../support/mcp.js";
@@ -33,19 +34,35 @@ afterAll(() => Promise.all([browser.close(), product.stop()]));
 
 const { slack } = product;
 const roots = new Map();
-for (const [name, { inputs, shows }] of Object.entries(scenes)) {
+for (const [name, { inputs }] of Object.entries(scenes))
   roots.set(name, await rootOf(product, await product.start(name, inputs)));
+for (const [name, { shows }] of Object.entries(scenes))
   await slack.as("initiator").waitForMessage(shows, { in: roots.get(name) });
-}
 
 /** A camera for one test, whose shots go on the sheets named `title`. */
-async function cameraFor(title: string, person = "Initiator") {
-  const page = await visit(browser, slack.url);
+async function cameraFor(title: string, person = "Initiator", url = slack.url) {
+  const page = await visit(browser, url);
   const camera = new Camera(browser, page);
   await become(page, person);
   onTestFinished(() => camera.print(title));
   return { camera, page, thread: page.locator(parts.thread), dialog: page.locator(parts.dialog) };
 }
+
+test("first minutes", async () => {
+  const { camera, page, thread } = await cameraFor("first", "Initiator", (await startDemo()).url);
+  await camera.shoot("Welcome", "window", "Start a run");
+  await press(page, "Home");
+  await press(page, "Workflows");
+  await camera.shoot("Scripts", "pane", "Two agents");
+  await press(page.locator(".section", { hasText: "Two agents" }), "Play");
+  await page.getByRole("dialog").getByRole("link").click();
+  await camera.shoot("A played script", "window", "Are orders failing");
+  await camera.shoot("Its thread", "thread", "Are orders failing");
+  await press(thread, "Close thread");
+  await become(page, "Outsider");
+  await camera.shoot("Someone else's run", "window", "is not in this conversation");
+  expect(await page.getByRole("button", { name: "refused" }).count()).toBe(0);
+});
 
 test("requests", async () => {
   const { camera } = await cameraFor("requests");

@@ -96,7 +96,10 @@ export async function type(page: Page, composer: string, text: string) {
 }
 
 export async function become(page: Page, name: string) {
-  await press(page.getByRole("navigation", { name: "Act as" }), name);
+  const switcher = page.getByRole("navigation", { name: "Act as" });
+  await switcher.waitFor();
+  if (await switcher.getByRole("button", { name, exact: true }).isVisible()) await press(switcher, name);
+  else await switcher.getByLabel("Someone else").selectOption(name);
   await page.getByRole("button", { name, exact: true, pressed: true }).waitFor();
 }
 

@@ -1,8 +1,10 @@
+import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { request } from "undici";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { WebSocket } from "ws";
 import { startPlayground, textOf } from "../../playground/index.js";
 import { actions, button, errorOf, input, OPERATIONS, option, plain, section, workspace } from "./bolt.js";
 
@@ -220,6 +222,8 @@ describe("access", () => {
       );
 
       expect([foreign!.statusCode, own!.statusCode]).toEqual([403, 200]);
+      const live = `${slack.url.replace("http", "ws")}/people/initiator/live`;
+      await expect(once(new WebSocket(live, { headers }), "message")).rejects.toThrow("socket hang up");
     },
   );
 });

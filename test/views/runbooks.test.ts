@@ -8,6 +8,7 @@ import { retryView } from "../../views/details/again.js";
 import { transcriptOf } from "../../views/details/transcript.js";
 import { editDialog } from "../../views/requests/approval/edit.js";
 import { endNotices } from "../../views/thread/direct.js";
+import { requestCard } from "../../views/thread/request.js";
 import { runCard } from "../../views/thread/run-card.js";
 import { approver, call, review, World } from "../rules/world.js";
 import {
@@ -203,6 +204,11 @@ describe("a write that had no answer", () => {
 
   test("has what its read gave on the recovery card", () => {
     expect(cardOf(verified("earlier"))).toMatch(/`ops.lookup` `target: a` was read[^]*now: earlier/);
+  });
+
+  test("has no answer that looks like the one to give", () => {
+    const world = verified("earlier");
+    expect(JSON.stringify(requestCard(world.state, world.open[0]!, {}))).not.toContain("primary");
   });
 
   test("says everywhere that a read verified it", () => {

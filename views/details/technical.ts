@@ -47,7 +47,9 @@ function factRows(state: RunState): Row[] {
     [state.link?.kind === "retry" ? "Replaces" : "Follows"]: state.link && code(state.link.run),
     Lock: state.lock && code(state.lock),
     Deadline: state.deadline !== undefined && date(state.deadline),
-    "Working time": elapsed(state.clock.spent),
+    [state.workflow.limits.timeout === undefined ? "Agents' working time" : "Working time"]: elapsed(
+      state.clock.spent,
+    ),
     "Output-limit stops": String(cutOff),
     "Log position": String(state.position),
   };

@@ -48,7 +48,7 @@ function breakdown(counts: Counts[]): string {
   const totals = new Map<string, number>();
   for (const [name, amount = 0] of counts.flatMap((some) => Object.entries(some)))
     totals.set(name, (totals.get(name) ?? 0) + amount);
-  return dotted(...[...totals].map(([name, amount]) => `${inWords(name)} ${number(amount)}`)) || "None";
+  return dotted(...[...totals].map(([name, amount]) => `${inWords(name)}: ${number(amount)}`)) || "None";
 }
 
 function workflowBlocks({ workflows }: Metrics): KnownBlock[] {
@@ -61,13 +61,16 @@ function workflowBlocks({ workflows }: Metrics): KnownBlock[] {
 
 function workflowRow(metrics: WorkflowMetrics): Row {
   const finished = sum(metrics.finished);
+  const tokens = metrics.inputTokens + metrics.outputTokens;
   return [
     lines(
       `*${inline(metrics.workflow, 80)}*`,
-      dotted(count(metrics.inputTokens + metrics.outputTokens, "token"), dollars(metrics.cost)),
+      // A model without a price costs 0 here, which does not make it free.
+      dotted(tokens > 0 && count(tokens, "token"), metrics.cost > 0 && dollars(metrics.cost)),
     ),
     lines(
-      `${number(sum(metrics.active))} active · ${number(metrics.started)} started · ${number(finished)} finished · ${number(metrics.finished.failed ?? 0)} failed`,
+      `${number(metrics.started)} started · ${number(sum(metrics.active))} active`,
+      finished > 0 && `${number(finished)} finished · ${number(metrics.finished.failed ?? 0)} failed`,
       finished > 0 && `Mean lead time ${elapsed(metrics.leadTime / finished)}`,
     ),
   ];

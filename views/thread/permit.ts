@@ -17,7 +17,7 @@ export function permitLine(state: RunState, permit: Permit): string {
     bounds?.maxCalls === undefined ? "any number of calls" : `at most ${count(bounds.maxCalls, "call")}`;
   return spaced(
     code(visible(tool)),
-    `${riskBadges[risk].emoji} risk: ${riskBadges[risk].label}`,
+    `${riskBadges[risk].emoji}\u00a0risk: ${riskBadges[risk].label}`,
     state.test && (isMocked(state, tool) ? "🎭 mocked" : "⚠️ real, with no mock"),
     each !== undefined && "*for each item of a list that is not known yet*",
     bounds && uses,

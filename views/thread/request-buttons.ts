@@ -14,7 +14,6 @@ const elsewhere = "In a fresh session it may act on something other than what wa
 const usual: Partial<Record<Answer["type"], Offer[]>> = {
   approve: [{ style: "primary" }],
   raise: [{ style: "primary" }],
-  happened: [{ style: "primary" }],
   resume: [{ style: "primary" }],
   values: [{ style: "primary", action: "answer" }],
   text: [{ style: "primary", action: "answer" }],
