@@ -20,7 +20,7 @@ const examples = parse(readFileSync(join(dir, "threadrun.yml"), "utf8"));
 const product = await startTestProduct({
   dir,
   model,
-  env: { ALERT_TOKEN: "a-token-for-the-alert-webhook" },
+  env: { ALERT_TOKEN: "a-token-for-the-alert-webhook", THREADRUN_SECRET_KEY: "5e".repeat(32) },
   workflows: Object.fromEntries(
     Object.entries(scenes).flatMap(([name, { workflow }]) => (workflow ? [[name, workflow]] : [])),
   ),
