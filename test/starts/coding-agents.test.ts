@@ -124,7 +124,7 @@ test("an agent asks, hears people, and makes the requested changes in the same s
   for (const part of ["Looking.", "2 of 2 done", "Denied, and so not done (1)"]) expect(said).toContain(part);
   expect(said).not.toMatch(/Replayed|0 of 2 done/);
   expect(said).toMatch(/Handed to a worker.*\n.*pull\/7/s);
-  product.write({ "tests/replay.yml": (await product.cli("runs", "export", run, "--test")).stdout });
+  product.write({ "tests/replay.yml": (await product.cli("runs", "export", run, "--as-test")).stdout });
   expect((await product.cli("test", "replay")).stdout).toContain("1 passed, 0 failed");
   const { stdout } = await product.cli("audit", "export", "--run", run);
   expect(stdout).toMatch(/"rejected".*"worker\.execute"/s);
