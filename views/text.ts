@@ -28,15 +28,18 @@ export const escape = (text: string): string =>
 export const inline = (text: string, max = 200): string =>
   truncate(escape(oneLine(text)), max).replace(/&\w*…$/, "…");
 
-const lookAlikes: Record<string, string> = { "*": "∗", _: "ˍ", "~": "∼", "`": "ˋ" };
+/** Each mark of style, where a pair of them stands around words, and a character that looks like it. */
+const styles = Object.entries({ "*": "∗", _: "ˍ", "~": "∼", "`": "ˋ" }).map(([mark, lookAlike]) => ({
+  pair: new RegExp(`(?<![\\p{L}\\p{N}])[${mark}](?=\\S)(.*?\\S)[${mark}](?![\\p{L}\\p{N}])`, "gu"),
+  lookAlike,
+}));
 
 /** Like `inline`, for a comment that is a literal quote elsewhere. Slack has no escape for its marks of style. */
 export const unstyled = (text: string, max?: number): string =>
-  inline(text, max).replace(/[*_~`]/g, (mark: string, at: number, line: string) => {
-    const isPaired = line.indexOf(mark) !== line.lastIndexOf(mark);
-    const isInWord = /^[\p{L}\p{N}]_[\p{L}\p{N}]$/u.test(line.slice(at - 1, at + 2));
-    return isPaired && !isInWord ? (lookAlikes[mark] ?? mark) : mark;
-  });
+  styles.reduce(
+    (line, { pair, lookAlike }) => line.replace(pair, `${lookAlike}$1${lookAlike}`),
+    inline(text, max),
+  );
 
 export const code = (text: string, max = 200): string =>
   `\`${inline(text.replaceAll("`", "ˋ"), max) || " "}\``;

@@ -2,6 +2,7 @@
 import type { Commit } from "../rules/events.js";
 import { briefOf, firstRunOf, hasMocks, known } from "../rules/lookup.js";
 import { holdersOf, keysFor, only } from "../rules/people.js";
+import { invitedTo } from "../rules/requests/rights.js";
 import { ruleOf } from "../rules/requests/kinds/index.js";
 import type { Request, RunState } from "../rules/state.js";
 import { keepsLock, statusOf } from "../rules/status.js";
@@ -88,6 +89,7 @@ export function runRecord(state: RunState): RunRecord {
     channel: state.channel,
     status: statusOf(state),
     participants: state.chat?.isDirect ? keysFor(only(state.initiator.id)) : [...state.participants],
+    invited: invitedTo(state),
     watchers: [...state.watchers],
     isTest: test !== undefined,
     isMocked: hasMocks(state),

@@ -44,6 +44,8 @@ export interface RunRecord {
   status: State.RunStatus;
   /** A query finds what someone may read with `keysHeldBy`. */
   participants: string[];
+  /** Set if only these of the participants are put in its private channel without asking. */
+  invited?: string[];
   watchers: string[];
   isTest: boolean;
   isMocked: boolean;

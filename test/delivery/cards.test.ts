@@ -3,6 +3,7 @@ import { acceptMessageBlocks } from "../../playground/blocks/check.js";
 import { labelsOf, textOf } from "../../playground/index.js";
 import { decisionBlocks } from "../../views/details/decisions.js";
 import { requestCard } from "../../views/thread/request.js";
+import { causes } from "../../views/thread/result.js";
 import { runCard } from "../../views/thread/run-card.js";
 import { showAllPages } from "../../views/thread/show-all.js";
 import { admin, approver, call, review, World } from "../rules/world.js";
@@ -120,10 +121,17 @@ describe.each(cases.map(([terms, labels]) => ({ ...terms, labels }) as any))(
 
 test("a comment's marks of style stay marks, on the card and under Decisions", () => {
   const world = new World({ tasks: { review: review({ quorum: 2 }) } });
-  world.answer(approver, { type: "approve", comment: "*only* _today_, for my_db" });
+  world.answer(approver, { type: "approve", comment: "*only* _today_, for my_db and its _id" });
 
   for (const blocks of [requestCard(world.state, world.open[0]), decisionBlocks(world.state)])
-    expect(JSON.stringify(blocks)).toContain("“∗only∗ ˍtodayˍ, for my_db”");
+    expect(JSON.stringify(blocks)).toContain("“∗only∗ ˍtodayˍ, for my_db and its _id”");
+});
+
+test("a rejection's comment is not styled in the run's result either", () => {
+  const world = new World({ tasks: { review: review() } });
+  world.answer(approver, { type: "reject", comment: "*never*" });
+
+  expect(textOf(causes(world.state))).toContain("∗never∗");
 });
 
 test("a run that is canceled while its write is on the way says what it waits for", () => {

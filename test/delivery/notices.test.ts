@@ -104,6 +104,11 @@ test("many approvers join a private channel by asking, and Review is refused to 
   await caughtUp();
   expect(members()).toEqual([people.initiator]);
 
+  await product.engine.projected();
+  await joiner.command("/runs");
+  const list = await until(() => joiner.privateMessages().find((one) => labelsOf(one).includes("Details")));
+  expect(textOf(list)).toContain(run);
+  expect(JSON.stringify(list.blocks)).not.toContain(`archives/${channel}`);
   await joiner.reply(notice, "What is this?");
   await joiner.waitForMessage("Review has Join channel", privately);
   await joiner.click("Review", notice);

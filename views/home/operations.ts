@@ -1,7 +1,7 @@
 import type { KnownBlock } from "@slack/types";
 import type { Metrics, WorkflowMetrics } from "../../engine/queries/metrics.js";
 import { dotted, elapsed, inWords, lines, number, type Row, table } from "../layout.js";
-import { code, context, count, date, dollars, header, inline, mention, section } from "../text.js";
+import { code, context, count, date, dollars, header, inline, mention, section, unstyled } from "../text.js";
 
 type Counts = Partial<Record<string, number>>;
 
@@ -26,7 +26,7 @@ function pauseBlock({ pause }: Metrics): KnownBlock {
   if (!pause) return section("🟢 *Not paused.* `threadrun pause` stops all writes.");
   return section(
     lines(
-      `⏸️ *Paused* by ${mention(pause.by)}, ${date(pause.at)}${pause.reason ? `: ${inline(pause.reason, 500)}` : "."}`,
+      `⏸️ *Paused* by ${mention(pause.by)}, ${date(pause.at)}${pause.reason ? `: ${unstyled(pause.reason, 500)}` : "."}`,
       "Tool calls that are not reads are held until `threadrun unpause`.",
     ),
   );

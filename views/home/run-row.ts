@@ -38,7 +38,7 @@ export function runRows(runs: RunRecord[], facts: ListFacts): KnownBlock[] {
 
 function runRow(run: RunRecord, { viewer, names, links }: ListFacts, isUnderAnother: boolean): KnownBlock[] {
   const target = { run: run._id };
-  const isInside = holdsAny(viewer, run.participants) || run.watchers.includes(viewer.id);
+  const isInside = holdsAny(viewer, run.invited ?? run.participants) || run.watchers.includes(viewer.id);
   const isClosedToViewer = run.audience === "participants" && !isInside;
   const name = link(isClosedToViewer ? undefined : links.get(run._id), inline(run.workflow, 80));
   const title = `${isUnderAnother ? "↳ " : ""}*${name}*${run.version === null ? "" : ` v${run.version}`}`;

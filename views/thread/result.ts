@@ -21,6 +21,7 @@ import {
   listOf,
   mention,
   section,
+  unstyled,
 } from "../text.js";
 import { callReport } from "./calls.js";
 import { Excerpt } from "./excerpt.js";
@@ -85,7 +86,7 @@ export function causes({ interruption, tasks, calls }: RunState): KnownBlock[] {
 
 function failureLines(task: TaskState): string {
   const message = task.failure?.message ?? "failed";
-  if (!hasFailedPart(task)) return inline(message, 250);
+  if (!hasFailedPart(task)) return unstyled(message, 250);
   return listOf(
     message.split("\n").map((line) => inline(line, 150)),
     5,
