@@ -179,9 +179,9 @@ export class Engine {
     return this.runtime.writer.submit(run, { ...notice, id });
   }
 
-  /** Up to date with the log, with no check of access. The state is shared: never change it. */
-  read(run: string): Promise<RunState | undefined> {
-    return this.runtime.reader.read(run);
+  /** Up to date with the log or with the position that is `enough`, with no check of access. The state is shared: never change it. */
+  read(run: string, enough?: number): Promise<RunState | undefined> {
+    return this.runtime.reader.read(run, enough);
   }
 
   async commits(run: string, after = 0): Promise<Commit[]> {

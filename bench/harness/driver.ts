@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Store } from "./bench.js";
-import { Arrivals, cpuOf, inParallel, MB, percentile, timeOf } from "./measure.js";
-import { MESSAGE_LENGTH, newMessage } from "./step-server.js";
+import { cpuOf, inParallel, MB, percentile, timeOf } from "./measure.js";
+import { machineTime, MESSAGE_LENGTH, newMessage } from "./step-server.js";
 
 /** Resolves, once the run's end is durable, to the messages of its steps. */
 type Run = () => Promise<string[]>;
@@ -27,19 +27,18 @@ interface System {
 export type OpenSystem = (options: {
   uri: string;
   step: (mark?: string) => string;
-  isStdio?: boolean;
+  /** Threadrun's, for a server over stdio. Without it the server is in the same process. */
+  session?: string;
 }) => Promise<System>;
 
-export async function open({ module, store, isStdio }: { module: string; store: Store; isStdio?: boolean }) {
-  const began = new Arrivals<number>();
+export async function open({ module, store, session }: { module: string; store: Store; session?: string }) {
   let executed = 0;
   function step(mark?: string): string {
-    if (mark) began.put(mark, performance.now());
     executed++;
-    return newMessage();
+    return newMessage(mark);
   }
   const { openSystem } = (await import(module)) as { openSystem: OpenSystem };
-  const system = await openSystem({ uri: store.uri, step, isStdio });
+  const system = await openSystem({ uri: store.uri, step, session });
 
   const shapes = new Map<string, unknown>();
   async function defined<Shape>(name: string, define: () => Promise<Shape>): Promise<Shape> {
@@ -60,7 +59,7 @@ export async function open({ module, store, isStdio }: { module: string; store: 
       messages.length === steps && messages.every(({ length }) => length === MESSAGE_LENGTH);
     assert.equal(results.filter(isWhole).length, runs, "Some runs did not give all their messages.");
     assert.equal(new Set(results.flat()).size, runs * steps, "Some steps share a message.");
-    if (!isStdio) assert.equal(executed - executedBefore, runs * steps, "Some steps ran twice.");
+    if (!session) assert.equal(executed - executedBefore, runs * steps, "Some steps ran twice.");
     await system.verify?.();
     return { ms, cpuPerStep };
   }
@@ -89,9 +88,9 @@ export async function open({ module, store, isStdio }: { module: string; store: 
         // People are slower than this: whatever a system does to put a run to sleep, it has done.
         await sleep(500);
         return inParallel(runs, width, async (index) => {
-          const decided = performance.now();
+          const decided = machineTime();
           const messages = await decisions[index]!();
-          times.push((await began.take(marks[index]!)) - decided);
+          times.push(parseFloat(messages.find((message) => message.includes(" "))!) - decided);
           return messages;
         });
       });

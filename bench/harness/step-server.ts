@@ -5,8 +5,19 @@ import { z } from "zod";
 
 export const MESSAGE_LENGTH = 1024;
 
-/** Random, so that no database gains by compressing it. */
-export const newMessage = (): string => randomBytes((MESSAGE_LENGTH * 3) / 4).toString("base64");
+/** In ms, on a clock that all processes of a machine share. */
+export const machineTime = (): number => Number(process.hrtime.bigint()) / 1e6;
+
+/** Random, so that no database gains by compressing it. A marked step's begins with the time and a space. */
+export function newMessage(mark?: string): string {
+  const stamp = mark ? `${machineTime()} ` : "";
+  return (
+    stamp +
+    randomBytes((MESSAGE_LENGTH * 3) / 4)
+      .toString("base64")
+      .slice(stamp.length)
+  );
+}
 
 export function stepServer(step: (mark?: string) => string | Promise<string> = newMessage): McpServer {
   const server = new McpServer({ name: "bench", version: "1" });

@@ -5,8 +5,8 @@ import type { OpenSystem } from "./driver.js";
 import { openEngine } from "./engine.js";
 import { chain, fan, review, step as plainStep } from "./shapes.js";
 
-export const openSystem: OpenSystem = async ({ uri, step, isStdio }) => {
-  const ours = await openEngine(uri, isStdio ? undefined : step);
+export const openSystem: OpenSystem = async ({ uri, step, session }) => {
+  const ours = await openEngine(uri, session ? undefined : step, session);
   const { database } = ours;
   const counts = { runs: 0, calls: 0 };
 

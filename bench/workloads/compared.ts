@@ -6,7 +6,8 @@ import type { open } from "../harness/driver.js";
 import { type PeerName, PEERS, peerTitles } from "../harness/peers.js";
 import { atMost, leadOver, type Row } from "../harness/report.js";
 
-type Name = PeerName | "ours" | "stdio";
+/** Threadrun's step is a call over stdio with `session: shared` or `run`, or to a server in its own process. */
+type Name = PeerName | "shared" | "run" | "inProcess";
 type Driver = Remote<typeof open>;
 
 export async function spawnDriver(bench: Bench, name: Name): Promise<Driver> {
@@ -15,14 +16,19 @@ export async function spawnDriver(bench: Bench, name: Name): Promise<Driver> {
       ? pathToFileURL(join(PEERS, `${name}.js`))
       : new URL("../harness/threadrun.js", import.meta.url);
   const store = await (name === "dbos" ? bench.postgres() : bench.mongo());
-  const options = { module: module.href, store, isStdio: name === "stdio" };
+  const options = {
+    module: module.href,
+    store,
+    session: name === "shared" || name === "run" ? name : undefined,
+  };
   return bench.spawn<typeof open>(new URL("../harness/driver.js", import.meta.url), options);
 }
 
 interface Contest<Figure extends string> {
   measure: (driver: Driver) => Promise<Record<Figure, number>>;
   warmUp?: (driver: Driver) => Promise<unknown>;
-  withStdio?: boolean;
+  /** With `session: run` every run starts a process, so that is measured once, and may be given less work. */
+  measurePerRun?: (driver: Driver) => Promise<Record<Figure, number>>;
   /** These take too long to be given more than one round. */
   once?: Name[];
 }
@@ -30,10 +36,10 @@ interface Contest<Figure extends string> {
 /** The systems take turns, so that a noisy minute costs them all alike. */
 async function contest<Figure extends string>(
   bench: Bench,
-  { measure, warmUp = measure, withStdio, once = [] }: Contest<Figure>,
+  { measure, warmUp = measure, measurePerRun, once = [] }: Contest<Figure>,
 ) {
   const { peers, rounds } = bench.settings;
-  const names: Name[] = ["ours", ...(withStdio ? (["stdio"] as const) : []), ...peers];
+  const names: Name[] = ["shared", "inProcess", ...peers];
   const systems = new Map<Name, { driver: Driver; results: Record<Figure, number>[] }>();
   for (const name of names) {
     const driver = await spawnDriver(bench, name);
@@ -47,10 +53,15 @@ async function contest<Figure extends string>(
       await warmUp(driver);
       results.push(await measure(driver));
     }
+  if (measurePerRun) {
+    const driver = await spawnDriver(bench, "run");
+    await driver.chain(1, 1, 1000);
+    systems.set("run", { driver, results: [await measurePerRun(driver)] });
+  }
 
   const of = (name: Name, figure: Figure): number[] =>
     systems.get(name)!.results.map((result) => result[figure]);
-  return (title: string, figure: Figure, side: Name = "ours"): Row => ({
+  return (title: string, figure: Figure, side: Name = "shared"): Row => ({
     title,
     ours: of(side, figure),
     peers: Object.fromEntries(peers.map((peer) => [peer, of(peer, figure)])),
@@ -68,12 +79,15 @@ function mustLead(row: Row, leads: Partial<Record<PeerName, number>>): Row {
 }
 
 export async function chain(bench: Bench): Promise<Row[]> {
-  const row = await contest(bench, { measure: (driver) => driver.chain(300, 50, 10), withStdio: true });
+  const row = await contest(bench, {
+    measure: (driver) => driver.chain(300, 50, 10),
+    measurePerRun: (driver) => driver.chain(50, 50, 10),
+  });
   return [
     mustLead(row("CHAIN, steps a second", "stepsPerSecond"), { dbos: 3 }),
     row("CHAIN, CPU ms a step", "cpuPerStep"),
-    row("CHAIN over stdio, steps a second", "stepsPerSecond", "stdio"),
-    row("CHAIN over stdio, CPU ms a step", "cpuPerStep", "stdio"),
+    row("CHAIN, 50 runs with `session: run`, steps a second", "stepsPerSecond", "run"),
+    row("CHAIN in process, steps a second", "stepsPerSecond", "inProcess"),
   ];
 }
 
@@ -83,6 +97,7 @@ export async function gate(bench: Bench): Promise<Row[]> {
     mustLead(row("GATE, 50 at a time, p50 ms", "p50"), { dbos: 3 }),
     mustLead(row("GATE, 50 at a time, p99 ms", "p99"), { dbos: 3 }),
     row("GATE, 50 at a time, CPU ms a step", "cpuPerStep"),
+    row("GATE in process, 50 at a time, p50 ms", "p50", "inProcess"),
   ];
 }
 
@@ -95,6 +110,7 @@ export async function gateOne(bench: Bench): Promise<Row[]> {
     mustLead(row("GATE, one at a time, p50 ms", "p50"), { dbos: 1, langgraph: 2, mastra: 2 }),
     row("GATE, one at a time, p99 ms", "p99"),
     row("GATE, one at a time, CPU ms a step", "cpuPerStep"),
+    row("GATE in process, one at a time, p50 ms", "p50", "inProcess"),
   ];
 }
 
@@ -102,35 +118,41 @@ export async function fan(bench: Bench): Promise<Row[]> {
   const row = await contest(bench, {
     warmUp: (driver) => driver.fan(60, 20),
     measure: (driver) => driver.fan(30, 20),
-    withStdio: true,
+    measurePerRun: (driver) => driver.fan(10, 20),
   });
   return [
     mustLead(row("FAN, ms a run", "msPerRun"), { dbos: 2 }),
     row("FAN, CPU ms a step", "cpuPerStep"),
-    row("FAN over stdio, ms a run", "msPerRun", "stdio"),
+    row("FAN, 10 runs with `session: run`, ms a run", "msPerRun", "run"),
+    row("FAN in process, ms a run", "msPerRun", "inProcess"),
   ];
+}
+
+async function shortAndLong(driver: Driver) {
+  const [short, { ms, megabytes, cpuPerStep }] = [
+    await driver.chain(1, 1, 100),
+    await driver.chain(1, 1, 1000),
+  ];
+  return {
+    ms,
+    megabytes,
+    cpuPerStep,
+    timeGrowth: ms / short.ms,
+    byteGrowth: megabytes / short.megabytes,
+  };
 }
 
 export async function long(bench: Bench): Promise<Row[]> {
   const row = await contest(bench, {
     warmUp: (driver) => driver.chain(100, 50, 10),
     once: ["langgraph", "mastra"],
-    async measure(driver) {
-      const [short, { ms, megabytes, cpuPerStep }] = [
-        await driver.chain(1, 1, 100),
-        await driver.chain(1, 1, 1000),
-      ];
-      return {
-        ms,
-        megabytes,
-        cpuPerStep,
-        timeGrowth: ms / short.ms,
-        byteGrowth: megabytes / short.megabytes,
-      };
-    },
+    measure: shortAndLong,
+    measurePerRun: shortAndLong,
   });
   return [
-    row("LONG, 1,000 steps, ms", "ms"),
+    mustLead(row("LONG, 1,000 steps, ms", "ms"), { dbos: 1 }),
+    row("LONG with `session: run`, ms", "ms", "run"),
+    row("LONG in process, ms", "ms", "inProcess"),
     row("LONG, 1,000 steps, MB stored", "megabytes"),
     row("LONG, CPU ms a step", "cpuPerStep"),
     atMost(row("LONG, time of 1,000 steps ÷ 100", "timeGrowth"), 12),

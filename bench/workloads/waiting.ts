@@ -104,7 +104,7 @@ export async function waiting(bench: Bench): Promise<Row[]> {
 }
 
 export async function due(bench: Bench): Promise<Row[]> {
-  const chains = await spawnDriver(bench, "ours");
+  const chains = await spawnDriver(bench, "inProcess");
   const timers = await bench.spawn<typeof open>(import.meta.url, await bench.mongo());
   await chains.chain(300, 50, 10);
   await timers.wake(500);

@@ -72,9 +72,13 @@ export async function loadRun(
   id: string,
   background: Background,
   redraw: () => void,
+  isNew = false,
 ): Promise<RunParts> {
   const { engine, blobs, channels, notices, logger } = shared;
-  const [record, posts] = await Promise.all([channels.load(id), shared.posts.load(id)]);
+  const [record, posts] = await Promise.all([
+    isNew ? { _id: id } : channels.load(id),
+    shared.posts.load(id, isNew),
+  ]);
   const gateway = shared.gatewayUntil(background.signal);
   const posting = new Posting(engine, blobs, gateway, background, posts);
   const channel = new RunChannel(channels, gateway, posts, background.clock, record);

@@ -38,14 +38,17 @@ export class RunSync {
   private drawn = { position: 0, reopenings: 0 };
   /** Changes when somebody else may have come to take part, or has to be asked. */
   private people = "";
+  /** The position that the next round has to show. */
+  private owedPosition = 0;
   private wantedCheck: { isUrgent: boolean } | undefined;
 
-  /** `onRest` is called when Slack shows all that there is. */
+  /** `onRest` is called when Slack shows all that there is. A run that `isNew` has nothing stored here yet. */
   constructor(
     private readonly shared: SharedParts,
     readonly id: string,
     private readonly knowsExposures: () => boolean,
     private readonly onRest: () => void,
+    private readonly isNew: boolean,
   ) {
     const { clock, report } = shared;
     this.background = new Background(clock, report, () => void this.rest().catch(report));
@@ -60,7 +63,9 @@ export class RunSync {
     return this.isBusy && this.drawn.position >= position;
   }
 
-  sync(): void {
+  /** Without a position, it looks for all that the log has. */
+  sync(position = Infinity): void {
+    this.owedPosition = Math.max(this.owedPosition, position);
     this.background.start("sync", () => this.syncOnce());
   }
 
@@ -94,7 +99,10 @@ export class RunSync {
   }
 
   private async syncOnce(): Promise<void> {
-    const state = await this.shared.engine.read(this.id);
+    // None is owed in a round that repeats a failed one.
+    const enough = this.owedPosition || Infinity;
+    this.owedPosition = 0;
+    const state = await this.shared.engine.read(this.id, enough);
     if (!state) return;
     const run = (this.run ??= await this.load());
     run.gateway.claim = claimOf(state);
@@ -105,14 +113,16 @@ export class RunSync {
       this.background.start(JSON.stringify(work), () => this.handle(run, work, state));
     if (isAboutToChange(state, this.shared.clock.now()))
       return this.background.sleep(SYNC_GAP_MS).then(() => this.sync());
-    await this.followChannel(run, state);
-    await this.draw(run, state, position);
+    const following = this.followChannel(run, state);
+    // Drawing needs only to know where the thread is.
+    if (!run.channel.record.channel || state.chat) await following;
+    await Promise.all([following, this.draw(run, state, position)]);
     if (this.wantedCheck) this.startCheck(run, state, this.wantedCheck.isUrgent);
     await this.background.sleep(SYNC_GAP_MS);
   }
 
   private async load(): Promise<Loaded> {
-    const run = await loadRun(this.shared, this.id, this.background, () => this.sync());
+    const run = await loadRun(this.shared, this.id, this.background, () => this.sync(), this.isNew);
     if (run.channel.record.name) {
       // A private channel may have been opened to others while no process was listening.
       while (!this.knowsExposures()) await this.background.sleep(100);
@@ -130,7 +140,7 @@ export class RunSync {
     if (!state.channel && (state.finishedAt === undefined || !channel.record.channel)) return;
     await channel.follow(state);
     if (state.chat) await run.posts.borrow(channel.record.channel ?? "", state.chat.thread);
-    await channel.planCheck(state, this.shared.checkPeriod);
+    this.background.start("plan check", () => channel.planCheck(state, this.shared.checkPeriod));
     const people = JSON.stringify([[...state.participants], [...state.watchers], approversOwed(state)]);
     if (people !== this.people) this.followPeople(run);
     this.people = people;

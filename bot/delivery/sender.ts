@@ -29,6 +29,7 @@ export class Sender {
     this.background = new Background(shared.clock, shared.report);
     this.gateway = shared.gatewayUntil(this.background.signal);
     shared.engine.events.on("projected", this.takeUp);
+    shared.engine.events.on("awaited", this.showAtOnce);
     shared.engine.events.on("writing", this.showPartial);
     this.repeat("poll", POLL_MS, async () => {
       this.takeUp(await shared.feed.dirty());
@@ -52,6 +53,7 @@ export class Sender {
 
   async stop(): Promise<void> {
     this.shared.engine.events.off("projected", this.takeUp);
+    this.shared.engine.events.off("awaited", this.showAtOnce);
     this.shared.engine.events.off("writing", this.showPartial);
     await this.background.stop();
     await Promise.all([...this.busy.values(), ...this.resting.values()].map((run) => run.stop()));
@@ -83,12 +85,12 @@ export class Sender {
     this.background.start(key, round);
   }
 
-  private syncOf(id: string): RunSync {
+  private syncOf(id: string, isNew = false): RunSync {
     const rest = (): void => {
       if (this.busy.delete(id)) this.resting.set(id, run);
     };
     const known = this.busy.get(id) ?? this.resting.get(id);
-    const run = known ?? new RunSync(this.shared, id, () => this.knowsExposures, rest);
+    const run = known ?? new RunSync(this.shared, id, () => this.knowsExposures, rest, isNew);
     this.resting.delete(id);
     this.busy.set(id, run);
     return run;
@@ -97,8 +99,12 @@ export class Sender {
   private readonly takeUp = (runs: DirtyRun[]): void => {
     for (const { _id, position, isDeleted } of runs) {
       if (isDeleted) this.erase(_id);
-      else if (!this.busy.get(_id)?.covers(position)) this.syncOf(_id).sync();
+      else if (!this.busy.get(_id)?.covers(position)) this.syncOf(_id).sync(position);
     }
+  };
+
+  private readonly showAtOnce = (run: string, position: number): void => {
+    this.syncOf(run, position === 1).sync(position);
   };
 
   private readonly showPartial = (run: string, step: string, text: string): void => {

@@ -94,7 +94,7 @@ async function tryToStart(
   const { name, pairs, problem } = readWords(text);
   const isCommand = source === "command";
   if (name.toLowerCase() === "help" && (isCommand || !problem)) return help(interaction);
-  const found = await find(interaction, name);
+  const [found, channel] = await Promise.all([find(interaction, name), channelOf(interaction)]);
   if ("ok" in found) {
     if (found.code !== "not_found") return found;
     if (isCommand || pairs.length > 0 || (name && !problem))
@@ -126,7 +126,6 @@ async function tryToStart(
     return incomplete(
       `${workflow.name} was not started, since so much time has passed. Start it if you still want it.`,
     );
-  const channel = await channelOf(interaction);
   return start(interaction, { source, workflow: found, channel, attachments, ...prefill });
 }
 

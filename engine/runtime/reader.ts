@@ -3,6 +3,7 @@ import type { Commit } from "../rules/events.js";
 import { fold } from "../rules/evolve.js";
 import type { RunState } from "../rules/state.js";
 import type { Log } from "../store/log.js";
+import { parseJson, stringifyJson } from "../workflow/json-text.js";
 
 /** A waiting run holds no memory beyond this: the states of those most recently used. */
 export function stateCache(): LRUCache<string, RunState> {
@@ -31,10 +32,22 @@ export class Reader {
 
   constructor(private readonly log: Log) {}
 
-  async read(run: string): Promise<RunState | undefined> {
+  /** The log is not read if the state at hand has reached the position that is `enough`. */
+  async read(run: string, enough = Infinity): Promise<RunState | undefined> {
     const cached = this.states.get(run);
+    if (cached && cached.position >= enough) return cached;
     const commits = await this.log.read(run, cached?.position);
-    const state = caughtUp(run, cached ?? this.states.get(run), commits);
+    return this.keep(run, caughtUp(run, cached ?? this.states.get(run), commits));
+  }
+
+  /** Takes a commit that this process has just stored, if it comes next. The writer keeps its own objects. */
+  follow(run: string, commit: Commit): void {
+    const cached = this.states.get(run);
+    if (commit.position !== (cached?.position ?? 0) + 1) return;
+    this.keep(run, caughtUp(run, cached, [parseJson(stringifyJson(commit)) as Commit]));
+  }
+
+  private keep(run: string, state: RunState | undefined): RunState | undefined {
     // Setting the same object again would not weigh it again.
     this.states.delete(run);
     if (state) this.states.set(run, state);

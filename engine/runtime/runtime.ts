@@ -4,7 +4,7 @@ import { EventEmitter } from "node:events";
 import type { Logger } from "pino";
 import { type Config, environmentNamed } from "../config.js";
 import type { Blobs, Directory } from "../ports.js";
-import type { Event } from "../rules/events.js";
+import type { Commit, Event } from "../rules/events.js";
 import type { Facts } from "../rules/facts.js";
 import type { RunState } from "../rules/state.js";
 import { createRedactor } from "../secrets.js";
@@ -30,11 +30,18 @@ import { Turns } from "./turns.js";
 import { Writer } from "./writer.js";
 
 export interface EngineEvents {
+  /** A commit that someone may be waiting to see, ahead of its projection. The reader has it already. */
+  awaited: [run: string, position: number];
   projected: [runs: RunRecord[]];
   committed: [state: RunState, events: Event[]];
   /** What a model has written so far, in a step that this process takes. */
   writing: [run: string, step: string, text: string];
 }
+
+const awaitedEvents = new Set<Event["type"]>(["run_placed", "request_opened", "request_closed"]);
+
+const isAwaited = ({ channel }: RunState, { position, events }: Commit): boolean =>
+  (position === 1 && !channel) || events.some(({ type }) => awaitedEvents.has(type));
 
 export class Runtime {
   readonly events = new EventEmitter<EngineEvents>().setMaxListeners(0);
@@ -109,6 +116,11 @@ export class Runtime {
       projections.add(state, commit);
       for (const event of commit.events)
         if (event.type === "session_step_ended") spending.add(event.usage?.cost ?? 0, commit.at);
+      if (this.events.listenerCount("awaited") && isAwaited(state, commit))
+        this.announce(() => {
+          reader.follow(state.id, commit);
+          this.events.emit("awaited", state.id, commit.position);
+        });
       this.announce(() => this.events.emit("committed", state, commit.events));
     });
   }

@@ -1,16 +1,20 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { labelsOf, textOf } from "../../playground/index.js";
 import { people, startTestProduct, type TestProduct } from "../support/product.js";
 import { until } from "../support/wait.js";
-import { begin, gated } from "./support.js";
+import { begin, gated, watch } from "./support.js";
 
 let product: TestProduct;
 beforeAll(async () => {
   product = await startTestProduct({
-    workflows: { single: gated(), pair: gated({ approvers: { groups: ["sre"] }, quorum: 2 }) },
+    workflows: {
+      secret: { ...gated(), audience: "participants" },
+      single: gated(),
+      pair: gated({ approvers: { groups: ["sre"] }, quorum: 2 }),
+    },
   });
 });
 afterAll(() => product.stop());
@@ -20,6 +24,19 @@ const editsOf = (message: { channel: string; ts: string }) =>
     ({ method, args }) =>
       method === "chat.update" && args.channel === message.channel && args.ts === message.ts,
   );
+
+test("a private run's card is posted and closed without waiting for the projections", async () => {
+  const projections = vi.spyOn(product.engine["runtime"].projector, "add").mockReturnValue();
+  onTestFinished(() => projections.mockRestore());
+  const { run, messages } = await watch(product, await product.start("secret"));
+  const card = await until(() => messages().find((message) => labelsOf(message).includes("Approve")));
+  await until(() => product.slack.channel(card.channel).members.includes(people.approver));
+
+  await product.slack.as("approver").click("Approve", card);
+
+  await until(() => textOf(card).includes("*Approved* by"));
+  expect(await product.database.runs.findById(run)).toBeNull();
+});
 
 test.concurrent("a clicked card changes without an edit, and a later change to it still shows", async () => {
   const { slack } = product;

@@ -24,8 +24,11 @@ export class PrivateChannels {
     const timer = setTimeout(() => this.tellOfWait(run, state), Math.max(0, LONG_WAIT.ms - age()));
     try {
       const channel = run.channel.record.channel ?? (await makeChannel(run, state.workflow.name));
-      await run.channel.update({ channel });
-      await this.engine.tell(run.id, { type: "placed", channel });
+      // Either one is enough to find the channel again after a crash.
+      await Promise.all([
+        run.channel.follow(state, channel),
+        this.engine.tell(run.id, { type: "placed", channel }),
+      ]);
       const isLate = age() > LINK_WAIT_MS * 0.9;
       if (isByHand(state) && isLate) run.messages.want([channelLinkNotice(state, channel)]);
     } catch (error) {

@@ -19,6 +19,7 @@ export const routineCheckAt = ({ isLive }: ChannelRecord, now: number, checkPeri
 export class RunChannel {
   /** Counts the times that it has opened again, after each of which the whole run is drawn anew. */
   reopenings = 0;
+  private following = Promise.resolve();
 
   constructor(
     private readonly store: ChannelStore,
@@ -50,15 +51,21 @@ export class RunChannel {
   }
 
   /** Stores what must be known without the run's state, such as after the run is deleted. */
-  follow(state: RunState): Promise<void> {
-    return this.update({
-      ...(!this.record.channel && { channel: state.channel }),
+  follow(state: RunState, channel = state.channel): Promise<void> {
+    // In turn, so that what is on its way to the database is not sent again.
+    const next = (): Promise<void> => this.update(this.factsOf(state, channel));
+    return (this.following = this.following.then(next, next));
+  }
+
+  private factsOf(state: RunState, channel: string | undefined): Partial<ChannelRecord> {
+    return {
+      ...(!this.record.channel && { channel }),
       isLive: state.finishedAt === undefined || undefined,
       ...(state.audience === "participants" && {
         keepers: keepersOf(state),
         archiveAt: state.finishedAt && state.finishedAt + ARCHIVE_AFTER_MS,
       }),
-    });
+    };
   }
 
   /** A private channel is checked until it is archived; any other only while it is closed to an unfinished run. */

@@ -21,8 +21,9 @@ export class PostStore {
     this.model = modelOf(connection, "slack_posts", [[{ channel: 1, ts: 1 }]]);
   }
 
-  async load(run: string): Promise<RunPosts> {
-    return new RunPosts(this.model, this.clock, run, await this.model.find({ _id: ofRun(run) }).lean());
+  async load(run: string, isNew = false): Promise<RunPosts> {
+    const posts = isNew ? [] : await this.model.find({ _id: ofRun(run) }).lean();
+    return new RunPosts(this.model, this.clock, run, posts);
   }
 
   async rootOf(run: string, session: string): Promise<Post | undefined> {
