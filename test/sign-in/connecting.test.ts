@@ -149,7 +149,7 @@ test("twenty runs on three processes refresh once", async () => {
     fetch(`${product.servers[at % 3]!.url}/api/runs`, {
       method: "POST",
       headers: { authorization: `Bearer ${tokenOf(people.initiator)}`, "content-type": "application/json" },
-      body: JSON.stringify({ workflow: "whoami", channel: "C0RANDOM" }),
+      body: JSON.stringify({ workflow: "whoami", channel: "C0OPERATIONS" }),
     }).then((response): any => response.json()),
   );
   for (const { id } of await Promise.all(starts)) await product.reaches(id, "completed");
