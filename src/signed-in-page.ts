@@ -36,7 +36,7 @@ export const signedInPage =
         "One more step",
         `<p>To connect <b>${escape(kept.server)}</b>, go back to Slack, press <b>Finish connecting</b> and enter this code within ten minutes:</p>
 <output>${spelt(kept.shortCode)}</output>
-<p>Give it to nobody, and nor this page's address: they could then act as you. If you did not press <b>Connect</b> in Slack yourself, close this page.</p>`,
+<p>Show nobody this code or this page's address: they could then act as you. If you did not press <b>Connect</b> in Slack yourself, close this page.</p>`,
       );
     });
   };
