@@ -38,6 +38,15 @@ describe("until", () => {
     ]);
   });
 
+  test("takes a missing key for a miss, unless the result is only text", () => {
+    const world = new World({ tasks: { poll: poll() } });
+    world.endCall(result({ phase: "starting" }));
+    expect(waitingFor(world.state)).toContain("isUp is missing");
+    world.pass();
+    world.endCall(result({ text: '{"isUp": true}' }));
+    expect(world.state.tasks.get("poll")!.failure!.message).toContain("fromJson(output.text)");
+  });
+
   test("asks for its own approval once", () => {
     const world = new World({ tasks: { poll: { ...poll(), call: { ...poll().call, approval: sre } } } });
     world.answer(approver, "approve");
@@ -324,5 +333,24 @@ describe("verify", () => {
     world.openSession();
     world.endCall(result({ isPatched: true }));
     expect(world.status).toBe(status);
+  });
+
+  test.each([
+    ["both happened", write(), true, []],
+    ["the other did not", write(), false, ["other"]],
+    ["the other has no verify", call("apply", { target: "db" }), true, ["other", "write"]],
+  ])("of two writes that one crash cut, where %s", (_name, other, isPatched, asked) => {
+    const world = new World(
+      { tasks: { write: write(), other: { ...other, needs: [] } } },
+      { hasSessions: true },
+    );
+    world.openSession();
+    expect(world.flying).toHaveLength(2);
+    world.crash();
+    world.openSession();
+    for (const read of world.flying)
+      world.endCall(result({ isPatched: read.task === "write" || isPatched }), read);
+    expect(world.open.map(({ task }) => task).sort()).toEqual(asked);
+    expect(tools(world).filter((tool) => tool === "apply")).toHaveLength(2);
   });
 });

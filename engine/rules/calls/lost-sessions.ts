@@ -3,7 +3,7 @@
 import { stringifyJson } from "../../workflow/json-text.js";
 import { splitTool } from "../../workflow/tool-names.js";
 import type { Decision } from "../decision.js";
-import { known, serverOf, wasSent } from "../lookup.js";
+import { known, serverOf, taskOf, wasSent } from "../lookup.js";
 import { openForCall } from "../requests/requests.js";
 import type { Approval, Call, RunState, ServerSession, SessionLoss } from "../state.js";
 
@@ -14,12 +14,21 @@ export const describeLoss = (server: string): string =>
 
 const keyOf = (read?: Call): string => stringifyJson([read?.tool, read?.args]);
 
+/** A write that had no answer, and that its `verify` is about to look into. No call can have relied on it. */
+function awaitsEvidence(state: RunState, call: Call): boolean {
+  const { definition } = taskOf(state, call);
+  const isOpen = call.status === "unknown" && call.request === undefined && state.unsettledCalls.has(call);
+  return isOpen && definition.kind === "call" && definition.verify !== undefined;
+}
+
 /**
  * The reads that bring a new session to where this one was; undefined if none can. `next` is left out,
- * since it is about to be sent, and so is a write that it is about to verify.
+ * since it is about to be sent, and so are the writes in doubt if it is to verify one of them.
  */
-export function readsToRebuild({ calls }: ServerSession, next?: Call): Call[] | undefined {
-  const sent = [...calls].filter((call) => call !== next && call.id !== next?.verifies && wasSent(call));
+export function readsToRebuild(state: RunState, { calls }: ServerSession, next?: Call): Call[] | undefined {
+  const isVerified = (call: Call): boolean =>
+    next?.verifies !== undefined && (call.id === next.verifies || awaitsEvidence(state, call));
+  const sent = [...calls].filter((call) => call !== next && !isVerified(call) && wasSent(call));
   // A read that goes again in any case needs no repeat. One that asks questions cannot have one unasked.
   const isOver = (call: Call): boolean => call.finishedAt !== undefined;
   if (sent.some((call) => call.risk !== "read" || (call.elicits && isOver(call)))) return undefined;
@@ -37,8 +46,8 @@ export function readsToRebuild({ calls }: ServerSession, next?: Call): Call[] | 
   return kept.size <= MOST_READS ? reads.filter((read) => kept.has(read)) : undefined;
 }
 
-const isBeyondRebuilding = (session: ServerSession | undefined, next?: Call): boolean =>
-  session !== undefined && !session.live && !readsToRebuild(session, next);
+const isBeyondRebuilding = (state: RunState, session: ServerSession | undefined, next?: Call): boolean =>
+  session !== undefined && !session.live && !readsToRebuild(state, session, next);
 
 /** `isUnmentioned`: no card and no line of a call will speak of it. */
 export function recordLoss(decision: Decision, server: string, isUnmentioned: boolean): void {
@@ -55,7 +64,7 @@ export function recordLoss(decision: Decision, server: string, isUnmentioned: bo
 /** Whether a card about this call has to say that its session is gone. */
 export function hasLostSession(state: RunState, call: Call): boolean {
   const session = state.serverSessions.get(serverOf(call));
-  return session?.loss !== undefined || isBeyondRebuilding(session);
+  return session?.loss !== undefined || isBeyondRebuilding(state, session);
 }
 
 /** The servers of an approval's calls whose sessions were lost before it was decided. */
@@ -65,7 +74,7 @@ export function lostServersOf(state: RunState, { permits, holder, closedAt }: Ap
     const session = state.serverSessions.get(server);
     const lostAt = session?.lostAt ?? Infinity;
     return closedAt === undefined
-      ? lostAt < Infinity || isBeyondRebuilding(session, next)
+      ? lostAt < Infinity || isBeyondRebuilding(state, session, next)
       : lostAt < closedAt;
   });
 }
@@ -73,7 +82,7 @@ export function lostServersOf(state: RunState, { permits, holder, closedAt }: Ap
 /** A person who was told of the loss chose to go on, so nobody is asked about it again. */
 export function acceptLoss(decision: Decision, server: string, next?: Call): void {
   const session = known(decision.state.serverSessions, server);
-  if (isBeyondRebuilding(session, next)) recordLoss(decision, server, false);
+  if (isBeyondRebuilding(decision.state, session, next)) recordLoss(decision, server, false);
   if (session.loss) decision.emit({ type: "server_session_loss_accepted", server });
 }
 
@@ -84,7 +93,7 @@ export function isHeldByLoss(decision: Decision, call: Call, isFinally = false):
   const session = state.serverSessions.get(server);
   if (!session || call.isMocked || !facts.hasSessions(state.environment.name, server, state.initiator.id))
     return false;
-  if (isBeyondRebuilding(session, call)) recordLoss(decision, server, call.risk === "read");
+  if (isBeyondRebuilding(state, session, call)) recordLoss(decision, server, call.risk === "read");
   const { loss } = session;
   if (!loss || call.risk === "read" || isFinally) return false;
   return call.session ? turnBack(decision, call, call.session, loss) : askToSendAnyway(decision, call, loss);

@@ -23,7 +23,7 @@ export function sessionFor(decision: Decision, call: Call, isFinally: boolean): 
   if (!live) {
     const process = decision.processFor(isFinally);
     const id = `${server}/${(session?.openings ?? 0) + 1}`;
-    const reads = (session && readsToRebuild(session, call))?.map((read) => read.id) ?? [];
+    const reads = (session && readsToRebuild(state, session, call))?.map((read) => read.id) ?? [];
     if (process) decision.emit({ type: "server_session_requested", server, id, process, reads });
   } else if (live.status === "waiting") decision.holdFor("sessions");
   else if (live.status === "open" && isItsTurn(session, call)) {

@@ -25,18 +25,27 @@ function describe([name, value]: [string, Json | undefined]): string {
 export const missedCheck = (state: RunState, task: TaskState, result: Json | undefined): string | undefined =>
   missOf(state, task, "check", task.definition.check, result);
 
+/** What is polled for may be missing until it is there, so that is a miss like any other. */
+export const missedUntil = (
+  state: RunState,
+  task: TaskState,
+  until?: string,
+  result?: Json,
+): string | undefined => missOf(state, task, "condition", until, result, true);
+
 /** Throws for the lookups that the check lacks, for a caller who could not complete the task a second time. */
 export function lookUpForCheck(state: RunState, task: TaskState, result?: Json): void {
   unlessFaulty(() => missedCheck(state, task, result));
 }
 
 /** What to tell people if the result does not meet the condition, which they know as `name`. */
-export function missOf(
+function missOf(
   state: RunState,
   task: TaskState,
   name: string,
   condition: string | undefined,
   result: Json | undefined,
+  mayLackKeys = false,
 ): string | undefined {
   if (condition === undefined) return undefined;
   const output = result ?? {};
@@ -51,10 +60,11 @@ export function missOf(
     return holds(condition, { ...scopeOf(state, task), output }) ? undefined : miss();
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
+    if (![...readings(condition, output).values()].includes(undefined)) throw error;
+    const fix = textOnlyFix(conditionOf(condition).references, { output });
+    if (mayLackKeys && !fix) return miss();
     // Advice on writing expressions is no use to someone whose metric has gone missing.
-    if ([...readings(condition, output).values()].includes(undefined))
-      error.message =
-        `${miss()} ${textOnlyFix(conditionOf(condition).references, { output }) ?? ""}`.trimEnd();
+    error.message = `${miss()} ${fix ?? ""}`.trimEnd();
     throw error;
   }
 }

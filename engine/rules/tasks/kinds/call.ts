@@ -7,7 +7,7 @@ import { known } from "../../lookup.js";
 import { awaitsInitiator } from "../../requests/kinds/presence.js";
 import { renderDuration, scopeOf } from "../../scope.js";
 import type { CallStatus, FailureKind, TaskState } from "../../state.js";
-import { missedCheck, missOf } from "../check.js";
+import { missedCheck, missedUntil } from "../check.js";
 import { endTask, failTask } from "../ending.js";
 import { splitByKnown } from "../foresight.js";
 import type { Covering, PermitDraft, TaskRule } from "../rule.js";
@@ -69,7 +69,7 @@ export function settleCallTask(decision: Decision, task: TaskState): void {
     const message = `${call.tool} succeeded, but its result is too large: over the limit of a million characters that expressions can read. Ask it for less, or have an agent read it.`;
     return failTask(decision, task, { kind: "expression", message });
   }
-  const reading = missOf(decision.state, task, "condition", until, call.output);
+  const reading = missedUntil(decision.state, task, until, call.output);
   if (reading) {
     // A pause of no length would keep the server, and the log, busy without end.
     const pause = Math.max(renderDuration(every, scopeOf(decision.state, task)) ?? 0, SHORTEST_PAUSE);
