@@ -1,6 +1,7 @@
 import { escapeRegExp } from "es-toolkit/string";
 import { stringifyJson } from "./workflow/json-text.js";
 import { isObject } from "./workflow/json.js";
+import { markOf } from "./workflow/redaction-marks.js";
 import { isNumeric } from "./workflow/numbers.js";
 
 export interface Secret {
@@ -8,9 +9,6 @@ export interface Secret {
   /** Where it was set: `env.OPS_TOKEN`, or `config.api.tokens` if threadrun.yml itself holds it. */
   source: string;
 }
-
-/** The mark names its source, which also tells it from data that says "[redacted]" of its own. */
-const markOf = ({ source }: Secret): string => `[redacted:${source}]`;
 
 /** A mark is still known after a change of letter case, URL-encoding, or the loss of a bracket. */
 const anyMark = /redacted(?::|%3A)(env|config)\.([\w.-]*\w)/i;
@@ -82,7 +80,7 @@ export function createRedactor(secrets: Secret[]): Redactor {
     ])
     .filter(({ value }) => !trivial.test(value));
   const marks = new Map(
-    hidden.flatMap((secret) => formsOf(secret.value).map((form) => [form, markOf(secret)] as const)),
+    hidden.flatMap((secret) => formsOf(secret.value).map((form) => [form, markOf(secret.source)] as const)),
   );
   // Longest first, so that a secret which begins with another is hidden whole.
   const forms = [...marks.keys()].sort((a, b) => b.length - a.length);

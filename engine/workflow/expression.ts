@@ -3,6 +3,7 @@ import { type LookUp, LookupsNeeded, urlLookup, withLookups } from "./cel-lookup
 import { compile, type Expression, ExpressionError } from "./cel.js";
 import { stringifyJson } from "./json-text.js";
 import { mapStrings, stringsIn } from "./json.js";
+import { evaluateWithWholeMarks } from "./redaction-marks.js";
 import { quoted } from "./suggest.js";
 import type { Json, JsonObject } from "./types.js";
 
@@ -90,7 +91,7 @@ function evaluate(expression: Expression, scope: Scope): Json {
   const { inputs, vars, output, args, variables } = scope;
   const run = { ...scope.run, ...urlFor(expression, scope) };
   return withLookups(scope.lookUp, () =>
-    expression.evaluate({ ...variables, inputs, vars, run, output, args, tasks }),
+    evaluateWithWholeMarks(expression, { ...variables, inputs, vars, run, output, args, tasks }),
   );
 }
 

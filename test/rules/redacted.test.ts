@@ -42,3 +42,17 @@ test.each([
   world.answer(approver, "approve");
   expect([world.status, world.sent.map(({ args }) => args.target)]).toEqual([status, targets]);
 });
+
+test.each([
+  ['split(":")[1]', []],
+  ["substring(4, 7)", []],
+  ['split(":")[2]', ["80"]],
+])("%s takes all of a mark or none of it", (cut, targets) => {
+  const copy = call("apply", { target: `\${{ tasks.read.output.text.${cut} }}` }, { needs: ["read"] });
+  const world = new World({ tasks: { read: call("lookup", { target: "a" }), copy } });
+  world.endCall({ kind: "result", output: { text: "host:[redacted:env.APP_NAME]:80" } });
+  expect(world.sent.slice(1).map(({ args }) => args.target)).toEqual(targets);
+  expect(world.state.tasks.get("copy")!.failure?.message).toEqual(
+    targets.length ? undefined : refusal.message,
+  );
+});
