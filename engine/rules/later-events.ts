@@ -1,7 +1,9 @@
 // What an event does to the unfinished run that has its key.
 import { accepted, type Notice, refuse, type Result } from "./commands.js";
 import type { Decision } from "./decision.js";
-import { MAIN } from "./lookup.js";
+import { known, MAIN } from "./lookup.js";
+import { closeRequest } from "./requests/requests.js";
+import type { Request, RunState } from "./state.js";
 
 /** An alert may repeat for days, and must not fill an agent's context. */
 const MOST_TOLD = 20;
@@ -29,5 +31,15 @@ export function takeEvent(
   const working = [...state.sessions.values()].filter(({ assignment }) => assignment).map(({ id }) => id);
   for (const session of working.length ? working : [MAIN])
     decision.emit({ type: "session_told", session, input });
+  for (const request of [...state.openRequests].filter((open) => isIdleWait(state, open)))
+    closeRequest(decision, request, { kind: "resumed" });
   return accepted;
+}
+
+/** A sleep, or the wait after a plain reply. An agent that asked or was stopped hears the event with the next message. */
+function isIdleWait({ sessions }: RunState, request: Request): boolean {
+  const { holder } = request;
+  const phase = "session" in holder ? known(sessions, holder.session).assignment?.phase : undefined;
+  const isIdle = request.kind === "timer" || (request.kind === "question" && request.text === undefined);
+  return isIdle && phase !== undefined && phase !== "stopped";
 }

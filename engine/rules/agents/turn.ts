@@ -14,7 +14,7 @@ import { requestApproval } from "./plan.js";
 import { listTasks, readHistory } from "./recall.js";
 import { proposeWorkflow } from "./start-workflow.js";
 import { type InUse, respond, type Using } from "./uses.js";
-import { ask, settleWait, sleep, stall, waitForMessage } from "./waits.js";
+import { ask, hasNews, settleWait, sleep, stall, waitForMessage } from "./waits.js";
 
 /** A handler answers the use, sets it waiting, or returns the error that the model is told. */
 type Handler<Name extends Builtin> = (using: Using<Name>) => string | void;
@@ -108,7 +108,7 @@ function useTool(using: InUse): void {
 
 function followPlainReply(decision: Decision, session: Session, { parts, uses, isCutOff }: Turn): void {
   const { assignment } = session;
-  if (!assignment || assignment.phase === "stopped" || session.inbox.some((input) => input.from)) return;
+  if (!assignment || assignment.phase === "stopped" || hasNews(session)) return;
   const text = textIn(parts);
   if (session.kind === "delegate" && text.trim())
     return returnToParent(decision, session, isCutOff ? `${text}\n\n[Cut off at the output limit.]` : text);

@@ -33,6 +33,9 @@ function waitBetweenTurns(decision: Decision, { id: session, assignment }: Sessi
 const canFinish = (state: RunState, session: Session): true | undefined =>
   (agentTaskOf(state, session.assignment)?.interactive && session.kind !== "delegate") || undefined;
 
+/** Whether a person's message or an event has come since its last step began. */
+export const hasNews = ({ inbox }: Session): boolean => inbox.some(({ from, quoted }) => from ?? quoted);
+
 export function waitForMessage(decision: Decision, session: Session): void {
   waitBetweenTurns(decision, session, { kind: "question", canFinish: canFinish(decision.state, session) });
 }
@@ -80,8 +83,7 @@ export function sleep(using: Using<"sleep">): string | void {
   const { decision, session, input } = using;
   const { now, facts } = decision;
   if ((input.for === undefined) === (input.until === undefined)) return "Give either for or until.";
-  if (session.inbox.some(({ from }) => from))
-    return respond(using, "Not slept: a message has come. It follows.");
+  if (hasNews(session)) return respond(using, "Not slept: a message has come. It follows.");
   try {
     const deadline =
       input.for === undefined
@@ -104,7 +106,7 @@ export function settleWait(using: InUse, request: Request): void {
     return settlePlan(using, approvalOf(using.decision.state, request.id), outcome);
   const time = `It is now ${new Date(using.decision.now).toISOString()}.`;
   const name = outcome.by?.name;
-  if (using.use.name === "sleep")
-    respond(using, name ? `${name} woke you early. ${time} Their message follows.` : time);
-  else respond(using, `${name} replied. Their message follows.`);
+  if (using.use.name !== "sleep") respond(using, `${name} replied. Their message follows.`);
+  else if (name) respond(using, `${name} woke you early. ${time} Their message follows.`);
+  else respond(using, outcome.kind === "resumed" ? `An event woke you early. ${time} It follows.` : time);
 }
