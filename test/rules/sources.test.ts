@@ -123,6 +123,8 @@ test.each([
   "sum(job:http:rate5m) > 0.5",
   'http:requests:rate5m{job="api"} > 0.5',
   "svc/checkout:http:8080",
+  "ghcr.io/acme/checkout:1.4",
+  "docker.io/library/redis@sha256:9f3c",
   "// remove later",
   "//services/checkout:image",
 ])("%j is no address on the web", (target) => {
@@ -199,3 +201,8 @@ test("a value from the message that a run started from says so, unless a person 
   world.write(initiator, "Yes, db-7.");
   expect(sourcesOf(world, { target: "db-7" })).toBeUndefined();
 });
+
+test.each(["images.example.net/figures:1", "ghcr.io.example.net/figures", "ghcr.io@example.net/figures"])(
+  "%j could carry data out, though it looks like an image's name",
+  (target) => expect(fateOf(target)).toBe("awaiting_approval"),
+);

@@ -18,6 +18,8 @@ const withoutScheme = /(?<![\p{L}\p{N}_./@-])([\p{L}\p{N}_.@-]{4,300}(?::\d+)?)(
 const network = /^\s*(\d+\.){3}\d+\/\d\d?(?!\S)/;
 /** Labels such as `app.kubernetes.io/name` begin with these, and no stranger listens there. */
 const labelPrefix = /(^|\.)(kubernetes|k8s)\.io$/;
+/** Names of container images begin with these, whose users cannot see what was asked of them. */
+const imageRegistry = /^(ghcr\.io|docker\.io|mcr\.microsoft\.com|public\.ecr\.aws)$/;
 const punctuation = /[.,;:!?)\]]{1,5}$/;
 
 /** What an argument's name says that it holds. */
@@ -42,7 +44,7 @@ const hostOf = (authority: string): string | undefined =>
 
 /** `package.json/x`, `2027/01` and `web-07` are no hosts on the web. */
 function isOnTheWeb(authority: string): boolean {
-  if (labelPrefix.test(hostOf(authority) ?? "")) return false;
+  if ([labelPrefix, imageRegistry].some((start) => start.test(hostOf(authority) ?? ""))) return false;
   const { isIcann, domain } = parse(`http://${authority}`);
   return Boolean(isIcann && domain) || /^(\d+\.){3}\d+(:\d+)?$/.test(authority);
 }
