@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection, Model } from "mongoose";
 import { KeyedQueue } from "../../engine/async/keyed-queue.js";
-import { isOver } from "../../engine/rules/agents/chat.js";
+import { awaitsAnswer, isOver } from "../../engine/rules/agents/chat.js";
 import { mustJoin } from "../../engine/rules/requests/rights.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { modelOf } from "../../engine/store/database.js";
@@ -135,7 +135,7 @@ export class MessageIntake {
     const said = await saidIn(message);
     const isLive = chat !== undefined && !isOver(chat);
     // One word may well be the answer to the agent's question, even if a workflow has that name.
-    const mayBeAnswer = isLive && !said.text.includes("=");
+    const mayBeAnswer = isLive && awaitsAnswer(chat) && !said.text.includes("=");
     if (!mayBeAnswer && (await namesWorkflow(message))) return startFromMessage(message, said);
     if (isLive || !message.isLate || chat?.threadHeard.has(message.ts))
       return converse(message, said, finished);

@@ -262,6 +262,17 @@ test("a mention that names a workflow gives it the thread, and a reply after its
   await until(() => expect(prompt(1)).toMatch(/Saw the disk.*and the other host/));
 });
 
+test("a workflow's bare name starts it in a live chat, unless it may answer the agent's question", async () => {
+  answers("Which job fails?", "It works again.");
+  const root = await initiator.mention("a job fails", { channel });
+  await initiator.waitForMessage("Which job fails?", { in: root });
+  await initiator.mention("deploy", { thread: root });
+  await initiator.waitForMessage("It works again.", { in: root });
+  await initiator.mention("deploy", { thread: root });
+  await initiator.waitForMessage("deploy has inputs to fill in", { privately: true });
+  expect(product.model.requests).toHaveLength(2);
+});
+
 test("an ending that is not expected says why, and the next mention starts a linked run", async () => {
   answers("Before.", "After.");
   const root = await initiator.mention("first", { channel });

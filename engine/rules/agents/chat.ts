@@ -2,7 +2,7 @@
 import { mayTalk } from "../access.js";
 import { accepted, type Action, refuse, type Result } from "../commands.js";
 import type { Decision } from "../decision.js";
-import { MAIN } from "../lookup.js";
+import { known, MAIN, textIn } from "../lookup.js";
 import { type Actor, personOf } from "../people.js";
 import type { Input, RunState } from "../state.js";
 import { takeMessage } from "./messages.js";
@@ -12,6 +12,13 @@ export const isOver = (state: RunState): boolean =>
   state.outcome !== undefined ||
   state.interruption !== undefined ||
   state.active.size + state.ready.size === 0;
+
+/** Whether the agent's last words were a question, by `ask` or in a plain reply. */
+export function awaitsAnswer({ openRequests, sessions }: RunState): boolean {
+  const last = known(sessions, MAIN).history.at(-1);
+  const hasAsked = last?.role === "assistant" && textIn(last.parts).includes("?");
+  return [...openRequests].some((request) => request.kind === "question" && (request.text ?? hasAsked));
+}
 
 export const NO_WORDS = "(No words came with this.)";
 
