@@ -143,18 +143,24 @@ export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outp
 /** The id of the first of the linked runs, which may be this one. */
 export const firstRunOf = ({ id, link }: RunState): string => link?.conversation ?? id;
 
-/** The start of the run's inputs, which tells runs of one workflow apart. */
-export function briefOf({ workflow, inputs }: RunState): string {
+/** The start of the run's inputs, which tells runs of one workflow apart. `names` are people's, by id. */
+export function briefOf({ workflow, inputs }: RunState, names?: ReadonlyMap<unknown, string>): string {
   return Object.keys(workflow.inputs)
     .slice(0, 4)
     .flatMap((name) => {
       const value = inputs[name];
       return value === undefined || value === null || Array.isArray(value) || isObject(value)
         ? []
-        : `${name}: ${String(value).slice(0, 100)}`;
+        : `${name}: ${(names?.get(value) ?? String(value)).slice(0, 100)}`;
     })
     .join(", ");
 }
+
+/** The calls that the run still asks about, which it does past its end too. */
+export const callsInDoubt = ({ openRequests, calls }: RunState): Call[] =>
+  [...openRequests].flatMap((request) =>
+    request.kind === "recovery" && !request.isHeld ? known(calls, request.call) : [],
+  );
 
 export const hasMocks = ({ test }: RunState): boolean => Object.keys(test?.mocks ?? {}).length > 0;
 

@@ -15,6 +15,7 @@ import { attach, withUploads } from "./files.js";
 import { MAIN } from "./lookup.js";
 import { lookUpIn, withIds } from "./lookups.js";
 import { type Actor, personOf } from "./people.js";
+import { peopleAmong } from "./prose.js";
 import { isAuthorsFault, renderDuration, startScope } from "./scope.js";
 import type { Origin, RunState } from "./state.js";
 import { taskRuleOf } from "./tasks/kinds/index.js";
@@ -113,7 +114,7 @@ function originOf(
     const deadline = renderDuration(workflow.limits.deadline, scope);
     return {
       ...known,
-      workflow: withTitles(workflow, scope),
+      workflow: withTitles(workflow, scope, peopleAmong(workflow.inputs, known.inputs)),
       lock: workflow.lock === undefined || test ? undefined : renderText(workflow.lock, scope),
       timeout: renderDuration(workflow.limits.timeout, scope) ?? DEFAULT_TIMEOUT,
       deadline: deadline === undefined ? undefined : facts.now + deadline,
@@ -133,8 +134,8 @@ function objectionToPlace({ name, environments, audience }: Workflow, order: Sta
 }
 
 /** The run card lists every title from the start, so they are worked out then, into the run's own copy. */
-function withTitles(workflow: Workflow, scope: Scope): Workflow {
+function withTitles(workflow: Workflow, scope: Scope, people: Set<unknown>): Workflow {
   const titled = <Kind extends Task>(task: Kind): Kind =>
-    isTemplate(task.title) ? { ...task, title: renderTitle(task, scope) } : task;
+    isTemplate(task.title) ? { ...task, title: renderTitle(task, scope, people) } : task;
   return { ...workflow, tasks: workflow.tasks.map(titled), finally: workflow.finally.map(titled) };
 }

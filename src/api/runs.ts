@@ -9,8 +9,10 @@ import {
   taskDetailOf,
   taskSchema,
 } from "../../engine/queries/shapes.js";
+import { mayManage } from "../../engine/rules/access.js";
+import { callsInDoubt } from "../../engine/rules/lookup.js";
 import { sources, taskStatuses } from "../../engine/rules/state.js";
-import { accept } from "./problem.js";
+import { accept, Problem } from "./problem.js";
 import {
   type Api,
   type ApiParts,
@@ -39,6 +41,13 @@ const partsQuery = z.strictObject({
   status: z.enum(taskStatuses).optional(),
   cursor: z.string().regex(/^\d+$/).optional().describe("The `next` of the previous page."),
   limit: z.coerce.number().int().min(1).max(200).default(50),
+});
+
+const deleteQuery = z.object({
+  force: z
+    .enum(["true", "false"])
+    .optional()
+    .describe("With true, also if the outcome of a write is still unknown."),
 });
 
 export function runRoutes(api: Api, parts: ApiParts): void {
@@ -119,9 +128,19 @@ export function runRoutes(api: Api, parts: ApiParts): void {
 
   api.delete(
     "/runs/:id",
-    operation("deleteRun", "Delete a finished run", { params, response: { 204: z.undefined() } }),
-    async ({ actor, params: { id } }, reply) => {
-      await readableRun(engine, actor, id);
+    operation("deleteRun", "Delete a finished run", {
+      params,
+      querystring: deleteQuery,
+      response: { 204: z.undefined() },
+    }),
+    async ({ actor, params: { id }, query }, reply) => {
+      const state = await readableRun(engine, actor, id);
+      const [call] = state.finishedAt !== undefined && mayManage(state, actor) ? callsInDoubt(state) : [];
+      if (call && query.force !== "true")
+        throw new Problem(
+          409,
+          `Nobody knows yet whether ${call.tool} happened. Answer that in Slack, or add ?force=true to delete the question too.`,
+        );
       accept(await engine.act(id, actor, { type: "delete" }));
       return reply.code(204).send();
     },

@@ -24,6 +24,12 @@ beforeAll(async () => {
           use: { needs: ["make"], ...write("lookup", "${{ tasks.make.output.id }}") },
         },
       },
+      grant: {
+        inputs: { who: { type: "string", format: "user" } },
+        tasks: {
+          why: { title: "Access for ${{ inputs.who }}", form: { fields: { why: { type: "string" } } } },
+        },
+      },
       greet: { tasks: { hello: { say: "Hello" } } },
     },
   });
@@ -122,6 +128,23 @@ test("the record names who sent again and who vouched, and It happened asks for 
   expect(transcriptOf(await stateOf(product, run))).toContain(
     "Send again was chosen by Admin (U0ADMIN).\nNo answer came. Initiator (U0INITIATOR) vouched",
   );
+});
+
+test("the API deletes a run with a write in doubt only by force", async () => {
+  const run = await startApart(product, "silent");
+  await product.reaches(run, "needs_recovery");
+  await product.api(people.admin, "POST", `/runs/${run}/cancel`);
+  await product.reaches(run, "canceled");
+  const { status, body } = await product.api(people.admin, "DELETE", `/runs/${run}`);
+  expect([status, body.detail]).toEqual([409, expect.stringContaining("whether ops.crash happened")]);
+  expect((await product.api(people.admin, "DELETE", `/runs/${run}?force=true`)).status).toBe(204);
+});
+
+test("a person goes by name in a task's title, and in the inputs on a request's copy", async () => {
+  const start = { workflow: "grant", channel: CHANNEL, inputs: { who: people.admin } };
+  await product.api(people.initiator, "POST", "/runs", start);
+  const copy = await as("initiator").waitForMessage("Access for Admin", { privately: true });
+  expect(textOf(copy)).toContain("who: Admin");
 });
 
 test("in a test run with mocks, every card of a call without one says that it is real", async () => {

@@ -67,7 +67,7 @@ test("a person goes by name in what people read, but not in code, an address or 
 test("the card of a run that began with a mention shows it, even below a long thread", () => {
   const context = `${"Earlier talk. ".repeat(100)}\n\ndeploy is broken`;
   const world = new World({ tasks: { review: review() } }, { origin: { source: "message", context } });
-  expect(runCardOf(world)).toMatch(/From the message: “….*deploy is broken”/);
+  expect(runCardOf(world)).toMatch(/From the thread: “….*deploy is broken”/);
 });
 
 test("Details opens on the whole cause of a failure, however long the outputs before it", () => {

@@ -1,9 +1,9 @@
 import type { Button, ConfirmationDialog, KnownBlock, ModalView } from "@slack/types";
 import { mayManage } from "../../engine/rules/access.js";
 import { mayOpenThread } from "../../engine/rules/requests/rights.js";
-import { known } from "../../engine/rules/lookup.js";
+import { callsInDoubt } from "../../engine/rules/lookup.js";
 import { type Actor, isAdmin } from "../../engine/rules/people.js";
-import type { Call, RunState } from "../../engine/rules/state.js";
+import type { RunState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { cancelButton, runButton } from "../actions.js";
@@ -67,12 +67,6 @@ interface DetailsFacts {
 }
 
 const mostFollowUps = 10;
-
-/** The calls that the run still asks about, which it does past its end too. */
-const callsInDoubt = ({ openRequests, calls }: RunState): Call[] =>
-  [...openRequests].flatMap((request) =>
-    request.kind === "recovery" && !request.isHeld ? known(calls, request.call) : [],
-  );
 
 function confirmDeletion(state: RunState): ConfirmationDialog {
   const tools = callsInDoubt(state).map(({ tool }) => truncate(tool, 50));

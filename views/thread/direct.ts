@@ -18,8 +18,13 @@ import { requestCard, requestHeadline, verdictLine } from "./request.js";
 import { causes, listTallies, outputBlocks } from "./result.js";
 
 /** Which run it is. */
-function origin(state: RunState, thread: string | undefined, request?: Request): KnownBlock {
-  const inputs = (!request || viewOf(request).direct.showsInputs) && briefOf(state);
+function origin(
+  state: RunState,
+  thread: string | undefined,
+  names?: Links["names"],
+  request?: Request,
+): KnownBlock {
+  const inputs = (!request || viewOf(request).direct.showsInputs) && briefOf(state, names);
   return context(
     runTitle(state),
     inputs && code(inputs, 80),
@@ -65,7 +70,7 @@ export function requestNotices(
       place: { kind: "direct", user, request: request.id },
       priority: isDue ? "notice" : "closing",
       text: notification(`${state.workflow.name}: ${text}`),
-      blocks: [...blocks, origin(state, isOutside ? undefined : thread, request)],
+      blocks: [...blocks, origin(state, isOutside ? undefined : thread, links.names, request)],
       isObsolete: !isDue,
       isFinal,
     }));
@@ -127,7 +132,7 @@ export function endNotices(state: RunState, admins: string[], links: Links): Mes
     section(`*${badge(outcome)}: ${inline(state.workflow.name, 100)}*${warning}`),
     ...lastWords(state),
     ...causes(state),
-    origin(state, links.thread(MAIN)),
+    origin(state, links.thread(MAIN), links.names),
   ];
   return union(state.chat ? [] : [state.initiator.id], admins).map((user) => ({
     key: `direct/end/${user}`,

@@ -80,7 +80,8 @@ function startingMessage({ link: linked, source, context: said }: RunState): Kno
   // A mention comes last, after the thread above it.
   const isEndOnly = way === "message" && said.length > MAX_CONTEXT;
   const words = isEndOnly ? `…${said.slice(-MAX_CONTEXT).replace(/^\S*\s/, "")}` : said;
-  return [context(`From the message: “${inline(words, way === "message" ? 2500 : MAX_CONTEXT)}”`)];
+  const label = way === "message" ? "From the thread" : "From the message";
+  return [context(`${label}: “${inline(words, way === "message" ? 2500 : MAX_CONTEXT)}”`)];
 }
 
 /** The tasks that poll, if the run does nothing else. Its status changes with each try, and the card must not. */

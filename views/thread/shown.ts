@@ -78,10 +78,9 @@ function aboutOf(shown: Shown): string | undefined {
 function blocksOf(shown: Shown, start: Start | undefined, where: string): KnownBlock[] {
   const title = shown.title?.trim() && `*${inline(visible(shown.title), 150).replaceAll("*", "∗")}*`;
   const caption = spaced(title, aboutOf(shown), start?.leftOut && `Shown here: ${start.leftOut}. ${where}`);
-  // A link without a label shows its address.
   const link: KnownBlock | false = shown.kind === "link" && {
     type: "rich_text",
-    elements: [{ type: "rich_text_section", elements: [{ type: "link", url: shown.url }] }],
+    elements: [{ type: "rich_text_section", elements: [{ type: "link", url: shown.url, text: shown.url }] }],
   };
   return [caption && context(caption), start?.text && preformatted(start.text), link].filter(
     (block) => typeof block === "object",

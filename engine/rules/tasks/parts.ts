@@ -1,9 +1,10 @@
 // What `each` and `workflow` share: a task that owns groups of other tasks, which are its parts.
-import { isTemplate, renderText, type Scope } from "../../workflow/expression.js";
+import { isTemplate, type Scope } from "../../workflow/expression.js";
 import type { Task } from "../../workflow/types.js";
 import type { Decision } from "../decision.js";
 import type { GroupPlan } from "../evolve/groups.js";
 import { hasFailed, isFinal } from "../lookup.js";
+import { peopleAmong, renderNaming } from "../prose.js";
 import { scopeOf, unlessFaulty } from "../scope.js";
 import type { Ending, PartOpening, TaskGroup, TaskState } from "../state.js";
 import { cutShort, endInterrupted } from "./cutting-short.js";
@@ -15,8 +16,8 @@ const NAMED_FAILURES = 3;
 /** Whole characters, as a provider refuses half of one. */
 const TITLE = /^.{1,200}/u;
 
-export function renderTitle({ id, title }: Task, scope: Scope): string {
-  return TITLE.exec(renderText(title, scope).replace(/\s+/g, " ").trim())?.[0] ?? id;
+export function renderTitle({ id, title }: Task, scope: Scope, people: Set<unknown>): string {
+  return TITLE.exec(renderNaming(title, scope, people).replace(/\s+/g, " ").trim())?.[0] ?? id;
 }
 
 /** Those that hold expressions. A title is not worth a failure, so one that cannot be worked out is the task's name. */
@@ -27,8 +28,9 @@ export function titlesIn(
   const templated = definitions.filter(({ title }) => isTemplate(title));
   if (!templated.length) return undefined;
   const scope = scopeOf(decision.state, { group: { ...place, tasks: new Map(), unfinished: 0 } });
+  const people = peopleAmong(place.workflow.inputs, place.inputs);
   return Object.fromEntries(
-    templated.map((task) => [task.id, unlessFaulty(() => renderTitle(task, scope)) ?? task.id]),
+    templated.map((task) => [task.id, unlessFaulty(() => renderTitle(task, scope, people)) ?? task.id]),
   );
 }
 
