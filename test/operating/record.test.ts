@@ -142,9 +142,9 @@ test("the API deletes a run with a write in doubt only by force", async () => {
 
 test("a person goes by name in a task's title, and in the inputs on a request's copy", async () => {
   const start = { workflow: "grant", channel: CHANNEL, inputs: { who: people.admin } };
-  await product.api(people.initiator, "POST", "/runs", start);
-  const copy = await as("initiator").waitForMessage("Access for Admin", { privately: true });
-  expect(textOf(copy)).toContain("who: Admin");
+  const { body } = await product.api(people.initiator, "POST", "/runs", start);
+  expect(body.tasks[0].title).toBe("Access for Admin");
+  await as("initiator").waitForMessage("`who: Admin`", { privately: true });
 });
 
 test("in a test run with mocks, every card of a call without one says that it is real", async () => {
