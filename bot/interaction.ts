@@ -62,7 +62,8 @@ export interface ReadableRun {
 export async function readableRun(interaction: Interaction, run = ""): Promise<ReadableRun | Refusal> {
   const actor = await actorOf(interaction);
   const state = await readRun(interaction.services.engine, actor, run);
-  return state ? { state, actor } : noSuchRun;
+  if (state) return { state, actor };
+  return (await interaction.services.engine.queries.setAside(actor, run))?.refusal ?? noSuchRun;
 }
 
 /** What was typed into `formBlocks(schema)`, checked against `bounds`. */

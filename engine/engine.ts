@@ -5,7 +5,9 @@ import type { Logger } from "pino";
 import type { Config } from "./config.js";
 import type { Directory, Library } from "./ports.js";
 import { Queries } from "./queries/index.js";
+import { noSuchRun } from "./rules/access.js";
 import {
+  accepted,
   type Action,
   type Attachment,
   type Notice,
@@ -14,7 +16,7 @@ import {
   type Result,
 } from "./rules/commands.js";
 import type { Commit } from "./rules/events.js";
-import type { Actor } from "./rules/people.js";
+import { type Actor, isAdmin } from "./rules/people.js";
 import { newStaffing } from "./rules/requests/staffing.js";
 import type { RunState } from "./rules/state.js";
 import { act, asPeople, unknownPerson } from "./runtime/acting.js";
@@ -29,7 +31,7 @@ import { createRedactor, type Redactor } from "./secrets.js";
 import type { SignIns } from "./sign-in/sign-ins.js";
 import type { Database } from "./store/database.js";
 import { LookupsNeeded } from "./workflow/cel-lookups.js";
-import { isShallow } from "./workflow/json.js";
+import { isShallow, MOST_LEVELS } from "./workflow/json.js";
 import type { People } from "./workflow/types.js";
 
 export type { Started, StartRequest };
@@ -96,8 +98,19 @@ export class Engine {
   async open(): Promise<void> {
     const { runtime } = this;
     if (!runtime.effects) return runtime.projector.recover(Date.now() - 1000);
+    await this.retrySetAside();
     await runtime.sweeper.start();
     runtime.heartbeat.isServing = true;
+  }
+
+  /** Their logs may have been restored. */
+  private async retrySetAside(): Promise<void> {
+    const { log, locks } = this.runtime;
+    for (const run of await log.setAside.all()) {
+      const state = await this.read(run);
+      if (!state) this.logger.error({ run }, `Run ${run} is still set aside: its log cannot be read.`);
+      else await Promise.all([locks.restore(state), log.setAside.retry(run)]);
+    }
   }
 
   /** Hears out the calls in flight, and hands the rest of the work to the other processes. */
@@ -160,11 +173,13 @@ export class Engine {
   /** Resolves after the commit. `id` is the identity of the click, message or request. */
   async act(run: string, user: string | Actor, action: Action, id?: string): Promise<Result> {
     const { writer, lookups } = this.runtime;
+    if (!isShallow(action, MOST_LEVELS))
+      return refuse("invalid", `The answer is nested over ${MOST_LEVELS} levels deep. Flatten it.`);
     const endsReplies = action.type === "stop" || action.type === "cancel";
     const redacted = this.redactor.json(
       endsReplies ? { ...action, unfinished: await unfinishedIn(this.database, run) } : action,
     );
-    return lookups
+    const result = await lookups
       .answering(run, () => act(writer, this.directory, run, user, redacted, id))
       .catch((error: unknown) => {
         if (!(error instanceof LookupsNeeded)) throw error;
@@ -173,6 +188,23 @@ export class Engine {
           "Nothing was done, because Slack has not given a person, a file or a link that this needs. Try again shortly.",
         );
       });
+    const mayBeSetAside = result === noSuchRun || (!result.ok && action.type === "delete");
+    return (mayBeSetAside && (await this.actOnSetAside(run, user, action))) || result;
+  }
+
+  private async actOnSetAside(
+    run: string,
+    user: string | Actor,
+    { type }: Action,
+  ): Promise<Result | undefined> {
+    const { log, projector, locks, heartbeat } = this.runtime;
+    const actor = typeof user === "string" ? await asPeople(() => this.directory.actor(user)) : user;
+    if (!actor || "ok" in actor) return undefined;
+    const found = await this.queries.setAside(actor, run);
+    if (!found || type !== "delete" || !isAdmin(actor)) return found?.refusal;
+    await log.setAside.delete(found.record, actor.id, (id) => projector.erase(id));
+    if (heartbeat.isServing) await locks.sweep();
+    return accepted;
   }
 
   tell(run: string, notice: Notice, id?: string): Promise<Result> {

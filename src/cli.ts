@@ -113,6 +113,10 @@ command("cancel <id>", "Cancel a run", runs).action(
   run(async (options, id: string) => (await import("./commands/runs.js")).runCancel(id, options)),
 );
 
+command("delete <id>", "Delete a run that has ended or is set aside", runs).action(
+  run(async (options, id: string) => (await import("./commands/runs.js")).runDelete(id, options)),
+);
+
 command("export <id>", "Print all that is stored about a run", runs)
   .addOption(json().conflicts("asTest"))
   .option("--as-test", "print it as a workflow test")

@@ -3,7 +3,6 @@ import { maySeeRequests } from "../rules/access.js";
 import type { Actor } from "../rules/people.js";
 import { awaits } from "../rules/requests/rights.js";
 import type { Request, RunState } from "../rules/state.js";
-import { UnreadableLog } from "../store/group-reads.js";
 import type { RequestRecord } from "../store/records.js";
 
 export type RequestKey = Pick<RequestRecord, "run" | "request">;
@@ -21,11 +20,7 @@ export async function inboxItemOf(
   viewer: Actor,
   key: RequestKey,
 ): Promise<InboxItem | undefined> {
-  const state = await engine.read(key.run).catch((error: unknown) => {
-    if (!(error instanceof UnreadableLog)) throw error;
-    engine.logger.error({ run: key.run }, error.message);
-    return undefined;
-  });
+  const state = await engine.read(key.run);
   const request = state?.requests.get(key.request);
   if (!state || !request) return undefined;
   const isWaiting = !request.outcome && awaits(state, request, viewer);

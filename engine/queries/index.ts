@@ -9,6 +9,7 @@ import { healthOfClaims } from "../workers/records.js";
 import { invocationsOf } from "./audit.js";
 import { metricsOf } from "./metrics.js";
 import { conversationOf, listRuns } from "./runs.js";
+import { setAsideRun } from "./set-aside.js";
 import { foldTotals } from "./totals.js";
 import { RunsByUrgency } from "./urgency.js";
 import { workQueueOf } from "./work-queue.js";
@@ -18,6 +19,7 @@ export class Queries {
   readonly conversation;
   readonly workQueue;
   readonly metrics;
+  readonly setAside;
   readonly foldTotals;
   readonly healthOfClaims;
 
@@ -30,6 +32,7 @@ export class Queries {
     this.conversation = conversationOf.bind(null, database);
     this.workQueue = workQueueOf.bind(null, database);
     this.metrics = metricsOf.bind(null, database);
+    this.setAside = setAsideRun.bind(null, database);
     this.foldTotals = foldTotals.bind(null, database);
     this.healthOfClaims = healthOfClaims.bind(null, database, config);
   }

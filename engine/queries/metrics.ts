@@ -19,6 +19,8 @@ export interface Metrics {
   slackBacklog: number;
   /** How long the most overdue timer has been due. */
   timerLateness: number;
+  /** Runs whose logs cannot be read. */
+  setAside: { _id: string; workflow?: string }[];
   processes: ProcessRecord[];
   pause: SettingsRecord["pause"];
 }
@@ -28,7 +30,7 @@ const DAY = 24 * 3_600_000;
 export async function metricsOf(database: Database, now: number): Promise<Metrics> {
   const approvals = { kind: "approval", isTest: false } as const;
   const { runs, requests } = database;
-  const [workflows, pending, overADay, oldest, slackBacklog, overdue, processes, settings] =
+  const [workflows, pending, overADay, oldest, slackBacklog, overdue, setAside, processes, settings] =
     await Promise.all([
       workflowMetrics(database),
       requests.countDocuments(approvals),
@@ -39,6 +41,7 @@ export async function metricsOf(database: Database, now: number): Promise<Metric
         .findOne({ wakeAt: { $lt: now } })
         .sort({ wakeAt: 1 })
         .lean(),
+      runs.find({ unreadable: { $exists: true } }, { workflow: 1 }).lean(),
       database.processes.find().sort({ _id: 1 }).lean<ProcessRecord[]>(),
       database.settings.findById("settings").lean(),
     ]);
@@ -47,6 +50,7 @@ export async function metricsOf(database: Database, now: number): Promise<Metric
     approvals: { pending, overADay, oldestAge: Math.max(0, now - (oldest?.openedAt ?? now)) },
     slackBacklog,
     timerLateness: now - (overdue?.wakeAt ?? now),
+    setAside,
     processes,
     pause: settings?.pause,
   };

@@ -6,11 +6,12 @@ import type { Logger } from "pino";
 import { Background } from "../async/background.js";
 import { systemClock } from "../async/clock.js";
 import type { Commit } from "../rules/events.js";
-import { aheadOf, FRONT, seenBy } from "../rules/locks/ahead.js";
+import { aheadOf, type Claimant, FRONT, seenBy } from "../rules/locks/ahead.js";
 import { holdsLock, isQueued, wantedLocks } from "../rules/locks/holding.js";
 import type { RunState } from "../rules/state.js";
 import { keepsLock } from "../rules/status.js";
 import { runOfCommit } from "../store/commit-ids.js";
+import { UnreadableLog } from "../store/group-reads.js";
 import type { LockMarks } from "../store/lock-marks.js";
 import type { Heartbeat } from "./heartbeat.js";
 import type { Reader } from "./reader.js";
@@ -32,7 +33,7 @@ export class Locks {
   constructor(private readonly parts: LocksParts) {}
 
   /** The run that holds a lock, and then the front of its queue. Marks that the logs have outdated are cleared. */
-  async claimants(lock: string): Promise<RunState[]> {
+  async claimants(lock: string): Promise<Claimant[]> {
     // The queue first, or a run that moves from it to the lock meanwhile would be seen in neither.
     const queued = await this.front(lock);
     const holder = await this.holder(lock);
@@ -47,6 +48,11 @@ export class Locks {
     const released = commit.events.flatMap((event) => (event.type === "lock_released" ? event.lock : []));
     const left = keepsLock(state) ? [] : [state.lock ?? [], ...state.innerLocks.keys()].flat();
     for (const lock of uniq([...released, ...left])) this.moveQueue(lock);
+  }
+
+  /** For a run that was set aside, and so lost its place in the queue. */
+  async restore(state: RunState): Promise<void> {
+    if (state.lock !== undefined && isQueued(state)) await this.parts.marks.requeue(state.id, state.lock);
   }
 
   async sweep(): Promise<void> {
@@ -66,7 +72,7 @@ export class Locks {
     this.inBackground(`queue ${lock}`, async () => {
       const claimants = await this.claimants(lock);
       const moves = claimants.map(async (state, index) => {
-        if (!isQueued(state)) return;
+        if ("isSetAside" in state || !isQueued(state)) return;
         if (index === 0) return writer.submit(state.id, { type: "lock_offered", lock });
         const ahead = aheadOf(state, claimants.slice(0, index));
         if (!isDeepStrictEqual(ahead, state.ahead))
@@ -92,10 +98,11 @@ export class Locks {
     }
   }
 
-  private async holder(lock: string): Promise<RunState | undefined> {
+  private async holder(lock: string): Promise<Claimant | undefined> {
     const { marks, reader } = this.parts;
     for (let commit; (commit = await marks.bearerOf({ lock }));) {
-      const state = await reader.read(runOfCommit(commit));
+      const state = await reader.find(runOfCommit(commit));
+      if (state instanceof UnreadableLog) return { id: state.run, isSetAside: true };
       if (state && holdsLock(state, lock)) return state;
       await marks.unlock(commit);
     }

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Commit } from "../rules/events.js";
-import { fold } from "../rules/evolve.js";
 import type { RunState } from "../rules/state.js";
+import { foldStored, UnreadableLog } from "../store/group-reads.js";
 import type { Log } from "../store/log.js";
 import { parseJson, stringifyJson } from "../workflow/json-text.js";
 
@@ -22,7 +22,7 @@ export function caughtUp(
 ): RunState | undefined {
   let state = before;
   for (const commit of commits ?? [])
-    if (commit.position === (state?.position ?? 0) + 1) state = fold(run, state, commit);
+    if (commit.position === (state?.position ?? 0) + 1) state = foldStored(run, state, commit);
   return commits && !state?.isDeleted ? state : undefined;
 }
 
@@ -32,8 +32,22 @@ export class Reader {
 
   constructor(private readonly log: Log) {}
 
-  /** The log is not read if the state at hand has reached the position that is `enough`. */
-  async read(run: string, enough = Infinity): Promise<RunState | undefined> {
+  /** The log is not read if the state at hand has reached the position that is `enough`. A run that is set aside reads as none. */
+  async read(run: string, enough?: number): Promise<RunState | undefined> {
+    const found = await this.find(run, enough);
+    return found instanceof UnreadableLog ? undefined : found;
+  }
+
+  find(run: string, enough = Infinity): Promise<RunState | UnreadableLog | undefined> {
+    return this.catchUp(run, enough).catch(async (error: unknown) => {
+      if (!(error instanceof UnreadableLog)) throw error;
+      this.states.delete(run);
+      await this.log.setAside.add(error);
+      return error;
+    });
+  }
+
+  private async catchUp(run: string, enough: number): Promise<RunState | undefined> {
     const cached = this.states.get(run);
     if (cached && cached.position >= enough) return cached;
     const commits = await this.log.read(run, cached?.position);

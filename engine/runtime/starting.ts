@@ -7,7 +7,7 @@ import type { Directory, Library } from "../ports.js";
 import { mayRead } from "../rules/access.js";
 import { mayOpenThread } from "../rules/requests/rights.js";
 import { type Refusal, refuse, type StartOrder } from "../rules/commands.js";
-import { aheadOf } from "../rules/locks/ahead.js";
+import { aheadOf, type Claimant } from "../rules/locks/ahead.js";
 import type { Actor } from "../rules/people.js";
 import { begin, objectionToStart } from "../rules/start.js";
 import type { RunState } from "../rules/state.js";
@@ -179,8 +179,15 @@ export class Starter {
   private async refusalFor(
     actor: Actor,
     lock: string,
-    [first, next]: [RunState, ...RunState[]],
+    [first, next]: [Claimant, ...Claimant[]],
   ): Promise<Refusal> {
+    if ("isSetAside" in first) {
+      const holder = `Run ${first.id} holds the lock ${quoted(lock)}, and is set aside because its log cannot be read.`;
+      return refuse(
+        "conflict",
+        `${holder} Start again once an admin has restored it, or deleted it in Operations.`,
+      );
+    }
     const fix =
       first.finishedAt !== undefined
         ? "It has ended, but one of its writes had no answer. Start again once its initiator or an admin has said, in their Inbox, whether that happened."

@@ -8,6 +8,7 @@ import type { Commit, Event } from "../rules/events.js";
 import type { Facts, Wanted } from "../rules/facts.js";
 import { lockTakenIn } from "../rules/locks/holding.js";
 import type { RunState } from "../rules/state.js";
+import { UnreadableLog } from "../store/group-reads.js";
 import type { Appended, Log } from "../store/log.js";
 import { caughtUp, stateCache } from "./reader.js";
 
@@ -129,7 +130,14 @@ export class Writer extends EventEmitter<WriterEvents> {
   }
 
   private async catchUp(run: string, queue: RunQueue): Promise<void> {
-    queue.state = caughtUp(run, queue.state, await this.log.read(run, queue.state?.position));
+    try {
+      queue.state = caughtUp(run, queue.state, await this.log.read(run, queue.state?.position));
+    } catch (error) {
+      if (!(error instanceof UnreadableLog)) throw error;
+      queue.state = undefined;
+      this.emit("decided", run, undefined);
+      await this.log.setAside.add(error);
+    }
   }
 
   private async decideUntilStored(

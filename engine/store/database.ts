@@ -69,6 +69,7 @@ function modelsOf(connection: Connection): Models {
       [{ hold: 1, heldSince: 1 }, ifPresent("hold")],
       [{ processes: 1 }, ifPresent("processes")],
       [{ isDirty: 1 }, ifPresent("isDirty")],
+      [{ unreadable: 1 }, ifPresent("unreadable")],
       ...listingIndexes,
     ]),
     requests: modelOf(connection, "requests", [

@@ -2,16 +2,35 @@
 import DataLoader from "dataloader";
 import type { mongo } from "mongoose";
 import type { Commit, Event } from "../rules/events.js";
+import { fold } from "../rules/evolve.js";
+import type { RunState } from "../rules/state.js";
 import { jsonIn } from "../workflow/json-text.js";
 import { commitId } from "./commit-ids.js";
 import { ofRun } from "./database.js";
 import type { CommitRecord } from "./records.js";
 
+export const describeUnreadable = (run: string, commit: string): string =>
+  `Run ${run} is set aside, because its log cannot be read. An admin can restore ${commit} in the collection ` +
+  `"commits" from a backup and restart a server, or delete the run with "threadrun runs delete ${run}".`;
+
 export class UnreadableLog extends Error {
-  constructor(run: string, position: number) {
-    super(
-      `The log of run ${run} cannot be read. Restore ${commitId(run, position)} in the collection "commits" from a backup.`,
-    );
+  readonly commit: string;
+
+  constructor(
+    readonly run: string,
+    position: number,
+  ) {
+    super(describeUnreadable(run, commitId(run, position)));
+    this.commit = commitId(run, position);
+  }
+}
+
+/** As `fold`, for a commit that was read back: damage can leave it valid JSON. */
+export function foldStored(run: string, state: RunState | undefined, commit: Commit): RunState {
+  try {
+    return fold(run, state, commit);
+  } catch {
+    throw new UnreadableLog(run, commit.position);
   }
 }
 
@@ -19,7 +38,7 @@ export class UnreadableLog extends Error {
 export type GroupReads = DataLoader<{ run: string; after: number }, Commit[] | undefined>;
 
 export const groupReadsOf = (commits: mongo.Collection<CommitRecord>): GroupReads =>
-  new DataLoader(
+  new DataLoader<{ run: string; after: number }, Commit[] | undefined>(
     async (reads) => {
       const ranges = reads.map(({ run, after }) => ({ _id: { ...ofRun(run), $gt: commitId(run, after) } }));
       const found = await commits.find({ $or: ranges }, { batchSize: 10_000 }).toArray();
@@ -40,7 +59,7 @@ function commitsAfter(
     if (!record) return commits;
     const { at, command, events } = record;
     if (events === "") return undefined;
-    const parsed = jsonIn(events);
+    const parsed = typeof events === "string" && jsonIn(events);
     // Returned and not thrown, so that the runs which share this query do not fail with it.
     if (!Array.isArray(parsed)) return new UnreadableLog(run, position);
     commits.push({ position, at, command, events: parsed as Event[] });

@@ -40,6 +40,11 @@ export class LockMarks {
     return this.commits.distinct("queuedFor", { queuedFor: { $exists: true } }) as Promise<string[]>;
   }
 
+  /** Puts a run back in the place that its start took. */
+  async requeue(run: string, lock: string): Promise<void> {
+    await this.commits.updateOne({ _id: commitId(run, 1) }, { $set: { queuedFor: lock } });
+  }
+
   async dequeue(runs: string[]): Promise<void> {
     const ids = runs.map((run) => commitId(run, 1));
     await this.commits.updateMany({ _id: { $in: ids } }, { $unset: { queuedFor: "" } });

@@ -13,6 +13,7 @@ import { collectionOf, type Database, ofRun } from "./database.js";
 import { type GroupReads, groupReadsOf } from "./group-reads.js";
 import { LockMarks, type Marks } from "./lock-marks.js";
 import type { CommitRecord } from "./records.js";
+import { SetAside } from "./set-aside.js";
 
 /** `taken`: another writer has that position. `locked`: another run has the lock, or that place in its queue. */
 export type Appended = "stored" | "taken" | "locked";
@@ -33,6 +34,7 @@ interface Waiting {
 
 export class Log {
   readonly marks: LockMarks;
+  readonly setAside: SetAside;
   /** For each run, the position of a commit that the mark on an earlier one stands for too. */
   readonly needsNoMark = new Map<string, number>();
   private readonly commits: mongo.Collection<CommitRecord>;
@@ -50,6 +52,7 @@ export class Log {
   ) {
     this.commits = collectionOf(database.commits);
     this.marks = new LockMarks(database);
+    this.setAside = new SetAside(database, logger);
     this.reads = groupReadsOf(this.commits);
   }
 

@@ -6,13 +6,12 @@ import type { Model, mongo } from "mongoose";
 import type { Logger } from "pino";
 import { backoff } from "../async/backoff.js";
 import type { Commit } from "../rules/events.js";
-import { fold } from "../rules/evolve.js";
 import type { RunState } from "../rules/state.js";
 import { type Digest, digestWith } from "./audit-rows.js";
 import { ignoringDuplicates } from "./bulk.js";
 import { commitId, runOfCommit } from "./commit-ids.js";
 import { collectionOf, type Database, ofRun } from "./database.js";
-import { UnreadableLog } from "./group-reads.js";
+import { foldStored, UnreadableLog } from "./group-reads.js";
 import type { Log } from "./log.js";
 import { Changes, type Positioned } from "./projections.js";
 import type { RunRecord } from "./records.js";
@@ -27,8 +26,6 @@ export class Projector {
   /** Each removes its owner's data of a deleted run, and may be called again after a crash. */
   readonly erasers: ((run: string) => Promise<void>)[] = [];
   private changes = new Changes();
-  /** Commits of runs whose logs cannot be read. They keep their marks, and the next start tries them again. */
-  private readonly setAside: string[] = [];
   private readonly digest: Digest;
   private timer: NodeJS.Timeout | undefined;
   private writing: Promise<void> = Promise.resolve();
@@ -92,7 +89,7 @@ export class Projector {
   }
 
   /** The log goes last, so that a blank log proves the rest is gone. */
-  private async erase(run: string): Promise<void> {
+  async erase(run: string): Promise<void> {
     await collectionOf(this.database.drafts).deleteMany({ _id: ofRun(run) });
     await Promise.all(this.erasers.map((erase) => erase(run)));
     await this.log.blank(run);
@@ -103,17 +100,16 @@ export class Projector {
    * process's own and merely slow, so `flushOwn` has its turn first.
    */
   async recover(before: number, flushOwn?: () => Promise<void>): Promise<void> {
-    if (!(await this.log.unprojected(before, 1, this.setAside)).length) return;
+    if (!(await this.log.unprojected(before, 1, [])).length) return;
     await flushOwn?.();
     for (const kept: string[] = []; !this.isClosed;) {
-      const marked = new Set(await this.log.unprojected(before, RECOVERY_BATCH, [...this.setAside, ...kept]));
+      const marked = new Set(await this.log.unprojected(before, RECOVERY_BATCH, kept));
       if (!marked.size) return;
       await Promise.all(
         [...new Set([...marked].map(runOfCommit))].map((run) =>
           this.reproject(run, marked, kept).catch((error: unknown) => {
             if (!(error instanceof UnreadableLog)) throw error;
-            this.logger.error({ run }, error.message);
-            this.setAside.push(...[...marked].filter((id) => runOfCommit(id) === run));
+            return this.log.setAside.add(error);
           }),
         ),
       );
@@ -130,7 +126,7 @@ export class Projector {
     const atWork = new Map<Commit, string[]>();
     let state: RunState | undefined;
     for (const commit of commits) {
-      state = fold(run, state, commit);
+      state = foldStored(run, state, commit);
       if (marked.has(commitId(run, commit.position))) atWork.set(commit, [...state.inFlight.keys()]);
     }
     if (state) {

@@ -65,6 +65,8 @@ export interface RunRecord {
   heldSince?: number;
   /** The processes that have its effects in flight; absent when there are none. */
   processes?: string[];
+  /** The commit for which the run is set aside. One that was never projected has only this, `_id` and `position`. */
+  unreadable?: string;
   /** Slack may not show this position yet. Delivery clears it. */
   isDirty?: true;
 }

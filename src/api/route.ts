@@ -17,7 +17,7 @@ import type { Actor } from "../../engine/rules/people.js";
 import type { RunState } from "../../engine/rules/state.js";
 import type { Signals } from "../../engine/signals/signals.js";
 import type { Workers } from "../../engine/workers/workers.js";
-import { Problem } from "./problem.js";
+import { accept, Problem } from "./problem.js";
 
 export type Api = FastifyInstance<
   RawServerDefault,
@@ -57,6 +57,8 @@ export const runParams = z.object({ id: z.string() });
 
 export async function readableRun(engine: Engine, actor: Actor, id: string): Promise<RunState> {
   const state = await readRun(engine, actor, id);
+  const setAside = !state && (await engine.queries.setAside(actor, id));
+  if (setAside) accept(setAside.refusal);
   if (!state) throw new Problem(404, "There is no such run, or this token's user may not read it.");
   return state;
 }

@@ -128,14 +128,14 @@ export function runRoutes(api: Api, parts: ApiParts): void {
 
   api.delete(
     "/runs/:id",
-    operation("deleteRun", "Delete a finished run", {
+    operation("deleteRun", "Delete a run that is finished or set aside", {
       params,
       querystring: deleteQuery,
       response: { 204: z.undefined() },
     }),
     async ({ actor, params: { id }, query }, reply) => {
-      const state = await readableRun(engine, actor, id);
-      const [call] = state.finishedAt !== undefined && mayManage(state, actor) ? callsInDoubt(state) : [];
+      const state = (await engine.read(id)) && (await readableRun(engine, actor, id));
+      const [call] = state?.finishedAt !== undefined && mayManage(state, actor) ? callsInDoubt(state) : [];
       if (call && query.force !== "true")
         throw new Problem(
           409,

@@ -25,6 +25,9 @@ interface ListOptions extends Options, Partial<Record<Exclude<FilterName, "archi
   cursor?: string;
 }
 
+const unknownRun = (id: string): string =>
+  `There is no run ${quoted(id)}. "threadrun runs list" shows the ids.`;
+
 const versioned = (workflow: string, version: number | null): string =>
   `${workflow} ${version === null ? "(test)" : `v${version}`}`;
 
@@ -48,7 +51,7 @@ export async function runList(options: ListOptions): Promise<number> {
       ...page.runs.map((run) => [
         run._id,
         versioned(run.workflow, run.version),
-        run.hold === "channel" ? `${run.status} (channel)` : run.status,
+        run.unreadable ? "set aside" : run.hold === "channel" ? `${run.status} (channel)` : run.status,
         iso(run.startedAt),
         run.initiator.name,
         run.source,
@@ -110,6 +113,15 @@ export function runCancel(id: string, { dir }: Options): Promise<number> {
   });
 }
 
+export function runDelete(id: string, { dir }: Options): Promise<number> {
+  return withEngine(dir, async ({ engine }) => {
+    const result = await engine.act(id.trim(), operator, { type: "delete" });
+    if (!result.ok) throw new Error(result.code === "not_found" ? unknownRun(id) : result.message);
+    console.log(`Run ${id.trim()} is deleted.`);
+    return 0;
+  });
+}
+
 export function runExport(id: string, { dir, asTest }: Options & { asTest?: boolean }): Promise<number> {
   return withRun(dir, id, async (state, engine) => {
     if (asTest)
@@ -132,7 +144,10 @@ function withRun(
 ): Promise<number> {
   return withEngine(dir, async ({ engine }) => {
     const state = await readRun(engine, operator, id.trim());
-    if (!state) throw new Error(`There is no run ${quoted(id)}. "threadrun runs list" shows the ids.`);
+    if (!state)
+      throw new Error(
+        (await engine.queries.setAside(operator, id.trim()))?.refusal.message ?? unknownRun(id),
+      );
     await work(state, engine);
     return 0;
   });

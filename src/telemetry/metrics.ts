@@ -67,6 +67,7 @@ const overall: [name: string, help: string, read: (metrics: Metrics) => number][
   ],
   ["slack_backlog_runs", "Runs that Slack does not show up to date.", (m) => m.slackBacklog],
   ["timer_lateness_seconds", "How long the most overdue timer has been due.", (m) => m.timerLateness / 1000],
+  ["runs_set_aside", "Runs whose logs cannot be read.", (m) => m.setAside.length],
   ["processes", "Serving processes.", (m) => m.processes.length],
   ["paused", "1 while tool calls that are not reads are held.", (m) => (m.pause ? 1 : 0)],
 ];
@@ -79,6 +80,13 @@ export async function renderMetrics(engine: Engine): Promise<{ contentType: stri
   for (const [name, help, read] of overall) {
     new Gauge({ name: `threadrun_${name}`, help, registers: [registry] }).set(read(metrics));
   }
+  const named = new Gauge({
+    name: "threadrun_run_set_aside",
+    help: "1 for each of the first hundred runs whose logs cannot be read.",
+    labelNames: ["run"],
+    registers: [registry],
+  });
+  for (const { _id } of metrics.setAside.slice(0, 100)) named.labels(_id).set(1);
   for (const series of byWorkflow) register(registry, series, metrics.workflows);
   return { contentType: registry.contentType, body: await registry.metrics() };
 }

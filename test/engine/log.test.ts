@@ -209,11 +209,8 @@ test("a log that cannot be read holds up no other run", async () => {
   await database.commits.updateOne({ _id: { $regex: `^${damaged}/` } }, { events: '[{"type":"run_st' });
 
   const engine = await openEngine(database);
-  const reads = await Promise.allSettled([engine.read(damaged), engine.read(sound)]);
-  expect(reads).toMatchObject([
-    { reason: { message: expect.stringContaining(damaged) } },
-    { value: { id: sound } },
-  ]);
-  await until(async () => expect(await database.runs.distinct("_id")).toEqual([sound]));
+  const reads = await Promise.all([engine.read(damaged), engine.read(sound)]);
+  expect(reads).toMatchObject([undefined, { id: sound }]);
+  await until(async () => expect(await database.runs.distinct("_id", { unreadable: null })).toEqual([sound]));
   expect((await inboxOf(engine, approver, 10)).map(({ state }) => state.id)).toEqual([sound]);
 });

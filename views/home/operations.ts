@@ -1,20 +1,35 @@
 import type { KnownBlock } from "@slack/types";
 import type { Metrics, WorkflowMetrics } from "../../engine/queries/metrics.js";
+import { runButton } from "../actions.js";
 import { dotted, elapsed, inWords, lines, number, type Row, table } from "../layout.js";
-import { code, context, count, date, dollars, header, inline, mention, section, unstyled } from "../text.js";
+import {
+  code,
+  confirmation,
+  context,
+  count,
+  date,
+  dollars,
+  header,
+  inline,
+  mention,
+  section,
+  unstyled,
+} from "../text.js";
 
 type Counts = Partial<Record<string, number>>;
 
 const MOST_WORKFLOWS = 24;
 const MOST_PROCESSES = 19;
+const MOST_SET_ASIDE = 5;
 
 const sum = (counts: Counts): number => Object.values(counts).reduce<number>((all, one = 0) => all + one, 0);
 
-/** At most 20 blocks. */
+/** At most 26 blocks. */
 export function operationsBlocks(metrics: Metrics): KnownBlock[] {
   return [
     header("Operations"),
     pauseBlock(metrics),
+    ...setAsideBlocks(metrics),
     ...healthBlocks(metrics),
     header("Runs by workflow"),
     ...workflowBlocks(metrics),
@@ -30,6 +45,24 @@ function pauseBlock({ pause }: Metrics): KnownBlock {
       "Tool calls that are not reads are held until `threadrun unpause`.",
     ),
   );
+}
+
+function setAsideBlocks({ setAside }: Metrics): KnownBlock[] {
+  if (setAside.length === 0) return [];
+  const confirm = confirmation(
+    "Delete this run?",
+    "Its log, files and messages are removed for good, and its locks are freed.",
+    "Delete",
+  );
+  const advice =
+    "The log of such a run cannot be read, and it keeps any lock. Restore it from a backup and restart a server, or delete it.";
+  return [
+    section(`🚧 *${count(setAside.length, "run")} set aside.* ${advice}`),
+    ...setAside.slice(0, MOST_SET_ASIDE).map(({ _id: run, workflow }) => ({
+      ...section(dotted(code(run), workflow && inline(workflow, 80))),
+      accessory: runButton("delete", { run }, { style: "danger", confirm }),
+    })),
+  ];
 }
 
 function healthBlocks({ approvals, slackBacklog, timerLateness, workflows }: Metrics): KnownBlock[] {

@@ -8,7 +8,11 @@ const NAMED = 3;
 
 type Readers = Pick<RunState, "audience" | "startedIn" | "participants">;
 
-export function seenBy(readers: Readers, other: RunState): OtherRun {
+/** A run that has a lock or queues for it. Of one that is set aside, only the id is known. */
+export type Claimant = RunState | { id: string; isSetAside: true };
+
+export function seenBy(readers: Readers, other: Claimant): OtherRun {
+  if ("isSetAside" in other) return "set_aside";
   const isShared =
     readers.audience === "channel"
       ? other.audience === "channel" && other.startedIn === readers.startedIn
@@ -18,12 +22,13 @@ export function seenBy(readers: Readers, other: RunState): OtherRun {
   return { run: other.id, workflow: other.workflow.name, initiator: { id, name } };
 }
 
-export function aheadOf(readers: Readers, others: RunState[]): Ahead {
+export function aheadOf(readers: Readers, others: Claimant[]): Ahead {
+  const [first] = others;
   if (others.length > FRONT) return { first: [] };
   return {
     count: others.length,
     first: others.slice(0, NAMED).map((other) => seenBy(readers, other)),
-    ...(others[0]?.finishedAt !== undefined && { isInDoubt: true }),
+    ...(first && !("isSetAside" in first) && first.finishedAt !== undefined && { isInDoubt: true }),
   };
 }
 
@@ -33,6 +38,7 @@ const plainly: Naming = ({ workflow, initiator, run }) => `${workflow} by ${init
 
 export function nameOf(other: OtherRun, naming = plainly): string {
   if (typeof other !== "string") return naming(other);
+  if (other === "set_aside") return "a run that is set aside until an admin restores or deletes it";
   return other === "private" ? "a private run" : "a run in another channel";
 }
 

@@ -1,7 +1,8 @@
 import type { Person } from "../people.js";
 
 /** Another run, as far as all who can read this one may know it. */
-export type OtherRun = { run: string; workflow: string; initiator: Person } | "private" | "elsewhere";
+export type OtherRun =
+  { run: string; workflow: string; initiator: Person } | "private" | "elsewhere" | "set_aside";
 
 /** The runs that have a lock, or get it, before a queued one. */
 export interface Ahead {
