@@ -10,7 +10,7 @@ import { packageRoot } from "./package-root.js";
 import { loadTests } from "./project/tests.js";
 
 export async function readReference(): Promise<string> {
-  const pages = ["workflows.md", "runbooks.md"].map((page) =>
+  const pages = ["reference/workflows.md", "reference/triggers.md", "concepts/approvals.md"].map((page) =>
     readFile(join(packageRoot, "docs", page), "utf8"),
   );
   return (await Promise.all(pages)).join("\n");

@@ -1,4 +1,4 @@
-// `npm run chaos`. docs/guarantees.md says what it does and checks.
+// `npm run chaos`. docs/contributing/testing.md says what it does and checks.
 import { randomInt } from "node:crypto";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";

@@ -19,7 +19,7 @@ import { createTools } from "../../engine/tools/tools.js";
 import { openEmbedded } from "../../src/embedded/embedded.js";
 import { parseConfig } from "../../src/project/config.js";
 
-/** docs/sign-in.md says why. */
+/** docs/reference/sign-in.md says why. */
 const UNSUPPORTED = ["auth/cross-app-access-complete-flow"];
 /** A person would give up too. */
 const MOST_SIGN_INS = 3;

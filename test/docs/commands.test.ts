@@ -99,9 +99,13 @@ async function workOnce(args: string[]) {
 async function runThreadrun(args: string[], redirect?: string) {
   if (args[0] === "dev" || args[0] === "serve") return startAndStop(args);
   if (args[0] === "worker") return workOnce(args.slice(1));
-  const run = args[1] === "cancel" ? await product.start("idle") : finishedRun;
-  const dir = args[0] === "init" ? ["--dir", join(writeFolder(), "here")] : [];
-  const { code, output } = await threadrun([...args.map((arg) => (arg === "RUN_ID" ? run : arg)), ...dir]);
+  let run = finishedRun;
+  if (args[1] === "cancel") run = await product.start("idle");
+  if (args[1] === "delete")
+    run = (await product.reaches(await product.start("deploy", { service: "api" }), "completed")).id;
+  const filled =
+    args[0] === "init" ? ["init", writeFolder()] : args.map((arg) => (arg === "RUN_ID" ? run : arg));
+  const { code, output } = await threadrun(filled);
   expect(code, output).toBe(0);
   if (!redirect) return;
   product.write({ [redirect]: output });
@@ -165,7 +169,7 @@ test.each(samplesIn("ts").map(({ title, text }) => [title, text]))("%s", async (
 const mentions = [...new Set(pages.flatMap(inlineCodeIn))];
 
 test("the options that are named by themselves exist", () => {
-  const named = ["cli", "admins", "workers", "authoring", "workflows"]
+  const named = ["reference/cli", "reference/workers", "guides/operating", "recipes/deploy-gate"]
     .flatMap((page) => inlineCodeIn(`docs/${page}.md`))
     .filter((code) => /^--[\w-]+$/.test(code));
 
@@ -193,8 +197,8 @@ test.skipIf(lacks("promtool"))("Prometheus finds no fault with a scrape", async 
 
 test("the metrics that are named are those that a scrape gives", async () => {
   const given = [...(await scrape()).matchAll(/^# TYPE threadrun_(\w+)/gm)].map(([, name]) => name);
-  const page = read("docs/monitoring.md");
-  const listed = [...page.matchAll(/^\| `([a-z0-9_]+)` /gm)].map(([, name]) => name);
+  const page = read("docs/reference/monitoring.md");
+  const listed = [...page.matchAll(/(?<=^\| [^|]*)`([a-z0-9_]+)`/gm)].map(([, name]) => name);
   const inAlerts = [...page.matchAll(/threadrun_(\w+)/g)].map(([, name]) => name);
 
   expect(new Set([...listed, ...inAlerts])).toEqual(new Set(given));

@@ -11,7 +11,7 @@ const testFiles = {
 };
 
 /** Inline code that reads like a command, and is the name of something else. */
-const names = ["design session", "tomorrow 9am", "kill -9", "report (2).csv"];
+const names = ["tomorrow 9am", "kill -9"];
 /** No command starts with a name that an expression has in scope. */
 const expression = /^(args|inputs|tasks|output|vars|event|item)\.\w+/;
 const spanName = /^(invoke_workflow|chat|execute_tool) /;
@@ -23,11 +23,12 @@ export const linesOf = (block: string) =>
     .map((line) => line.replace(/\s+# .*/, "").trim())
     .filter(Boolean);
 
-const subcommands = [...read("docs/cli.md").matchAll(/^\| `([a-z]+)[ `]/gm)].map(([, name]) => name);
+const CLI = "docs/reference/cli.md";
+const subcommands = [...read(CLI).matchAll(/^\| `([a-z]+)[ `]/gm)].map(([, name]) => name);
 
 function commandIn(code: string, page: string): string[] {
   const [first, second] = code.split(" ");
-  if (subcommands.includes(first) && (second || page === "docs/cli.md")) return [`threadrun ${code}`];
+  if (subcommands.includes(first) && (second || page === CLI)) return [`threadrun ${code}`];
   const readsLikeOne = /^([A-Z_]+=\S* )*[a-z./@][\w./-]* (-+\w|[/~]\S|[\w.@"$([])/.test(code);
   const isSomethingElse = names.includes(code) || spanName.test(code) || expression.test(code);
   return (readsLikeOne || testFiles.slack.test(code)) && !isSomethingElse ? linesOf(code) : [];

@@ -21,7 +21,7 @@ function anchorsIn(page: string) {
   return tokensIn(page, "heading").map(({ text }) => slugger.slug(text));
 }
 
-test.each(pages)("the links of %s lead somewhere", (page) => {
+test.each([...pages, "CHANGELOG.md"])("the links of %s lead somewhere", (page) => {
   const broken = linksIn(page).filter(
     ({ file, anchor }) =>
       !existsSync(join(packageRoot, file)) || (anchor && !anchorsIn(file).includes(anchor)),
@@ -32,6 +32,10 @@ test.each(pages)("the links of %s lead somewhere", (page) => {
 test("the README links every page", () => {
   const linked = ["README.md", ...linksIn("README.md").map(({ file }) => file)];
   expect(pages.filter((page) => !linked.includes(page))).toEqual([]);
+});
+
+test("the manual stays under 30,000 words", () => {
+  expect(pages.map(read).join(" ").split(/\s+/).length).toBeLessThan(30_000);
 });
 
 test("every sample is in a language that these tests exercise", () => {
@@ -50,14 +54,17 @@ function keysOf(schema: string) {
   return keys.filter((key) => key !== "$schema");
 }
 
+const reference = (name: string) => `docs/reference/${name}.md`;
+
 test.each([
-  ["docs/configuration.md", keysOf("config")],
-  ["docs/workflows.md", keysOf("workflow")],
-  ["docs/testing.md", keysOf("test")],
-  ["docs/agents.md", Object.keys(builtins)],
-  ["docs/initiators.md", [...liveStatuses, ...endings, ...sources]],
-])("%s has every name that it is the reference for", (page, names) => {
-  const words = inlineCodeIn(page).flatMap((code) => code.split(/\W+/));
+  [["configuration", "models", "servers", "sign-in", "triggers"].map(reference), keysOf("config")],
+  [[reference("workflows")], keysOf("workflow")],
+  [["tests", "workflows"].map(reference), keysOf("test")],
+  [[reference("slack")], sources],
+  [["docs/concepts/agents.md"], Object.keys(builtins)],
+  [["docs/concepts/runs.md"], [...liveStatuses, ...endings]],
+])("%s has every name that it is the reference for", (pages, names) => {
+  const words = pages.flatMap(inlineCodeIn).flatMap((code) => code.split(/\W+/));
   expect(names.filter((name) => !words.includes(name))).toEqual([]);
 });
 

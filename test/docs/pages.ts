@@ -7,8 +7,14 @@ export const read = (path: string) => readFileSync(join(packageRoot, path), "utf
 
 export const namesIn = (folder: string) => readdirSync(join(packageRoot, folder));
 
-const manual = namesIn("docs").filter((name) => name.endsWith(".md"));
+const manual = readdirSync(join(packageRoot, "docs"), { recursive: true, encoding: "utf8" })
+  .filter((name) => name.endsWith(".md"))
+  .sort();
 export const pages = ["README.md", "examples/README.md", ...manual.map((name) => `docs/${name}`)];
+
+/** The samples of a recipe or the tutorial are the files of one project, each named in its first line. */
+export const isProjectFile = ({ page, text }: { page: string; text: string }) =>
+  /^docs\/(recipes\/|tutorial)/.test(page) && /^# (threadrun\.yml|workflows\/|tests\/)/.test(text);
 
 /** Also those within lists and tables. */
 export function tokensIn(page: string, type: string) {
@@ -24,6 +30,7 @@ export const samples = pages.flatMap((page) =>
     // A sample that opens with a file's path is quoted from that file.
     language: /^\/\/ \S+\.ts\n/.test(text) ? "quotation" : (lang as string),
     text: text as string,
+    page,
     title: `${page}: ${text.split("\n")[0]}`,
   })),
 );

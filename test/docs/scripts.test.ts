@@ -12,7 +12,7 @@ import { read } from "./pages.js";
 const commands = commandsFor("scripts").map((line) => line.split(" ").slice(2));
 
 test("no other script is documented than those below", () => {
-  const tested = ["bench", "chaos", "conformance", "fixture", "schemas", "typecheck"];
+  const tested = ["bench", "chaos", "conformance", "fixture", "pictures", "schemas", "typecheck"];
   expect(new Set(commands.map(([script]) => script))).toEqual(new Set(tested));
 });
 
@@ -47,6 +47,12 @@ describe.runIf(isCi).concurrent("npm run", { timeout: 420_000 }, () => {
     expect(JSON.parse(printed.trim().split("\n").at(-1)!)).toMatchObject({ ours: expect.any(Number) });
     expect(readdirSync(profiles)).not.toEqual([]);
     expect(await unknownTo("bench")).toEqual([]);
+  });
+
+  test("pictures has the parts that the docs name", async () => {
+    const parts = commands.flatMap(([name, , part]) => (name === "pictures" ? [`${part}.ts`] : []));
+    expect(readdirSync(join(checkout, "test/pictures"))).toEqual(expect.arrayContaining(parts));
+    expect(parts).not.toEqual([]);
   });
 
   test("schemas writes the schemas that are checked in, and CI checks the types", async () => {

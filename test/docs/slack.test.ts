@@ -4,15 +4,18 @@ import { parse } from "yaml";
 import { textOf } from "../../playground/index.js";
 import { startTestProduct, type TestProduct } from "../support/product.js";
 import { commandsFor } from "./documented.js";
-import { namesIn, read } from "./pages.js";
+import { namesIn, read, samplesIn } from "./pages.js";
 
 let product: TestProduct;
 
 beforeAll(async () => {
   const tasks = { say: { say: "Done." } };
   // With their inputs alone: test/examples runs the rest.
+  const recipes = samplesIn("yaml").filter(({ text }) => text.startsWith("# workflows/"));
   const examples = namesIn("examples/workflows")
-    .map((name) => parse(read(`examples/workflows/${name}`)))
+    .map((name) => read(`examples/workflows/${name}`))
+    .concat(recipes.map(({ text }) => text))
+    .map((text) => parse(text))
     .map(({ name, inputs }) => [name, { inputs, tasks }]);
   const inputs = { service: { type: "string" }, version: { type: "string", optional: true } };
   const assistant = {

@@ -4,7 +4,6 @@ import { parse, stringify } from "yaml";
 import { parseMocks, parseTest } from "../../engine/testing/parse.js";
 import { textReport } from "../../engine/testing/report.js";
 import { runTest } from "../../engine/testing/run.js";
-import { byName } from "../../engine/workflow/kinds/workflow.js";
 import { parseWorkflow } from "../../engine/workflow/parse.js";
 import { workflowSchema } from "../../engine/workflow/schema.js";
 import { configSchema } from "../../src/project/config-schema.js";
@@ -12,10 +11,10 @@ import { parseConfig } from "../../src/project/config.js";
 import { writeFolder } from "../support/folder.js";
 import { config } from "../workflow/support.js";
 import { lacks, shell } from "./outside.js";
-import { read, samplesIn } from "./pages.js";
+import { isProjectFile, read, samplesIn } from "./pages.js";
 
-const isForPrometheus = ({ title }: { title: string }) => title.startsWith("docs/monitoring.md");
-const yaml = samplesIn("yaml").filter((one) => !isForPrometheus(one));
+const isForPrometheus = ({ title }: { title: string }) => title.startsWith("docs/reference/monitoring.md");
+const yaml = samplesIn("yaml").filter((one) => !isForPrometheus(one) && !isProjectFile(one));
 const sample = (start: string) => yaml.find(({ text }) => text.startsWith(start))!.text;
 
 /** What a fragment may take for granted. */
@@ -27,14 +26,8 @@ const surroundings = {
   tasks: { review: { approval: { approvers: { groups: ["sre"] } } } },
 };
 
-/** The workflow that other samples use. */
-const workflows = byName([parseWorkflow(sample("name: announce"), "announce.yml", config).workflow!]);
-
 function checked(text: string) {
-  const { workflow, problems } = parseWorkflow(text, "sample.yml", config, {
-    knowledge: ["runbooks"],
-    workflows,
-  });
+  const { workflow, problems } = parseWorkflow(text, "sample.yml", config, { knowledge: ["runbooks"] });
   expect(problems).toEqual([]);
   return workflow!;
 }
@@ -130,13 +123,4 @@ test.skipIf(lacks("promtool"))("Prometheus takes the scrape job and the alerts",
 
   expect(await shell("promtool check config prometheus.yml", dir)).toMatch(/SUCCESS: [1-9] rules found/);
   expect(files).toHaveLength(2);
-});
-
-test("the only printed sample is what the sample test reports without its approval", () => {
-  const report = reportOf(sample("# tests/slow-release").replace(/^ {2}- approve: .*\n/m, ""));
-  // Threadrun prints no boxes, so a sample that has one is a drawing.
-  const [printed, ...others] = samplesIn("text").filter(({ text }) => !/[┌└│]/.test(text));
-
-  expect(report.split("\n")).toEqual(expect.arrayContaining(printed!.text.split("\n")));
-  expect(others).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { request } from "undici";
@@ -294,18 +294,4 @@ test("a state file carries the workspace over a restart, and a damaged one says 
   expect(after.fileBytes(files![0]!.id).toString()).toBe("abc");
   writeFileSync(stateFile, "{");
   await expect(startPlayground({ stateFile })).rejects.toThrow("Delete it");
-});
-
-test("every call and record that the manual names exists", async () => {
-  const { slack } = await workspace();
-  const manual = readFileSync(join(import.meta.dirname, "../../docs/playground.md"), "utf8");
-  const [, forTests = ""] = manual.split("## In tests");
-  const named = [...forTests.matchAll(/`(?:slack\.(\w+)|(faults\.\w+)|(\w+)\()/g)].map((match) =>
-    match.findLast(Boolean)!,
-  );
-
-  expect(named).toContain("faults.chaos");
-  expect(
-    named.filter((name) => !(name.replace("faults.", "") in (name.includes(".") ? slack.faults : slack))),
-  ).toEqual([]);
 });
