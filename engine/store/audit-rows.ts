@@ -87,7 +87,7 @@ export function invocationRow(state: RunState, call: Call, digest: Digest): Invo
 
 type Decided = Pick<DecisionRecord, "decision" | "by" | "comment" | "to" | "request">;
 
-function decidedIn(state: RunState, event: Event): Decided | undefined {
+function decidedIn(state: RunState, event: Event, isStart: boolean): Decided | undefined {
   switch (event.type) {
     case "request_voted":
       return { request: event.request, decision: "voted", by: event.by.id, comment: event.comment };
@@ -113,7 +113,15 @@ function decidedIn(state: RunState, event: Event): Decided | undefined {
       return { request: request.id, decision: "lapsed", by: null, comment };
     }
     case "run_interrupted":
-      return event.by && { decision: event.outcome, by: event.by.id };
+      if (event.by) return { decision: event.outcome, by: event.by.id };
+      return event.outcome === "canceled"
+        ? { decision: "canceled", by: null, comment: event.reason }
+        : undefined;
+    // A lock's key is left out, since it may hold the values of inputs.
+    case "lock_queued":
+      return isStart ? { decision: "queued", by: null } : undefined;
+    case "lock_taken":
+      return { decision: "lock_taken", by: null };
     case "run_deleted":
       return { decision: "deleted", by: event.by };
     default:
@@ -127,7 +135,7 @@ export function decisionRows(
   digest: Digest,
 ): DecisionRecord[] {
   return events.flatMap((event, index) => {
-    const decided = decidedIn(state, event);
+    const decided = decidedIn(state, event, events[0]?.type === "run_started");
     const request = decided?.request === undefined ? undefined : known(state.requests, decided.request);
     const kind = request?.kind ?? "run";
     if (!decided || (request && !ruleOf(request).isAudited)) return [];

@@ -53,6 +53,10 @@ test("runs get the lock in the order of their starts, whichever process took the
   await cancel(other, holder);
   await reaches(one, runs.at(-1)!, "completed");
   expect(applied).toEqual(inOrder(targets.filter((target) => target !== "b")));
+
+  await Promise.all(engines.map((engine) => engine.projected()));
+  const rows = await database.audit.find({ run: runs[10], type: "decision" }).sort({ position: 1 }).lean();
+  expect(rows).toMatchObject([{ decision: "queued" }, { decision: "lock_taken" }]);
 });
 
 test("starts that race through two processes hold the lock one at a time, oldest first", async () => {
