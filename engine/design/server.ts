@@ -152,6 +152,7 @@ async function describeProject(config: Config, published: Published[]): Promise<
     })),
     groups: Object.keys(config.groups),
     workerPools: Object.keys(config.workerPools),
+    webhooks: Object.keys(config.webhooks),
     knowledge: await knowledgeBasesIn(config.dir),
     timezone: config.timezone,
     workflows: published.map(({ workflow: { name, audience, inputs, outputs = {} } }) => ({

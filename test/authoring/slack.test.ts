@@ -91,7 +91,9 @@ test("a workflow goes from a description through draft, test, review, a real run
   const developer = await press("developer", "New workflow");
   await developer.submit({ Name: "restart", "What should it do?": "Restart a service once SRE agrees." });
   const reply = await developer.waitForMessage("The draft asks SRE first.");
-  expect(model.requests.at(-1)?.text).toMatch(/finally[^]*ops\.destroy.*destructive/);
+  expect(model.requests.at(-1)?.text).toMatch(
+    /finally[^]*workerPools.{1,40}webhooks[^]*ops\.destroy.*destructive/,
+  );
   expect(model.requests[0]?.toolNames.filter((name) => name.startsWith("ops"))).toEqual([]);
   await developer.waitForMessage(/was not changed[^]*Did you mean "apply"/);
   await developer.waitForMessage(/\+name: restart[^]*Check passed/);
