@@ -24,6 +24,7 @@ import type { Executors } from "./runtime/effects.js";
 import { withFirstFiles } from "./runtime/first-files.js";
 import { unfinishedIn } from "./runtime/partial-reply.js";
 import { setPause } from "./runtime/pause.js";
+import { strangersAmong } from "./runtime/lookups.js";
 import { Runtime } from "./runtime/runtime.js";
 import type { StartRequest } from "./runtime/start-orders.js";
 import { runId, type Started, Starter } from "./runtime/starting.js";
@@ -225,18 +226,21 @@ export class Engine {
     const state = await this.read(run);
     const approvals = [...(state?.openRequests ?? [])].filter((request) => request.kind === "approval");
     for (const approval of approvals) {
+      const strangers = await strangersAmong(this.directory, approval.excluded);
       for (let who: People | undefined = approval.who; who;) {
         const candidates = await this.directory.members(who);
         const groups = who.groups.map((group) => group.toLowerCase());
         const listed = Object.entries(this.config.groups).flatMap(([name, users]) =>
           groups.includes(name.toLowerCase()) ? users : [],
         );
-        if (state && who === approval.who && !newStaffing(state, approval, candidates, listed)) break;
+        if (state && who === approval.who && !newStaffing(state, approval, { candidates, listed, strangers }))
+          break;
         const result: Result = await this.runtime.writer.submit(run, {
           type: "count_approvers",
           request: approval.id,
           candidates,
           listed,
+          strangers,
           confirmed: { who, others: [] },
         });
         who = result.ok ? undefined : result.needs?.who;

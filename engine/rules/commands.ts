@@ -169,7 +169,7 @@ export type Notice =
   | { type: "signed_in"; request: string; generation: number; by: Person }
   | { type: "unplaceable"; reason: string }
   /** `candidates` are the people whom the request names at present, and `listed` those whom the config puts in its groups. */
-  | { type: "count_approvers"; request: string; candidates: Actor[]; listed?: string[] }
+  | { type: "count_approvers"; request: string; candidates: Actor[]; listed?: string[]; strangers?: string[] }
   /** An approver could see the request from `at` on. */
   | { type: "seen"; request: string; at: number }
   | LookedUp

@@ -72,7 +72,7 @@ export type RequestEvent =
       | { type: "request_reminded" }
       /** Someone wrote under an approval's card, or in its consultation. */
       | { type: "request_discussed"; input: State.Input }
-      | { type: "request_staffed"; eligible: string[]; shortage?: string[] }
+      | { type: "request_staffed"; eligible: string[]; shortage?: string[]; strangers?: string[] }
       /** A call's approval was posted, so its time runs. */
       | { type: "request_seen"; deadline: number }
       /** Null removes a field. A `permission` is added, or replaces the one with its id. */

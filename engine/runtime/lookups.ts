@@ -9,6 +9,7 @@ import type { RunFile, RunState } from "../rules/state.js";
 import type { Redactor } from "../secrets.js";
 import { type Found, keyOf, type Lookup, LookupsNeeded, nobody } from "../workflow/cel-lookups.js";
 import { quoted } from "../workflow/suggest.js";
+import type { People } from "../workflow/types.js";
 import type { Writer } from "./writer.js";
 
 /** The text goes into the log, and onto an approval's card. */
@@ -33,6 +34,15 @@ export async function findPerson(directory: Directory, lookup: Lookup): Promise<
     lookup,
     found: counts ? { value: { email: "", ...personOf(actor) } } : nobody(lookup.name),
   };
+}
+
+/** The users and groups that stand for nobody; undefined if there are none. */
+export async function strangersAmong(directory: Directory, people?: People): Promise<string[] | undefined> {
+  const strangers: string[] = [];
+  for (const user of people?.users ?? []) if (!(await directory.actor(user))) strangers.push(user);
+  for (const group of people?.groups ?? [])
+    if ((await directory.members({ users: [], groups: [group] })).length === 0) strangers.push(group);
+  return strangers.length > 0 ? strangers : undefined;
 }
 
 export class Lookups {

@@ -30,6 +30,16 @@ beforeAll(async () => {
           why: { title: "Access for ${{ inputs.who }}", form: { fields: { why: { type: "string" } } } },
         },
       },
+      merge: {
+        tasks: {
+          review: {
+            approval: {
+              ...review(1).approval,
+              exclude: { users: ["gone@example.com", people.second], groups: ["authors"] },
+            },
+          },
+        },
+      },
       greet: { tasks: { hello: { say: "Hello" } } },
     },
   });
@@ -145,6 +155,13 @@ test("a person goes by name in a task's title, and in the inputs on a request's 
   const { body } = await product.api(people.initiator, "POST", "/runs", start);
   expect(body.tasks[0].title).toBe("Access for Admin");
   await as("initiator").waitForMessage("`who: Admin`", { privately: true });
+});
+
+test("a card says which of those that it excludes are nobody", async () => {
+  const run = await startApart(product, "merge");
+  await expect
+    .poll(async () => textOf(await cardOf(product, run, "Approve")), { timeout: 20_000 })
+    .toContain("excludes `gone@example.com`, `authors`, which names nobody");
 });
 
 test("in a test run with mocks, every card of a call without one says that it is real", async () => {

@@ -9,7 +9,10 @@ import type { Approval, RunState } from "../state.js";
 
 const MOST_CAUSES = 4;
 
-type Staffing = { eligible: string[]; shortage?: string[] };
+type Staffing = { eligible: string[]; shortage?: string[]; strangers?: string[] };
+
+/** What the directory said. `listed` are the members that the config gives the approval's groups. */
+type Count = Pick<Extract<Command, { type: "count_approvers" }>, "candidates" | "listed" | "strangers">;
 
 /** Records who can decide the approval at present, which stalls the run or lets it go on. */
 export function countApprovers(
@@ -19,24 +22,26 @@ export function countApprovers(
   const approval = approvalOf(decision.state, command.request);
   if (approval.outcome) return accepted;
   const unconfirmed = objectionToFacts(command, { who: approval.who, others: [] });
-  const staffing = !unconfirmed && newStaffing(decision.state, approval, command.candidates, command.listed);
+  const staffing = !unconfirmed && newStaffing(decision.state, approval, command);
   if (staffing) decision.emit({ type: "request_staffed", request: approval.id, ...staffing });
   return unconfirmed ?? accepted;
 }
 
-/** Undefined if the approval has it right already. `listed` are the members that the config gives its groups. */
+/** Undefined if the approval has it right already. */
 export function newStaffing(
   state: RunState,
   approval: Approval,
-  candidates: Actor[],
-  listed: string[] = [],
+  { candidates, listed = [], strangers }: Count,
 ): Staffing | undefined {
   const voters = candidates.filter((actor) => isEligible(state, approval, actor));
   const eligible = [...new Set(voters.map(({ id }) => id))].sort();
   const shortage =
     eligible.length < approval.quorum ? causesOf(state, approval, candidates, listed) : undefined;
-  const isKnown = isDeepStrictEqual([eligible, shortage], [approval.eligible, approval.shortage]);
-  return isKnown ? undefined : { eligible, shortage };
+  const isKnown = isDeepStrictEqual(
+    [eligible, shortage, strangers],
+    [approval.eligible, approval.shortage, approval.strangers],
+  );
+  return isKnown ? undefined : { eligible, shortage, strangers };
 }
 
 function causesOf(state: RunState, approval: Approval, candidates: Actor[], listed: string[]): string[] {

@@ -107,6 +107,8 @@ export interface ApprovalTerms {
   eligible?: string[];
   /** While they are too few: why each of the others cannot decide. */
   shortage?: string[];
+  /** The names under `excluded` that stand for nobody, and so take no vote away. */
+  strangers?: string[];
   /** Each time that someone stopped being eligible, with the index of the reassignment that caused it, if one did. */
   reliefs?: { user: string; reassignment?: number }[];
   reminders?: { count: number; at: number };

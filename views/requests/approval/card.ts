@@ -120,6 +120,9 @@ function standing(state: RunState, approval: Approval, { links }: CardOptions): 
         `To be decided by ${deciders}${approval.excluded ? `, but not ${peopleIn(approval.excluded)}` : ""}`,
         expiryOf(approval, links?.postingTime?.(approval.id)),
       ),
+    !outcome &&
+      approval.strangers &&
+      `⚠️ The workflow excludes ${codes(approval.strangers, 5, 80)}, which names nobody in Slack and so takes no vote away.`,
     recheckNote(state, approval),
     quorum > 1 &&
       `👍 ${votes.length} of ${quorum} approvals${votes.length > 0 ? `: ${listOf(voters, 5, "; ")}` : ""}`,

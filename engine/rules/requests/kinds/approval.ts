@@ -163,6 +163,7 @@ function evolve(state: RunState, request: Approval, event: RequestEvent): void {
     case "request_staffed":
       setEligible(request, event.eligible);
       request.shortage = event.shortage;
+      request.strangers = event.strangers;
       return;
     case "request_seen":
       request.deadline = event.deadline;
