@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mongo } from "mongoose";
 import { inject, onTestFinished } from "vitest";
-import { openDatabase } from "../../engine/store/database.js";
+import { type Database, openDatabase } from "../../engine/store/database.js";
 
 /** An empty database on the shared replica set. */
 export async function createDatabase() {
@@ -16,6 +16,18 @@ export async function createDatabase() {
     await client.close();
   }
   return { uri, drop };
+}
+
+const spares: string[] = [];
+
+/** An empty database that may have been used before: making its indexes costs as much as starting a product. */
+export const borrowDatabase = async () => spares.pop() ?? (await createDatabase()).uri;
+
+/** Nothing else may still be connected to it. */
+export async function giveBackDatabase(uri: string, { connection }: Database) {
+  await Promise.all((await connection.db!.collections()).map((collection) => collection.deleteMany()));
+  await connection.close();
+  spares.push(uri);
 }
 
 /** An open database that lasts as long as the calling test. */

@@ -1,4 +1,5 @@
 // The whole product, with a simulated Slack, a scripted model and a recording MCP server around it.
+import { once } from "es-toolkit/function";
 import { expect } from "vitest";
 import type { Engine } from "../../engine/engine.js";
 import { openDatabase } from "../../engine/store/database.js";
@@ -9,7 +10,7 @@ import { installedApp } from "../../src/manifest.js";
 import type { ProductOptions } from "../../src/product.js";
 import { loadProject } from "../../src/project/load.js";
 import type { Env } from "../../src/project/variables.js";
-import { createDatabase } from "./database.js";
+import { borrowDatabase, giveBackDatabase } from "./database.js";
 import { type Files, writeFolder } from "./folder.js";
 import { stdioServer } from "./mcp.js";
 import { type Script, startModel } from "./model.js";
@@ -75,7 +76,7 @@ export async function startTestProduct(options: TestProductOptions = {}) {
   });
   const model = await startModel(options.model);
   const mcp = stdioServer(options.mcp);
-  const { uri, drop } = await createDatabase();
+  const uri = await borrowDatabase();
   const dir = writeFolder(projectFiles(options, model.config, mcp.config), options.dir);
   const env = { MONGODB_URI: uri, PORT: "0", ...slack.env(options.mode), ...options.env };
   const servers: TestServer[] = [];
@@ -117,11 +118,11 @@ export async function startTestProduct(options: TestProductOptions = {}) {
 
   const stopServers = () => Promise.all(servers.slice().map((server) => server.stop()));
   const database = await openDatabase(uri);
-  async function stop() {
+  // Once, or a second call would empty a database that another product has by then.
+  const stop = once(async () => {
     await stopServers();
-    await Promise.all([slack.close(), model.stop(), database.connection.close()]);
-    await drop();
-  }
+    await Promise.all([slack.close(), model.stop(), giveBackDatabase(uri, database)]);
+  });
 
   await serve().catch((error: unknown) => stop().then(() => Promise.reject(error)));
 
