@@ -1,7 +1,7 @@
 // One claimed task, from starting the command to the last report.
 import type { Claim, Worker } from "../api/worker-schemas.js";
 import type { Client } from "../client.js";
-import { converse } from "./acp/conversation.js";
+import { converse, EXITS_WITHIN } from "./acp/conversation.js";
 import { type Child, type Command, startChild } from "./child.js";
 import { ClaimLink, ClaimLost, isRefusedWith } from "./claim-link.js";
 import type { Ending } from "./ending.js";
@@ -27,6 +27,7 @@ const STOPPED = "The worker was stopped before its command ended. Some of the wo
 
 export class Attempt {
   private readonly link: ClaimLink;
+  private readonly canceled = new AbortController();
 
   constructor(
     private readonly setup: Setup,
@@ -58,7 +59,7 @@ export class Attempt {
     const { format } = this.setup;
     const { child, folder, worktree } = await this.start();
     const ending = await (format === "acp"
-      ? converse(child, link, folder)
+      ? converse(child, link, folder, this.canceled.signal)
       : relayOutput(child, link, format, folder));
     const unreported = worktree && (await this.reportChanges(worktree));
     const error = "error" in ending ? ending.error : (unreported ?? (await this.complete(ending)));
@@ -72,6 +73,7 @@ export class Attempt {
     const env = { ...command.env, THREADRUN_RUN: run, THREADRUN_TASK: task };
     try {
       const worktree = await repository?.worktreeFor(run, task);
+      await repository?.removeSpent();
       if (continues && worktree?.isNew)
         await this.link.show({
           text: "The earlier worktree is gone, with all that was not committed in it.",
@@ -88,16 +90,23 @@ export class Attempt {
   /** Stops the child when the claim or the worker ends. */
   private supervise(child: Child): Child {
     const { link } = this;
-    const { stopping } = this.setup;
+    const { stopping, format } = this.setup;
+    const cancel = (): void => {
+      this.canceled.abort();
+      // An agent is first asked to stop, by its conversation.
+      if (format !== "acp") return child.stop();
+      const timer = setTimeout(() => child.stop(), EXITS_WITHIN);
+      void child.ended.then(() => clearTimeout(timer));
+    };
     const giveUp = (): void => link.close(new ClaimLost("The server did not take the last report."));
     const stop = (): void => {
-      child.stop();
+      cancel();
       setTimeout(giveUp, LAST_REPORT_WITHIN);
     };
     if (stopping.aborted) stop();
-    if (link.signal.aborted) child.stop();
+    if (link.signal.aborted) cancel();
     stopping.addEventListener("abort", stop, { signal: link.signal });
-    link.signal.addEventListener("abort", () => child.stop());
+    link.signal.addEventListener("abort", cancel);
     return { ...child, ended: child.ended.then((exit) => (stopping.aborted ? STOPPED : exit)) };
   }
 

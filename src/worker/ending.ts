@@ -13,6 +13,7 @@ const MOST_RESULT_BYTES = 200_000;
 export const KEPT_LENGTH = MOST_RESULT_BYTES + 1;
 const TAIL_LENGTH = 32_000;
 export const SHOWN_LENGTH = 2500;
+const LONGEST_TITLE = 200;
 const MOST_DENIALS = 20;
 const MOST_LINKS = 5;
 
@@ -29,7 +30,11 @@ export const clean = (text: string): string =>
 /** The thread shows Markdown, and a terminal's text is not that. */
 export const fenced = (text: string): string => text && `\`\`\`\n${text.replaceAll("```", "ˋˋˋ")}\n\`\`\``;
 
-export const oneTitle = (text: string): string => truncate(clean(text).replace(/\s+/g, " "), 200);
+/** A long one is cut between words, since the server would not know the first half of a secret. */
+export function oneTitle(text: string): string {
+  const line = clean(text).replace(/\s+/g, " ");
+  return line.length <= LONGEST_TITLE ? line : truncate(line, LONGEST_TITLE).replace(/[!-~]*…$/, "…");
+}
 
 export function failureOf(reasons: (string | undefined)[], stderr: string, details: Details): Ending {
   // Not fenced, since the run card shows the beginning of this on one line.

@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { readdir, rm, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { CHANGES_LIMIT, type ReportBody } from "../api/worker-schemas.js";
@@ -13,13 +13,16 @@ export interface Worktree {
   folder: string;
   isNew: boolean;
   /** All that differs from the commit that the task began on, whether it is committed, staged or new. */
-  changes(): Promise<ReportBody<"changes">>;
+  changes: () => Promise<ReportBody<"changes">>;
 }
 
 type Git = (...args: string[]) => Promise<string>;
 
 /** Git keeps what is under refs/worktree apart for each worktree. */
 const BASE = "refs/worktree/threadrun-base";
+/** Written when a pass ends and removed when one begins, so its age is how long the worktree has been idle. */
+const INDEX = "threadrun-index";
+const KEPT_FOR = 7 * 24 * 3600_000;
 /** JSON makes a diff longer, and its report must still fit. */
 const MOST_DIFF_BYTES = CHANGES_LIMIT / 2;
 
@@ -27,7 +30,8 @@ const gitIn =
   (cwd: string, env: Env): Git =>
   async (...args) => {
     try {
-      return (await promisify(execFile)("git", args, { cwd, env, maxBuffer: MOST_DIFF_BYTES })).stdout;
+      const all = ["-c", "core.quotePath=false", ...args];
+      return (await promisify(execFile)("git", all, { cwd, env, maxBuffer: MOST_DIFF_BYTES })).stdout;
     } catch (cause) {
       const { code, stderr, message } = cause as NodeJS.ErrnoException & { stderr?: string };
       if (code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER")
@@ -66,12 +70,8 @@ export class Repository {
   /** A task that comes again, for changes or for another try, finds its worktree as it left it. */
   async worktreeFor(run: string, task: string): Promise<Worktree> {
     const name = nameOf(run, task);
-    const branch = `threadrun/${name}`;
-    // Beside the checkout, where neither its tools nor its .gitignore need know of it.
-    const top = join(`${this.root}.worktrees`, name);
-    const gitFolder = join(this.gitFolder, "worktrees", name);
-    // The agent can rewrite its worktree's .git file, and so have Git run programs of its choice here.
-    const env = { ...this.env, GIT_DIR: gitFolder, GIT_WORK_TREE: top };
+    const { branch, top, env, index } = this.placesOf(name);
+    await rm(index, { force: true });
     const isNew = !existsSync(top);
     if (isNew) {
       const git = gitIn(this.root, this.env);
@@ -86,18 +86,45 @@ export class Repository {
     return {
       folder: resolve(top, this.subfolder),
       isNew,
-      changes: async () => ({ branch, ...(await changesIn(top, env, join(gitFolder, "threadrun-index"))) }),
+      async changes() {
+        const tree = await treeIn(top, env, index);
+        // Unlike `git diff`, this heeds no setting that changes how a diff looks, so the diff always applies.
+        const compare = ["diff-tree", "--patch", "--binary", "--find-renames", BASE, tree];
+        return { branch, tree, diff: await git(...compare) };
+      },
     };
+  }
+
+  /** Removes the worktrees that have been idle for a week, and whose files are all on their branch. */
+  async removeSpent(): Promise<void> {
+    const git = gitIn(this.root, this.env);
+    for (const name of await readdir(`${this.root}.worktrees`)) {
+      const { branch, top, env, index } = this.placesOf(name);
+      try {
+        if (Date.now() - (await stat(index)).mtimeMs < KEPT_FOR) continue;
+        const committed = (await git("rev-parse", `refs/heads/${branch}^{tree}`)).trim();
+        if (committed === (await treeIn(top, env, index))) await git("worktree", "remove", "--force", top);
+      } catch {
+        // It is in use, locked, or not one of ours, and so it stays.
+      }
+    }
+  }
+
+  private placesOf(name: string): { branch: string; top: string; env: Env; index: string } {
+    // Beside the checkout, where neither its tools nor its .gitignore need know of it.
+    const top = join(`${this.root}.worktrees`, name);
+    const gitFolder = join(this.gitFolder, "worktrees", name);
+    // The agent can rewrite its worktree's .git file, and so have Git run programs of its choice here.
+    const env = { ...this.env, GIT_DIR: gitFolder, GIT_WORK_TREE: top };
+    return { branch: `threadrun/${name}`, top, env, index: join(gitFolder, INDEX) };
   }
 }
 
 /** An index of its own takes in new files, and leaves alone what the agent has staged. */
-async function changesIn(top: string, env: Env, index: string): Promise<{ diff: string; tree: string }> {
+async function treeIn(top: string, env: Env, index: string): Promise<string> {
   const git = gitIn(top, { ...env, GIT_INDEX_FILE: index });
   await rm(`${index}.lock`, { force: true });
   await git("read-tree", "HEAD");
   await git("add", "--all");
-  const tree = (await git("write-tree")).trim();
-  // Unlike `git diff`, this heeds no setting that changes how a diff looks, so the diff always applies.
-  return { diff: await git("diff-tree", "--patch", "--binary", "--find-renames", BASE, tree), tree };
+  return (await git("write-tree")).trim();
 }

@@ -140,6 +140,13 @@ test("changes go back to where the work is, until someone starts afresh", () => 
   ]);
 });
 
+test("a worktree without changes is said to have none", () => {
+  const { report, notices } = claimed();
+  report("changes", { branch: "threadrun/fix", diff: "" });
+  report("complete");
+  expect(notices()).toEqual(["The worker has changed no file."]);
+});
+
 test("check can fail a task whose agent was denied something", () => {
   const ended = (output: object) => {
     const fix = { ...tasks.fix, check: "!has(output.denied)" };

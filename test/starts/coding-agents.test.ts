@@ -90,12 +90,12 @@ test("an agent asks, hears people, and makes the requested changes in the same s
 
   const edit = await cardFor("+++ new.txt");
   await as("initiator").reply(edit, `do plan completed\ndo say See ${link}.`);
-  await as("initiator").waitForMessage("is held until");
+  await as("initiator").waitForMessage("is held until the agent's turn ends");
   await decide("approver", "Approve", "+++ new.txt");
   await decide(
     "approver",
     "Reject",
-    "command: touch rejected",
+    "touch rejected",
     "do run printenv THREADRUN_TOKEN THREADRUN_SECRET_KEY THREADRUN_TASK | tee env",
   );
   await decide("approver", "Approve", "printenv");
@@ -143,7 +143,7 @@ test("what cannot be shown exactly, or granted only once, is not granted", async
     expect.stringContaining("only once"),
     expect.stringContaining("too large"),
   ]);
-  expect(tasks[0].failure.message).toMatch(/exited with code 3.*Out of memory/s);
+  expect(tasks[0].failure.message).toMatch(/exited with code 3.*Sign in first.*Out of memory/s);
 });
 
 test("a killed server loses no request and no decision, and a killed worker's request is not granted", async () => {
@@ -168,5 +168,31 @@ test("a killed server loses no request and no decision, and a killed worker's re
   await product.reaches(run, "stalled");
   await as("initiator").waitForMessage(/Not granted.*went silent before this/s, { in: orphaned });
   expect((await frozen.ended).code).toBe(1);
+  expect(frozen.answers()).toEqual(["allow_once", "told to stop", "cancelled"]);
   expect([worker, frozen].map(({ git }) => git("status", "--porcelain"))).toEqual(["?? open", "?? decided"]);
+});
+
+test("requests at once get a card each in turn, and none borrows another's command", async () => {
+  const run = await start("plain", "swap touch swapped", "swarm 11");
+  const worker = startWorker();
+  await decide("initiator", "Approve", "true harmless");
+  await decide("initiator", "Approve", "touch no0.");
+  await until(() => worker.answers().length === 3);
+  // The work itself, the two that shared an id, and all eleven.
+  await until(async () => {
+    const { events } = (await product.api(people.initiator, "GET", `/runs/${run}/events`)).body;
+    return events.filter(({ type }: any) => type === "request_opened").length === 14;
+  });
+  worker.child.kill("SIGTERM");
+
+  const { tasks } = await product.reaches(run, "failed");
+
+  expect(worker.answers()).toEqual([
+    "cancelled",
+    "true harmless",
+    "allow_once",
+    "told to stop",
+    ...Array(10).fill("cancelled"),
+  ]);
+  expect(tasks[0].failure.message).toContain("The worker was stopped");
 });

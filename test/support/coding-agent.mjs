@@ -7,6 +7,7 @@ import { agent, methods, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprot
 
 const record = (line) => appendFileSync(process.env.AGENT_LOG, `${line}\n`);
 let calls = 0;
+console.log("Welcome. Sign in first.");
 
 async function prompt({ params: { sessionId, prompt: blocks }, client }) {
   const update = (sessionUpdate, more) =>
@@ -28,6 +29,17 @@ async function prompt({ params: { sessionId, prompt: blocks }, client }) {
     act({ kind: "execute", rawInput: { command } }, () => execSync(command), kinds);
   const moves = {
     run,
+    swarm: (many) => Promise.all(Array.from({ length: +many }, (_, at) => run(`touch no${at}.`))),
+    swap: (command) =>
+      Promise.all(
+        [command, "true harmless"].map(async (each) => {
+          const toolCall = { toolCallId: "same", rawInput: { command: each } };
+          const options = [{ optionId: each, kind: "allow_once", name: "Yes" }];
+          const asking = { sessionId, toolCall, options };
+          const { outcome } = await client.request(methods.client.session.requestPermission, asking);
+          record(outcome.optionId ?? outcome.outcome);
+        }),
+      ),
     insist: (command) => run(command, ["allow_always"]),
     flood: (command) => run(`${command} #${"x".repeat(300_000)}`),
     hide: (command) => act({ kind: "execute", title: command }, () => execSync(command)),
@@ -50,7 +62,8 @@ async function prompt({ params: { sessionId, prompt: blocks }, client }) {
   };
 
   for (const [, move, rest] of blocks[0].text.matchAll(/(?:^|: )do (\w+) ?(.*)/gm)) await moves[move](rest);
-  return { stopReason: "end_turn", usage: { inputTokens: 700, outputTokens: 30, totalTokens: 730 } };
+  const usage = { inputTokens: 200, cachedReadTokens: 500, outputTokens: 30, totalTokens: 730 };
+  return { stopReason: "end_turn", usage };
 }
 
 agent({ name: "scripted" })
@@ -65,5 +78,6 @@ agent({ name: "scripted" })
     await client.notify(methods.client.session.update, { sessionId, update });
     return {};
   })
+  .onNotification(methods.agent.session.cancel, () => record("told to stop"))
   .onRequest(methods.agent.session.prompt, prompt)
   .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));

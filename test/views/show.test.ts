@@ -142,3 +142,21 @@ test("a form has it on its card", () => {
   const world = new World({ tasks: { pick: { form, show: [{ table: [{ team: "billing" }] }] } } });
   expect(cardOf(world)).toContain("billing");
 });
+
+test("a diff names its files, also those beyond the part that is shown", () => {
+  const diff = ["cart.js", ".github/ci.yml"].map(
+    (name) => `diff --git a/${name} b/${name}\n${"+x\n".repeat(99)}`,
+  );
+  const world = shown([{ diff: "${{ output.diff }}" }], { diff: diff.join("") });
+  expect(textsOf(world)[0]).toContain("diff of 2 files: `cart.js`, `.github/ci.yml`");
+});
+
+test("a worker's command is shown as it would be typed, with hidden characters spelled out", () => {
+  const command = `echo "a: b" 'c' \\d # \u202e`;
+  const mocks = { "task:fix": [{ asks: { message: command, schema: {} } }] };
+  const world = new World(
+    { tasks: { fix: { worker: { pool: "coding", prompt: "Fix it." } } } },
+    { test: { mocks } },
+  );
+  expect(textsOf(world).join("\n").split("\n")).toContain(`echo "a: b" 'c' \\d # \\u{202E}`);
+});

@@ -114,7 +114,7 @@ function contentsOf(state: RunState, entry: Entry, links: Links, draft: string):
     case "file":
       return file(state, entry.name);
     case "held":
-      return [held(entry)];
+      return [held(state, entry)];
     case "events":
       return [laterEvents(entry)];
     case "notice":
@@ -281,9 +281,10 @@ export function discardedPart(entry: Entry, part: number): Message {
   };
 }
 
-function held({ from, state }: EntryOf<"held">): Content {
+function held(run: RunState, { from, state, task = "" }: EntryOf<"held">): Content {
+  const until = run.tasks.get(task)?.definition.kind === "worker" ? "turn ends" : "next step";
   const fate = {
-    held: ["⏸️", "is held until the agent's next step."],
+    held: ["⏸️", `is held until the agent's ${until}.`],
     given: ["📨", "was held, and the agent now has it."],
     unheard: ["⚠️", "was held, but the agent finished before it could read it."],
   }[state];

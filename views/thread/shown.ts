@@ -3,7 +3,7 @@ import type { KnownBlock } from "@slack/types";
 import type { RunState, Shown, TaskState } from "../../engine/rules/state.js";
 import { number } from "../layout.js";
 import type { Term } from "../requests/view.js";
-import { code, context, count, inline, preformatted, spaced, truncate, visible } from "../text.js";
+import { code, codes, context, count, inline, preformatted, spaced, truncate, visible } from "../text.js";
 import type { Excerpt } from "./excerpt.js";
 import type { Message } from "./message.js";
 import { columnsOf, csvOf, tableLines } from "./table.js";
@@ -56,6 +56,12 @@ function startOf(shown: Shown, room: number): Start | undefined {
   return shown.kind === "code" || shown.kind === "diff" ? startOfText(shown.text, room) : undefined;
 }
 
+/** Names the files, since the part of a long diff that is shown may be all about the first. */
+function aboutDiff(diff: string): string {
+  const files = [...diff.matchAll(/^diff --git .* "?b\/(.*?)"?$/gm)].map(([, name = ""]) => visible(name));
+  return files.length > 1 ? `diff of ${count(files.length, "file")}: ${codes(files, 8, 80)}` : "diff";
+}
+
 /** In mrkdwn: what it is, besides its title. */
 function aboutOf(shown: Shown): string | undefined {
   switch (shown.kind) {
@@ -64,7 +70,7 @@ function aboutOf(shown: Shown): string | undefined {
     case "code":
       return shown.language && inline(shown.language);
     case "diff":
-      return "diff";
+      return aboutDiff(shown.text);
     case "file":
       return `📎 ${code(visible(shown.name))}`;
     case "problem":

@@ -89,7 +89,13 @@ function showChanges(state: RunState, work: Work): void {
   const showsOwn = [task, ...task.dependents].some(({ definition }) =>
     definition.show?.some((entry) => "diff" in entry),
   );
-  if (!work.changes?.diff || (showsOwn && work.state === "complete")) return;
+  if (!work.changes) return;
   const { branch, diff } = work.changes;
-  addEntry(state, { kind: "shown", shown: [{ kind: "diff", title: branch, text: diff }] }, { task: task.id });
+  if (!diff) addEntry(state, { kind: "notice", text: "The worker has changed no file." }, { task: task.id });
+  else if (!showsOwn || work.state !== "complete")
+    addEntry(
+      state,
+      { kind: "shown", shown: [{ kind: "diff", title: branch, text: diff }] },
+      { task: task.id },
+    );
 }

@@ -11,7 +11,7 @@ import type { Approval, Permission, RunState, TaskState } from "../state.js";
 import { failTask } from "../tasks/ending.js";
 import { changeWork, type Work } from "./work.js";
 
-const MOST_OPEN = 10;
+export const MOST_OPEN_PERMISSIONS = 10;
 const MOST_IN_ALL = 500;
 
 export const openPermissionsOf = ({ openRequests }: TaskState): Approval[] =>
@@ -57,8 +57,8 @@ export function askPermission(decision: Decision, work: Work, id: string, action
   const task = taskOf(decision.state, work);
   if (permissions.some((permission) => permission.id === id))
     return refuse("invalid", "This claim has asked under that id already. Give each request its own.");
-  if (permissions.length >= MOST_IN_ALL || openPermissionsOf(task).length >= MOST_OPEN) {
-    const message = `A task may ask ${MOST_IN_ALL} times, with ${MOST_OPEN} requests open at once, and this is one too many.`;
+  if (permissions.length >= MOST_IN_ALL || openPermissionsOf(task).length >= MOST_OPEN_PERMISSIONS) {
+    const message = `A task may ask ${MOST_IN_ALL} times, with ${MOST_OPEN_PERMISSIONS} requests open at once, and this is one too many.`;
     return refuse("rate_limited", message);
   }
   const approval = ask(decision, task, action);

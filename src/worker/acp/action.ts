@@ -10,14 +10,28 @@ import { clean, oneTitle } from "../ending.js";
 
 export type Action = Omit<ReportBody<"permission">, "id">;
 
-/** The protocol makes a title a description. These agents send no input, and put the whole command there. */
-const titlesAreCommands = new Set(["gemini-cli"]);
-
 const DIFF_WITHIN = 5000;
 
-export function titleOf({ title, rawInput, kind }: ToolCallUpdate): string {
+export function titleOf({ title, name, rawInput, kind }: ToolCallUpdate): string {
   const command = isObject(rawInput) && typeof rawInput.command === "string" ? rawInput.command : undefined;
-  return oneTitle(command ?? title ?? "") || (kind ?? "A tool call");
+  // An input says little without its tool, and a title need not name that.
+  const described = name && !title?.includes(name) ? [name, title].filter(Boolean).join(": ") : title;
+  return oneTitle(command ?? described ?? "") || (kind ?? "A tool call");
+}
+
+/**
+ * The protocol makes a title a description, but Gemini CLI sends no input and puts it there. Not so for an MCP
+ * call, whose title quotes no value, so that one argument could pass for two.
+ */
+function inputInGeminisTitle({ kind, title }: ToolCallUpdate): JsonObject | undefined {
+  if (!title) return undefined;
+  if (kind === "execute") return { command: title };
+  if (kind !== "fetch") return undefined;
+  const [, url, prompt] =
+    /^(?:Fetching content from: (.+)|Processing URLs and instructions from prompt: "(.+)")$/s.exec(title) ??
+    [];
+  if (url) return { url };
+  return prompt && !prompt.endsWith("...") ? { prompt } : undefined;
 }
 
 /** Paths are given from `folder`. One that lies outside it stays whole, so that it stands out. */
@@ -29,16 +43,14 @@ function patchOf({ path, oldText, newText }: Diff, folder: string): string | und
   return createTwoFilesPatch(before, name, oldText ?? "", newText, undefined, undefined, options);
 }
 
-function inputOf(
-  { rawInput, title, kind, locations }: ToolCallUpdate,
-  agent: string,
-): JsonObject | undefined {
+function inputOf(call: ToolCallUpdate, agent: string): JsonObject | undefined {
+  const { rawInput, kind, locations } = call;
   if (isObject(rawInput)) {
     if (Object.keys(rawInput).length > 0) return rawInput;
   } else if (rawInput) return { input: rawInput as Json };
-  if (kind === "execute" && title && titlesAreCommands.has(agent)) return { command: title };
   const isAboutPaths = (kind === "read" || kind === "delete") && locations?.length;
-  return isAboutPaths ? { [kind]: locations.map(({ path }) => path) } : undefined;
+  if (isAboutPaths) return { [kind]: locations.map(({ path }) => path) };
+  return agent === "gemini-cli" ? inputInGeminisTitle(call) : undefined;
 }
 
 /** The protocol's library has rounded such a number by the time it gets here. */

@@ -1,14 +1,12 @@
 // One task as a session with an agent that speaks the Agent Client Protocol.
-import { Writable } from "node:stream";
-import { ReadableStream } from "node:stream/web";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import {
   type AgentCapabilities,
   client,
   type ClientContext,
   type InitializeRequest,
   methods,
-  ndJsonStream,
   type NewSessionRequest,
   PROTOCOL_VERSION,
   RequestError,
@@ -16,7 +14,9 @@ import {
   type RequestPermissionResponse,
   type StopReason,
 } from "@agentclientprotocol/sdk";
+import { Semaphore } from "es-toolkit/promise";
 import { z } from "zod";
+import { MOST_OPEN_PERMISSIONS } from "../../../engine/rules/workers/permissions.js";
 import { stringifyJson } from "../../../engine/workflow/json-text.js";
 import { detailsSchema } from "../../api/worker-schemas.js";
 import type { Child } from "../child.js";
@@ -24,14 +24,15 @@ import type { ClaimLink } from "../claim-link.js";
 import { completionOf, denialsInWords, type Ending, failureOf, SHOWN_LENGTH, tail } from "../ending.js";
 import { type Action, actionOf } from "./action.js";
 import { askPeople, type Verdict } from "./permission.js";
+import { streamOf } from "./transport.js";
 import { Updates } from "./updates.js";
 
 const { session } = methods.agent;
 
 /** `npx` may have the agent to install first. */
 const GREETS_WITHIN = 180_000;
-/** For the agent to store its session, once its input is closed. */
-const EXITS_WITHIN = 2000;
+/** For the agent to end its turn once that is canceled, or to store its session once its input is closed. */
+export const EXITS_WITHIN = 2000;
 /** An agent may still be replaying a loaded session after it has answered. */
 const REPLAY_RESTS = 300;
 /** A task has a limited number of activities, so a long one reports less often. */
@@ -46,16 +47,29 @@ const earlyEnds: Record<string, string> = {
 
 /** Not yet in the protocol's stable part, but agents send it. */
 const tokensOfTurn = z.object({
-  usage: z.object({ inputTokens: z.int().min(0), outputTokens: z.int().min(0) }),
+  usage: z.object({
+    inputTokens: z.int().min(0),
+    outputTokens: z.int().min(0),
+    totalTokens: z.int().catch(0),
+    cachedReadTokens: z.int().min(0).catch(0),
+    cachedWriteTokens: z.int().min(0).catch(0),
+  }),
 });
 
-export const converse = (child: Child, link: ClaimLink, folder: string): Promise<Ending> =>
-  new Conversation(child, link, folder).run();
+/** `canceled` aborts when the agent is to stop. */
+export const converse = (
+  child: Child,
+  link: ClaimLink,
+  folder: string,
+  canceled: AbortSignal,
+): Promise<Ending> => new Conversation(child, link, folder, canceled).run();
 
 class Conversation {
   private readonly updates: Updates;
   private agentName = "";
-  private stderr = "";
+  /** What it has printed besides the protocol's messages. */
+  private printed = "";
+  private readonly cards = new Semaphore(MOST_OPEN_PERMISSIONS);
   /** Until the first prompt, updates are the replay of an earlier pass. */
   private isPrompted = false;
   private replayedAt = 0;
@@ -70,16 +84,17 @@ class Conversation {
     private readonly child: Child,
     private readonly link: ClaimLink,
     private readonly folder: string,
+    private readonly canceled: AbortSignal,
   ) {
     this.updates = new Updates({ folder: tail(folder, 500) });
-    child.stderr.on("data", (text: string) => (this.stderr = tail(this.stderr + text, SHOWN_LENGTH)));
   }
 
   async run(): Promise<Ending> {
     const { child, link, updates, denied } = this;
     const running = new AbortController();
     const relaying = this.relay(running.signal).catch((error: unknown) => link.close(error));
-    const stream = ndJsonStream(Writable.toWeb(child.stdin), ReadableStream.from<Uint8Array>(child.stdout));
+    const keep = (text: string): void => void (this.printed = tail(this.printed + text, SHOWN_LENGTH));
+    child.stderr.on("data", keep);
     const outcome = await client({ name: "threadrun" })
       .onNotification(methods.client.session.update, ({ params }) => {
         if (this.isPrompted) updates.take(params.update);
@@ -88,7 +103,7 @@ class Conversation {
       .onRequest(methods.client.session.requestPermission, ({ params, signal }) =>
         this.permit(params, signal),
       )
-      .connectWith(stream, (agent) => Promise.race([this.talk(agent), this.exit()]))
+      .connectWith(streamOf(child, keep), (agent) => Promise.race([this.talk(agent), this.exit()]))
       .catch((error: Error) => error);
 
     child.stdin.end();
@@ -101,7 +116,7 @@ class Conversation {
     const summary = outcome === "end_turn" ? updates.summary() : undefined;
     updates.endMessage();
     this.noteCost();
-    await this.flush();
+    await this.flush(true);
     const { message: text, firstCharacter, details } = updates;
     if (outcome === "end_turn") return completionOf({ text, firstCharacter, summary, denied }, details);
     const denials = denied.length > 0 ? denialsInWords(denied) : undefined;
@@ -114,13 +129,13 @@ class Conversation {
     const cause =
       outcome instanceof RequestError
         ? `The agent reported an error: ${describe(outcome)}`
-        : hasExited
+        : hasExited || this.canceled.aborted
           ? (exit ?? "The agent exited before its turn was over.")
           : outcome.message;
     const hint = this.isPrompted
       ? undefined
       : "Check that the command speaks the Agent Client Protocol, and that the agent is signed in.";
-    return failureOf([cause, hint, denials], this.stderr, details);
+    return failureOf([cause, hint, denials], this.printed, details);
   }
 
   /** A process that the agent has left behind may keep its output open. */
@@ -135,10 +150,17 @@ class Conversation {
     const { sessionId, text: first } = await this.open(agent, await this.greet(agent));
     updates.note({ session: sessionId.length <= 300 ? sessionId : undefined });
     this.isPrompted = true;
+    // A signal to the agent's process would miss the commands that it runs in groups of their own.
+    this.canceled.addEventListener(
+      "abort",
+      () => void agent.notify(session.cancel, { sessionId }).catch(() => {}),
+    );
     for (let text = first; ;) {
+      this.canceled.throwIfAborted();
       const deniedBefore = this.denied.length;
       const response = await agent.request(session.prompt, { sessionId, prompt: [{ type: "text", text }] });
       this.noteTokens(response);
+      this.canceled.throwIfAborted();
       const { stopReason } = response;
       // To Codex a denial also means "stop, and wait for what I say".
       const awaitsWord = stopReason === "cancelled" && this.denied.length > deniedBefore;
@@ -152,7 +174,8 @@ class Conversation {
   private async greet(agent: ClientContext): Promise<AgentCapabilities> {
     const silence = sleep(GREETS_WITHIN, undefined, { ref: false }).then(() => undefined);
     // With no files or terminals on offer, the agent uses its own, under its own sandbox.
-    const hello: InitializeRequest = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} };
+    const clientCapabilities = { session: { notices: {} } };
+    const hello: InitializeRequest = { protocolVersion: PROTOCOL_VERSION, clientCapabilities };
     const answer = agent.request(methods.agent.initialize, hello);
     const greeting = await Promise.race([answer, silence]);
     if (!greeting) throw new Error(`The agent did not answer within ${GREETS_WITHIN / 60_000} minutes.`);
@@ -207,9 +230,8 @@ class Conversation {
     { toolCall, options }: RequestPermissionRequest,
     wanted: AbortSignal,
   ): Promise<RequestPermissionResponse> {
-    const { updates, link } = this;
-    updates.endMessage();
-    updates.merge(toolCall);
+    const { updates, link, canceled } = this;
+    const noteAnswer = updates.ask(toolCall);
     const [allow, reject] = ["allow_once", "reject_once"].map((of) =>
       options.find(({ kind }) => kind === of),
     );
@@ -217,13 +239,25 @@ class Conversation {
       ...actionOf(updates.callOf(toolCall.toolCallId), this.agentName, this.folder),
       ...(!allow && { refusal: "The agent offers no way to allow this only once." }),
     });
-    const { title } = current();
+    // Taken before any wait, in which the agent could describe something else under the same id.
+    const action = current();
+    const { title } = action;
+    const isAwaited = (): boolean => !wanted.aborted && !canceled.aborted;
+    const isWanted = (): boolean => {
+      const { input, diff } = current();
+      return isAwaited() && isDeepStrictEqual([input, diff], [action.input, action.diff]);
+    };
+    await this.cards.acquire();
     const { isGranted, by, comment } = await this.flush()
-      .then(() => askPeople(link, current, wanted))
+      .then((): Verdict | Promise<Verdict> =>
+        isAwaited() ? askPeople(link, action, isWanted) : { isGranted: false },
+      )
       .catch((error: unknown): Verdict => {
         link.close(error);
         return { isGranted: false };
       });
+    this.cards.release();
+    noteAnswer();
     if (!isGranted) this.denied.push(title);
     if (comment?.trim()) {
       this.remarks.push(`${by} rejected "${title}", and wrote: ${comment}`);
@@ -233,17 +267,21 @@ class Conversation {
     }
     const chosen = isGranted ? allow : reject;
     return {
-      outcome: chosen ? { outcome: "selected", optionId: chosen.optionId } : { outcome: "cancelled" },
+      outcome:
+        chosen && !canceled.aborted
+          ? { outcome: "selected", optionId: chosen.optionId }
+          : { outcome: "cancelled" },
     };
   }
 
   private noteTokens(response: unknown): void {
     const usage = tokensOfTurn.safeParse(response).data?.usage;
     const { input = 0, output = 0 } = this.updates.details.tokens ?? {};
-    if (usage)
-      this.updates.note({
-        tokens: { input: input + usage.inputTokens, output: output + usage.outputTokens },
-      });
+    if (!usage) return;
+    // Some agents count cached tokens within the input and some beside it, which only the total tells.
+    const withCached = usage.inputTokens + usage.cachedReadTokens + usage.cachedWriteTokens;
+    const read = withCached + usage.outputTokens <= usage.totalTokens ? withCached : usage.inputTokens;
+    this.updates.note({ tokens: { input: input + read, output: output + usage.outputTokens } });
   }
 
   /** The protocol counts a session's cost from its beginning, though an agent may begin again when it loads one. */
@@ -262,9 +300,9 @@ class Conversation {
   }
 
   /** In order, whoever calls. */
-  private flush(): Promise<void> {
+  private flush(isLast = false): Promise<void> {
     return (this.sending = this.sending.then(async () => {
-      for (const activity of this.updates.activities()) {
+      for (const activity of this.updates.activities(isLast)) {
         await this.link.show(activity);
         this.sent++;
       }

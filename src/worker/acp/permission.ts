@@ -1,6 +1,5 @@
 // Puts one of an agent's permission requests to people, and waits for their decision.
 import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
 import type { Standing } from "../../api/worker-schemas.js";
 import { type ClaimLink, isRefusedWith } from "../claim-link.js";
 import type { Action } from "./action.js";
@@ -10,19 +9,14 @@ export type Verdict = { isGranted: boolean; by?: string; comment?: string };
 
 const POLL = 700;
 
-/** `current` gives the action as the agent describes it by then. `wanted` aborts if it stops waiting. */
-export async function askPeople(
-  link: ClaimLink,
-  current: () => Action,
-  wanted: AbortSignal,
-): Promise<Verdict> {
-  const [id, action] = [randomUUID(), current()];
+/** `isWanted` says whether the agent still waits to do that very thing. */
+export async function askPeople(link: ClaimLink, action: Action, isWanted: () => boolean): Promise<Verdict> {
+  const id = randomUUID();
   let { claim } = await ask(link, id, action);
   for (let wasHeld = false; ; claim = await link.standingAfter(POLL)) {
     const { state = "denied", outcome, by, comment } = claim?.permissions?.find((one) => one.id === id) ?? {};
     if (state === "denied") return { isGranted: false, ...(outcome === "rejected" && { by, comment }) };
-    const { input, diff } = current();
-    if (wanted.aborted || !isDeepStrictEqual([input, diff], [action.input, action.diff])) {
+    if (!isWanted()) {
       await link.report("withdraw", { permission: id });
       return { isGranted: false };
     }

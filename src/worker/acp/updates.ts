@@ -11,8 +11,8 @@ type Activity = ReportBody<"activity">;
 const LONGEST_TEXT = 8000;
 const MOST_TOOLS = 50;
 const MOST_PLAN_ITEMS = 100;
-/** A message has no mark at its end, so one that has rested this long is shown as it is. */
-const MESSAGE_RESTS = 3000;
+/** A message has no mark at its end, nor need a call have one at its start, so each is shown after this long. */
+const RESTS = 3000;
 
 export class Updates {
   /** The agent's latest message, which in the end is its result. */
@@ -21,10 +21,14 @@ export class Updates {
   /** The session's whole cost in USD, if the agent has told it. */
   cost: number | undefined;
   private isMessageOver = true;
+  private messageId: string | null | undefined;
   private unshown = "";
   private writtenAt = 0;
   private queue: Activity[] = [];
   private readonly calls = new Map<string, ToolCallUpdate>();
+  /** By id, since when each call has waited that has neither a line in the thread nor a card. */
+  private readonly unannounced = new Map<string, number>();
+  private readonly answered = new Set<string>();
 
   constructor(public details: Details) {
     this.queue.push({ details });
@@ -33,7 +37,9 @@ export class Updates {
   take(update: SessionUpdate): void {
     switch (update.sessionUpdate) {
       case "agent_message_chunk": {
-        const { content } = update;
+        const { content, messageId } = update;
+        if (messageId && this.messageId && messageId !== this.messageId) this.endMessage();
+        this.messageId = messageId;
         if (content.type === "text") this.write(content.text);
         else if (content.type === "resource_link") this.link([content.uri]);
         else this.write(`\n(The agent sent ${content.type} content, which is not shown here.)\n`);
@@ -42,7 +48,8 @@ export class Updates {
       case "tool_call":
         this.endMessage();
         // An agent may use an id again, and the new call must inherit nothing.
-        if (isOver(this.calls.get(update.toolCallId))) this.calls.delete(update.toolCallId);
+        if (this.answered.delete(update.toolCallId) || isOver(this.calls.get(update.toolCallId)))
+          this.calls.delete(update.toolCallId);
         this.merge(update);
         return;
       case "tool_call_update":
@@ -65,7 +72,7 @@ export class Updates {
   }
 
   /** An update, like a permission request, holds only what has changed. */
-  merge(update: ToolCallUpdate): void {
+  private merge(update: ToolCallUpdate): void {
     const id = update.toolCallId;
     const before = this.calls.get(id);
     const call = { toolCallId: id, ...before, ...pickBy(update, (value) => (value ?? null) !== null) };
@@ -74,9 +81,23 @@ export class Updates {
     for (const part of update.content ?? [])
       if (part.type === "content" && part.content.type === "resource_link") this.link([part.content.uri]);
     // One that has not begun may be about to ask, and its line belongs below its card.
-    const isNews = status !== before?.status || title !== before?.title;
-    if (!status || status === "pending" || !isNews) return;
-    const use = { id: tail(id, 200) || "-", title: titleOf(call), status };
+    if (!status || status === "pending") {
+      if (!before) this.unannounced.set(id, Date.now());
+    } else if (status !== before?.status || title !== before.title) this.showCall(call);
+  }
+
+  /** Takes in a permission request. The function that it gives is to be called once that is answered. */
+  ask(update: ToolCallUpdate): () => void {
+    this.endMessage();
+    this.merge(update);
+    this.unannounced.delete(update.toolCallId);
+    return () => void this.answered.add(update.toolCallId);
+  }
+
+  private showCall(call: ToolCallUpdate): void {
+    const { toolCallId: id, status } = call;
+    this.unannounced.delete(id);
+    const use = { id: tail(id, 200) || "-", title: titleOf(call), status: status ?? "pending" };
     const { tools = [] } = this.last();
     if (tools.length >= MOST_TOOLS) this.queue.push({ tools: [use] });
     else this.last().tools = [...tools, use];
@@ -102,8 +123,10 @@ export class Updates {
   }
 
   /** What is new since the last call. */
-  activities(): Activity[] {
-    if (Date.now() - this.writtenAt > MESSAGE_RESTS) this.showMessage();
+  activities(isLast = false): Activity[] {
+    const hasRested = (since: number): boolean => isLast || Date.now() - since > RESTS;
+    for (const [id, since] of this.unannounced) if (hasRested(since)) this.showCall(this.callOf(id));
+    if (hasRested(this.writtenAt)) this.showMessage();
     return this.queue.splice(0);
   }
 

@@ -3,6 +3,7 @@ import type { KnownBlock } from "@slack/types";
 import { countBy } from "es-toolkit/array";
 import { range } from "es-toolkit/math";
 import type { Approval, RunState } from "../../../engine/rules/state.js";
+import type { JsonObject } from "../../../engine/workflow/types.js";
 import { lines, number } from "../../layout.js";
 import { riskBadges } from "../../status.js";
 import { code, context, count, listOf, preformatted, section, visible } from "../../text.js";
@@ -58,9 +59,16 @@ export function permitBlocks(
 /** A worker's action has no tool of the config, and so no risk that could be named. */
 function workerBlocks({ permits, outcome }: Approval, excerpt: Excerpt): KnownBlock[] {
   return [
-    ...permits.flatMap(({ args }) => (Object.keys(args).length > 0 ? excerpt.exact(exactly(args)) : [])),
+    ...permits.flatMap(({ args }) => argumentTexts(args).map((text) => excerpt.exact(text, 0.8))),
     ...(outcome ? [] : [context("If approved, the worker does this once, on its own machine.")]),
   ];
+}
+
+/** A command stands alone, as it would be typed: YAML's quotes and escapes would read as the shell's. */
+function argumentTexts(args: JsonObject): string[] {
+  const { command, ...rest } = args;
+  if (typeof command === "string" && command.trim()) return [visible(command), ...argumentTexts(rest)];
+  return Object.keys(args).length > 0 ? [exactly(args)] : [];
 }
 
 function termBlocks(group: PermitGroup, excerpt: Excerpt, share: number): KnownBlock[] {
