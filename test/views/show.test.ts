@@ -153,7 +153,7 @@ test("a diff names its files, also those beyond the part that is shown", () => {
 
 test("a worker's command is shown as it would be typed, with hidden characters spelled out", () => {
   const command = `echo "a: b" 'c' \\d # \u202e`;
-  const mocks = { "task:fix": [{ asks: { message: command, schema: {} } }] };
+  const mocks = { "task:fix": [{ asks: { message: command, schema: {} } }, { result: {} }] };
   const world = new World(
     { tasks: { fix: { worker: { pool: "coding", prompt: "Fix it." } } } },
     { test: { mocks } },
