@@ -113,9 +113,9 @@ command("cancel <id>", "Cancel a run", runs).action(
   run(async (options, id: string) => (await import("./commands/runs.js")).runCancel(id, options)),
 );
 
-command("delete <id>", "Delete a run that has ended or is set aside", runs).action(
-  run(async (options, id: string) => (await import("./commands/runs.js")).runDelete(id, options)),
-);
+command("delete <id>", "Delete a run that has ended or is set aside", runs)
+  .option("--force", "also if the outcome of a write is still unknown")
+  .action(run(async (options, id: string) => (await import("./commands/runs.js")).runDelete(id, options)));
 
 command("export <id>", "Print all that is stored about a run", runs)
   .addOption(json().conflicts("asTest"))

@@ -118,7 +118,8 @@ export type Action =
   | { type: "watch" }
   | { type: "archive" }
   | { type: "unarchive" }
-  | { type: "delete" }
+  /** A write in doubt refuses it if the caller `lacksOption`, which is the one that would force it. */
+  | { type: "delete"; lacksOption?: string }
   | { type: "work"; request: string; report: WorkerReport };
 
 /** The result of a built-in tool that needs I/O, run by the step that asked for it. */

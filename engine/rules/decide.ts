@@ -14,7 +14,7 @@ import type { Facts, Wanted } from "./facts.js";
 import { addFile, takeFetched } from "./files.js";
 import { takeEvent } from "./later-events.js";
 import { takeLockNotice } from "./locks/taking.js";
-import { taskOf } from "./lookup.js";
+import { callsInDoubt, taskOf } from "./lookup.js";
 import { type Actor, personOf } from "./people.js";
 import { takeAnswer } from "./requests/answers.js";
 import { takeSeen } from "./requests/expiry.js";
@@ -151,9 +151,20 @@ function take(decision: Decision, command: Command): Result {
       return manage(decision, command.actor, command.type, command.unfinished);
     case "archive":
     case "unarchive":
-    case "delete":
       return manage(decision, command.actor, command.type);
+    case "delete":
+      return (
+        objectionToDeleting(decision.state, command.actor, command.lacksOption) ??
+        manage(decision, command.actor, command.type)
+      );
   }
+}
+
+function objectionToDeleting(state: RunState, actor: Actor, option?: string): Result | undefined {
+  const [call] =
+    option && state.finishedAt !== undefined && mayManage(state, actor) ? callsInDoubt(state) : [];
+  const fix = `Answer that in Slack, or add ${option} to delete the question too.`;
+  return call && refuse("conflict", `Nobody knows yet whether ${call.tool} happened. ${fix}`);
 }
 
 function manage(

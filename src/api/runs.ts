@@ -9,10 +9,8 @@ import {
   taskDetailOf,
   taskSchema,
 } from "../../engine/queries/shapes.js";
-import { mayManage } from "../../engine/rules/access.js";
-import { callsInDoubt } from "../../engine/rules/lookup.js";
 import { sources, taskStatuses } from "../../engine/rules/state.js";
-import { accept, Problem } from "./problem.js";
+import { accept } from "./problem.js";
 import {
   type Api,
   type ApiParts,
@@ -134,14 +132,9 @@ export function runRoutes(api: Api, parts: ApiParts): void {
       response: { 204: z.undefined() },
     }),
     async ({ actor, params: { id }, query }, reply) => {
-      const state = (await engine.read(id)) && (await readableRun(engine, actor, id));
-      const [call] = state?.finishedAt !== undefined && mayManage(state, actor) ? callsInDoubt(state) : [];
-      if (call && query.force !== "true")
-        throw new Problem(
-          409,
-          `Nobody knows yet whether ${call.tool} happened. Answer that in Slack, or add ?force=true to delete the question too.`,
-        );
-      accept(await engine.act(id, actor, { type: "delete" }));
+      if (await engine.read(id)) await readableRun(engine, actor, id);
+      const lacksOption = query.force === "true" ? undefined : "?force=true";
+      accept(await engine.act(id, actor, { type: "delete", lacksOption }));
       return reply.code(204).send();
     },
   );

@@ -113,9 +113,12 @@ export function runCancel(id: string, { dir }: Options): Promise<number> {
   });
 }
 
-export function runDelete(id: string, { dir }: Options): Promise<number> {
+export function runDelete(id: string, { dir, force }: Options & { force?: boolean }): Promise<number> {
   return withEngine(dir, async ({ engine }) => {
-    const result = await engine.act(id.trim(), operator, { type: "delete" });
+    const result = await engine.act(id.trim(), operator, {
+      type: "delete",
+      lacksOption: force ? undefined : "--force",
+    });
     if (!result.ok) throw new Error(result.code === "not_found" ? unknownRun(id) : result.message);
     console.log(`Run ${id.trim()} is deleted.`);
     return 0;

@@ -140,13 +140,14 @@ test("the record names who sent again and who vouched, and It happened asks for 
   );
 });
 
-test("the API deletes a run with a write in doubt only by force", async () => {
+test("a run with a write in doubt is deleted only by force", async () => {
   const run = await startApart(product, "silent");
   await product.reaches(run, "needs_recovery");
   await product.api(people.admin, "POST", `/runs/${run}/cancel`);
   await product.reaches(run, "canceled");
   const { status, body } = await product.api(people.admin, "DELETE", `/runs/${run}`);
   expect([status, body.detail]).toEqual([409, expect.stringContaining("whether ops.crash happened")]);
+  expect((await product.cli("runs", "delete", run)).stderr).toContain("add --force");
   expect((await product.api(people.admin, "DELETE", `/runs/${run}?force=true`)).status).toBe(204);
 });
 
