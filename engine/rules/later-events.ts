@@ -1,7 +1,7 @@
 // What an event does to the unfinished run that has its key.
 import { accepted, type Notice, refuse, type Result } from "./commands.js";
 import type { Decision } from "./decision.js";
-import { known, MAIN } from "./lookup.js";
+import { agentTaskOf, known, MAIN } from "./lookup.js";
 import { closeRequest } from "./requests/requests.js";
 import type { Request, RunState } from "./state.js";
 
@@ -29,8 +29,11 @@ export function takeEvent(
   };
   // With no agent at work, it waits in the main session for the next one.
   const working = [...state.sessions.values()].filter(({ assignment }) => assignment).map(({ id }) => id);
-  for (const session of working.length ? working : [MAIN])
-    decision.emit({ type: "session_told", session, input });
+  for (const session of working.length ? working : [MAIN]) {
+    // As with a message, so that a repeating alert does not use up a conversation's turns.
+    const renews = agentTaskOf(state, known(state.sessions, session).assignment)?.interactive;
+    decision.emit({ type: "session_told", session, input, renews });
+  }
   for (const request of [...state.openRequests].filter((open) => isIdleWait(state, open)))
     closeRequest(decision, request, { kind: "resumed" });
   return accepted;

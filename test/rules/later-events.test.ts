@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { agent, initiator, say, use, World } from "./world.js";
 
-function triage() {
-  const world = new World({ tasks: { triage: agent({ interactive: true }) } });
+function triage(limits = {}) {
+  const world = new World({ limits, tasks: { triage: agent({ interactive: true }) } });
   return { world, fire: () => world.send({ type: "event", from: "alerts", text: "now on two pods" }) };
 }
 
@@ -31,4 +31,13 @@ test.each<[string, (world: World) => unknown]>([
   expect([world.status, world.stepping]).toEqual(["needs_input", []]);
   world.write(initiator, "Go on");
   expect(world.heard()).toMatch(/now on two pods.*Go on/);
+});
+
+test("a repeating alert uses up no conversation's turns, and wakes its agent 20 times at most", () => {
+  const { world, fire } = triage({ modelTurns: 2 });
+  for (let times = 0; times < 25; times++) {
+    if (world.stepping.length) world.reply(say("Still down."));
+    fire();
+  }
+  expect([world.status, world.state.steps.size]).toEqual(["needs_input", 21]);
 });
