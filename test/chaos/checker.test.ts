@@ -18,6 +18,7 @@ function soundEvidence(): Evidence {
       { from: "signal", word: "sent", key: "key", isAllowed: true },
       { from: "signal", word: "stray", key: "key", isAllowed: false },
     ],
+    uses: [],
     cancels: ["cancel"],
     posts: [],
     privateMembers: { "C-private": ["UINITIATOR", "UFIRST"] },
@@ -78,6 +79,8 @@ function soundEvidence(): Evidence {
   add("lock2");
   add("queue1");
   add("queue2");
+  approved("worker", "UFIRST");
+  evidence.uses.push({ run: "worker", at });
   approved("outer", "UFIRST");
   evidence.writes.push({ run: "outer", step: "finally", word: "part", at });
   approved("list", "UFIRST");
@@ -171,6 +174,11 @@ const faults: Record<RuleName, Record<string, Doctor>> = {
     "one vote renewed a quorum": repeat("quorum", ["Send again", 97], ["Approve", 98]),
     "its first sending was lost, and Send again asked no approver": (e) =>
       e.answer("approval", "Send again", e.write("approval").at),
+  },
+  "a worker acts once for each approval": {
+    "it acted before the click": (e) => (e.uses[0]!.at = 0),
+    "it acted twice": (e) => e.uses.push({ run: "worker", at: 99 }),
+    "it never got to act": (e) => e.uses.pop(),
   },
   "no write is repeated unasked": {
     "nobody asked": repeat("lock1"),

@@ -137,7 +137,7 @@ function dueEnding({ kind, has, outcomes, writes }: Case): Run["status"] {
   const gates = takeWhile(Object.values(outcomes), ({ status }) => status !== "resend");
   const gateWas = (ending: string) => gates.some(({ status }) => status === ending);
   if (has("failed") || (kind === "expiring" && gateWas("expired"))) return "failed";
-  return gateWas("rejected") && !agentKinds.includes(kind) ? "rejected" : "completed";
+  return gateWas("rejected") && ![...agentKinds, "worker"].includes(kind) ? "rejected" : "completed";
 }
 
 const rules = {
@@ -177,6 +177,16 @@ const rules = {
         else if (run.kind !== "list" && resends.some(({ request }) => hasSkippedApproval(run, request)))
           yield `${run.name} did not ask its approvers after Send again`;
       }
+    }
+  },
+
+  *"a worker acts once for each approval"(cases, { uses }) {
+    for (const run of cases.filter(({ kind }) => kind === "worker")) {
+      const own = uses.filter((use) => use.run === run.id);
+      if (own.some(({ at }, earlier) => approvalTimes(run, at).length <= earlier))
+        yield `${run.name}: its worker acted without an approval of its own`;
+      if (run.status === "completed" && !own.length && !run.has("rejected"))
+        yield `${run.name}: its worker never got to act`;
     }
   },
 

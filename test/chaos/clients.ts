@@ -111,7 +111,24 @@ export async function work(world: World, name: string) {
     const report = (type: string, body?: object) => post(`/${id}/claims/${claim.id}/${type}`, body);
     if (claim.state === "stale") await report("reclaim");
     await report("activity", { text: `Looking for the word, as attempt ${world.newWord()}.` });
+    const permission = world.newWord();
+    await report("permission", { id: permission, title: permission, input: { command: permission } });
     await sleep(random.chance(0.1) ? WORKER_TIMEOUT * 2.5 : random.below(500));
+    let standing;
+    do {
+      await sleep(300);
+      const held = (await post(`/${id}/heartbeat`)).body.claim;
+      standing = held?.permissions?.find((one: any) => one.id === permission);
+    } while (standing?.state === "pending" && !world.isOver());
+    // Whatever the answer was it tries twice, and once at most may that succeed.
+    let isSettled = standing?.outcome === "rejected";
+    for (let tries = 0; tries < 2; tries++) {
+      const use = await report("use", { permission });
+      expectStatus(use, 200, 403, 404, 409);
+      if (use.status === 200) world.seen.uses.push({ run: claim.run, at: Date.now() });
+      isSettled ||= use.status === 200;
+    }
+    if (!isSettled) continue;
     const word = world.newWord();
     const completion = await report("complete", { output: { word } });
     expectStatus(completion, 200, 409);

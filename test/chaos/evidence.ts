@@ -95,6 +95,8 @@ export interface Evidence {
   visits: Visit[];
   clicks: Click[];
   words: Word[];
+  /** Each time that a worker was told to go ahead with what it had asked for. */
+  uses: { run: string; at: number }[];
   /** Runs whose cancellation the API acknowledged. */
   cancels: string[];
   posts: Post[];

@@ -119,7 +119,7 @@ const workflows = {
   question: agent("Ask for the word", "none"),
   form: passingOn({ form: { fields: { word: { type: "string" } } } }),
   signal: passingOn({ signal: { name: "ready", key: "${{ inputs.key }}", from: { users: [ROBOT] } } }),
-  worker: passingOn({ worker: { pool: "builders", prompt: "Find the word." } }),
+  worker: passingOn({ worker: { pool: "builders", prompt: "Find the word.", approval: policy } }),
   wait: { tasks: { read: lookup, soak: { wait: { for: "2s" } }, write: apply("write", ["read", "soak"]) } },
   cancel: {
     tasks: {

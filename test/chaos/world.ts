@@ -56,11 +56,12 @@ export async function startWorld({ seed, scratch, mode, hasRealLimits, ...setup 
   const fleet = new Fleet(slack, { build: built, project, scratch, env, hasRealLimits });
   await fleet.start();
 
-  const seen: Pick<Evidence, "orders" | "alerts" | "clicks" | "words" | "cancels" | "mishaps"> = {
+  const seen: Pick<Evidence, "orders" | "alerts" | "clicks" | "words" | "uses" | "cancels" | "mishaps"> = {
     orders: [],
     alerts: [],
     clicks,
     words: [],
+    uses: [],
     cancels: [],
     mishaps: [],
   };
