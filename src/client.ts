@@ -81,6 +81,12 @@ export class Client {
       const { ok, status, headers } = response;
       const text = await response.text();
       const answer = headers.get("content-type")?.includes("json") ? (parseJson(text) as object) : undefined;
+      // Slack's way of refusing, which the playground shares, on the port that is this client's default.
+      if (ok && answer && "ok" in answer && answer.ok === false)
+        throw new Refused(
+          404,
+          `${this.url} is a Slack, and not Threadrun's API. Set THREADRUN_URL to the API's address, which threadrun dev prints.`,
+        );
       if (ok && (answer || status === 204)) return answer;
       const { detail } = (answer ?? {}) as { detail?: string };
       if (status >= 500) throw new Error(detail ?? `It answered ${status}.`);

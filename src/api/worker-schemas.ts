@@ -120,7 +120,12 @@ export const reportBodies = {
   }),
   use: z.strictObject({ permission: line }),
   withdraw: z.strictObject({ permission: line }),
-  changes: z.strictObject({ branch: line, diff: z.string(), tree: line.optional() }),
+  changes: z.strictObject({
+    branch: line,
+    diff: z.string(),
+    tree: line.optional(),
+    folder: z.string().max(4096).optional(),
+  }),
   ask: z.strictObject({ question: text, details }),
   received: z.strictObject({ reply: z.string().describe("The reply's id."), details }),
   complete: z.strictObject({ summary: text.optional(), output: shallowJson.optional(), details }),

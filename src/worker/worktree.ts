@@ -90,7 +90,7 @@ export class Repository {
         const tree = await treeIn(top, env, index);
         // Unlike `git diff`, this heeds no setting that changes how a diff looks, so the diff always applies.
         const compare = ["diff-tree", "--patch", "--binary", "--find-renames", BASE, tree];
-        return { branch, tree, diff: await git(...compare) };
+        return { branch, tree, folder: top, diff: await git(...compare) };
       },
     };
   }

@@ -106,10 +106,10 @@ test.for(Object.entries(agents))("%s fixes the bug", async ([name, agent]) => {
   await decide(initiator, "Approve", `+${total(first).trim()}`);
   await product.reaches(run, "awaiting_approval", 60_000);
   // The server is killed while a request is open.
-  await initiator.waitForMessage("needed: node check.mjs", { timeoutMs: 60_000 });
+  await initiator.waitForMessage("needed: `node check.mjs`", { timeoutMs: 60_000 });
   await product.restart();
   await decide(initiator, "Approve", "node check.mjs");
-  await initiator.waitForMessage("needed: touch rejected.txt");
+  await initiator.waitForMessage("needed: `touch rejected.txt`");
   await initiator.reply(await product.cardOf(run), "Leave the other files alone.");
   await initiator.waitForMessage("is held until");
   await decide(initiator, "Reject", "touch rejected.txt", "We need no such file.");

@@ -104,9 +104,10 @@ test("an agent asks, hears people, and makes the requested changes in the same s
   await decide("approver", "Approve", "Is it right?");
 
   const { tasks, workers } = await product.reaches(run, "completed");
-  const { branch, diff, tree } = tasks[0].output;
+  const { branch, diff, tree, folder } = tasks[0].output;
   expect(worker.answers()).toEqual(["allow_once", "reject_once", "allow_once", "loaded first", "allow_once"]);
   expect(branch).toBe(`threadrun/${run}-fix`);
+  expect(readFileSync(join(folder, "env"), "utf8")).toBe("fix\n");
   expect(worker.git("ls-tree", "--name-only", tree)).toBe("env\nnew.txt");
   expect(worker.git("show", `${tree}:env`)).toBe("fix");
   expect(worker.git("status", "--porcelain")).toBe("");

@@ -234,10 +234,14 @@ test("a worker that cannot work says why, and leaves the task for another", asyn
   const run = await start("true");
   const args = ["worker", "--pool", "coding", "--", "cat"];
 
-  const [missing, tokenless, outsider] = await Promise.all([
+  const [missing, tokenless, outsider, misled] = await Promise.all([
     startWorker([], ["no-such-command"]).ended,
     runCli(product.dir, args, { THREADRUN_URL: product.url }),
     runCli(product.dir, args, { THREADRUN_URL: product.url, THREADRUN_TOKEN: tokenOf(people.outsider) }),
+    runCli(product.dir, args, {
+      THREADRUN_URL: product.slack.url,
+      THREADRUN_TOKEN: tokenOf(people.developer),
+    }),
   ]);
 
   expect(missing).toMatchObject({
@@ -246,5 +250,10 @@ test("a worker that cannot work says why, and leaves the task for another", asyn
   });
   expect(tokenless).toMatchObject({ code: 1, stderr: expect.stringContaining("THREADRUN_TOKEN") });
   expect(outsider).toMatchObject({ code: 1, stderr: expect.stringContaining("not in the pool") });
+  expect(misled).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining("threadrun dev prints"),
+  });
   await product.reaches(run, "queued");
 });

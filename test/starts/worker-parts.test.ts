@@ -24,6 +24,10 @@ test.for([
 
 test("a title names the tool, and holds no half of a secret", () => {
   expect(shown({ title: "Tidy up", name: "drop_table" }).title).toBe("drop_table: Tidy up");
+  expect(["cart.js", "Read cart.js"].map((title) => shown({ kind: "read", title }).title)).toEqual([
+    "read: cart.js",
+    "Read cart.js",
+  ]);
   const start = `curl ${"-v ".repeat(60)}`;
   expect(shown({ rawInput: { command: `${start}-u${"secret".repeat(5)}` } }).title).toBe(`${start}…`);
 });

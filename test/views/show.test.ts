@@ -3,6 +3,7 @@ import { parseJson } from "../../engine/workflow/json-text.js";
 import { textOf } from "../../playground/index.js";
 import { outputBlocks } from "../../views/details/output.js";
 import { transcriptOf } from "../../views/details/transcript.js";
+import { usageBlocks } from "../../views/details/usage.js";
 import { csvOf } from "../../views/thread/table.js";
 import { expectLogHoldsAll } from "../rules/properties.js";
 import { approver, call, review, World } from "../rules/world.js";
@@ -159,4 +160,20 @@ test("a worker's command is shown as it would be typed, with hidden characters s
     { test: { mocks } },
   );
   expect(textsOf(world).join("\n").split("\n")).toContain(`echo "a: b" 'c' \\d # \\u{202E}`);
+});
+
+test("what a worker spent is in the result and under Usage", () => {
+  const ended = (facts: object) => {
+    const world = new World({ tasks: { fix: { worker: { pool: "coding", prompt: "Fix it." } } } });
+    for (const report of [
+      { type: "claim", worker: "builder", capabilities: [] },
+      { type: "complete", facts },
+    ])
+      world.act(approver, { type: "work", request: "q1", report: { claim: "one", ...report } as any });
+    return world;
+  };
+  const world = ended({ tokens: { input: 1200, output: 34 }, cost: 0.25 });
+  expect(resultOf(world)).toMatch(/1,234 tokens.*\$0\.25/);
+  expect(read(usageBlocks(world.state))).toContain("1,200 input tokens\n34 output tokens\n$0.25");
+  expect(resultOf(ended({}))).not.toContain("tokens");
 });

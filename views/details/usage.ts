@@ -16,7 +16,7 @@ export function usageBlocks(state: RunState): KnownBlock[] {
 function workerBlocks(state: RunState): KnownBlock[] {
   const rows = allWorkIn(state).flatMap((work): Row[] => {
     const { tokens, cost } = work.facts ?? {};
-    const used = dotted(
+    const used = lines(
       tokens && count(tokens.input, "input token"),
       tokens && count(tokens.output, "output token"),
       cost !== undefined && dollars(cost),

@@ -1,9 +1,11 @@
 import type { KnownBlock } from "@slack/types";
 import { chunk } from "es-toolkit/array";
+import { sumBy } from "es-toolkit/math";
 import { isDesignSession } from "../../engine/design/workflow.js";
 import { hasFailedPart, tokensOf, topTasksOf, totalUsage } from "../../engine/rules/lookup.js";
 import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
+import { allWorkIn } from "../../engine/rules/workers/work.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { formatDuration } from "../../engine/workflow/time.js";
 import { runButton } from "../actions.js";
@@ -130,13 +132,18 @@ function product(state: RunState): KnownBlock[] {
   return [context(source, excerpt.isCut && "shortened; Details has all of it"), ...blocks];
 }
 
-function usage({ usage: used, startedAt, finishedAt = startedAt }: RunState): (string | false)[] {
+function usage(state: RunState): (string | false)[] {
+  const { usage: used, startedAt, finishedAt = startedAt } = state;
   const total = totalUsage(used);
-  const [tokens, cost] = [tokensOf(total), total.cost];
+  // A worker need not report what it spends, so a run with one never claims to have used nothing.
+  const reports = allWorkIn(state).map(({ facts = {} }) => facts);
+  const tokens =
+    tokensOf(total) + sumBy(reports, (one) => (one.tokens?.input ?? 0) + (one.tokens?.output ?? 0));
+  const cost = total.cost + sumBy(reports, (one) => one.cost ?? 0);
   const about = tokensOf(used.estimated) > 0 ? "about " : "";
   return [
     `Took ${formatDuration(finishedAt - startedAt)}`,
-    tokens > 0 ? `${about}${count(tokens, "token")}` : "No tokens used",
+    tokens > 0 ? `${about}${count(tokens, "token")}` : reports.length === 0 && "No tokens used",
     cost > 0 && `${about}${dollars(cost)}`,
   ];
 }

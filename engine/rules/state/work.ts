@@ -46,6 +46,8 @@ export interface WorkerChanges {
   branch: string;
   diff: string;
   tree?: string;
+  /** Where they are, on the worker's machine. */
+  folder?: string;
 }
 
 /** What a worker says of its work, where the product does more with it than list it. */

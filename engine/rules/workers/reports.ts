@@ -48,8 +48,8 @@ export function takeReport(decision: Decision, id: string, by: Person, report: W
     case "withdraw":
       return takeBack(decision, work, report.permission);
     case "changes": {
-      const { branch, diff, tree } = report;
-      return changeWork(decision, work, { changes: { branch, diff, tree } });
+      const { branch, diff, tree, folder } = report;
+      return changeWork(decision, work, { changes: { branch, diff, tree, folder } });
     }
     case "ask":
       if (work.reply)

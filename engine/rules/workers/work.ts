@@ -22,9 +22,9 @@ export const allWorkIn = ({ requests }: RunState): Work[] =>
 export function outputOfWork({ outcome, changes }: Work): Json | undefined {
   const given = outcome?.values;
   if (!changes) return given;
-  const { branch, diff, tree } = changes;
+  const { branch, diff, tree, folder } = changes;
   const own = given === undefined || isObject(given) ? given : { result: given };
-  return { ...own, branch, diff, ...(tree && { tree }) };
+  return { ...own, branch, diff, ...(tree && { tree }), ...(folder && { folder }) };
 }
 
 export function changeWork(

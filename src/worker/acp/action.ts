@@ -14,8 +14,10 @@ const DIFF_WITHIN = 5000;
 
 export function titleOf({ title, name, rawInput, kind }: ToolCallUpdate): string {
   const command = isObject(rawInput) && typeof rawInput.command === "string" ? rawInput.command : undefined;
-  // An input says little without its tool, and a title need not name that.
-  const described = name && !title?.includes(name) ? [name, title].filter(Boolean).join(": ") : title;
+  // A title need not name its tool: that of a read may be a path alone.
+  const tool = name ?? (kind === "read" || kind === "search" ? kind : undefined);
+  const isUnnamed = tool && !title?.toLowerCase().includes(tool.toLowerCase());
+  const described = isUnnamed ? [tool, title].filter(Boolean).join(": ") : title;
   return oneTitle(command ?? described ?? "") || (kind ?? "A tool call");
 }
 

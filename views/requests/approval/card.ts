@@ -15,6 +15,7 @@ import { lines } from "../../layout.js";
 import { agentsWords } from "../../prose.js";
 import {
   askers,
+  code,
   codes,
   context,
   date,
@@ -46,7 +47,10 @@ export function wording(
   state: RunState,
   options: CardOptions,
 ): Wording {
-  const title = inline(visible(approval.title), 300).replaceAll("*", "∗");
+  // A command's own marks must not format it, and the whole of it stands below.
+  const isCommand = approval.holder.of === "worker" && approval.permits[0]?.args.command !== undefined;
+  const name = visible(approval.title);
+  const title = (isCommand ? code(name, 60) : inline(name, 300)).replaceAll("*", "∗");
   excerpt.isCut ||= title.endsWith("…");
   const smallPrint = standing(state, approval, options);
   const body = [
