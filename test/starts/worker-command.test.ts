@@ -255,5 +255,6 @@ test("a worker that cannot work says why, and leaves the task for another", asyn
     stdout: "",
     stderr: expect.stringContaining("threadrun dev prints"),
   });
+  expect(product.slack.violations.splice(0)).toEqual(["workers: unknown_method"]);
   await product.reaches(run, "queued");
 });
