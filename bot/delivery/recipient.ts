@@ -2,7 +2,7 @@
 import { compact, takeRightWhile, uniq } from "es-toolkit/array";
 import { known } from "../../engine/rules/lookup.js";
 import type { Entry, RunState } from "../../engine/rules/state.js";
-import { isByHand } from "./claim.js";
+import { isByHand } from "./precedence.js";
 
 /** The one person whom a reply answers. Where several read it, or nobody in particular, there is none. */
 export function recipientOf(state: RunState, { session, task }: Entry): string | undefined {

@@ -6,7 +6,7 @@ import { peopleInFields } from "../../views/thread/fields.js";
 import type { Links, Message } from "../../views/thread/message.js";
 import { runCard, sessionRoots } from "../../views/thread/run-card.js";
 import { ARCHIVE_AFTER_MS } from "./channel/run-channel.js";
-import { claimOf } from "./claim.js";
+import { precedenceOf } from "./precedence.js";
 import { DirectMessages } from "./direct.js";
 import { loadRun, type RunParts, type SharedParts } from "./parts.js";
 import { permalinkOf } from "./posts/post.js";
@@ -105,7 +105,7 @@ export class RunSync {
     const state = await this.shared.engine.read(this.id, enough);
     if (!state) return;
     const run = (this.run ??= await this.load());
-    run.gateway.claim = claimOf(state);
+    run.gateway.precedence = precedenceOf(state);
     // The state is shared, and may advance during the awaits below. The next round draws those entries again.
     const { position } = state;
     // Approvers are left to `#followPeople`, which must count them at a certain point of its own work.

@@ -6,7 +6,7 @@ import { personOf } from "../../engine/rules/people.js";
 import type { Input, RunState } from "../../engine/rules/state.js";
 import type { Workflow } from "../../engine/workflow/types.js";
 import { count } from "../../views/text.js";
-import { type Claim, UPKEEP } from "../delivery/slack/fairness.js";
+import { type Precedence, UPKEEP } from "../delivery/slack/fairness.js";
 import { pagesOf } from "../directory/cached-read.js";
 import { explain, refusalOf } from "../errors.js";
 import type { Services } from "../services.js";
@@ -85,10 +85,10 @@ async function messagesAbove(
 ): Promise<Posted[]> {
   if (thread === ts) return [];
   const signal = AbortSignal.timeout(READ_TIMEOUT);
-  const claim = (): Claim => ({ ...UPKEEP, isByHand: true });
+  const precedence = (): Precedence => ({ ...UPKEEP, isByHand: true });
   const pages = pagesOf((cursor) =>
     delivery.limiter.onTurn(
-      { method: "conversations.replies", priority: () => "request", claim },
+      { method: "conversations.replies", priority: () => "request", precedence },
       signal,
       () => slack.client.conversations.replies({ channel, ts: thread, latest: ts, limit: 999, cursor }),
     ),

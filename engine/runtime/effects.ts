@@ -188,7 +188,7 @@ export class Effects {
     const order = callOrderOf(state, call);
     const limit = call.session ? resultLimitOf(this.parts.config, order.environment) : MAX_OUTPUT;
     const abort = new AbortController();
-    const place = turns.laneOf(order.environment, { kind: "server", name: serverOf(call) })?.enter();
+    const place = turns.limitOf(order.environment, { kind: "server", name: serverOf(call) })?.enter();
     let asked: { index: number; answer: (answer: QuestionAnswer) => void }[] = [];
     let questions = call.questions.length;
 
@@ -288,7 +288,7 @@ export class Effects {
   private step(state: RunState, session: Session, step: string, facts: Facts): void {
     const { agent, database, logger, onPartialReply } = this.parts;
     const order = stepOrderOf(state, session, facts);
-    const place = this.parts.turns.laneOf(order.environment, { kind: "model", name: order.model })?.enter();
+    const place = this.parts.turns.limitOf(order.environment, { kind: "model", name: order.model })?.enter();
     const scripted = playReply(state.test ?? {}, state, session.assignment?.task);
     const abort = new AbortController();
     const reply = new PartialReply(database, state.id, step, logger, (text) =>

@@ -7,52 +7,52 @@ import { isService, type Wanted } from "../rules/facts.js";
 import { known, serverOf } from "../rules/lookup.js";
 import type { RunState, Service } from "../rules/state.js";
 import { stringifyJson } from "../workflow/json-text.js";
-import { Lane } from "./lane.js";
+import { ConcurrencyLimit } from "./concurrency-limit.js";
 import type { Tick } from "./tick.js";
 
 export class Turns {
-  private readonly lanes = new Map<string, Record<Service["kind"], Map<string, Lane>>>();
+  private readonly limits = new Map<string, Record<Service["kind"], Map<string, ConcurrencyLimit>>>();
   /** By run: a place for each effect in the commit that is being stored. */
-  private readonly reserved = new Map<string, Lane[]>();
+  private readonly reserved = new Map<string, ConcurrencyLimit[]>();
   /** By run: the places that are kept for its next decision. */
-  private readonly granted = new Map<string, Set<Lane>>();
+  private readonly granted = new Map<string, Set<ConcurrencyLimit>>();
   /** By run: where it stands in line, as of that position of its log. */
-  private readonly queued = new Map<string, { position: number; lanes: Lane[] }>();
+  private readonly queued = new Map<string, { position: number; limits: ConcurrencyLimit[] }>();
 
   constructor(
     config: Config,
     private readonly tools: Tools | undefined,
     private readonly tick: Tick,
   ) {
-    // Environments that leave an entry as it is share its lane.
-    const shared = new Map<string, Lane>();
-    const lanesOf = (
+    // Environments with the same config for a server or model share one limit.
+    const shared = new Map<string, ConcurrencyLimit>();
+    const limitsOf = (
       kind: Service["kind"],
       entries: Record<string, { maxConcurrent?: number }>,
-    ): Map<string, Lane> =>
+    ): Map<string, ConcurrencyLimit> =>
       new Map(
         Object.entries(entries).map(([name, entry]) => {
           const key = stringifyJson([kind, name, entry]);
-          const lane = shared.get(key) ?? new Lane(kind, entry.maxConcurrent);
-          shared.set(key, lane);
-          return [name, lane];
+          const limit = shared.get(key) ?? new ConcurrencyLimit(kind, entry.maxConcurrent);
+          shared.set(key, limit);
+          return [name, limit];
         }),
       );
     for (const { name, models, mcpServers, httpServers } of config.environments) {
-      const server = lanesOf("server", { ...mcpServers, ...httpServers });
-      this.lanes.set(name, { server, model: lanesOf("model", models) });
+      const server = limitsOf("server", { ...mcpServers, ...httpServers });
+      this.limits.set(name, { server, model: limitsOf("model", models) });
     }
   }
 
-  /** A server within this process has none. */
-  laneOf(environment: string, { kind, name }: Service): Lane | undefined {
+  /** A server that runs inside this process has no limit. */
+  limitOf(environment: string, { kind, name }: Service): ConcurrencyLimit | undefined {
     if (kind === "server" && this.tools?.isInProcess(name)) return undefined;
-    return this.lanes.get(environment)?.[kind].get(name);
+    return this.limits.get(environment)?.[kind].get(name);
   }
 
   freeFor(run: string, environment: string, service: Service): number {
-    const lane = this.laneOf(environment, service);
-    return lane ? lane.free + Number(this.granted.get(run)?.has(lane) ?? false) : Infinity;
+    const limit = this.limitOf(environment, service);
+    return limit ? limit.free + Number(this.granted.get(run)?.has(limit) ?? false) : Infinity;
   }
 
   isGranted(run: string): boolean {
@@ -63,56 +63,56 @@ export class Turns {
     return (this.queued.get(run)?.position ?? 0) >= position;
   }
 
-  /** At once after a decision, so that no other run is promised the same places. */
+  /** Call this at once after a decision, so that no other run is promised the same places. */
   reserve(state: RunState, events: Event[]): void {
     for (const event of events) {
       const service = serviceStartedBy(state, event);
-      const lane = service && this.laneOf(state.environment.name, service);
-      if (!lane) continue;
-      if (!this.takeGrant(state.id, lane)) lane.taken++;
-      const lanes = this.reserved.get(state.id) ?? [];
-      lanes.push(lane);
-      this.reserved.set(state.id, lanes);
+      const limit = service && this.limitOf(state.environment.name, service);
+      if (!limit) continue;
+      if (!this.takeGrant(state.id, limit)) limit.taken++;
+      const limits = this.reserved.get(state.id) ?? [];
+      limits.push(limit);
+      this.reserved.set(state.id, limits);
     }
   }
 
-  /** Once the commit is lost, or its effects have places of their own. */
+  /** Call this once the commit is lost, or its effects have places of their own. */
   unreserve(run: string): void {
-    const lanes = this.reserved.get(run) ?? [];
+    const limits = this.reserved.get(run) ?? [];
     this.reserved.delete(run);
-    for (const lane of lanes) lane.release();
+    for (const limit of limits) limit.release();
   }
 
-  /** Puts the run in the lines that it waits in, where it keeps a place that it has, and takes it out of others. */
+  /** Queues the run for each server or model that it waits for, without moving it back, and for no other. */
   follow({ id: run, environment, position, hold }: RunState, wanted: Wanted): void {
-    const before = this.queued.get(run)?.lanes;
+    const before = this.queued.get(run)?.limits;
     if (!before && !wanted.size) return;
     // A command that came twice is not decided, so it says nothing of what the run wants.
     if (!wanted.size && hold?.reason === "turn") return;
-    const lanes = [...wanted.values()]
+    const limits = [...wanted.values()]
       .filter(isService)
-      .flatMap((service) => this.laneOf(environment.name, service) ?? []);
-    for (const lane of before ?? []) if (!lanes.includes(lane)) lane.waiting.delete(run);
-    if (lanes.length) this.queued.set(run, { position, lanes });
+      .flatMap((service) => this.limitOf(environment.name, service) ?? []);
+    for (const limit of before ?? []) if (!limits.includes(limit)) limit.waiting.delete(run);
+    if (limits.length) this.queued.set(run, { position, limits });
     else this.queued.delete(run);
-    for (const lane of lanes) {
-      if (this.granted.get(run)?.has(lane)) continue;
-      lane.waiting.set(run, () => void this.grant(run, lane));
-      lane.admit();
+    for (const limit of limits) {
+      if (this.granted.get(run)?.has(limit)) continue;
+      limit.waiting.set(run, () => void this.grant(run, limit));
+      limit.admit();
     }
   }
 
-  private async grant(run: string, lane: Lane): Promise<void> {
+  private async grant(run: string, limit: ConcurrencyLimit): Promise<void> {
     this.queued.delete(run);
-    this.granted.set(run, (this.granted.get(run) ?? new Set()).add(lane));
+    this.granted.set(run, (this.granted.get(run) ?? new Set()).add(limit));
     await this.tick(run);
-    if (this.takeGrant(run, lane)) lane.release();
+    if (this.takeGrant(run, limit)) limit.release();
   }
 
-  private takeGrant(run: string, lane: Lane): boolean {
-    const lanes = this.granted.get(run);
-    if (!lanes?.delete(lane)) return false;
-    if (!lanes.size) this.granted.delete(run);
+  private takeGrant(run: string, limit: ConcurrencyLimit): boolean {
+    const limits = this.granted.get(run);
+    if (!limits?.delete(limit)) return false;
+    if (!limits.size) this.granted.delete(run);
     return true;
   }
 }

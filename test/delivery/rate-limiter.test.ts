@@ -15,16 +15,20 @@ afterEach(() => vi.useRealTimers());
 
 const person = { initiator: "person", isByHand: true };
 
-/** Asks for new channels on the claim's account, and notes each under its initiator or `name`. */
-function create(claim, times = 1, name = claim.initiator) {
-  const need = { method: "conversations.create", priority: () => "request", claim: () => claim } as const;
+/** Asks for new channels with that precedence, and notes each under its initiator or `name`. */
+function create(precedence, times = 1, name = precedence.initiator) {
+  const need = {
+    method: "conversations.create",
+    priority: () => "request",
+    precedence: () => precedence,
+  } as const;
   for (let turn = 0; turn < times; turn++) void limiter.onTurn(need, signal, async () => sent.push(name));
 }
 
-function ask(method, priority, times = 1, channel?: string, claim: object = person) {
+function ask(method, priority, times = 1, channel?: string, precedence: object = person) {
   for (let turn = 0; turn < times; turn++) {
     void limiter.onTurn(
-      { method, channel, priority: () => priority, claim: () => claim as any },
+      { method, channel, priority: () => priority, precedence: () => precedence as any },
       AbortSignal.any([signal]),
       async () => sent.push(channel ? `${priority} in ${channel}` : priority),
     );

@@ -3,7 +3,7 @@ import type { Engine } from "../../../engine/engine.js";
 import type { RunState } from "../../../engine/rules/state.js";
 import { channelLinkNotice, channelWaitNotice } from "../../../views/thread/channel-notices.js";
 import { explain, onlyRefusal, refusalOf } from "../../errors.js";
-import { isByHand } from "../claim.js";
+import { isByHand } from "../precedence.js";
 import type { RunParts } from "../parts.js";
 import { channelNameFor } from "./name.js";
 

@@ -51,7 +51,7 @@ export class MessageSync {
       return { ...message, hash: hashOf([message.text, message.blocks]), since, refusals };
     });
     for (const message of wanted) this.wanted.set(message.key, message);
-    if (wanted.some((message) => isAwaited(message, this.gateway.claim.isByHand))) this.hurry();
+    if (wanted.some((message) => isAwaited(message, this.gateway.precedence.isByHand))) this.hurry();
     this.start(this.plan(wanted));
   }
 
@@ -60,8 +60,8 @@ export class MessageSync {
       now: this.background.clock.elapsed(),
       lastPostAt: this.lastPostAt,
       channel: this.channel.status,
-      streaming: this.gateway.limiter.streaming(this.gateway.claim, this.channel.record.channel),
-      isByHand: this.gateway.claim.isByHand,
+      streaming: this.gateway.limiter.streaming(this.gateway.precedence, this.channel.record.channel),
+      isByHand: this.gateway.precedence.isByHand,
     });
   }
 

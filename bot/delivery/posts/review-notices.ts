@@ -63,12 +63,12 @@ export class ReviewNotices {
   /** Of an initiator's notices to one person only the oldest asks, since its turn serves the others too. */
   private mayAskForTurn(notice: DueNotice, queue: Set<DueNotice>): boolean {
     const { gateway, background } = notice.run;
-    const { initiator, isByHand } = gateway.claim;
+    const { initiator, isByHand } = gateway.precedence;
     const paceBegan = this.sentAt.get(notice.user)?.at(-PACE.notices) ?? -Infinity;
     if (!isByHand && background.clock.elapsed() < paceBegan + PACE.ms) return false;
     for (const other of queue) {
-      const { claim } = other.run.gateway;
-      if (claim.initiator === initiator && claim.isByHand === isByHand) return other === notice;
+      const { precedence } = other.run.gateway;
+      if (precedence.initiator === initiator && precedence.isByHand === isByHand) return other === notice;
     }
     return false;
   }

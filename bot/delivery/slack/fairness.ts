@@ -2,8 +2,8 @@
 import { sortBy } from "es-toolkit/array";
 import { type Priority, priorities } from "../../../views/thread/message.js";
 
-/** On whose account a call is made. */
-export interface Claim {
+/** What decides how soon a call to Slack gets its turn. */
+export interface Precedence {
   initiator: string;
   /** A person began the work in Slack, and is looking at it. */
   isByHand?: boolean;
@@ -12,7 +12,7 @@ export interface Claim {
 }
 
 /** For work that belongs to no run. */
-export const UPKEEP: Claim = { initiator: "" };
+export const UPKEEP: Precedence = { initiator: "" };
 
 /** The percentage of a minute's calls that may be used up. The rest is kept for what may come that matters more. */
 const shares: Record<Priority, { person: number; program: number }> = {
@@ -29,8 +29,13 @@ const shares: Record<Priority, { person: number; program: number }> = {
 const LIGHT_USE = 0.1;
 const NEAR_DEADLINE_MS = 3_600_000;
 
-/** How many of a minute's `limit` may be used up. `used` is how many the claim's initiator has had. */
-export function allowanceOf(limit: number, priority: Priority, { isByHand }: Claim, used: number): number {
+/** How many of a minute's `limit` may be used up. `used` is how many the call's initiator has had. */
+export function allowanceOf(
+  limit: number,
+  priority: Priority,
+  { isByHand }: Precedence,
+  used: number,
+): number {
   const { person, program } = shares[priority];
   const share = isByHand ? person : used < limit * LIGHT_USE ? (person + program) / 2 : program;
   return Math.ceil((limit * share) / 100);
@@ -39,8 +44,8 @@ export function allowanceOf(limit: number, priority: Priority, { isByHand }: Cla
 export interface Contender {
   method: string;
   priority: Priority;
-  claim: Claim;
-  /** How many of the method's calls the claim's initiator has had in the last minute. */
+  precedence: Precedence;
+  /** How many of the method's calls its initiator has had in the last minute. */
   used: number;
 }
 
@@ -49,12 +54,12 @@ export interface Contender {
  * Initiators then take turns, and each one's own calls go by priority, by deadline, and as they came.
  */
 export function inTurn<One extends Contender>(contenders: One[], now: number): One[] {
-  const deadlineOf = ({ claim }: One): number => claim.deadline ?? Infinity;
+  const deadlineOf = ({ precedence }: One): number => precedence.deadline ?? Infinity;
   const classOf = (one: One): number => {
     const rank = priorities.indexOf(one.priority);
     const isPressing = rank <= priorities.indexOf("notice") && deadlineOf(one) < now + NEAR_DEADLINE_MS;
     const urgency = isPressing ? 0 : rank <= priorities.indexOf("closing") ? 1 : rank;
-    return (one.claim.isByHand ? 0 : priorities.length) + urgency;
+    return (one.precedence.isByHand ? 0 : priorities.length) + urgency;
   };
   const classed = contenders.map((one) => ({
     one,
@@ -66,7 +71,7 @@ export function inTurn<One extends Contender>(contenders: One[], now: number): O
   const ahead = new Map<string, number>();
   const ordered = sortBy(classed, ["class", "rank", "deadline"]);
   for (const entry of ordered) {
-    const key = `${entry.one.method} ${entry.one.claim.initiator}`;
+    const key = `${entry.one.method} ${entry.one.precedence.initiator}`;
     const count = ahead.get(key) ?? 0;
     entry.round += count;
     ahead.set(key, count + 1);

@@ -4,7 +4,7 @@ import { pagesOf } from "../../directory/cached-read.js";
 import { isTokenFault, refusalOf } from "../../errors.js";
 import { respond } from "../../response-url.js";
 import type { Slack } from "../../slack.js";
-import { type Claim, UPKEEP } from "./fairness.js";
+import { type Precedence, UPKEEP } from "./fairness.js";
 import { LapsedLeaseError, type Lease } from "./lease.js";
 import type { Method, Need, RateLimiter } from "./rate-limiter.js";
 
@@ -25,7 +25,7 @@ export const wasNotDone = (error: unknown): boolean =>
 /** The one way from delivery to Slack: within the rate limits, and only under the lease. */
 export class SlackGateway {
   /** On whose account its calls are made, those that wait already included. */
-  claim: Claim = UPKEEP;
+  precedence: Precedence = UPKEEP;
 
   /** `signal` ends the wait for a turn. A call that has left is always heard out. */
   constructor(
@@ -51,7 +51,7 @@ export class SlackGateway {
   async onTurn<Result>(need: Need, send: () => Promise<Result>): Promise<Result> {
     for (;;) {
       try {
-        return await this.limiter.onTurn({ claim: () => this.claim, ...need }, this.signal, send);
+        return await this.limiter.onTurn({ precedence: () => this.precedence, ...need }, this.signal, send);
       } catch (error) {
         if (!(error instanceof WebAPIRateLimitedError)) throw error;
       }

@@ -4,7 +4,7 @@ import { backoff } from "../../../engine/async/backoff.js";
 import type { Clock } from "../../../engine/async/clock.js";
 import type { Priority } from "../../../views/thread/message.js";
 import { refusalOf } from "../../errors.js";
-import { allowanceOf, type Claim, inTurn, UPKEEP } from "./fairness.js";
+import { allowanceOf, type Precedence, inTurn, UPKEEP } from "./fairness.js";
 
 /** The fewest calls of each method that Slack grants in a minute. */
 export const slackLimits = {
@@ -47,7 +47,7 @@ export interface Need {
   /** Only for `chat.postMessage`, which has a limit for each channel too. */
   channel?: string;
   /** Without one, it is upkeep. */
-  claim?(): Claim;
+  precedence?(): Precedence;
   /**
    * Asked again whenever turns are given, since the call may have become more urgent. Undefined means that
    * it is no longer needed: its wait then ends, and uses up nothing.
@@ -72,7 +72,7 @@ class Window {
   ) {}
 
   /** Gives the function to call with the time of its answer. */
-  begin({ initiator }: Claim): (at: number) => void {
+  begin({ initiator }: Precedence): (at: number) => void {
     this.inFlight++;
     this.count(initiator, 1);
     return (at) => {
@@ -81,7 +81,7 @@ class Window {
     };
   }
 
-  usedBy({ initiator }: Claim): number {
+  usedBy({ initiator }: Precedence): number {
     return this.used.get(initiator) ?? 0;
   }
 
@@ -145,16 +145,16 @@ export class RateLimiter {
   }
 
   /** Whether a call of this priority would go at once. */
-  hasRoom(method: Method, priority: Priority, claim = UPKEEP, channel?: string): boolean {
-    return this.opensAt(method, priority, claim, channel) <= this.clock.elapsed();
+  hasRoom(method: Method, priority: Priority, precedence = UPKEEP, channel?: string): boolean {
+    return this.opensAt(method, priority, precedence, channel) <= this.clock.elapsed();
   }
 
   /** How a reply that is still being written can be shown just now. Under load it waits until it is whole. */
-  streaming(claim: Claim, channel: string | undefined): "stream" | "edit" | "wait" {
-    if (!this.hasRoom("chat.update", "streaming", claim)) return "wait";
+  streaming(precedence: Precedence, channel: string | undefined): "stream" | "edit" | "wait" {
+    if (!this.hasRoom("chat.update", "streaming", precedence)) return "wait";
     if (this.clock.elapsed() - this.streamsRefusedAt > 600_000)
-      return this.hasRoom("chat.startStream", "progress", claim) ? "stream" : "wait";
-    return this.hasRoom("chat.postMessage", "streaming", claim, channel) ? "edit" : "wait";
+      return this.hasRoom("chat.startStream", "progress", precedence) ? "stream" : "wait";
+    return this.hasRoom("chat.postMessage", "streaming", precedence, channel) ? "edit" : "wait";
   }
 
   /** Some workspaces cannot stream. Edits stand in, and streams are tried again after ten minutes. */
@@ -176,13 +176,13 @@ export class RateLimiter {
     window.pausedUntil = Math.max(window.pausedUntil, this.clock.elapsed() + pause);
   }
 
-  private opensAt(method: Method, priority: Priority, claim: Claim, channel = ""): number {
+  private opensAt(method: Method, priority: Priority, precedence: Precedence, channel = ""): number {
     const now = this.clock.elapsed();
     const whole = this.methods.memo(method).slideTo(now);
-    const opensAt = whole.opensAt(allowanceOf(whole.size, priority, claim, whole.usedBy(claim)));
+    const opensAt = whole.opensAt(allowanceOf(whole.size, priority, precedence, whole.usedBy(precedence)));
     const local = this.channels.get(channel)?.slideTo(now);
     if (!local) return opensAt;
-    const isYielding = !claim.isByHand && now < local.personWaitedAt + KEPT_FOR_PERSON.ms;
+    const isYielding = !precedence.isByHand && now < local.personWaitedAt + KEPT_FOR_PERSON.ms;
     return Math.max(opensAt, local.opensAt(local.size - (isYielding ? KEPT_FOR_PERSON.posts : 0)));
   }
 
@@ -201,22 +201,22 @@ export class RateLimiter {
       const priority = !signal.aborted && need.priority();
       if (priority) {
         const { method } = need;
-        const claim = need.claim?.() ?? UPKEEP;
-        const used = this.methods.memo(method).slideTo(now).usedBy(claim);
-        contenders.push({ waiter, method, priority, claim, used });
+        const precedence = need.precedence?.() ?? UPKEEP;
+        const used = this.methods.memo(method).slideTo(now).usedBy(precedence);
+        contenders.push({ waiter, method, priority, precedence, used });
       } else if (this.waiting.delete(waiter)) waiter.grant();
     }
     let next = Infinity;
-    for (const { waiter, method, priority, claim } of inTurn(contenders, this.clock.now())) {
+    for (const { waiter, method, priority, precedence } of inTurn(contenders, this.clock.now())) {
       const { channel } = waiter.need;
       const whole = this.methods.memo(method);
-      if (channel && claim.isByHand) this.channels.memo(channel).personWaitedAt = now;
-      const opensAt = this.opensAt(method, priority, claim, channel);
+      if (channel && precedence.isByHand) this.channels.memo(channel).personWaitedAt = now;
+      const opensAt = this.opensAt(method, priority, precedence, channel);
       // A long wait is cut short, so that an abort or a change of priority is noticed.
       if (opensAt > now) next = Math.min(next, opensAt, now + 250);
       else if (priority !== "notice" || whole.inFlight < NOTICES_AT_ONCE) {
         const counted = channel ? [whole, this.channels.memo(channel)] : [whole];
-        const ends = counted.map((window) => window.begin(claim));
+        const ends = counted.map((window) => window.begin(precedence));
         this.waiting.delete(waiter);
         waiter.grant(() => ends.forEach((end) => end(this.clock.elapsed())));
       }

@@ -1,6 +1,6 @@
 // How many requests one server or model is given at once by this process, and who goes next.
 
-/** Without `maxConcurrent`. Three that hang then still leave some of the usual `activeRuns` to the others. */
+/** The limit without `maxConcurrent`. Even if three servers hang, the default `activeRuns` has room for other work. */
 const USUAL_MOST = 64;
 /** A server may be taking its calls one at a time, so it gets more than this only by answering quickly. */
 const SERVER_AT_FIRST = 20;
@@ -9,16 +9,16 @@ const PROBE_MS = 2000;
 /** The share of its timeout within which an answer counts as quick. */
 const QUICK = 0.1;
 
-/** One request's place in a lane. */
+/** One request's place among those that may be under way at once. */
 export interface Place {
   isShared(): boolean;
-  /** With the `timeout` of a call that succeeded. Only the first time counts. */
+  /** Frees the place, once. Give the `timeout` of a call that succeeded: a quick answer raises the limit. */
   leave(how?: { isRateLimited?: boolean; timeout?: number }): void;
   /** While a person is asked, a call keeps its place only if the config sets the bound. */
   stepAside(): void;
 }
 
-export class Lane {
+export class ConcurrencyLimit {
   /** Requests under way, and places kept for those that are about to be. */
   taken = 0;
   /** Each is given a place when its turn comes, by run and in the order of asking. */
@@ -50,7 +50,7 @@ export class Lane {
     const leave: Place["leave"] = ({ isRateLimited, timeout = 0 } = {}) => {
       if (hasLeft) return;
       hasLeft = true;
-      // Those that remain are as many as the other side can take.
+      // The requests still under way were not refused, so the server or model can take that many.
       if (isRateLimited) this.refused = { at: Date.now(), level: Math.max(1, this.taken - 1) };
       const mayGrow = this.maxConcurrent === undefined && this.taken >= this.most && this.most < USUAL_MOST;
       if (mayGrow && performance.now() - since < timeout * QUICK) this.most++;

@@ -1,15 +1,15 @@
 import { deadlineIfSeenAt } from "../../engine/rules/requests/expiry.js";
 import { ruleOf } from "../../engine/rules/requests/kinds/index.js";
 import type { RunState, Source } from "../../engine/rules/state.js";
-import type { Claim } from "./slack/fairness.js";
+import type { Precedence } from "./slack/fairness.js";
 
 /** After these starts the initiator is in Slack, and waits for the thread. */
 const startsByHand: Source[] = ["command", "home", "shortcut", "message", "follow_up", "playground"];
 
 export const isByHand = ({ source }: RunState): boolean => startsByHand.includes(source);
 
-/** The run's claim on Slack's limits. */
-export function claimOf(state: RunState): Claim {
+/** The precedence of every call to Slack that is made for this run. */
+export function precedenceOf(state: RunState): Precedence {
   let deadline = Infinity;
   for (const request of state.openRequests)
     if (ruleOf(request).audience === "person")
