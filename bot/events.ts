@@ -18,7 +18,7 @@ export function listenForEvents(
   { app, services }: Listeners,
   take: (message: SlackMessage) => Promise<void>,
 ): void {
-  const { directory, delivery } = services;
+  const { directory, delivery, engine } = services;
 
   app.event("message", async ({ event }) => {
     // Slack's types lack these two kinds of message.
@@ -69,5 +69,6 @@ export function listenForEvents(
 
   app.event("user_change", async ({ event }) => {
     if (await directory.profiles.changed(event.user)) await delivery.peopleChanged();
+    if (event.user.deleted) await engine.signIns?.disconnectAllOf(event.user.id);
   });
 }

@@ -1,4 +1,5 @@
 import { escapeRegExp } from "es-toolkit/string";
+import { LRUCache } from "lru-cache";
 import { stringifyJson } from "./workflow/json-text.js";
 import { isObject } from "./workflow/json.js";
 import { markOf } from "./workflow/redaction-marks.js";
@@ -71,7 +72,36 @@ function patternOf(form: string): string {
 
 const anyOf = (patterns: string[], flags?: string): RegExp => new RegExp(patterns.join("|") || "(?!)", flags);
 
+/** Secrets that appeared while the process ran, such as people's tokens. Each costs a search of every text. */
+const learnt = new LRUCache<string, Secret & { forms: string[] }>({ max: 300 });
+
+/** Else a provider could blank an ordinary word everywhere, by giving it out as a token. */
+const SHORTEST_LEARNT = 16;
+
+/** From now on every redactor in this process hides it. Call it at each use, since the least used go first. */
+export function learnSecret({ value, source }: Secret): void {
+  if (value.length >= SHORTEST_LEARNT && !learnt.get(value))
+    learnt.set(value, { value, source, forms: [...new Set(formsOf(value))] });
+}
+
+/** Hides these secrets and the learnt ones. A stream knows only these: it is a model's, which is shown none. */
 export function createRedactor(secrets: Secret[]): Redactor {
+  const usual = redactorOf(secrets);
+  // Tokens are long and change often, so only those that a text holds go into a pattern.
+  function suiting(text: string): Redactor {
+    if (learnt.size === 0) return usual;
+    const found = [...learnt.values()].filter(({ forms }) => forms.some((form) => text.includes(form)));
+    return found.length > 0 ? redactorOf([...secrets, ...found]) : usual;
+  }
+  return {
+    ...usual,
+    text: (text) => suiting(text).text(text),
+    json: (value) => (learnt.size > 0 ? suiting(stringifyJson(value) ?? "") : usual).json(value),
+    slice: (text, start, end) => suiting(text).slice(text, start, end),
+  };
+}
+
+function redactorOf(secrets: Secret[]): Redactor {
   const hidden = secrets
     // A server that echoes a header's token does not repeat its scheme.
     .flatMap(({ value, source }) => [

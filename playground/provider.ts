@@ -23,6 +23,8 @@ export interface Provider {
   refreshes: number;
   /** While set, the token endpoint answers with this status. */
   outage?: number;
+  /** Its word for a code or a refresh token that it does not know, in place of `invalid_grant`. */
+  refusal?: string;
   /** Does what a person and their browser would, and gives the address that the browser ends on. */
   signIn(link: string, account: string): string;
   expireTokens(): void;
@@ -118,7 +120,7 @@ export async function startProvider(port = 0): Promise<Provider> {
   app.post<{ Body: Fields }>("/token", ({ body }, reply) => {
     if (provider.outage) return reply.code(provider.outage).send({ error: "temporarily_unavailable" });
     const grant = grantFor(body);
-    if (!grant) return reply.code(400).send({ error: "invalid_grant" });
+    if (!grant) return reply.code(400).send({ error: provider.refusal ?? "invalid_grant" });
     const [access_token, refresh_token] = [`access-${randomUUID()}`, `refresh-${randomUUID()}`];
     access.set(access_token, grant);
     refresh.set(refresh_token, grant);

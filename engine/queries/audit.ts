@@ -1,4 +1,5 @@
 import type { ChangeRecord } from "../library/records.js";
+import type { SignInRecord } from "../sign-in/sign-ins.js";
 import { type Database, ofRun } from "../store/database.js";
 import type { AuditRecord, InvocationRecord } from "../store/records.js";
 import { callPeopleSchema } from "../rules/calls/call-people.js";
@@ -15,7 +16,7 @@ export async function invocationsOf(database: Database, run: string): Promise<In
     .map((record) => invocationSchema.parse({ ...record, id: record._id, at: iso(record.at) }));
 }
 
-export type AuditRow = AuditRecord | ChangeRecord;
+export type AuditRow = AuditRecord | ChangeRecord | SignInRecord;
 
 export interface AuditFilters {
   run?: string;
@@ -27,7 +28,14 @@ export interface AuditFilters {
   until?: number;
 }
 
-const personFields = ["initiator", "for", "by", "certificate.by", ...Object.keys(callPeopleSchema.shape)];
+const personFields = [
+  "initiator",
+  "for",
+  "as",
+  "by",
+  "certificate.by",
+  ...Object.keys(callPeopleSchema.shape),
+];
 
 /** The audit record, oldest first, a batch at a time. */
 export async function* auditRecords(database: Database, filters: AuditFilters): AsyncGenerator<AuditRow> {
@@ -41,6 +49,7 @@ export async function* auditRecords(database: Database, filters: AuditFilters): 
     })
     .sort({ at: 1 });
   for await (const record of records) {
-    if (!workflow || record.workflow.toLowerCase() === workflow.toLowerCase()) yield record;
+    const name = record.type === "sign_in" ? undefined : record.workflow;
+    if (!workflow || name?.toLowerCase() === workflow.toLowerCase()) yield record;
   }
 }

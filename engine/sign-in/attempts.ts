@@ -1,10 +1,9 @@
 // Sign-ins that have begun: each is one person's link for one server, until it expires or has been used.
-import { randomBytes } from "node:crypto";
 import type { Connection, Model } from "mongoose";
 import { KeyedQueue } from "../async/keyed-queue.js";
 import { ifPresent, modelOf } from "../store/database.js";
 import type { Keys, Sealed } from "./keys.js";
-import { answerIn, newShortCode, shortCodeIn } from "./pasted.js";
+import { answerIn, newShortCode, newState, shortCodeIn } from "./pasted.js";
 import { begin, discover, type Flow, issuerOf } from "./provider.js";
 import { digestOf, type Realm } from "./realm.js";
 
@@ -77,7 +76,7 @@ export class Attempts {
     const _id = digestOf(realm.id, user, occasion);
     const earlier = this.keys.open<Flow>((await this.records.findById(_id).lean())?.sealed, _id);
     if (earlier?.link) return earlier.link;
-    const state = randomBytes(24).toString("hex");
+    const state = newState();
     const found = { ...(await discover(realm, scope)), redirectUrl };
     const flow = await this.beginnings.add(realm.id, () => this.begin(realm, found, state));
     const sealed = this.keys.seal(flow, _id);

@@ -49,16 +49,16 @@ export function objectionTo(realm: Realm, target: URL): string | undefined {
 
 /** Checks the very addresses that are connected to, so a name cannot change in between. */
 const publicLookup =
-  (realm: Realm): LookupFunction =>
+  (realm: Realm, resolve: LookupFunction): LookupFunction =>
   (host, options, done) =>
-    lookup(host, options, (error, found, family) => {
+    resolve(host, options, (error, found, family) => {
       const addresses = error ? [] : typeof found === "string" ? [found] : found.map((one) => one.address);
       done(addresses.some(isInner) ? new Error(refusal(realm, host)) : error, found, family);
     });
 
 /** Follows no redirect, and gives up on an answer that is slow or large. */
 export const boundedFetch =
-  (realm: Realm): FetchLike =>
+  (realm: Realm, resolve: LookupFunction = lookup): FetchLike =>
   async (url, init) => {
     const target = new URL(url);
     const objection = objectionTo(realm, target);
@@ -67,7 +67,7 @@ export const boundedFetch =
     const isLookedUp = !realm.proxy && !isNamed(realm, target);
     const dispatcher = dispatcherFor(realm.proxy, {
       maxResponseSize: MOST_BYTES,
-      ...(isLookedUp && { connect: { lookup: publicLookup(realm) } }),
+      ...(isLookedUp && { connect: { lookup: publicLookup(realm, resolve) } }),
     });
     try {
       const signal = AbortSignal.timeout(PROVIDER_TIMEOUT);

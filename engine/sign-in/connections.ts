@@ -36,8 +36,10 @@ export interface ConnectionRecord {
 const LEASE = 2 * PROVIDER_TIMEOUT;
 const LEASE_POLL = 100;
 
+/** GitHub and Slack have their own words for `invalid_grant`. */
 const isLasting = (error: unknown): boolean =>
-  error instanceof OAuthError && /^(invalid_(grant|token|scope)|access_denied)$/.test(error.code);
+  error instanceof OAuthError &&
+  /^(invalid_(grant|token|scope)|access_denied|(bad|invalid)_refresh_token)$/.test(error.code);
 
 const isUnknownClient = (error: unknown): boolean =>
   error instanceof OAuthError && /^(invalid|unauthorized)_client$/.test(error.code);
@@ -62,15 +64,15 @@ export class Connections {
     await this.records.updateOne({ _id }, { $set, $inc: { generation: 1, version: 1 } }, { upsert: true });
   }
 
-  /** Gives what it held, if that can be read. With `version`, a newer sign-in is left alone. */
-  async drop(_id: string, version?: number): Promise<Flow | undefined> {
+  /** Gives what was there, if anything. With `version`, a newer sign-in is left alone. */
+  async drop(_id: string, version?: number): Promise<{ server: string; flow?: Flow } | undefined> {
     const before = await this.records
       .findOneAndUpdate(
         { _id, sealed: { $exists: true }, ...(version !== undefined && { version }) },
         { $unset: { sealed: 1 }, $inc: { generation: 1, version: 1 } },
       )
       .lean();
-    return this.keys.open(before?.sealed, _id);
+    return before ? { server: before.server, flow: this.keys.open(before.sealed, _id) } : undefined;
   }
 
   isReadable({ _id, sealed }: ConnectionRecord): boolean {

@@ -1,7 +1,7 @@
 // Puts one account's token on each request to a server, and finds out what a refusal means.
 import type { FetchLike } from "@modelcontextprotocol/client";
 import type { SignInNeed } from "../rules/state.js";
-import { createRedactor, type Redactor, type Secret } from "../secrets.js";
+import { createRedactor, learnSecret, type Redactor, type Secret } from "../secrets.js";
 import { cannotSignIn, challengeIn } from "./provider.js";
 import { type Realm, scopesIn, settingOf } from "./realm.js";
 import { SignInNeeded, type Token, type Tokens } from "./tokens.js";
@@ -21,7 +21,7 @@ interface Answer {
 const REMEMBERED = 20;
 
 export class Credential {
-  /** It hides the config's secrets, and each of the account's from the moment that it is read. */
+  /** It hides the account's secrets even if they are too short or too old for the other redactors. */
   readonly redactor: Redactor;
   private readonly learnt: string[] = [];
   private obstacle?: Obstacle;
@@ -101,10 +101,11 @@ export class Credential {
   private learn({ flow: { tokens, client } }: Token): string {
     const values = [tokens?.access_token, tokens?.refresh_token, tokens?.id_token, client?.client_secret];
     const present = values.filter((value) => value !== undefined);
+    const source = `config.${settingOf(this.realm)}`;
+    for (const value of present) learnSecret({ value, source });
     if (present.some((value) => !this.learnt.includes(value))) {
       this.learnt.unshift(...present);
       this.learnt.splice(REMEMBERED);
-      const source = `config.${settingOf(this.realm)}`;
       const own = this.learnt.map((value) => ({ value, source }));
       Object.assign(this.redactor, createRedactor([...this.secrets, ...own]));
     }

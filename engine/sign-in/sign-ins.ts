@@ -1,4 +1,5 @@
 // Signing in, as Slack, the page and the jobs use it.
+import { randomUUID } from "node:crypto";
 import { uniqBy } from "es-toolkit/array";
 import type { Model } from "mongoose";
 import type { Logger } from "pino";
@@ -12,7 +13,7 @@ import { type ConnectionRecord, Connections } from "./connections.js";
 import { KEY_VARIABLE, type Keys, type Sealed } from "./keys.js";
 import { answerIn, shortCodeIn } from "./pasted.js";
 import { cannotSignIn, exchange, type Flow, reasonIn, revoke } from "./provider.js";
-import { accountOf, needsPeople, type Realm, realmsOf, SHARED } from "./realm.js";
+import { accountOf, needsPeople, ownerIn, type Realm, realmsOf, SHARED } from "./realm.js";
 
 export const RETURN_PATH = "/signed-in";
 
@@ -28,6 +29,19 @@ export interface Listed extends Pick<ConnectionRecord, "server" | "host"> {
   account: string;
   isShared: boolean;
   connected?: Pick<ConnectionRecord, "by" | "connectedAt" | "scope"> & { isReadable: boolean };
+}
+
+/** In the audit record. */
+export interface SignInRecord {
+  _id: string;
+  type: "sign_in";
+  at: number;
+  decision: "connected" | "disconnected";
+  server: string;
+  /** Whose it is: a Slack id, or `shared`. */
+  as: string;
+  /** Null if its owner was deactivated. */
+  by: string | null;
 }
 
 const invalid = (message: string): Refusal => refuse("invalid", message, { pasted: message });
@@ -140,17 +154,40 @@ export class SignIns {
     }
     if (!(await this.attempts.use(attempt.id))) return invalid("That was used already.");
     await this.connections.store(realm, personOf(actor), flow);
-    this.logger.info({ server: realm.server, user: actor.id, as: realm.auth.as }, "A sign-in was connected");
+    await this.audit({
+      decision: "connected",
+      server: realm.server,
+      as: ownerIn(realm, actor.id),
+      by: actor.id,
+    });
     return { ok: true, server: realm.server };
   }
 
   async disconnect(actor: Actor, account: string): Promise<{ ok: true; isRevoked: boolean } | Refusal> {
-    const [owner] = account.split("/");
+    const [owner = ""] = account.split("/");
     if (owner === SHARED && !isAdmin(actor)) return onlyAdmins;
     if (owner !== SHARED && owner !== actor.id) return refuse("forbidden", "That sign-in is not yours.");
-    const [flow, realm] = [await this.connections.drop(account), this.realmOf(account, actor.id)];
-    this.logger.info({ server: realm?.server, user: actor.id, owner }, "A sign-in was disconnected");
-    return { ok: true, isRevoked: Boolean(flow && realm && (await revoke(realm, flow))) };
+    return { ok: true, isRevoked: await this.end(account, owner, actor.id) };
+  }
+
+  /** For a person who was deactivated. A shared sign-in that they connected stays. */
+  async disconnectAllOf(owner: string): Promise<void> {
+    const records = await this.connections.records.find({ owner }).lean();
+    await Promise.all(records.map(({ _id }) => this.end(_id, owner, null)));
+  }
+
+  /** Whether the provider has revoked it too. */
+  private async end(account: string, owner: string, by: string | null): Promise<boolean> {
+    const [ended, realm] = [await this.connections.drop(account), this.realmOf(account, owner)];
+    if (ended) await this.audit({ decision: "disconnected", server: ended.server, as: owner, by });
+    return Boolean(ended?.flow && realm && (await revoke(realm, ended.flow)));
+  }
+
+  private async audit(change: Omit<SignInRecord, "_id" | "type" | "at">): Promise<void> {
+    this.logger.info(change, `A sign-in was ${change.decision}`);
+    await this.database.connection
+      .collection<SignInRecord>(this.database.audit.collection.name)
+      .insertOne({ _id: `sign_in:${randomUUID()}`, type: "sign_in", at: Date.now(), ...change });
   }
 
   /** What this person has connected, even if its server has left the config, and what they could. */

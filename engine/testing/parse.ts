@@ -157,7 +157,7 @@ function faultsIn(test: TestFile, whole: WholeWorkflow, config: Config): Fault[]
     expectations.flatMap(([expect, path]) => keysIn(expect?.[key] ?? {}, [...path, key]));
   const inSteps = test.steps.flatMap((step, index) =>
     [...answerVerbs, "expire" as const].flatMap((verb): Mention[] =>
-      step[verb] ? [[step[verb], ["steps", index, verb]]] : [],
+      step[verb] && !test.notConnected.includes(step[verb]) ? [[step[verb], ["steps", index, verb]]] : [],
     ),
   );
   const strangers = test.steps

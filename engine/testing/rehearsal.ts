@@ -48,6 +48,7 @@ export class Rehearsal {
   private readonly environment: Environment;
   private readonly mocks: TestSetup["mocks"];
   private readonly lostSessions = new Set<string>();
+  private readonly notConnected: Set<string>;
   private commands = 0;
   private wanted: Wanted;
 
@@ -66,6 +67,14 @@ export class Rehearsal {
     this.environment =
       environmentsFor(config, workflow).find(({ name }) => name === (environment ?? name)) ??
       config.environments[0];
+    this.notConnected = new Set(test.notConnected);
+    for (const server of this.notConnected) {
+      if (serversOf(this.environment)[server]?.auth?.grant !== "authorization_code")
+        throw new Stuck(
+          ["notConnected"],
+          `"${server}" is no server that people sign in to. Name one with auth.`,
+        );
+    }
     const { name, vars } = this.environment;
     const order = {
       workflow,
@@ -126,6 +135,20 @@ export class Rehearsal {
     this.send({ type: "tick" });
   }
 
+  connect(server: string, path: Path): void {
+    const request = this.skipWaits(() =>
+      [...this.state.openRequests].find((open) => open.kind === "sign_in" && open.server === server),
+    );
+    if (!request)
+      throw new Stuck(
+        path,
+        `The run does not wait for a sign-in to "${server}". List it under notConnected.`,
+      );
+    this.notConnected.delete(server);
+    const by = personOf(this.cast.initiator);
+    this.send({ type: "signed_in", request: request.id, generation: 1, by });
+  }
+
   passUntil(time: number): void {
     for (let due = wakeAt(this.state); due !== undefined && due <= time; due = wakeAt(this.state)) {
       this.now = Math.max(due, this.now + 1);
@@ -162,12 +185,17 @@ export class Rehearsal {
       tool: (_, tool) => {
         const { server, name } = splitTool(tool);
         const settings = serversOf(this.environment)[server];
+        const as = settings?.auth?.as;
+        if (as && this.notConnected.has(server)) {
+          const signIn = { server, as, account: server, generation: 0, cause: "new" } as const;
+          return { unavailable: `Nobody has connected "${server}".`, as, signIn };
+        }
         return {
           description: "",
           inputSchema: httpServers[server]?.operations.get(name)?.inputSchema() ?? anyArguments,
           risk: configuredRisk(settings, name) ?? this.test.risk[tool] ?? "destructive",
           isIdempotent: settings?.idempotent.includes(name) ?? false,
-          as: settings?.auth?.as,
+          as,
         };
       },
       hasModel: () => true,

@@ -179,6 +179,7 @@ const verbs = {
   raise: z.number().positive().describe("What an admin raises the budget to."),
   expire: text.describe("The task whose request is left until it expires."),
   lose_session: text.describe("The MCP server with which the run loses its session."),
+  connect: text.describe("The server of notConnected whose sign-in now comes."),
   wait: duration.describe("Time that passes, such as 3d."),
   event: event.describe("A later event with the run's key."),
   cancel: z.boolean().describe("Presses Cancel run."),
@@ -220,6 +221,7 @@ const detailsOf: Record<keyof typeof verbs, (keyof typeof details)[]> = {
   event: ["refused"],
   expire: ["tool"],
   lose_session: [],
+  connect: [],
   wait: [],
   expect: [],
 };
@@ -283,6 +285,7 @@ export const testSchema = z
       .record(text, z.enum(risks))
       .default({})
       .describe("By server.tool: what the server would say of a tool whose risk threadrun.yml does not set."),
+    notConnected: z.array(text).default([]).describe("Servers whose sign-in is missing at the start."),
     mocks: mocksSchema.default({}),
     files: z
       .record(z.string(), z.string())

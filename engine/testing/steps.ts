@@ -41,7 +41,7 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
     const answered = new Set<string | undefined>();
     const isWanted = (request: Request): boolean =>
       !answered.has(request.task) &&
-      isNamed(request.task) &&
+      (request.kind === "sign_in" ? request.server === name : isNamed(request.task)) &&
       fits(request) &&
       (!step.tool ||
         ruleOf(request)
@@ -108,6 +108,7 @@ export function takeStep(rehearsal: Rehearsal, step: Step, path: Path): void {
     return judge(rehearsal.send({ type: "mention", actor, ...mention }), step, path);
   }
   if (step.lose_session) return rehearsal.loseSession(step.lose_session, path);
+  if (step.connect) return rehearsal.connect(step.connect, path);
   if (step.expire) {
     for (const { deadline = 0 } of requestsFor("expire", (open) => open.deadline !== undefined))
       rehearsal.passUntil(deadline);

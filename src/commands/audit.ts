@@ -10,7 +10,7 @@ import { print } from "./output.js";
 
 type Typed = Partial<Record<keyof AuditFilters, string>>;
 
-const types = ["decision", "invocation", "workflow"] as const;
+const types = ["decision", "invocation", "workflow", "sign_in"] as const;
 
 const columns = [
   "at",
@@ -44,6 +44,7 @@ const columns = [
   "verifiedBy",
   "for",
   "askedBy",
+  "as",
 ];
 
 export function runAuditExport({
@@ -82,7 +83,7 @@ async function* csvLines(records: AsyncIterable<AuditRow>): AsyncGenerator<strin
 }
 
 function flatCells(record: AuditRow): Record<string, string | undefined> {
-  if (record.type === "workflow") return {};
+  if (record.type === "workflow" || record.type === "sign_in") return {};
   if (record.type === "decision") {
     const permits = record.permits?.map(({ tool, argumentsDigest }) => `${tool}:${argumentsDigest}`);
     return { to: record.to?.join(" "), askedBy: record.askedBy?.join(" "), permits: permits?.join(" ") };

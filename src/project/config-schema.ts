@@ -102,6 +102,7 @@ const authSettings = z
     tokenUrl: address,
   })
   .partial();
+export const authKeys = Object.keys(authSettings.shape);
 const auth = z
   .union([signedAs, authSettings])
   .meta({ id: "auth", description: "How to sign in to it, with OAuth." });

@@ -8,7 +8,7 @@ import type { Fault } from "../../engine/workflow/document.js";
 import { isObject, mapStrings, type Path } from "../../engine/workflow/json.js";
 import { listed, nearest, quoted } from "../../engine/workflow/suggest.js";
 import type { Json, JsonObject } from "../../engine/workflow/types.js";
-import { serverKeys } from "./config-schema.js";
+import { authKeys, serverKeys } from "./config-schema.js";
 import { readNamedFile } from "./files.js";
 import type { Env } from "./variables.js";
 
@@ -135,9 +135,16 @@ function adoptAll(servers: JsonObject, path: Path, adoption: Adoption, barred: s
   return Object.fromEntries(adopted);
 }
 
-/** Other clients have an `auth` too, with keys such as `CLIENT_ID`, none of which is ours. */
-const isOthersAuth = (value: Json): boolean =>
-  isObject(value) && Object.keys(value).some((key) => /^(type|token|CLIENT_\w+)$/.test(key));
+/** Other clients have an `auth` too: "oauth", a token, or a map with keys such as `CLIENT_ID`. A slip for ours is ours. */
+function isOthersAuth(value: Json): boolean {
+  if (typeof value === "string") return !nearest(value, ["person", "shared", "client_credentials"]);
+  if (!isObject(value)) return true;
+  if ("as" in value || "grant" in value) return false;
+  const keys = Object.keys(value);
+  return (
+    keys.length === 0 || keys.some((key) => /^(type|token|CLIENT_\w+)$/.test(key) || !nearest(key, authKeys))
+  );
+}
 
 function withOurKeys(
   entry: JsonObject,
@@ -160,7 +167,9 @@ function withOurKeys(
   if (ignored.length > 0) {
     const advice = ignored.includes("envFile")
       ? "Name each variable that it needs under env."
-      : "Workflows alone say which tools are used, and which calls wait.";
+      : ignored.includes("auth")
+        ? "If it wants OAuth, set auth: person or auth: shared in threadrun.yml."
+        : "Workflows alone say which tools are used, and which calls wait.";
     warn(`The server "${name}" has keys of another client, which are ignored: ${listed(ignored)}. ${advice}`);
   }
   return kept;

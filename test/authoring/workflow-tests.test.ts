@@ -9,6 +9,7 @@ const config = {
   // Nothing may start this server or read this variable.
   mcpServers: {
     ops: { command: "no-such-program", env: { TOKEN: "${{ env.UNSET_TOKEN }}" }, risk: { errors: "read" } },
+    tickets: { url: "https://tickets.example.com/mcp", auth: "person", risk: { close: "write" } },
   },
   groups: { pair: ["U0FIRST", "U0SECOND"] },
   workerPools: { coding: { users: ["U0WORKER"] } },
@@ -35,6 +36,11 @@ const workflows = {
         call: { tool: "ops.rollback" },
       },
     },
+  },
+  close: { tasks: { close: { call: { tool: "tickets.close" } } } },
+  tidy: {
+    audience: "channel",
+    tasks: { tidy: { agent: { prompt: "Tidy.", tools: [{ tool: "tickets.close", approval: "none" }] } } },
   },
   wipe: {
     tasks: {
@@ -102,7 +108,33 @@ const completed = { status: "completed" };
 const handover = { workflow: "handover", mocks: { "task:fix": { result: { branch: "fix-1" } } } };
 const filled = { answer: "details", values: { ticket: "T-1" } };
 
+const closing = { mocks: { "tickets.close": { result: {} } }, notConnected: ["tickets"], workflow: "close" };
+
 const passing = {
+  "a call waits for a missing sign-in": {
+    ...closing,
+    steps: [{ expect: { status: "needs_input", calls: [] } }, { connect: "tickets" }],
+    expect: { ...completed, calls: [{ tool: "tickets.close" }] },
+  },
+  "a declined sign-in fails the task": {
+    ...closing,
+    steps: [{ decline: "tickets" }],
+    expect: { status: "failed" },
+  },
+  "an admin's Send again does not stand in for the initiator, whose sign-in it is": {
+    workflow: "tidy",
+    people: { boss: { roles: ["admin"] } },
+    mocks: { "tickets.close": [{ unknown: "Cut off." }, { result: {} }] },
+    replies: { tidy: [{ calls: [{ tool: "tickets.close" }] }, { finish: {} }] },
+    steps: [
+      { approve: "tidy", as: "initiator" },
+      { resend: "tidy", as: "boss" },
+      { expect: { status: "awaiting_approval" } },
+      { approve: "tidy", as: "boss", refused: true },
+      { approve: "tidy", as: "initiator" },
+    ],
+    expect: completed,
+  },
   "a scripted reply can call a tool whose own name has a dot": {
     workflow: "triage",
     risk: { "ops.logs.tail": "read" },

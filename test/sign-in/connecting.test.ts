@@ -7,6 +7,7 @@ import { people, startTestProduct, type TestProduct, tokenOf } from "../support/
 import { until } from "../support/wait.js";
 
 const [KEY, NEXT_KEY] = ["a1".repeat(32), "b2".repeat(32)];
+const HOOK_SECRET = "the-secret-of-the-alerts";
 const FIELD = "The code, or the address that your browser ended on";
 const calling = (...tools: string[]) => ({
   tasks: Object.fromEntries(
@@ -26,6 +27,7 @@ beforeAll(async () => {
     mode: "socket",
     env: { THREADRUN_SECRET_KEY: KEY, LOG_LEVEL: "debug" },
     config: {
+      webhooks: { alerts: { as: people.developer, verify: { bearer: HOOK_SECRET } } },
       mcpServers: {
         tickets: { url, auth: "person", session: "shared" },
         desk: { url, auth: "shared" },
@@ -36,6 +38,16 @@ beforeAll(async () => {
         bare: { url },
       },
       httpServers: {
+        plain: {
+          url: `${provider.url}/api`,
+          auth: {
+            clientId: "by-hand",
+            scopes: "read",
+            authorizationUrl: `${provider.url}/authorize`,
+            tokenUrl: `${provider.url}/token`,
+          },
+          tools: { whoami: "GET /whoami" },
+        },
         rest: {
           url: `${provider.url}/api`,
           auth: { scopes: ["read"] },
@@ -56,6 +68,8 @@ beforeAll(async () => {
           },
         },
       },
+      alert: { ...calling("plain.whoami"), triggers: [{ webhook: "alerts", channel: "C0OPERATIONS" }] },
+      note: { inputs: { text: { type: "string" } }, tasks: { hold: { wait: { for: "1h" } } } },
       desk: calling("desk.whoami"),
       robot: calling("robot.whoami", "robot.create_ticket"),
       bare: calling("bare.whoami"),
@@ -141,8 +155,8 @@ test("an approved write waits for a missing scope, and goes once", async () => {
   expect(await product.database.audit.findById(`${id}/c1`).lean()).toMatchObject({ as: people.initiator });
 });
 
-test("twenty runs on three processes refresh once", async () => {
-  const others = await Promise.all([product.serve({ spawn: true }), product.serve({ spawn: true })]);
+test("twenty runs on three servers refresh once", async () => {
+  const others = await Promise.all([product.serve(), product.serve()]);
   const [refreshes, calls] = [provider.refreshes, provider.calls.length];
   provider.expireTokens();
   const starts = Array.from({ length: 20 }, (_, at) =>
@@ -155,7 +169,7 @@ test("twenty runs on three processes refresh once", async () => {
   for (const { id } of await Promise.all(starts)) await product.reaches(id, "completed");
   expect([provider.refreshes - refreshes, provider.calls.length - calls]).toEqual([1, 20]);
   logged += others.map((server) => server.log()).join("");
-  await Promise.all(others.map((server) => server.signal("SIGTERM")));
+  await Promise.all(others.map((server) => server.stop()));
 });
 
 test("an agent's first call in a channel is confirmed, whatever its binding says", async () => {
@@ -194,6 +208,29 @@ test("an HTTP API takes a sign-in too", async () => {
   await connect(initiator, "first");
   expect(JSON.stringify(await product.reaches(id, "completed"))).toContain(
     "Bearer [redacted:config.httpServers.rest.auth]",
+  );
+});
+
+test("a triggered run asks its as user, at a provider that the config describes, until they are deactivated", async () => {
+  const headers = { authorization: `Bearer ${HOOK_SECRET}`, "content-type": "application/json" };
+  await fetch(`${product.url}/hooks/alerts`, { method: "POST", headers, body: "{}" });
+  const { id } = await product.reaches(await product.newestRun("alert"), "needs_input");
+  const developer = product.slack.as("developer");
+  expect(new URL(linkIn(await offerTo(developer))).searchParams.get("client_id")).toBe("by-hand");
+  await connect(developer, "on-call");
+  await product.reaches(id, "completed");
+  expect(lastCall().account).toBe("on-call");
+
+  await product.slack.deactivate("developer");
+  await until(() => product.database.audit.exists({ decision: "disconnected" } as object));
+  const stored = product.database.connection.collection("sign_ins");
+  expect(await stored.findOne({ owner: people.developer })).not.toHaveProperty("sealed");
+});
+
+test("a token that comes in by another way is hidden too", async () => {
+  const id = await product.start("note", { text: provider.tokens.at(-1) });
+  expect((await product.reaches(id, "scheduled")).inputs.text).toBe(
+    "[redacted:config.httpServers.plain.auth]",
   );
 });
 
@@ -247,6 +284,23 @@ test("a provider's outage costs no sign-in, and a revoked one is asked for again
   expect(lastCall().account).toBe("third");
 });
 
+test("a refresh that a dead process had begun is taken over", async () => {
+  provider.expireTokens();
+  const leasedUntil = Date.now() + 300;
+  await product.database.connection.collection("sign_ins").updateMany({}, { $set: { leasedUntil } });
+  const before = provider.refreshes;
+  await run("whoami");
+  expect([provider.refreshes - before, lastCall().account]).toEqual([1, "third"]);
+});
+
+test("a provider's own word for a spent refresh token asks to connect again", async () => {
+  provider.revokeAll();
+  provider.refusal = "bad_refresh_token";
+  const { id } = await run("whoami", "needs_input");
+  await connect(initiator, "third");
+  await product.reaches(id, "completed");
+});
+
 test("after Disconnect even clean-up asks again, and can be declined and connected from Home", async () => {
   await initiator.click("Disconnect", await initiator.openHome(), { near: "tickets" });
   await initiator.waitForHome("Not connected");
@@ -270,10 +324,26 @@ test("no token is in the database, the log, Slack, an export or a prompt", async
     log: logged + product.log(),
     slack: [product.slack.messages(), initiator.sees()],
     prompts: product.model.requests,
-    audit: await product.cli("audit", "export"),
+    audit: await product.cli("audit", "export", "--format", "csv"),
   };
   expect(JSON.stringify(places.prompts)).toContain("Bearer [redacted:config.mcpServers.tickets.auth]");
   expect(JSON.stringify(places.audit)).toContain("show_token");
+  const [names, ...lines] = places.audit.stdout
+    .trim()
+    .replaceAll('"', "")
+    .split("\n")
+    .map((line) => line.split(","));
+  const rows = lines.map((cells) => Object.fromEntries(cells.map((cell, at) => [names![at], cell])));
+  expect(
+    rows
+      .filter(({ as }) => as === people.developer)
+      .map(({ type, decision, by, as }) => [type, decision, by, as])
+      .sort(),
+  ).toEqual([
+    ["invocation", "allowed", "", people.developer],
+    ["sign_in", "connected", people.developer, people.developer],
+    ["sign_in", "disconnected", "", people.developer],
+  ]);
   for (const [name, place] of Object.entries(places)) {
     const text = JSON.stringify(place);
     expect(

@@ -1,7 +1,11 @@
-import { expect, test } from "vitest";
-import { objectionTo } from "../../engine/sign-in/bounds.js";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { expect, onTestFinished, test } from "vitest";
+import { createRedactor, learnSecret } from "../../engine/secrets.js";
+import { boundedFetch, objectionTo } from "../../engine/sign-in/bounds.js";
 import { Keys } from "../../engine/sign-in/keys.js";
 import { answerIn, shortCodeIn } from "../../engine/sign-in/pasted.js";
+import { reasonIn } from "../../engine/sign-in/provider.js";
 import { realmsOf } from "../../engine/sign-in/realm.js";
 import { signInWarnings } from "../../engine/workflow/checks/sign-ins.js";
 import { Subject } from "../../engine/workflow/checks/subject.js";
@@ -22,6 +26,10 @@ test.each([
   `Here: ${address}.`,
   address.replace("http://", "").replace("0A", "0\r\nA"),
   "127.0.0.1:3000/signed-in?state=0f3a&code=4%2F0A-b.c",
+  "It ended on 127.0.0.1:3000/signed-in?state=0f3a&code=4%2F0A-b.c.",
+  "(127.0.0.1:3000/signed-in?state=0f3a&code=4%2F0A-b.c)",
+  `${address}\nThanks`,
+  address + address,
 ])("%j is read as the provider's answer", (pasted) => {
   expect(Object.fromEntries(answerIn(pasted))).toEqual({ code: "4/0A-b.c", state: "0f3a" });
   expect(shortCodeIn(pasted)).toBeUndefined();
@@ -48,7 +56,7 @@ test.each([
   ["http://tickets.example.com/token", false],
   ["javascript:void(0)", false],
 ])("a server that names %s is followed: %s", (target, isFollowed, issuer?) => {
-  const [realm] = realmsOf(parse({ auth: { issuer } }).config!);
+  const [realm] = realmsOf(parse({ auth: { as: "person", issuer } }).config!);
   expect(objectionTo(realm!, new URL(target)) === undefined).toBe(isFollowed);
 });
 
@@ -65,6 +73,44 @@ test.each([
   [{ auth: { clientID: "a" } }, "clientId"],
 ])("%j is refused", (server, cause) => {
   expect(parse(server).problems.map(({ message }) => message)).toEqual([expect.stringContaining(cause)]);
+});
+
+test("a public name that leads into the inner network is not connected to", async () => {
+  let connections = 0;
+  const server = createServer((socket) => (connections++, socket.destroy())).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const [realm] = realmsOf(parse({ auth: "person" }).config!);
+  const target = `https://login.invalid:${(server.address() as any).port}/token`;
+  const resolve = (_host: string, { all }: any, done: any) =>
+    all ? done(null, [{ address: "127.0.0.1", family: 4 }]) : done(null, "127.0.0.1", 4);
+  expect(await boundedFetch(realm!, resolve)(target).catch(reasonIn)).toContain("not a public https address");
+  expect(connections).toBe(0);
+});
+
+test.each([
+  ["oauth"],
+  ["none"],
+  ["${{ env.UNSET_TOKEN }}"],
+  [true],
+  [null],
+  [{}],
+  [{ bearer: "abc" }],
+  [{ username: "a", password: "b" }],
+  [{ CLIENT_ID: "a", scopes: ["read"] }],
+  [{ clientId: "a", redirectUri: "http://localhost/back" }],
+])("another client's auth: %j is ignored, with a warning", (auth) => {
+  const { config, warnings } = parse({ auth, headers: { Authorization: "Bearer x" } });
+  expect(realmsOf(config!)).toEqual([]);
+  expect(warnings.map(({ message }) => message)).toEqual([expect.stringContaining("set auth: person")]);
+});
+
+test("a redactor hides a secret that is learnt after it was made, unless that is a mere word", () => {
+  const [redactor, token] = [createRedactor([]), "a/token+of-some-length"];
+  for (const value of [token, "production"]) learnSecret({ value, source: "config.t" });
+  expect(redactor.text(`production ${encodeURIComponent(token)}`)).toBe("production [redacted:config.t]");
+  expect(redactor.json({ list: [token] })).toEqual({ list: ["[redacted:config.t]"] });
+  expect(redactor.slice(`a ${token}`, 0, 8)).toBe("a [redacted:config.t]");
 });
 
 test("an override with another url inherits no sign-in", () => {
