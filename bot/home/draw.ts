@@ -6,7 +6,7 @@ import { type Actor, isAdmin } from "../../engine/rules/people.js";
 import type { RunRecord } from "../../engine/store/records.js";
 import { inboxBlocks } from "../../views/home/inbox.js";
 import { operationsBlocks } from "../../views/home/operations.js";
-import { firstPlace, homeView, type HomeTab, type Place } from "../../views/home/place.js";
+import { firstPlace, homeView, type HomeTab, type HomePosition } from "../../views/home/place.js";
 import type { ListFacts } from "../../views/home/run-row.js";
 import { runsBlocks, RUNS_PER_PAGE, workQueueBlocks } from "../../views/home/runs.js";
 import { type WorkflowExtras, workflowsBlocks } from "../../views/home/workflows.js";
@@ -28,14 +28,14 @@ type Sources = Pick<Services, "engine" | "delivery">;
 /** `place` is where the viewer is once they see `view`. */
 interface Drawn {
   view: HomeView;
-  place: Place;
+  place: HomePosition;
 }
 
 export async function drawHome(
   sources: Sources,
   sections: HomeSections,
   viewer: Actor,
-  wanted: Place,
+  wanted: HomePosition,
 ): Promise<Drawn> {
   const place = wanted.tab === "operations" && !isAdmin(viewer) ? firstPlace : wanted;
   await sources.engine.projected();
@@ -47,7 +47,7 @@ export async function drawHome(
   };
 }
 
-async function drawInbox(sources: Sources, viewer: Actor, place: Place): Promise<Drawn> {
+async function drawInbox(sources: Sources, viewer: Actor, place: HomePosition): Promise<Drawn> {
   const page = await readInboxPage(sources.engine, viewer, place);
   const { earlier, fresh } = page;
   if (!earlier && fresh.length === 0 && page.number > 0)
@@ -80,7 +80,7 @@ async function tabBlocks(
   sources: Sources,
   sections: HomeSections,
   viewer: Actor,
-  place: Place & { tab: Exclude<HomeTab, "inbox"> },
+  place: HomePosition & { tab: Exclude<HomeTab, "inbox"> },
 ): Promise<KnownBlock[]> {
   const { engine } = sources;
   const { queries, library } = engine;

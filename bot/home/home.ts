@@ -1,7 +1,7 @@
 import type { Connection, Model } from "mongoose";
 import { KeyedQueue } from "../../engine/async/keyed-queue.js";
 import { modelOf } from "../../engine/store/database.js";
-import { firstPlace, type Place } from "../../views/home/place.js";
+import { firstPlace, type HomePosition } from "../../views/home/place.js";
 import { paragraph } from "../../views/text.js";
 import { DirectoryError } from "../directory/directory.js";
 import { explain } from "../errors.js";
@@ -10,7 +10,7 @@ import { drawHome, type HomeSections } from "./draw.js";
 
 /** Each person's App Home. Their place in it is stored, because their next click may reach another process. */
 export class Homes {
-  private readonly places: Model<Place & { _id: string }>;
+  private readonly places: Model<HomePosition & { _id: string }>;
   private readonly publishing = new KeyedQueue();
 
   constructor(
@@ -21,7 +21,7 @@ export class Homes {
     this.places = modelOf(connection, "homes");
   }
 
-  async move(user: string, change: (place: Place) => Place): Promise<void> {
+  async move(user: string, change: (place: HomePosition) => HomePosition): Promise<void> {
     const { tab, filters, trail } = change(await this.placeOf(user));
     await this.places.replaceOne({ _id: user }, { tab, filters, trail }, { upsert: true });
   }
@@ -31,12 +31,12 @@ export class Homes {
     return this.publishing.add(user, () => this.publish(user));
   }
 
-  private async placeOf(user: string): Promise<Place> {
+  private async placeOf(user: string): Promise<HomePosition> {
     return (await this.places.findById(user).lean()) ?? firstPlace;
   }
 
   /** Stored before the page is shown, for whichever process takes the next click, unless the person has moved on. */
-  private async keep(user: string, from: Place, { tab, trail, layout }: Place): Promise<void> {
+  private async keep(user: string, from: HomePosition, { tab, trail, layout }: HomePosition): Promise<void> {
     await this.places.updateOne(
       { _id: user, tab: from.tab, trail: from.trail },
       { $set: { tab, trail, layout } },

@@ -2,7 +2,7 @@ import { inboxItemOf, inboxOf } from "../../engine/queries/inbox.js";
 import type { Engine } from "../../engine/engine.js";
 import type { Actor } from "../../engine/rules/people.js";
 import type { InboxPage } from "../../views/home/inbox.js";
-import type { Place } from "../../views/home/place.js";
+import type { HomePosition } from "../../views/home/place.js";
 
 /** From the top of the page on. Each is checked against its run's log, so a long Inbox is not counted to its end. */
 const MOST_COUNTED = 20;
@@ -11,7 +11,7 @@ const MOST_COUNTED = 20;
 export async function readInboxPage(
   engine: Engine,
   viewer: Actor,
-  { trail, layout }: Place,
+  { trail, layout }: HomePosition,
 ): Promise<Omit<InboxPage, "links">> {
   const skip = Number(trail.at(-1)) || 0;
   const slots = layout?.slots ?? [];

@@ -1,6 +1,6 @@
 import type { Connection } from "mongoose";
 import { parseFilters } from "../../engine/queries/filters.js";
-import { firstPlace, homeActions, homeTabs, type Place } from "../../views/home/place.js";
+import { firstPlace, homeActions, homeTabs, type HomePosition } from "../../views/home/place.js";
 import { anyValue } from "../../views/home/runs.js";
 import type { Click } from "../interaction.js";
 import type { Listeners } from "../listeners.js";
@@ -12,7 +12,7 @@ import { Homes } from "./home.js";
 
 export function listenForHome(listeners: Listeners, connection: Connection, sections: HomeSections): void {
   const homes = new Homes(listeners.services, sections, connection);
-  const onMove = (action: string, change: (place: Place, click: Click) => Place): void =>
+  const onMove = (action: string, change: (place: HomePosition, click: Click) => HomePosition): void =>
     listeners.onClick(new RegExp(`^${action}`), (click) =>
       homes.move(click.user, (place) => change(place, click)),
     );
@@ -38,14 +38,14 @@ export function listenForHome(listeners: Listeners, connection: Connection, sect
   listenForRunsCommand(listeners);
 }
 
-function withFilter({ filters }: Place, { actionId, value }: Click): Place {
+function withFilter({ filters }: HomePosition, { actionId, value }: Click): HomePosition {
   const typed = Object.fromEntries(Object.entries(filters).map(([name, chosen]) => [name, String(chosen)]));
   const name = actionId.slice(homeActions.filter.length + 1);
   const parsed = parseFilters({ ...typed, [name]: value === anyValue ? undefined : value });
   return { tab: "runs", filters: parsed.ok ? parsed.filters : filters, trail: [] };
 }
 
-function onPage(place: Place, { value }: Click): Place {
+function onPage(place: HomePosition, { value }: Click): HomePosition {
   const [page, cursor] = value.split(" ");
   const trail =
     cursor === undefined

@@ -28,7 +28,7 @@ const PUSHED_OUT = "newer images have taken its place. To see it again, use read
 
 type Picture = { part: LanguageModelV3FilePart; tokens: number } | { why: string };
 
-interface Place {
+interface AttachedImage {
   message: Message;
   name: string;
   blob: Blob;
@@ -57,14 +57,15 @@ function filesOf(message: Message): string[] {
 }
 
 /** Old images leave half at a time, so that most requests extend the one before and can be cached. */
-function pushOutOld(places: Place[], most: number): void {
-  const kept: Place[] = [];
+function pushOutOld(places: AttachedImage[], most: number): void {
+  const kept: AttachedImage[] = [];
   const exceeds = (share: number): boolean =>
     kept.length > most * share || sumBy(kept, ({ blob }) => blob.size) > MOST_BYTES * share;
   for (const place of places) {
     kept.push(place);
     if (!exceeds(1)) continue;
-    while (exceeds(kept[0]?.message === place.message ? 1 : 0.5)) (kept.shift() as Place).why = PUSHED_OUT;
+    while (exceeds(kept[0]?.message === place.message ? 1 : 0.5))
+      (kept.shift() as AttachedImage).why = PUSHED_OUT;
   }
 }
 
@@ -105,7 +106,7 @@ export class Images {
     const recorded = (name: string): string | undefined =>
       files.get(name)?.unseen?.find((unseen) => unseen.model === order.model)?.why;
     const places = order.history.slice(order.compaction?.upTo).flatMap((message) =>
-      filesOf(message).flatMap((name): Place[] => {
+      filesOf(message).flatMap((name): AttachedImage[] => {
         const file = files.get(name);
         if (!file?.blob || !isImage(file)) return [];
         const limit = file.blob.size > LARGEST_BYTES ? TOO_LARGE : undefined;

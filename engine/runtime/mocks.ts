@@ -46,15 +46,15 @@ export function callerOf(state: RunState, call: Call): string {
 }
 
 /** Calls that take their answers, in turn, from one list of mocks. */
-interface Line {
+interface MockQueue {
   mocks: Mock[];
   calls: Call[];
 }
 
-/** Sorts each call of a run into its line once, so that a long list costs no more for each item than a short one. */
-class Lines {
-  private readonly byCall = new Map<string, Line>();
-  private readonly byKey = new Map<string, Line>();
+/** Sorts each call of a run into its queue once, so that a long list costs no more for each item than a short one. */
+class MockQueues {
+  private readonly byCall = new Map<string, MockQueue>();
+  private readonly byKey = new Map<string, MockQueue>();
   /** By tool, and then by the task that they are for: "" if for any. */
   private readonly mocks = new Map<string, Record<string, Mock[]>>();
   private readonly unsorted: MapIterator<Call>;
@@ -71,7 +71,7 @@ class Lines {
     }
   }
 
-  of(call: Call): Line {
+  of(call: Call): MockQueue {
     // An iterator that has not been asked past its end also gives what is added later.
     while (this.byCall.size < this.state.calls.size) this.sort(this.unsorted.next().value as Call);
     return known(this.byCall, call.id);
@@ -83,14 +83,14 @@ class Lines {
     const caller = callerOf(this.state, call);
     const own = entryFor(this.state, caller, byTask);
     const key = own ? `${call.tool} ${caller}` : call.tool;
-    const line = this.byKey.get(key) ?? { mocks: own ?? byTask[""] ?? [], calls: [] };
-    line.calls.push(call);
-    this.byKey.set(key, line);
-    this.byCall.set(call.id, line);
+    const queue = this.byKey.get(key) ?? { mocks: own ?? byTask[""] ?? [], calls: [] };
+    queue.calls.push(call);
+    this.byKey.set(key, queue);
+    this.byCall.set(call.id, queue);
   }
 }
 
-const linesByRun = new WeakMap<RunState, Lines>();
+const queuesByRun = new WeakMap<RunState, MockQueues>();
 
 function mockFor(
   mocks: Mocks,
@@ -98,15 +98,15 @@ function mockFor(
   call: Call,
   isUnanswered: (call: Call) => boolean,
 ): Mock | undefined {
-  const lines = linesByRun.get(state) ?? new Lines(mocks, state);
-  linesByRun.set(state, lines);
-  const line = lines.of(call);
+  const queues = queuesByRun.get(state) ?? new MockQueues(mocks, state);
+  queuesByRun.set(state, queues);
+  const queue = queues.of(call);
   let played = 0;
-  for (const other of line.calls) {
-    if (played >= line.mocks.length - 1) break;
+  for (const other of queue.calls) {
+    if (played >= queue.mocks.length - 1) break;
     played += other.attempt - other.unsent - Number(isUnanswered(other));
   }
-  return nextOf(line.mocks, played);
+  return nextOf(queue.mocks, played);
 }
 
 export const missingMock = ({ task, tool, args }: Call): string =>

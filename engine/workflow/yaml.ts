@@ -35,10 +35,10 @@ export interface Yaml {
   spellingOf(path: Path): string | undefined;
 }
 
-interface Place {
+interface SourcePosition {
   offset: number;
   spelling?: string;
-  within?: Map<string, Place>;
+  within?: Map<string, SourcePosition>;
 }
 
 /** A number that would not be sent as it is written, such as 1.10 or 0x1F. Its place says what is meant. */
@@ -68,12 +68,12 @@ export const withoutFence = (text: string): string =>
 
 export function readYaml(text: string): Yaml {
   const lines = new LineCounter();
-  const root: Place = { offset: 0 };
+  const root: SourcePosition = { offset: 0 };
   const faults: LineFault[] = [];
   const lineAt = (offset: number): number => Math.max(1, lines.linePos(offset).line);
   const report = (offset: number, message: string): void =>
     void faults.push({ line: lineAt(offset), message });
-  const placeOf = (path: Path): Place => {
+  const placeOf = (path: Path): SourcePosition => {
     let place = root;
     for (const step of path) {
       const next = place.within?.get(String(step));
@@ -156,14 +156,14 @@ function explain({ code, message }: YAMLError, line: string): string {
 /** Expands aliases within the limits, and notes where each value came from. */
 function toData(
   contents: ParsedNode | null,
-  root: Place,
+  root: SourcePosition,
   report: (offset: number, message: string) => void,
 ): Json {
   const anchors = new Map<string, ParsedNode>();
   const targets = new Map<ParsedNode, ParsedNode | undefined>();
   const left = { values: MOST_VALUES, characters: MOST_FILE_CHARACTERS };
 
-  function convert(node: ParsedNode | null, place: Place, depth: number, expanding: boolean): Json {
+  function convert(node: ParsedNode | null, place: SourcePosition, depth: number, expanding: boolean): Json {
     if (!node) return null;
     if (depth > MOST_DEPTH) throw new OverLimit(tooDeep, place.offset);
     if (--left.values < 0 || left.characters < 0) {
@@ -185,7 +185,7 @@ function toData(
     }
     if (node.anchor && !expanding) anchors.set(node.anchor, node);
     if (isScalar(node)) return scalar(node, place);
-    const within = (place.within = new Map<string, Place>());
+    const within = (place.within = new Map<string, SourcePosition>());
     const child = (key: string, offset: number, value: ParsedNode | null): Json => {
       const inner = { offset };
       within.set(key, inner);
@@ -213,7 +213,7 @@ function toData(
       : own;
   }
 
-  function scalar({ value, source: spelling, type }: Scalar.Parsed, place: Place): Json {
+  function scalar({ value, source: spelling, type }: Scalar.Parsed, place: SourcePosition): Json {
     left.characters -= spelling.length;
     // Word processors curl the quotes around a value, which YAML would then keep as part of it.
     if (type === "PLAIN" && /^(“[^“”]*”|‘[^‘’]*’)$/.test(spelling)) return spelling.slice(1, -1);

@@ -11,7 +11,7 @@ export type HomeTab = (typeof homeTabs)[number];
 const labelOf = (tab: HomeTab): string => (tab === "queue" ? "Work queue" : inWords(tab));
 
 /** Where someone is in App Home. */
-export interface Place {
+export interface HomePosition {
   tab: HomeTab;
   filters: RunFilters;
   /** What led from the first page to this one: a cursor for each page turned. */
@@ -20,7 +20,7 @@ export interface Place {
   layout?: InboxLayout;
 }
 
-export const firstPlace: Place = { tab: "inbox", filters: {}, trail: [] };
+export const firstPlace: HomePosition = { tab: "inbox", filters: {}, trail: [] };
 
 export const homeActions = {
   tab: "home.tab",

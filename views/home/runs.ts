@@ -7,7 +7,7 @@ import type { Workflow } from "../../engine/workflow/types.js";
 import { number } from "../layout.js";
 import { runBadges } from "../status.js";
 import { actions, button, context, header, plain, section } from "../text.js";
-import { homeActions, pager, type Place } from "./place.js";
+import { homeActions, pager, type HomePosition } from "./place.js";
 import { type ListFacts, runRows, sourceLabels } from "./run-row.js";
 
 export const RUNS_PER_PAGE = 15;
@@ -37,7 +37,7 @@ export function workQueueBlocks({ runs, count, hasMore }: WorkQueue, facts: List
 
 export function runsBlocks(
   found: RunPage,
-  place: Place,
+  place: HomePosition,
   workflows: Workflow[],
   facts: ListFacts,
 ): KnownBlock[] {

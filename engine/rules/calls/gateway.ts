@@ -36,9 +36,14 @@ import { cautionsFor } from "./own-sign-in.js";
 import { sourcesOf } from "./sources.js";
 import { editableFields, isKnown, isMocked, lookUp } from "./tool-facts.js";
 
-type Draft = Omit<Proposal, "id" | "risk" | "isRepeatable">;
+type UnratedProposal = Omit<Proposal, "id" | "risk" | "isRepeatable">;
 
-function propose(decision: Decision, draft: Draft, facts: ToolFacts | undefined, use?: string): Call {
+function propose(
+  decision: Decision,
+  draft: UnratedProposal,
+  facts: ToolFacts | undefined,
+  use?: string,
+): Call {
   const { state } = decision;
   const id = `c${state.calls.size + 1}`;
   const risk = facts?.risk ?? "destructive";

@@ -1,13 +1,17 @@
 import { threadOf } from "../lookup.js";
 import type { Entry, EntryContent, RunState } from "../state.js";
 
-export interface Place {
+export interface EntryOptions {
   key?: string;
   session?: string;
   task?: string;
 }
 
-export function addEntry(state: RunState, content: EntryContent, { key, session, task }: Place = {}): Entry {
+export function addEntry(
+  state: RunState,
+  content: EntryContent,
+  { key, session, task }: EntryOptions = {},
+): Entry {
   const entry: Entry = {
     ...content,
     key: key ?? `e${state.entries.size + 1}`,

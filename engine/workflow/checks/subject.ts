@@ -9,7 +9,7 @@ import {
 import type { Reference } from "../cel.js";
 import { Graph } from "../graph.js";
 import type { Path } from "../json.js";
-import type { Place, ToolUse } from "../kinds/format.js";
+import type { TaskLocation, ToolUse } from "../kinds/format.js";
 import { formatOf, placeOf, sitesOf, usesModel } from "../kinds/index.js";
 import type { Workflows } from "../kinds/workflow.js";
 import { splitTool } from "../tool-names.js";
@@ -48,7 +48,7 @@ export class Subject {
     return [...this.outline.pathOf(task), ...within];
   }
 
-  placeOf(task: Task): Place {
+  placeOf(task: Task): TaskLocation {
     return placeOf(this.outline.originOf(task).group.workflow, task, this.pathOf(task));
   }
 

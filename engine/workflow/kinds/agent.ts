@@ -9,7 +9,14 @@ import { text } from "../shapes.js";
 import { fields, policy, prose, type TaskBase, tools } from "../task-parts.js";
 import { isWildcard, offeredName, wildcardFor } from "../tool-names.js";
 import type { Binding, Policy, SubAgent, Workflow } from "../types.js";
-import { needsAnother, type Place, policyAt, selfApproved, type TaskFormat, type ToolUse } from "./format.js";
+import {
+  needsAnother,
+  type TaskLocation,
+  policyAt,
+  selfApproved,
+  type TaskFormat,
+  type ToolUse,
+} from "./format.js";
 
 export const agentSchema = z
   .strictObject({
@@ -94,7 +101,7 @@ const boundAt = (owner: Path, bindings: Binding[]): Bound[] =>
   bindings.map((binding, index) => ({ binding, path: [...owner, "tools", index] }));
 
 /** The task's own tools and its sub-agents'. */
-const boundTo = (task: AgentTask, { workflow, body }: Place): Bound[] => [
+const boundTo = (task: AgentTask, { workflow, body }: TaskLocation): Bound[] => [
   ...boundAt(body, task.tools),
   ...[...agentsOf(workflow, task)].flatMap(([name, reached]) => boundAt(["agents", name], reached.tools)),
 ];

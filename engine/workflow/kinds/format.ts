@@ -7,7 +7,7 @@ import type { Path } from "../json.js";
 import type { Fields, Gate, JsonObject, Policy, Task, Workflow } from "../types.js";
 
 /** The workflow that a task is written in, and the path of the key that gives its kind. */
-export interface Place {
+export interface TaskLocation {
   workflow: Workflow;
   body: Path;
 }
@@ -61,11 +61,11 @@ export interface TaskFormat<T> {
   /** What to do about reading a field when it has none, if fields can be declared. */
   whenNoFields?: string;
   /** Every place under its key that is evaluated, other than those in its tools and policies. */
-  sites(task: T, place: Place): Site[];
+  sites(task: T, place: TaskLocation): Site[];
   /** The sites whose values its output may repeat, without a person having seen them. */
-  carried(task: T, place: Place): Site[];
-  tools(task: T, place: Place): ToolUse[];
-  policies(task: T, place: Place): PolicyUse[];
+  carried(task: T, place: TaskLocation): Site[];
+  tools(task: T, place: TaskLocation): ToolUse[];
+  policies(task: T, place: TaskLocation): PolicyUse[];
   /** `whyUngated` says why the approval tasks before it do not call for another person, if they do not. */
   exposure(task: T, subject: Subject, whyUngated: string | undefined): Reach[];
   requiredReads?(task: T, subject: Subject): RequiredRead[];

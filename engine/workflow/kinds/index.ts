@@ -8,7 +8,7 @@ import { approval, approvalSchema } from "./approval.js";
 import { call, callSchema } from "./call.js";
 import { each, type EachBody, isEach } from "./each.js";
 import { form, formSchema } from "./form.js";
-import type { Place, TaskFormat } from "./format.js";
+import type { TaskLocation, TaskFormat } from "./format.js";
 import { review } from "./review.js";
 import { say, saySchema } from "./say.js";
 import { signal, signalSchema } from "./signal.js";
@@ -56,7 +56,7 @@ export const usesModel = (task: Task): boolean => formatOf(task).outputBy === "m
 export const isUntrusted = (task: Task): boolean => usesModel(task) || formatOf(task).outputBy === "outsider";
 
 /** `path` is the task's own, and matters only for messages. */
-export function placeOf(workflow: Workflow, task: Task, path: Path = []): Place {
+export function placeOf(workflow: Workflow, task: Task, path: Path = []): TaskLocation {
   return { workflow, body: [...path, formatOf(task).key] };
 }
 
