@@ -80,7 +80,7 @@ export function waitingFor(state: RunState): string {
 }
 
 /** Whether a person has yet to say what came of a write. */
-export const isInDoubt = (state: RunState): boolean => state.requestsByStatus.has("needs_recovery");
+const isInDoubt = (state: RunState): boolean => state.requestsByStatus.has("needs_recovery");
 
 /** A write with no answer may still be under way, so its run keeps the lock until a person has looked. */
 export const keepsLock = (state: RunState): boolean => state.finishedAt === undefined || isInDoubt(state);

@@ -24,7 +24,7 @@ export function receiveUpload(slack: Simulator, id: string, bytes: Buffer): obje
 const fileOf = (slack: Simulator, id: string): SlackFile =>
   slack.workspace.files.get(id)?.file ?? refuse("file_not_found");
 
-export const isProcessed = (slack: Simulator, id: string): boolean =>
+const isProcessed = (slack: Simulator, id: string): boolean =>
   slack.workspace.files.has(id) && !slack.uploads.has(id) && Date.now() >= (slack.processedAt.get(id) ?? 0);
 
 export const fileMethods: Methods = {

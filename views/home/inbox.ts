@@ -11,7 +11,7 @@ import { requestCard } from "../thread/request.js";
 import { pager } from "./place.js";
 import type { ListFacts } from "./run-row.js";
 
-export const REQUESTS_PER_PAGE = 8;
+const REQUESTS_PER_PAGE = 8;
 /** App Home holds 100 blocks, and a card that stays may gain a line of small print. */
 const ROOM_FOR_REQUESTS = 86;
 

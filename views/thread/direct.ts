@@ -35,7 +35,7 @@ function origin(
 }
 
 /** Those whom the request is due to be sent to, and whom delivery therefore has to look up. */
-export const groupsToNotify = (request: Request): Group[] =>
+const groupsToNotify = (request: Request): Group[] =>
   request.outcome ? [] : viewOf(request).direct.to(request);
 
 export const concernsAdmins = (request: Request): boolean => groupsToNotify(request).includes("admins");

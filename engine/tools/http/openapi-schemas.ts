@@ -15,7 +15,7 @@ const isNoise = (_: Json, keyword: string | number): boolean =>
 export const objectOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
 export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 
-export class BrokenReference extends Error {
+class BrokenReference extends Error {
   constructor(ref: string) {
     super(
       ref.startsWith("#")

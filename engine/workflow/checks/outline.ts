@@ -10,7 +10,7 @@ import { MOST_TASKS } from "../schema.js";
 import type { Json, JsonObject, Task, Workflow } from "../types.js";
 import { unknown } from "./configured.js";
 
-export const MOST_NESTING = 5;
+const MOST_NESTING = 5;
 
 /** Tasks that are written side by side. */
 export interface Group {

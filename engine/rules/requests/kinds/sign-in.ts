@@ -9,7 +9,7 @@ import { close, type RequestRule, unless } from "../rule.js";
 
 type SignIn = RequestOf<"sign_in">;
 
-export const SIGN_IN_EXPIRY = 7 * 24 * 3600_000;
+const SIGN_IN_EXPIRY = 7 * 24 * 3600_000;
 
 /** Connecting is no answer to it: that happens outside the log, and frees every run that waits. */
 export const signIn: RequestRule<SignIn> = {
