@@ -23,8 +23,11 @@ export interface Covering {
 export interface TaskRule<Kind extends Task = Task> {
   /** Who does its work. A model's or a worker's own summary is shown when it ends. */
   doneBy: "model" | "worker" | "tool" | "person" | "engine" | "parts";
-  /** Whether a mock stands in for it. In a test run it must then ask nobody, and wait for a server to play that. */
-  isMockable?: true;
+  /**
+   * Whether one mock stands in for the whole task in a test run. The task must then ask nobody, and wait for a
+   * server to play the mock. Tool calls are mocked one by one, whatever this says.
+   */
+  isMockable: boolean;
   /** What its `timeout` counts: the wall clock, working time, or nothing here since its call keeps the time. */
   clock(definition: Kind): "wall" | "work" | "call";
   /** Its `timeout` if the workflow gives none. */
@@ -40,4 +43,8 @@ export interface TaskRule<Kind extends Task = Task> {
 }
 
 /** For kinds that call no tool, and change nothing outside the run. */
-export const harmless = { permits: () => [], mayHaveActed: () => false } satisfies Partial<TaskRule>;
+export const harmless = {
+  isMockable: false,
+  permits: () => [],
+  mayHaveActed: () => false,
+} satisfies Partial<TaskRule>;

@@ -13,6 +13,7 @@ import type { PermitDraft, TaskRule } from "../rule.js";
 
 export const agent: TaskRule<AgentTask> = {
   doneBy: "model",
+  isMockable: false,
   clock: () => "work",
   progress(decision, task) {
     const asking = reachableBindings(decision, task).flatMap(({ elicits, tool }) => (elicits ? tool : []));

@@ -24,6 +24,7 @@ const SHORTEST_PAUSE = 100;
 
 export const call: TaskRule<CallTask> = {
   doneBy: "tool",
+  isMockable: false,
   clock: ({ until }) => (until === undefined ? "call" : "wall"),
   defaultTimeout: ({ until }) => until && "1h",
   progress,

@@ -22,6 +22,7 @@ const LABEL = /^.{1,60}/u;
 
 export const each: TaskRule<EachTask> = {
   doneBy: "parts",
+  isMockable: false,
   clock: () => "wall",
   progress,
   permits(covering, task) {

@@ -18,6 +18,7 @@ import type { TaskRule } from "../rule.js";
 
 export const workflow: TaskRule<WorkflowTask> = {
   doneBy: "parts",
+  isMockable: false,
   clock: () => "wall",
   progress,
   permits(covering, task) {
