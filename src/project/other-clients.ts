@@ -140,10 +140,7 @@ function isOthersAuth(value: Json): boolean {
   if (typeof value === "string") return !nearest(value, ["person", "shared", "client_credentials"]);
   if (!isObject(value)) return true;
   if ("as" in value || "grant" in value) return false;
-  const keys = Object.keys(value);
-  return (
-    keys.length === 0 || keys.some((key) => /^(type|token|CLIENT_\w+)$/.test(key) || !nearest(key, authKeys))
-  );
+  return Object.keys(value).some((key) => /^(type|token|CLIENT_\w+)$/.test(key) || !nearest(key, authKeys));
 }
 
 function withOurKeys(

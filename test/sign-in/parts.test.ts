@@ -56,7 +56,7 @@ test.each([
   ["http://tickets.example.com/token", false],
   ["javascript:void(0)", false],
 ])("a server that names %s is followed: %s", (target, isFollowed, issuer?) => {
-  const [realm] = realmsOf(parse({ auth: { as: "person", issuer } }).config!);
+  const [realm] = realmsOf(parse({ auth: { issuer } }).config!);
   expect(objectionTo(realm!, new URL(target)) === undefined).toBe(isFollowed);
 });
 
@@ -94,7 +94,6 @@ test.each([
   ["${{ env.UNSET_TOKEN }}"],
   [true],
   [null],
-  [{}],
   [{ bearer: "abc" }],
   [{ username: "a", password: "b" }],
   [{ CLIENT_ID: "a", scopes: ["read"] }],
