@@ -1,6 +1,7 @@
 // Where an agent's values came from, and the addresses that it composes.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { addressesIn } from "../../engine/rules/calls/addresses.js";
+import * as sources from "../../engine/rules/calls/sources.js";
 import { cardOf } from "../views/support.js";
 import { agent, approver, finish, initiator, sre, use, World } from "./world.js";
 
@@ -206,3 +207,21 @@ test.each(["images.example.net/figures:1", "ghcr.io.example.net/figures", "ghcr.
   "%j could carry data out, though it looks like an image's name",
   (target) => expect(fateOf(target)).toBe("awaiting_approval"),
 );
+
+test("a long list of values or addresses does not search a result once for each", () => {
+  const hosts = Array.from({ length: 500 }, (_, index) => `host-${index}`);
+  const links = hosts.map((host) => `https://elsewhere.net/${host}/log`);
+  const world = working();
+  read(world, "page", `${links.join("\n")}\n𝒳db-7`);
+  const unseen = hosts.map((host) => `${host}b`);
+  const spies = [vi.spyOn(String.prototype, "indexOf"), vi.spyOn(String.prototype, "includes")];
+  onTestFinished(() => spies.forEach((spy) => spy.mockRestore()));
+
+  expect(sources.sourcesOf(world.state, { unseen, last: [...unseen, "db-7"] })).toEqual({
+    last: "the result of ops.lookup",
+  });
+  const composed = `${links[0]}?q=figures`;
+  expect(sources.composedAddressIn(world.state, { links: [...links, composed] })?.text).toBe(composed);
+  const searched = spies.flatMap((spy) => spy.mock.contexts as string[]);
+  expect(searched.filter(({ length }) => length > 10_000).length).toBeLessThan(100);
+});

@@ -93,24 +93,38 @@ function standsIn(text: string, part: string, { before, after } = wordEdges): bo
   return false;
 }
 
+/** Past so many searches of a text, it is cheaper to list its words once. */
+const FEW_SEARCHES = 30;
+
+/** What is not a single UTF-16 unit parts words here, since `standsIn` may take it for an edge. */
+const wordsIn = (text: string): string[] => text.match(/(?:(?=[\0-\uffff])[\p{L}\p{N}])+/gu) ?? [];
+
+/** Tells whether a part stands in `text`, without reading all of it for each value of a long list. */
+function searchOf(text: string): (part: string) => boolean {
+  const words = once(() => new Set(wordsIn(text)));
+  let searches = 0;
+  return (part) =>
+    (++searches <= FEW_SEARCHES || wordsIn(part).every((word) => words().has(word))) && standsIn(text, part);
+}
+
 /** By argument: where a value was first seen that no person and no workflow supplied. */
 export function sourcesOf(state: RunState, args: JsonObject): Record<string, string> | undefined {
-  const supplied = suppliedIn(state).toLowerCase();
+  const isSupplied = searchOf(suppliedIn(state).toLowerCase());
   const sources = once(() =>
     outsideSourcesOf(state).map(({ source, text, asked = "" }) => ({
       source,
-      text: text.toLowerCase(),
-      asked: asked.toLowerCase(),
+      holds: searchOf(text.toLowerCase()),
+      wasAsked: searchOf(asked.toLowerCase()),
     })),
   );
   const found = Object.entries(args).flatMap(([name, value]) => {
     const addresses = [...addressesIn({ [name]: value })].map(({ text }) => text);
     const values = uniq([...valuesIn(value), ...addresses.filter(({ length }) => length <= LONGEST_ADDRESS)])
       .map((text) => text.trim().toLowerCase())
-      .filter((text) => text.length >= SHORTEST_VALUE && !standsIn(supplied, text));
+      .filter((text) => text.length >= SHORTEST_VALUE && !isSupplied(text));
     const first =
       values.length > 0 &&
-      sources().find(({ text, asked }) => values.some((one) => standsIn(text, one) && !standsIn(asked, one)));
+      sources().find(({ holds, wasAsked }) => values.some((one) => holds(one) && !wasAsked(one)));
     return first ? [[name, first.source]] : [];
   });
   return found.length ? (Object.fromEntries(found) as Record<string, string>) : undefined;
@@ -123,8 +137,14 @@ export function composedAddressIn(state: RunState, args: JsonObject): Address | 
   const sources = once(() => outsideSourcesOf(state));
   const isNamed = (host: string): boolean =>
     ["", "www."].some((start) => standsIn(named(), start + host.replace(/^www\./, ""), hostEdges));
+  const listed = once(() =>
+    sources().map(({ text, asked }) => ({ words: new Set(text.split(/[\s"'<>]+/)), asked })),
+  );
+  let searches = 0;
   const isGiven = (address: string): boolean =>
     supplied().includes(address) ||
+    (++searches > FEW_SEARCHES &&
+      listed().some(({ words, asked }) => words.has(address) && !asked?.includes(address))) ||
     sources().some(({ text, asked }) => text.includes(address) && !asked?.includes(address));
   for (const address of addressesIn(args))
     if (!(address.host && isNamed(address.host)) && !isGiven(address.text)) return address;
