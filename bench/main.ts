@@ -14,6 +14,7 @@ import { chain, fan, gate, gateOne, long } from "./workloads/compared.js";
 import { idle, roundTrips } from "./workloads/database.js";
 import { documents } from "./workloads/documents.js";
 import { events } from "./workloads/events.js";
+import { features } from "./workloads/features.js";
 import { firstCall } from "./workloads/first-call.js";
 import { firstText } from "./workloads/first-text.js";
 import { list } from "./workloads/list.js";
@@ -49,6 +50,7 @@ const workloads: Record<string, (bench: Bench) => Promise<Row[]>> = {
   attachment,
   documents,
   wide,
+  features,
   list,
   "one-by-one": oneByOne,
 };

@@ -67,6 +67,11 @@ export async function open({
       return process.memoryUsage.rss() / MB;
     },
 
+    cpuMs() {
+      const { user, system } = process.cpuUsage();
+      return (user + system) / 1000;
+    },
+
     peakMegabytes: () => process.resourceUsage().maxRSS / 1024,
 
     auditedCalls: () => product.database.audit.countDocuments({ tool: { $exists: true } }),

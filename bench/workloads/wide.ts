@@ -9,33 +9,12 @@ import { Knowledge } from "../../engine/agent/knowledge.js";
 import { createRedactor } from "../../engine/secrets.js";
 import type { Bench } from "../harness/bench.js";
 import { inParallel, median, range, timeOf } from "../harness/measure.js";
-import { atMostTimes, type Row } from "../harness/report.js";
+import type { Row } from "../harness/report.js";
 import { chain, fan, gated, review, type Tasks, workflowFile } from "../harness/shapes.js";
+import { atBothSizes, type Times } from "../harness/sizes.js";
 import { setStage, writeFiles, writeProject } from "../harness/stage.js";
 
 const BIN = fileURLToPath(new URL("../../src/bin.js", import.meta.url));
-
-/** Milliseconds, by what was timed. */
-type Times = Record<string, number>;
-
-async function atBothSizes(
-  things: string,
-  size: number,
-  measure: (size: number) => Promise<Times>,
-): Promise<Row[]> {
-  const [small, large] = [await measure(size), await measure(10 * size)];
-  const base = (what: string) => ({ title: size.toLocaleString("en-US"), values: [small[what]!] });
-  return Object.entries(large).map(([what, ms]) =>
-    atMostTimes(
-      {
-        title: `${(10 * size).toLocaleString("en-US")} ${things}, ms: ${what}`,
-        ours: [ms],
-        base: base(what),
-      },
-      12,
-    ),
-  );
-}
 
 function node({ settings }: Bench, args: string[], cwd?: string, env = {}): Promise<number> {
   return timeOf(() => promisify(execFile)(settings.node, args, { cwd, env, maxBuffer: Infinity }));
