@@ -151,6 +151,15 @@ test("under a backlog one notice covers several runs, and none is sent twice aft
     expect(notices.flatMap(labelsOf)).toEqual(Array(4).fill("Review"));
     expect(notices.length).toBeLessThanOrEqual(2);
   }
+
+  const before = many[0].privateMessages().length;
+  const shared = many[0].privateMessages().find((one) => labelsOf(one).length > 1);
+  const { run } = runs.find((one) => textOf(shared).includes(one.run))!;
+  await product.engine.act(run, people.admin, { type: "cancel" });
+  await product.engine.act(run, people.admin, { type: "delete" });
+  await until(() => expect(many[0].privateMessages().map(textOf).join()).not.toContain(run));
+  expect(many[0].privateMessages()).toHaveLength(before);
+  expect(many[0].privateMessages().map(textOf).join()).toContain("still wait for you are in the Inbox");
 });
 
 test("a call's approval has no deadline until its card is posted, and the card gives the true one with no edit", async () => {

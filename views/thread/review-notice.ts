@@ -1,4 +1,4 @@
-// What each of many approvers is sent. It is never edited, so it says only what stays true.
+// What each of many approvers is sent. It is not kept up to date, so it says only what stays true.
 import type { KnownBlock } from "@slack/types";
 import { deadlineIfSeenAt } from "../../engine/rules/requests/expiry.js";
 import type { Approval, RunState } from "../../engine/rules/state.js";
@@ -34,6 +34,13 @@ export function reviewNotice(all: Asked[], now: number): { text: string; blocks:
   const rest = all.length - listed.length;
   const more = `…and ${rest} more. All that still wait for you are in the Inbox, on this app's Home tab.`;
   return { text, blocks: [section(`*${text}*`), ...rows, ...(rest > 0 ? [context(more)] : [])] };
+}
+
+/** In place of a notice of several runs, once one of them has been deleted. */
+export function clearedNotice(): { text: string; blocks: KnownBlock[] } {
+  const text =
+    "This listed several approvals, one of them for a run that has been deleted. All that still wait for you are in the Inbox, on this app's Home tab.";
+  return { text, blocks: [section(text)] };
 }
 
 const leadOf = ({ isReminder }: Asked): string => (isReminder ? "Reminder to review" : "Approval requested");

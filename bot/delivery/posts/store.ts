@@ -46,6 +46,12 @@ export class PostStore {
     return (await this.model.findOne({ channel, ts, user: { $exists: true } }).lean())?.run;
   }
 
+  /** Whether the message is another run's too, as a notice of several requests is. */
+  async isShared(run: string, message: { channel: string; ts: string }): Promise<boolean> {
+    const { channel, ts } = message;
+    return (await this.model.exists({ channel, ts, run: { $ne: run }, ...ours })) !== null;
+  }
+
   /** Whether the channel may show a thread of ours that `threadOf` does not know yet. */
   async hasUnconfirmedThread(channel: string): Promise<boolean> {
     return (await this.model.exists({ channel, ts: { $exists: false }, rootOf: { $exists: true } })) !== null;
