@@ -1,4 +1,5 @@
 // Moves a run as far as it can go. Every command ends here, so one commit records a result and starts what follows.
+import { keyOf } from "../workflow/cel-lookups.js";
 import { formatDuration } from "../workflow/time.js";
 import type { JsonObject } from "../workflow/types.js";
 import { progressSession } from "./agents/session.js";
@@ -17,7 +18,7 @@ import { askAfterTheEnd } from "./requests/kinds/recovery.js";
 import { settleSignIns } from "./requests/kinds/sign-in.js";
 import { closeRequest, withdrawRequests } from "./requests/requests.js";
 import { isAuthorsFault, renderObject, scopeOf } from "./scope.js";
-import type { Ending, RunState, TaskState } from "./state.js";
+import type { Call, Ending, RunState, TaskState } from "./state.js";
 import { windDown } from "./tasks/cutting-short.js";
 import { endTask } from "./tasks/ending.js";
 import { outcomeOf } from "./tasks/parts.js";
@@ -32,7 +33,8 @@ export function noticeLosses(decision: Decision, isTick: boolean): void {
   const { state, facts } = decision;
   noticeClosedSessions(decision);
   if (!isTick && [...state.inFlight.keys()].every((process) => process === facts.process)) return;
-  for (const call of state.unsettledCalls) {
+  const inFlight = [...state.inFlight.values()].flatMap((effects) => [...effects]);
+  for (const call of inFlight.filter((effect) => "tool" in effect)) {
     if (call.process === undefined || !facts.isLost(call.id, call.process)) continue;
     // A mocked call was never going to leave, so there is nothing to ask a person.
     if (call.isMocked) takeCallOutcome(decision, call.id, call.attempt, { kind: "withheld" });
@@ -88,10 +90,22 @@ export function advance(decision: Decision): void {
     }
     for (const session of state.sessions.values()) progressSession(decision, session);
     for (const call of state.movableCalls) decision.unlessLacking(() => progressCall(decision, call));
+    for (const [server, calls] of state.clearedCalls) moveLine(decision, server, calls);
     settleSignIns(decision);
     decision.unlessLacking(() => closeIfOver(decision));
   }
   if (state.finishedAt === undefined) decision.logHold();
+}
+
+/** Those behind a call that has to wait its turn are not visited, unless some may have to be withdrawn. */
+function moveLine(decision: Decision, name: string, calls: Set<Call>): void {
+  const { state, wanted } = decision;
+  const mayBeWithdrawn = state.leftBehind.size > 0 || (state.interruption && !state.outcome);
+  const turn = keyOf({ kind: "server", name });
+  for (const call of calls) {
+    decision.unlessLacking(() => progressCall(decision, call));
+    if (wanted.has(turn) && !mayBeWithdrawn) return;
+  }
 }
 
 function closeIfOver(decision: Decision): void {

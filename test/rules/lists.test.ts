@@ -45,6 +45,28 @@ test("items run in order, as many at once as `parallel`, each with its own tasks
   expectLogHoldsAll(world);
 });
 
+test("a commit does not visit the calls that wait their turn, and a cancellation withdraws them all", () => {
+  const names = Array.from({ length: 200 }, (_, at) => `host-${at}`);
+  const world = over(
+    {
+      review: review(),
+      roll: { needs: ["review"], ...each("${{ inputs.hosts }}", { restart }, { parallel: 200 }) },
+    },
+    names,
+  );
+  let visits = 0;
+  world.overrides = { freePlaces: () => 2 - world.flying.length, hasSessions: () => (visits++, false) };
+  world.answer(approver, "approve");
+  for (let ended = 0; ended < 100; ended++) world.endCall();
+  expect(targets(world)).toEqual(names.slice(0, 102));
+  expect(visits).toBeLessThan(1000);
+
+  world.act(initiator, { type: "cancel" });
+  endAll(world);
+  expect([world.status, world.sent.length]).toEqual(["canceled", 102]);
+  expectLogHoldsAll(world);
+});
+
 test("after a failure no item starts, those under way finish, and the task fails", () => {
   const tasks = { restart, look: call("lookup", { target: "look" }, { needs: ["restart"] }) };
   const world = over({

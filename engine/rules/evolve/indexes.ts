@@ -2,7 +2,7 @@
 // what can move or is due, however much else the run has under way.
 import { runsOutAt } from "../clock.js";
 import type { Event } from "../events.js";
-import { isAssigned, known, openRequestOf } from "../lookup.js";
+import { isAssigned, known, openRequestOf, serverOf } from "../lookup.js";
 import { ruleOf } from "../requests/kinds/index.js";
 import type { Call, Request, RunState, Session, TaskState } from "../state.js";
 import { taskRuleOf } from "../tasks/kinds/index.js";
@@ -41,7 +41,9 @@ export function reindex(state: RunState, event: Event): void {
     const isUnsettled = state.unsettledCalls.has(call);
     // A cleared call keeps its place among the others while a person is asked about it.
     const canMove = call.status === "cleared" || (call.status !== "started" && !openRequestOf(state, call));
-    toggle(state.movableCalls, call, isUnsettled && canMove);
+    const isInLine = isUnsettled && call.status === "cleared" && !call.isMocked;
+    toggle(state.movableCalls, call, isUnsettled && canMove && !isInLine);
+    placeIn(state.clearedCalls, call, isInLine ? serverOf(call) : undefined);
     if (!isUnsettled) state.leftBehind.delete(call);
     deadlines.set(call, isUnsettled ? call.notBefore : undefined);
     toggle(state.backingOff, call, isUnsettled && call.notBefore !== undefined);

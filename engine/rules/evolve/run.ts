@@ -87,6 +87,7 @@ export function initialState(id: string, origin: Origin, at: number): Whole<RunS
     unsettledCalls: new Set(),
     movableTasks: new Set(),
     movableCalls: new Set(),
+    clearedCalls: new Map(),
     leftBehind: new Set(),
     deadlines: new Deadlines(),
     inFlight: new Map(),

@@ -139,6 +139,8 @@ export interface RunState extends Origin {
   /** Active tasks and unsettled calls that wait for nothing in the run, so each command tries to move them on. */
   movableTasks: Set<TaskState>;
   movableCalls: Set<Call>;
+  /** By server, and apart from `movableCalls`: those that are to be sent to it, in order. */
+  clearedCalls: Map<string, Set<Call>>;
   /** Unsettled writes whose task has ended, or been sent back. */
   leftBehind: Set<Call>;
   deadlines: Deadlines<TaskState | Request | Call | Session>;
