@@ -5,7 +5,7 @@ import type { Commit, Event } from "../rules/events.js";
 import { fold } from "../rules/evolve.js";
 import type { RunState } from "../rules/state.js";
 import { jsonIn } from "../workflow/json-text.js";
-import { commitId } from "./commit-ids.js";
+import { commitId, runOfCommit } from "./commit-ids.js";
 import { ofRun } from "./database.js";
 import type { CommitRecord } from "./records.js";
 
@@ -43,7 +43,23 @@ export const groupReadsOf = (commits: mongo.Collection<CommitRecord>): GroupRead
       const ranges = reads.map(({ run, after }) => ({ _id: { ...ofRun(run), $gt: commitId(run, after) } }));
       const found = await commits.find({ $or: ranges }, { batchSize: 10_000 }).toArray();
       const records = new Map(found.map((record) => [record._id, record]));
-      return reads.map(({ run, after }) => commitsAfter(run, after, records));
+      const lasts = new Map<string, CommitRecord>();
+      for (const record of found) {
+        const run = runOfCommit(record._id);
+        if (record._id > (lasts.get(run)?._id ?? "")) lasts.set(run, record);
+      }
+      return Promise.all(
+        reads.map(async ({ run, after }) => {
+          const [read, last] = [commitsAfter(run, after, records), lasts.get(run)];
+          if (!Array.isArray(read)) return read;
+          const next = after + read.length + 1;
+          if (!last || last._id < commitId(run, next)) return read;
+          if (last.events === "") return undefined;
+          // A run that went on from before a gap would repeat its writes. But the query may have been overtaken.
+          const isThere = await commits.findOne({ _id: commitId(run, next) }, { projection: { _id: 1 } });
+          return isThere ? read : new UnreadableLog(run, next);
+        }),
+      );
     },
     { cache: false, maxBatchSize: 100, batchScheduleFn: setImmediate },
   );

@@ -98,3 +98,27 @@ test("a damaged holder keeps its lock until it is deleted, and a restored run ha
   await product.reaches(second, "awaiting_approval");
   await product.reaches(third, "queued");
 });
+
+test("a run that lacks a commit is set aside rather than repeated, and can be deleted", async () => {
+  const [holed, sound] = [await product.start("gated"), await product.start("gated")];
+  await product.engine.act(holed, people.approver, {
+    type: "answer",
+    request: "q1",
+    answer: { type: "approve" },
+  });
+  await product.reaches(holed, "completed");
+  await product.reaches(sound, "awaiting_approval");
+  await product.servers.at(-1)!.stop();
+  const { commits, runs } = product.database;
+  const sending = { _id: { $regex: `^${holed}/` }, events: { $regex: "call_started" } };
+  expect((await commits.deleteOne(sending)).deletedCount).toBe(1);
+  await runs.updateMany({ _id: { $in: [holed, sound] } }, { processes: ["lost"] });
+  await product.serve();
+
+  await until(async () => expect(await setAside()).toEqual([holed]));
+  expect((await api("GET", `/runs/${holed}`)).status).toBe(409);
+  expect((await api("GET", `/runs/${sound}`)).body.status).toBe("awaiting_approval");
+  expect((await api("DELETE", `/runs/${holed}`)).status).toBe(204);
+  expect((await api("GET", `/runs/${holed}`)).status).toBe(404);
+  expect(await setAside()).toEqual([]);
+});
