@@ -28,18 +28,19 @@ export const escape = (text: string): string =>
 export const inline = (text: string, max = 200): string =>
   truncate(escape(oneLine(text)), max).replace(/&\w*…$/, "…");
 
-/** Each mark of style, where a pair of them stands around words, and a character that looks like it. */
-const styles = Object.entries({ "*": "∗", _: "ˍ", "~": "∼", "`": "ˋ" }).map(([mark, lookAlike]) => ({
-  pair: new RegExp(`(?<![\\p{L}\\p{N}])[${mark}](?=\\S)(.*?\\S)[${mark}](?![\\p{L}\\p{N}])`, "gu"),
-  lookAlike,
-}));
+/** A pair of marks that Slack would take for style, and so hide. */
+const styled = /(?<![\p{L}\p{N}])([*_~])(?=\S).*?\S\1(?![\p{L}\p{N}])|`.*`/u;
+const FENCE = "```";
 
-/** Like `inline`, for a comment that is a literal quote elsewhere. Slack has no escape for its marks of style. */
-export const unstyled = (text: string, max?: number): string =>
-  styles.reduce(
-    (line, { pair, lookAlike }) => line.replace(pair, `${lookAlike}$1${lookAlike}`),
-    inline(text, max),
-  );
+/** Like `inline`, for text that must keep every character. Slack has no escape for its marks, but styles nothing in code. */
+export function unstyled(text: string, max = 200): string {
+  const line = inline(text, max);
+  if (!styled.test(line)) return line;
+  if (!text.includes("`")) return code(text, max - 2);
+  // A fence cannot hold another, so that is spelled out as `visible` would.
+  const fenced = inline(text.replace(/(?<=``)`/g, "\\u{60}"), max - 8);
+  return [FENCE, fenced, FENCE].join(" ");
+}
 
 export const code = (text: string, max = 200): string =>
   `\`${inline(text.replaceAll("`", "ˋ"), max) || " "}\``;

@@ -124,14 +124,19 @@ test("a comment's marks of style stay marks, on the card and under Decisions", (
   world.answer(approver, { type: "approve", comment: "*only* _today_, for my_db and its _id" });
 
   for (const blocks of [requestCard(world.state, world.open[0]), decisionBlocks(world.state)])
-    expect(JSON.stringify(blocks)).toContain("“∗only∗ ˍtodayˍ, for my_db and its _id”");
+    expect(JSON.stringify(blocks)).toContain("“`*only* _today_, for my_db and its _id`”");
 });
 
-test("a rejection's comment is not styled in the run's result either", () => {
+test.each([
+  ["not my_table_name, 2 * 3 * 4", "not my_table_name, 2 * 3 * 4"],
+  ["__init__ drops *.log and tmp*", "__init__ drops *.log and tmp*`"],
+  ["run `make` first", "run `make` first ```"],
+  ["````sh", "``\\u{60}\\u{60}sh ```"],
+])("a rejection's comment %s keeps its characters in the run's result", (comment, ending) => {
   const world = new World({ tasks: { review: review() } });
-  world.answer(approver, { type: "reject", comment: "*never*" });
+  world.answer(approver, { type: "reject", comment });
 
-  expect(textOf(causes(world.state))).toContain("∗never∗");
+  expect((causes(world.state)[0] as any).text.text.slice(-ending.length)).toBe(ending);
 });
 
 test("a run that is canceled while its write is on the way says what it waits for", () => {

@@ -22,7 +22,7 @@ export function activityBlocks(activity: Activity[]): KnownBlock[] {
     lines(
       dotted(inWords(row.status), row.latencyMs !== undefined && elapsed(row.latencyMs)),
       ...peopleBehind(row),
-      row.error && inline(row.error, 300),
+      row.error && unstyled(row.error, 300),
     ),
   ]);
   return table(rows, ["Step", "Status"]);

@@ -71,7 +71,7 @@ function progressOf(task: TaskState): string {
     ),
     tallyOf(task),
     misses > 0 && `${count(misses, "try", "tries")} did not meet its condition`,
-    isPolling(task) && inline(lastMiss ?? "", 300),
+    isPolling(task) && unstyled(lastMiss ?? "", 300),
     failure && unstyled(failure.message, 600),
     (failure?.message.length ?? 0) > 600 && "_Output has all of it._",
     skipped && `Because ${skipReasons[skipped]}`,

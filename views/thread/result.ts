@@ -90,7 +90,7 @@ function failureLines(task: TaskState): string {
   const message = task.failure?.message ?? "failed";
   if (!hasFailedPart(task)) return unstyled(message, 250);
   return listOf(
-    message.split("\n").map((line) => inline(line, 150)),
+    message.split("\n").map((line) => unstyled(line, 150)),
     5,
     "\n      ",
   );
