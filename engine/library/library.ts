@@ -88,6 +88,9 @@ export class WorkflowLibrary implements Library {
 
   async active(): Promise<Published[]> {
     const found = await this.workflows.find({ isActive: true }, versionOnly).sort({ _id: 1 }).toArray();
+    const unread = found.filter((record) => !this.known(record)).map(({ _id }) => _id);
+    if (unread.length > 0)
+      for await (const record of this.workflows.find({ _id: { $in: unread } })) this.parse(record);
     return Promise.all(found.map((record) => this.published(record)));
   }
 
@@ -181,12 +184,19 @@ export class WorkflowLibrary implements Library {
   }
 
   /** Versions never change, so the number alone says whether the parsed copy is still right. */
-  private async published({ _id, latest }: WorkflowRecord): Promise<Published> {
+  private known({ _id, latest }: WorkflowRecord): Published | undefined {
     const known = this.parsed.get(_id);
-    if (known && known.version === latest?.number) return known;
-    const { number, workflow } = ((await this.record(_id)) as Required<WorkflowRecord>).latest;
+    return known?.version === latest?.number ? known : undefined;
+  }
+
+  private async published(record: WorkflowRecord): Promise<Published> {
+    return this.known(record) ?? this.parse((await this.record(record._id)) as WorkflowRecord);
+  }
+
+  private parse(record: WorkflowRecord): Published {
+    const { number, workflow } = (record as Required<WorkflowRecord>).latest;
     const published = { version: number, workflow: parseJson(workflow) as Workflow };
-    this.parsed.set(_id, published);
+    this.parsed.set(record._id, published);
     return published;
   }
 
