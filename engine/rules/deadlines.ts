@@ -1,4 +1,4 @@
-import { sortedLastIndexBy } from "es-toolkit/compat";
+import sortedLastIndexBy from "es-toolkit/compat/sortedLastIndexBy";
 
 /** Things that fall due, in the order of their times. */
 export class Deadlines<Subject> {

@@ -4,7 +4,7 @@ import { BlockList, isIP, type LookupFunction } from "node:net";
 import type { FetchLike } from "@modelcontextprotocol/client";
 import { fetch } from "undici";
 import { dispatcherFor } from "../proxy.js";
-import { type Realm, settingOf } from "./realm.js";
+import { isLoopback, type Realm, settingOf } from "./realm.js";
 
 export const PROVIDER_TIMEOUT = 15_000;
 const MOST_BYTES = 2 ** 20;
@@ -23,9 +23,6 @@ function isInner(host: string): boolean {
   const family = isIP(address);
   return family ? inner.check(address, family === 6 ? "ipv6" : "ipv4") : /(^|\.)localhost\.?$/.test(host);
 }
-
-export const isLoopback = ({ hostname }: URL): boolean =>
-  /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 
 /** Whether threadrun.yml itself names this host. */
 function isNamed({ url, auth }: Realm, target: URL): boolean {

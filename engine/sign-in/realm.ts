@@ -46,3 +46,6 @@ export const settingOf = ({ section, server }: Realm): string => `${section}.${s
 export const scopesIn = (...scopes: (string | undefined)[]): string[] => [
   ...new Set(scopes.flatMap((scope) => scope?.split(/\s+/) ?? []).filter(Boolean)),
 ];
+
+export const isLoopback = ({ hostname }: URL): boolean =>
+  /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);

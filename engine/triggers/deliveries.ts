@@ -1,6 +1,6 @@
 // Events from outside. Each is stored first, then matched with the triggers, then handled in its key's queue.
 import { randomUUID } from "node:crypto";
-import { debounce } from "es-toolkit/compat";
+import debounce from "es-toolkit/compat/debounce";
 import { type Connection, mongo } from "mongoose";
 import { Background } from "../async/background.js";
 import { systemClock } from "../async/clock.js";

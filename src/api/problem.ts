@@ -1,6 +1,6 @@
 // Errors as RFC 9457 problem details.
 import { STATUS_CODES } from "node:http";
-import { truncate } from "es-toolkit/compat";
+import truncate from "es-toolkit/compat/truncate";
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { hasZodFastifySchemaValidationErrors } from "fastify-type-provider-zod";
 import { mongo } from "mongoose";

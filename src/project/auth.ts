@@ -1,6 +1,6 @@
 // A server's `auth`, with its defaults, and what is refused in it.
 import type { Auth } from "../../engine/config.js";
-import { isLoopback } from "../../engine/sign-in/bounds.js";
+import { isLoopback } from "../../engine/sign-in/realm.js";
 import type { WrittenServer } from "./config-schema.js";
 
 export function authOf(

@@ -1,7 +1,7 @@
 // The gateway's inner half. A call leaves it denied, waiting for a person, or cleared by a certificate;
 // nothing else clears a call, and only a cleared call is ever started.
 import { isDeepStrictEqual } from "node:util";
-import { truncate } from "es-toolkit/compat";
+import truncate from "es-toolkit/compat/truncate";
 import { checkArguments } from "../../workflow/fields/fields.js";
 import { isObject } from "../../workflow/json.js";
 import type { Binding, CallTask } from "../../workflow/types.js";

@@ -1,5 +1,5 @@
 // What the thread is told of an answer that comes after its call's timeout.
-import { truncate } from "es-toolkit/compat";
+import truncate from "es-toolkit/compat/truncate";
 import type { Decision } from "../decision.js";
 import { hasOutlivedTask } from "../lookup.js";
 import type { Call, CallOutcome } from "../state.js";

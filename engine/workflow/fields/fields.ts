@@ -1,6 +1,6 @@
 import type { ErrorObject } from "ajv";
 import { mapValues, omit } from "es-toolkit/object";
-import { truncate } from "es-toolkit/compat";
+import truncate from "es-toolkit/compat/truncate";
 import { LRUCache } from "lru-cache";
 import { mapLeaves, parseJson, stringifyJson } from "../json-text.js";
 import { isObject } from "../json.js";
