@@ -8,6 +8,7 @@ inputs:
   title:
     title: What is wrong?
     type: string
+    pattern: ^[\w ,.?-]+$ # plain words, since no approval sees it
     default: The printer is on fire.
 
 tasks:

@@ -111,7 +111,7 @@ test("a body's fields are arguments, checked through allOf and a circle of refer
   ]);
   expect(misfit("replace_account", under(4, { id: 1, team: null }))).toBeUndefined();
   expect(misfit("replace_account", under(4, { id: 1 }))).toBe("boss at boss.boss.boss.team is required");
-  expect(misfit("replace_account", { id: 1, share: 0 })).toBe("team is required; share must be > 0");
+  expect(misfit("replace_account", { id: 1, share: 0 })).toBe("team is required; share must be more than 0");
 });
 
 test("a body that is no JSON object is sent as the document says", async () => {

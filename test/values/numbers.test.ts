@@ -122,7 +122,7 @@ describe("schemas", () => {
   test.each([
     [`{"type":"integer","maximum":${ID}}`, `${ID}`, `${ID + 1n}`, `must be at most ${ID}`],
     [`{"minimum":${ID}}`, `${ID}`, `${ID - 1n}`, `must be at least ${ID}`],
-    [`{"exclusiveMaximum":${ID}}`, "5", `${ID}`, `must be < ${ID}`],
+    [`{"exclusiveMaximum":${ID}}`, "5", `${ID}`, `must be less than ${ID}`],
     ['{"maximum":100}', "99.99999999999999999999", "100.00000000000000000001", "must be at most 100"],
     [`{"enum":[${ID},"none"]}`, `${ID}`, `${ID + 1n}`, `must be one of: ${ID}, none`],
     [`{"const":{"id":${ID}}}`, `{"id":${ID}}`, `{"id":"${ID}"}`, `must be {"id":${ID}}`],
