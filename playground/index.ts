@@ -95,6 +95,19 @@ export class Playground {
     return this.as(user.id);
   }
 
+  hasAccount(idOrEmail: string): boolean {
+    return this.#slack.workspace.users.some(
+      ({ id, profile }) => id === idOrEmail || profile.email === idOrEmail.toLowerCase(),
+    );
+  }
+
+  /** A full member with that id or email. Its name is all of it, since `admin@` may be taken. */
+  addAccount(idOrEmail: string): Person {
+    const name = idOrEmail.toLowerCase();
+    if (!name.includes("@")) return this.addPerson(name, { id: idOrEmail });
+    return this.addPerson(name, { id: newId("U"), profile: { ...newUser(name).profile, email: name } });
+  }
+
   addChannel(name: string, { isPrivate = false, members = ["initiator"], withBot = true } = {}): Channel {
     const ids = [...members, ...(withBot ? [BOT_USER_ID] : [])].map((member) => this.as(member).id);
     return this.#slack.workspace.addChannel(newChannel(newId("C"), name, ids, isPrivate));

@@ -2,10 +2,12 @@ import { join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { watch } from "chokidar";
 import { debounce } from "es-toolkit/function";
+import { isEqualWith } from "es-toolkit/predicate";
 import getPort from "get-port";
 import type { Logger } from "pino";
 import pretty from "pino-pretty";
 import { KeyedQueue } from "../../engine/async/keyed-queue.js";
+import type { Config } from "../../engine/config.js";
 import { realmsOf } from "../../engine/sign-in/realm.js";
 import { type Playground, startPlayground } from "../../playground/index.js";
 import { type Provider, PROVIDER_URL, startProvider } from "../../playground/provider.js";
@@ -17,7 +19,7 @@ import { createLogger } from "../logger.js";
 import { installedApp } from "../manifest.js";
 import { type Product, startProduct } from "../product.js";
 import { loadProject, type Project } from "../project/load.js";
-import { namedPeople } from "../project/named-people.js";
+import { namedPeople, programAccounts } from "../project/named-people.js";
 
 /** The playground has no login, so HOST does not apply. */
 const host = "127.0.0.1";
@@ -64,14 +66,16 @@ export async function runDev({ dir }: { dir: string }): Promise<number> {
       playground.deliverTo(`${started.url}/slack/events`);
       return started;
     };
+    addMissingAccounts(playground, project);
     await addMissingGroups(playground, project);
     let product: Product | undefined = await start(project);
     teardown.add(() => product?.stop());
 
     const reload = async (): Promise<void> => {
       const next = await load(dir);
+      addMissingAccounts(playground, next);
       await addMissingGroups(playground, next);
-      if (product && isDeepStrictEqual(next.config, project.config))
+      if (product && isSameConfig(next.config, project.config))
         await product.library.publishFiles(next.workflows);
       else {
         playground.deliverTo();
@@ -98,6 +102,12 @@ Saved changes in ${dir} apply at once. The HTTP API is at ${product.url}/api. Ct
   }
 }
 
+/** An HTTP tool's schema is a function, made anew at each load, so its results are compared. */
+const isSameConfig = (one: Config, other: Config): boolean =>
+  isEqualWith(one, other, (a: unknown, b: unknown) =>
+    typeof a === "function" && typeof b === "function" ? isDeepStrictEqual(a(), b()) : undefined,
+  );
+
 async function openPlayground({ env, config }: Project): Promise<Playground> {
   const wanted = addressFrom(env).port;
   const port = env.PORT ? wanted : await getPort({ host, port: wanted });
@@ -112,6 +122,15 @@ async function providerFor({ config }: Project): Promise<Provider | undefined> {
     console.error(`The playground's provider was not started: ${error.message}`);
     return undefined;
   });
+}
+
+/** Without its account, a token, a trigger or a schedule could start nothing here. */
+function addMissingAccounts(playground: Playground, project: Project): void {
+  for (const account of programAccounts(project)) {
+    if (playground.hasAccount(account)) continue;
+    playground.addAccount(account);
+    console.log(`Added the account ${account} to the playground.`);
+  }
 }
 
 const approvers = ["approver", "second-approver"];

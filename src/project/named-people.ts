@@ -1,3 +1,4 @@
+import { eventTriggersOf, userOf } from "../../engine/workflow/event-triggers.js";
 import { isTemplate } from "../../engine/workflow/expression.js";
 import { stringsIn } from "../../engine/workflow/json.js";
 import type { Project } from "./load.js";
@@ -12,6 +13,15 @@ export interface Named {
 
 /** Under these, `users` and `groups` are somebody's data. */
 const dataKeys = new Set<unknown>(["with", "pin", "inputs", "fields", "output"]);
+
+/** The ids and emails that API tokens, triggers and schedules act as. */
+export const programAccounts = ({ config, workflows }: Pick<Project, "config" | "workflows">): string[] => [
+  ...config.api.tokens.map(({ user }) => user),
+  ...workflows.flatMap(({ workflow }) => [
+    ...eventTriggersOf(workflow).map((trigger) => userOf(trigger, config.webhooks)),
+    ...workflow.schedules.map(({ as }) => as),
+  ]),
+];
 
 /** Every user and group that the project spells out; not those that an expression yields. */
 export function namedPeople({ config, workflows }: Pick<Project, "config" | "workflows">): Named[] {

@@ -2,14 +2,19 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { labelsOf, type Message } from "../../playground/index.js";
+import { labelsOf, type Message, textOf } from "../../playground/index.js";
 import { writeFolder } from "../support/folder.js";
 import { runCli, spawnCli } from "../support/process.js";
 import { CHANNEL, people, tokenOf } from "../support/product.js";
 import { until } from "../support/wait.js";
 
 const token = tokenOf(people.initiator);
-const config = { api: { tokens: [{ user: people.initiator, token }] } };
+const config = {
+  // Neither account is one of the playground's own.
+  api: { tokens: [{ user: "admin@corp.example", token }] },
+  webhooks: { alerts: { as: "U012ABCDEF", verify: { bearer: tokenOf(people.approver) } } },
+  httpServers: { hr: { url: "http://127.0.0.1:1", tools: { list: "GET /teams" } } },
+};
 const workflow = (task: object) => ({
   name: "job",
   description: "A job",
@@ -34,6 +39,8 @@ async function api(path: string, body?: object): Promise<any> {
 }
 const startJob = () => api("/runs", { workflow: "job", channel: CHANNEL });
 const statusOf = async (run: string) => (await api(`/runs/${run}`)).status;
+const messages = (): Message[] =>
+  JSON.parse(readFileSync(join(dir, ".threadrun/playground.json"), "utf8")).messages;
 
 beforeAll(startDev);
 afterAll(async () => {
@@ -59,10 +66,35 @@ test("a broken save is shown and changes nothing, and a good one becomes the nex
   expect((await startJob()).version).toBe(2);
 });
 
+test("the accounts that a token and a trigger act as are added", async () => {
+  const triggers = [{ webhook: "alerts", channel: CHANNEL }];
+  writeFolder({ "workflows/alert.yml": { ...workflow({ say: "Fire" }), name: "alert", triggers } }, dir);
+  await dev.prints(/account admin@corp\.example [^]*account U012ABCDEF [^]*Reloaded/);
+
+  const headers = { authorization: `Bearer ${tokenOf(people.approver)}`, "content-type": "application/json" };
+  await fetch(new URL("/hooks/alerts", apiUrl), { method: "POST", headers, body: "{}" });
+
+  // The API would hide this run from the token's account, which takes no part in it.
+  await expect.poll(() => textOf(messages())).toMatch(/<@U012ABCDEF>[^]*Fire/);
+});
+
+test("a saved workflow does not restart the engine, also beside an HTTP API", async () => {
+  const { id } = await startJob();
+  const headers = { authorization: `Bearer ${token}`, accept: "text/event-stream" };
+  const stream = await fetch(`${apiUrl}/runs/${id}/events`, { headers });
+
+  writeFolder({ "workflows/other.yml": { ...workflow({ say: "Hello" }), name: "other" } }, dir);
+  await dev.prints(/Reloaded.*other/);
+  await api(`/runs/${id}/cancel`, {});
+
+  // A restart would have ended the stream before this.
+  expect(await stream.text()).toMatch(/cancel/i);
+});
+
 test("a saved config applies without a restart", async () => {
   writeFolder({ "threadrun.yml": { ...config, environments: { staging: {} } } }, dir);
 
-  await dev.prints(/Reloaded[^]*Reloaded/);
+  await dev.prints(/Reloaded.*other[^]*Reloaded/);
 
   expect((await startJob()).environment).toBe("staging");
 });
@@ -78,8 +110,7 @@ test("a group of the real workspace gets stand-ins, so its approval does not sta
 
   // A run waits at first in any case. Its approvers get their copies only once they have been counted.
   function copiesAt() {
-    const saved = JSON.parse(readFileSync(join(dir, ".threadrun/playground.json"), "utf8"));
-    const copies = (saved.messages as Message[]).filter(
+    const copies = messages().filter(
       (message) => !message.thread_ts && labelsOf(message).includes("Approve"),
     );
     return copies.map(({ channel }) => channel).sort();
