@@ -132,7 +132,7 @@ export class StartOrders {
   private async memberNamed(user: string): Promise<Person | Refusal> {
     const actor = await asPeople(() => this.directory.actor(user));
     if (actor && "ok" in actor) return actor;
-    const message = `${quoted(user)} is no full member of this workspace. For "for", give a member's Slack id or email.`;
+    const message = `${quoted(user)} is no full member of this workspace. To ask on someone's behalf, give a member's Slack id or email.`;
     return actor?.isMember ? personOf(actor) : refuse("invalid", message, { for: message });
   }
 

@@ -10,6 +10,7 @@ import { createRedactor, type Redactor } from "../secrets.js";
 import { eventTriggersOf } from "../workflow/event-triggers.js";
 import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import type { Workflow } from "../workflow/types.js";
+import { asSentence } from "../workflow/suggest.js";
 import { listensTo, type Match, matchesOf, type Payload, type Sender } from "./match.js";
 import { isDuplicate, Queues } from "./queues.js";
 import { type DeliveryRecord, type Handling, idOf, type Records, recordsIn, UNMATCHED } from "./records.js";
@@ -160,7 +161,7 @@ export class Deliveries {
   }
 
   private async noteRefusal({ workflow, user }: Match, { code, message }: Refusal): Promise<void> {
-    const text = `An event did not start ${workflow} as ${user}. It was told: ${message} More refusals of this kind within the hour are only listed in Operations.`;
+    const text = `An event did not start ${workflow} as ${user}. It was told: ${asSentence(message)} More refusals of this kind within the hour are only listed in Operations.`;
     const { upsertedCount } = await this.records.refusals.updateOne(
       { _id: idOf(workflow, user, code) },
       { $setOnInsert: { at: new Date(), user, text, tryAt: 0 } },

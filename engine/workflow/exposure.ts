@@ -7,6 +7,7 @@ import { needsAnother, selfApproved } from "./kinds/format.js";
 import { formatOf } from "./kinds/index.js";
 import type { Workflows } from "./kinds/workflow.js";
 import { listed } from "./suggest.js";
+import { isWildcard } from "./tool-names.js";
 import type { People, Task, Workflow } from "./types.js";
 
 export interface Unapproved {
@@ -70,7 +71,8 @@ function startersOf(workflow: Workflow, { roles: { requester }, webhooks }: Conf
 export function describeExposure({ starters, unapproved }: Exposure): string[] {
   const tasksByLine = new Map<string, string[]>();
   for (const { task, tool, risk, why, asInitiator } of unapproved) {
-    const line = `${tool} (${risk === "unknown" ? "risk not set in the config" : risk})${asInitiator ? ", as the initiator" : ""}: ${why}`;
+    const unset = isWildcard(tool) ? "risk differs by tool" : "risk not set in the config";
+    const line = `${tool} (${risk === "unknown" ? unset : risk})${asInitiator ? ", as the initiator" : ""}: ${why}`;
     if (!tasksByLine.get(line)?.push(task)) tasksByLine.set(line, [task]);
   }
   return [

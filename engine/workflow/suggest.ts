@@ -43,3 +43,6 @@ export function quoted(text: string): string {
   const line = text.slice(0, 400).replace(/\s+/g, " ").trim();
   return `"${line.length > 80 ? `${line.slice(0, 79)}…` : line}"`;
 }
+
+/** For text that another sentence follows. A field's error, or a tool's, may have no full stop. */
+export const asSentence = (text: string): string => (/[.!?]\s*$/.test(text) ? text : `${text}.`);

@@ -11,12 +11,13 @@ import { createRedactor } from "../../engine/secrets.js";
 import { nobody } from "../../engine/workflow/cel-lookups.js";
 import { checkInputs } from "../../engine/workflow/fields/fields.js";
 import { channelId } from "../../engine/workflow/shapes.js";
-import { quoted } from "../../engine/workflow/suggest.js";
+import { asSentence, quoted } from "../../engine/workflow/suggest.js";
 import type { JsonObject } from "../../engine/workflow/types.js";
 import { accept, Problem } from "./problem.js";
 import { type ApiParts, readableRun } from "./route.js";
 
-const KEY_IS_USED = "This Idempotency-Key will always get this answer, so use a new one for the next try.";
+/** MCP and the command line show this too, and the latter makes up a key if it is given none. */
+const KEY_IS_USED = "If you gave a key, it will always get this answer, so use a new one for the next try.";
 
 export const startBody = z.strictObject({
   workflow: z.string().min(1),
@@ -65,7 +66,7 @@ export async function startRun(
     key: key && `api/${key}`,
   });
   if (!started.ok && key && !isPassing(started))
-    accept({ ...started, message: `${started.message} ${KEY_IS_USED}` });
+    accept({ ...started, message: `${asSentence(started.message)} ${KEY_IS_USED}` });
   const { run, isRepeat } = accept(started);
   const state = await readableRun(engine, actor, run);
   if (isRepeat && !wasStartedBy(engine, state, { ...body, channel })) {

@@ -99,6 +99,7 @@ test.each([
   [["ship", "target=a", "count=many"], 2, "count"],
   [["ship", "target=a", "--for", people.guest], 1, "no full member"],
   [["ship", "target=a", "--for", "nobody@example.com"], 1, "no full member"],
+  [["ship"], 1, "target is required. If you gave a key, it will always get this answer"],
   [["ship", "target=a", "--channel", "elsewhere"], 1, 'share no channel named "elsewhere"'],
 ])("run %j ends with %i and says why", async (args, code, words) => {
   expect(await run(...args)).toEqual({ code, output: expect.stringContaining(words) });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { exposureOf } from "../../engine/workflow/exposure.js";
+import { describeExposure, exposureOf } from "../../engine/workflow/exposure.js";
 import { agent, approval, call, config, parse, problemsIn, sre } from "./support.js";
 
 const needs = (...ids: string[]) => ({ needs: ids });
@@ -299,4 +299,12 @@ test("the report lists what runs without another person's approval", () => {
     "work ops.restart: the initiator alone confirms it",
     "tidy ops.apply: finally runs however the run ends",
   ]);
+});
+
+test("the report does not say that all of a server's tools lack a risk", () => {
+  const { workflow } = parse({ tasks: { work: agent({}, { tools: ["ops.*"], approval: sre }) } });
+
+  expect(describeExposure(exposureOf(workflow!, config)).at(-1)).toBe(
+    "- ops.* (risk differs by tool): free if it is a read (in work)",
+  );
 });

@@ -130,7 +130,7 @@ function whyUnapproved(
   if (named && named.if === undefined) return selfApproved;
   const risk = subject.riskOf(tool);
   if (risk === "read") return "an agent reads freely";
-  const free = "free if its server marks it as a read";
+  const free = isWildcard(tool) ? "free if it is a read" : "free if its server marks it as a read";
   if (task.approval && needsAnother(task.approval)) return risk === "unknown" ? free : undefined;
   return risk === "unknown"
     ? `${free}, else the initiator alone confirms it`

@@ -2,6 +2,7 @@
 import { mayManage } from "../../access.js";
 import type { RequestOf } from "../../state.js";
 import { close, onlyParticipants, type RequestRule, unless } from "../rule.js";
+import { asSentence } from "../../../workflow/suggest.js";
 
 export const stall: RequestRule<RequestOf<"stall">> = {
   audience: "person",
@@ -22,5 +23,5 @@ export const stall: RequestRule<RequestOf<"stall">> = {
     `To go on, press ${cause === "passes" ? "Resume" : "Try again"}${cause === "failure" ? " or Fail task" : ""}.`,
   status: () => ["stalled", "error"],
   describe: ({ initiator }, { cause, reason }, task) =>
-    `${reason} ${cause === "failure" ? initiator.name : "A participant"} or an admin can continue ${task}.`,
+    `${asSentence(reason)} ${cause === "failure" ? initiator.name : "A participant"} or an admin can continue ${task}.`,
 };
