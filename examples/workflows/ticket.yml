@@ -8,7 +8,7 @@ inputs:
   title:
     title: What is wrong?
     type: string
-    pattern: ^[\w ,.?-]+$ # plain words, since no approval sees it
+    enum: [The printer is on fire., The door is stuck.]
     default: The printer is on fire.
 
 tasks:
