@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { SlowFirst } from "./test/support/sequencer.js";
 
 export default defineConfig({
   test: {
@@ -9,7 +10,9 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 90_000,
     // Most of a test's time goes on waiting for other processes.
-    maxWorkers: 5,
+    maxWorkers: 6,
+    sequence: { sequencer: SlowFirst },
+    execArgv: ["--max-semi-space-size=64"],
     expect: { poll: { timeout: 20_000 } },
   },
 });

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { statusOf } from "../../engine/rules/status.js";
 import { call } from "../rules/world.js";
 import { testDatabase } from "../support/database.js";
@@ -8,6 +8,12 @@ import { openEngine, start } from "./support.js";
 async function writeWhileFilesAreRefused() {
   const database = await testDatabase();
   const db = database.connection.db!;
+  // Other tests use the database before and after.
+  const drop = async () => {
+    await db.dropCollection("blobs.chunks");
+  };
+  await drop();
+  onTestFinished(drop);
   await db.createCollection("blobs.chunks", { validator: { never: true } });
   const applied: string[] = [];
   const engine = await openEngine(database, { applied, answer: "x".repeat(1_200_000) });

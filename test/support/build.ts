@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { build as bundle } from "vite";
 import { packageRoot } from "../../src/package-root.js";
 
 const PAGE = "dist/playground/page";
@@ -19,4 +20,17 @@ export async function build(dir: string) {
   // The browser tests build the page when they need it.
   symlinkSync(join(packageRoot, PAGE), join(dir, PAGE));
   return dir;
+}
+
+/** The tests' MCP server as one file. It is started hundreds of times, and so takes half the time. */
+export async function bundleMcpServer(outDir: string) {
+  const file = "mcp-server.mjs";
+  await bundle({
+    configFile: false,
+    root: packageRoot,
+    logLevel: "error",
+    ssr: { noExternal: true },
+    build: { ssr: `test/support/${file}`, outDir, rolldownOptions: { output: { entryFileNames: file } } },
+  });
+  return join(outDir, file);
 }

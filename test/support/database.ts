@@ -25,18 +25,17 @@ export const borrowDatabase = async () => spares.pop() ?? (await createDatabase(
 
 /** Nothing else may still be connected to it. */
 export async function giveBackDatabase(uri: string, { connection }: Database) {
-  await Promise.all((await connection.db!.collections()).map((collection) => collection.deleteMany()));
   await connection.close();
+  const client = new mongo.MongoClient(uri);
+  await Promise.all((await client.db().collections()).map((collection) => collection.deleteMany()));
+  await client.close();
   spares.push(uri);
 }
 
 /** An open database that lasts as long as the calling test. */
 export async function testDatabase() {
-  const { uri, drop } = await createDatabase();
+  const uri = await borrowDatabase();
   const database = await openDatabase(uri);
-  onTestFinished(async () => {
-    await database.connection.close();
-    await drop();
-  });
+  onTestFinished(() => giveBackDatabase(uri, database));
   return database;
 }

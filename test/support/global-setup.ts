@@ -8,7 +8,7 @@ import { join } from "node:path";
 import type { TestProject } from "vitest/node";
 import { findMongod } from "../../src/embedded/binary.js";
 import type { Embedded } from "../../src/embedded/embedded.js";
-import { build } from "./build.js";
+import { build, bundleMcpServer } from "./build.js";
 
 declare module "vitest" {
   interface ProvidedContext {
@@ -35,6 +35,7 @@ export default async function setup(project: TestProject) {
   await once(desk.listen(0, "127.0.0.1"), "listening");
   project.provide("mongodbDesk", `http://127.0.0.1:${(desk.address() as AddressInfo).port}`);
   project.provide("scratch", scratch);
+  process.env.TEST_MCP_SERVER = await bundleMcpServer(join(scratch, "mcp"));
   project.provide("bin", join(await build(await mkdtemp(join(scratch, "build-"))), "dist/src/bin.js"));
 
   return async () => {

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const program = fileURLToPath(new URL("mcp-server.mjs", import.meta.url));
+const program = process.env.TEST_MCP_SERVER ?? fileURLToPath(new URL("mcp-server.mjs", import.meta.url));
 
 /** A server for a config's `mcpServers`, and its own record of the calls that it received. */
 export function stdioServer({ legacy = false, env = {} as Record<string, string> } = {}) {
