@@ -1,52 +1,19 @@
-// Contact sheets of every kind of card, page and dialog, for a person to look through.
-import { readFileSync } from "node:fs";
+// Contact sheets of every kind of card, page and dialog, for a person to look through. Each test can run alone.
 import { join } from "node:path";
-import { pick } from "es-toolkit/object";
-import { afterAll, expect, onTestFinished, test } from "vitest";
-import { parse } from "yaml";
+import { range } from "es-toolkit/math";
+import { expect, onTestFinished, test } from "vitest";
 import { labelsOf } from "../../playground/index.js";
-import { become, launchBrowser, press, type, visit } from "../playground/browser.js";
+import { become, press, type } from "../playground/browser.js";
 import { startDemo } from "../playground/demo.js";
-import { rootOf } from "../slack/support.js";
-import { copyExamples } from "../support/examples.js";
-import { stdioServer } from "../support/mcp.js";
-import { people, startTestProduct } from "../support/product.js";
-import { Camera, parts } from "./camera.js";
-import { model, scenes } from "./scenes.js";
+import { cardOf } from "../slack/support.js";
+import { writeFolder } from "../support/folder.js";
+import { spawnCli } from "../support/process.js";
+import { people, tokenOf } from "../support/product.js";
+import { makeRepository } from "../support/repository.js";
+import { scenes } from "./scenes.js";
+import { begin, cameraFor, product, provider, slack, stage } from "./studio.js";
 
-const browser = await launchBrowser();
-const dir = copyExamples();
-const examples = parse(readFileSync(join(dir, "threadrun.yml"), "utf8"));
-const product = await startTestProduct({
-  dir,
-  model,
-  env: { ALERT_TOKEN: "a-token-for-the-alert-webhook", THREADRUN_SECRET_KEY: "5e".repeat(32) },
-  workflows: Object.fromEntries(
-    Object.entries(scenes).flatMap(([name, { workflow }]) => (workflow ? [[name, workflow]] : [])),
-  ),
-  config: {
-    ...pick(examples, ["httpServers", "webhooks"]),
-    mcpServers: { ...examples.mcpServers, fragile: stdioServer().config },
-    workerPools: { coding: { users: [people.developer] } },
-  },
-});
-afterAll(() => Promise.all([browser.close(), product.stop()]));
-
-const { slack } = product;
-const roots = new Map();
-for (const [name, { inputs }] of Object.entries(scenes))
-  roots.set(name, await rootOf(product, await product.start(name, inputs)));
-for (const [name, { shows }] of Object.entries(scenes))
-  await slack.as("initiator").waitForMessage(shows, { in: roots.get(name) });
-
-/** A camera for one test, whose shots go on the sheets named `title`. */
-async function cameraFor(title: string, person = "Initiator", url = slack.url) {
-  const page = await visit(browser, url);
-  const camera = new Camera(browser, page);
-  await become(page, person);
-  onTestFinished(() => camera.print(title));
-  return { camera, page, thread: page.locator(parts.thread), dialog: page.locator(parts.dialog) };
-}
+const privately = { privately: true };
 
 test("first minutes", async () => {
   const { camera, page, thread } = await cameraFor("first", "Initiator", (await startDemo()).url);
@@ -64,16 +31,14 @@ test("first minutes", async () => {
   expect(await page.getByRole("button", { name: "refused" }).count()).toBe(0);
 });
 
-test("requests", async () => {
-  const { camera } = await cameraFor("requests");
-  for (const [name, { shows }] of Object.entries(scenes)) {
-    await camera.openThread(roots.get(name));
-    await camera.shoot(name, "thread", shows);
-  }
-  expect(slack.violations).toEqual([]);
+test.each(Object.keys(scenes))("card %s", async (name) => {
+  const { camera } = await cameraFor("cards");
+  await camera.openThread(await stage(name));
+  await camera.shoot(name, "thread", scenes[name]!.shows);
 });
 
 test("home", async () => {
+  await Promise.all(Object.keys(scenes).map((name) => stage(name)));
   const { camera, page } = await cameraFor("home", "Approver");
   await camera.open("/archives/D0APPROVER");
   await camera.shoot("Direct messages", "pane", "Approve");
@@ -89,21 +54,16 @@ test("home", async () => {
 });
 
 test("dialogs", async () => {
-  const { camera, page, thread, dialog } = await cameraFor("dialogs");
-  const shoot = async (name: string, words: string) => {
-    await camera.shoot(name, "dialog", words);
-    await press(dialog, "Close dialog");
-    await dialog.waitFor({ state: "detached" });
-  };
+  const { camera, page, thread, dialog, shootDialog } = await cameraFor("dialogs");
   const fromThread = async (scene: string, label: string, words: string) => {
-    await camera.openThread(roots.get(scene));
+    await camera.openThread(await stage(scene));
     await thread.getByRole("button", { name: label, exact: true }).last().click();
-    await shoot(label, words);
+    await shootDialog(label, words);
   };
   await type(page, "Message #operations", "/run");
-  await shoot("/run", "Workflow");
+  await shootDialog("/run", "Workflow");
   await type(page, "Message #operations", "/run sql");
-  await shoot("/run sql", "SQL file");
+  await shootDialog("/run sql", "SQL file");
   await fromThread("form", "Answer", "Owner");
   await fromThread("timer", "Cancel run", "Its work stops");
   await fromThread("failure", "Try again", "This starts");
@@ -135,7 +95,7 @@ test("dialogs", async () => {
     ["Test run", "Mocks"],
   ] as const) {
     await fromWorkflows(label);
-    await shoot(label, words);
+    await shootDialog(label, words);
   }
 });
 
@@ -150,17 +110,19 @@ test("results", async () => {
     ["timer", "initiator", "Cancel run", "Canceled"],
   ] as const;
   for (const [name, person, label] of outcomes)
-    await slack.as(person).click(label, await slack.as(person).waitForButton(label, { in: roots.get(name) }));
+    await slack
+      .as(person)
+      .click(label, await slack.as(person).waitForButton(label, { in: await stage(name) }));
   for (const [name, , label, shows] of outcomes) {
-    await camera.openThread(roots.get(name));
+    await camera.openThread(await stage(name));
     await camera.shoot(`${name}, after ${label}`, "thread", shows);
   }
   await camera.openThread(await slack.as("initiator").mention("how is the orders database?"));
   await camera.shoot("The assistant", "thread", "Replication lag");
-  await camera.openThread(roots.get("announce"));
+  await camera.openThread(await stage("announce"));
   await camera.shoot("The whole window", "window", "Review the notice");
 
-  await camera.openThread(roots.get("sql"));
+  await camera.openThread(await stage("sql"));
   await thread.getByRole("button", { name: "Details" }).first().click();
   const tabs = slack.as("initiator").waitForModal("Tasks");
   const row = (await tabs).blocks.find((block) => labelsOf({ blocks: [block] }).includes("Tasks"))!;
@@ -169,4 +131,189 @@ test("results", async () => {
     await dialog.locator(".primary").getByText(tab).waitFor();
     await camera.shoot(`Details: ${tab}`, "dialog", tab);
   }
+});
+
+test("trouble", async () => {
+  const { camera, page, thread, dialog, shootDialog } = await cameraFor("more");
+  await camera.open("/archives/C0OPERATIONS");
+  await type(page, "Message #operations", '/run announce service=api message=""');
+  await camera.shoot("An empty message", "window", "Only visible to you");
+  await camera.openThread(await stage("failure"));
+  await thread.getByRole("button", { name: "Details" }).first().click();
+  await shootDialog("Details of a failure", "out of order");
+
+  const root = await begin("recovery");
+  await slack.as("initiator").waitForButton("It happened", { in: root });
+  await slack.as("initiator").click("Cancel run", root);
+  await camera.openThread(root);
+  await camera.shoot("Canceled while in doubt", "thread", "Canceled: recovery");
+  await thread.getByRole("button", { name: "Details" }).first().click();
+  await camera.shoot("Its Details", "dialog", "Nobody knows");
+  await press(dialog, "Delete");
+  await camera.shoot("Deleting it", "dialog", "Delete anyway");
+});
+
+test("reminders", async () => {
+  const { camera } = await cameraFor("more", "Second approver");
+  await stage("expiry");
+  await camera.open("/archives/D0SECONDAPPROVER");
+  await camera.shoot("Reminders, after the expiry", "pane", "Expired");
+});
+
+test("sign-in", async () => {
+  const { camera, page, dialog, home, shootDialog } = await cameraFor("more");
+  const initiator = slack.as("initiator");
+  const root = await begin("whoami");
+  const offer = await initiator.waitForButton("Finish connecting", privately);
+  await camera.openThread(root);
+  await camera.shoot("Sign-in: the thread", "thread", "Sign-in needed");
+  await camera.open("/home");
+  await camera.shoot("Home, not connected", "pane", "Not connected");
+  await press(home.locator(".section", { hasText: "Not connected" }).first(), "Sign in");
+  await shootDialog("Sign in, from Home", "Paste only");
+  await camera.open("/archives/D0INITIATOR");
+  await camera.shoot("Sign-in: the direct message", "pane", "Finish connecting");
+  await press(page, "Finish connecting");
+  await dialog.getByRole("textbox").fill("my password");
+  await press(dialog, "Finish");
+  await camera.shoot("Finish connecting, refused", "dialog", "neither the code");
+  const link = /"url":"(http[^"]+authorize[^"]+)"/.exec(JSON.stringify(offer))![1]!;
+  await dialog.getByRole("textbox").fill(provider.signIn(link, "initiator"));
+  await press(dialog, "Finish");
+  await camera.shoot("Connected", "pane", "is connected");
+  await camera.openThread(root);
+  await camera.shoot("Sign-in: afterwards", "thread", "Completed");
+  await camera.open("/home");
+  await camera.shoot("Home, connected", "pane", "Disconnect");
+});
+
+test("coding agent", async () => {
+  const { camera, page, thread, dialog } = await cameraFor("more");
+  const folder = writeFolder();
+  const app = join(folder, "app");
+  makeRepository({ "cart.js": "total = price\n" }, app);
+  const agent = [process.execPath, join(import.meta.dirname, "../support/coding-agent.mjs")];
+  const worker = spawnCli(
+    app,
+    ["worker", "--pool", "agents", "--format", "acp", "--worktree", "--", ...agent],
+    {
+      THREADRUN_URL: product.url,
+      THREADRUN_TOKEN: tokenOf(people.developer),
+      AGENT_LOG: join(folder, "log"),
+    },
+  );
+  onTestFinished(() => (worker.child.kill("SIGKILL"), worker.ended.then(() => {})));
+  const moves = ["plan pending", "say The total leaves out tax.", "run echo 'total += tax' >> cart.js"];
+  const report = [...moves, "write notes.txt", "plan completed"].map((move) => `do ${move}`).join("\n");
+
+  await camera.openThread(await begin("mend", { report }));
+  await camera.shoot("A plan and a command", "thread", "Waiting for approval");
+  await press(thread, "Approve");
+  await camera.shoot("An edit", "thread", "+++ notes.txt");
+  await press(thread, "Reject");
+  await press(dialog, "Reject");
+  await become(page, "Approver");
+  await camera.shoot("The diff", "thread", /^Request changes$/);
+  await press(thread, "Request changes");
+  await dialog.getByRole("textbox").fill("do run echo 'round(total)' >> cart.js");
+  await camera.shoot("Request changes", "dialog", "Comment");
+  await press(dialog, "Request changes");
+  await camera.shoot("After Request changes", "thread", "Confirmation needed");
+});
+
+test("many approvers", async () => {
+  const { camera, page, dialog, shootDialog } = await cameraFor("more", "Reviewer");
+  const others = range(6).map((index) => slack.addPerson(`on-call-${index + 1}`).id);
+  await slack.setGroup("everyone-on-call", [people.reviewer, ...others]);
+  const root = await begin("wide-failover");
+  await camera.open("/archives/D0REVIEWER");
+  await camera.shoot("A Review notice", "pane", /^Review$/);
+  await press(page, "Review");
+  await camera.shoot("Review", "dialog", "Approve");
+  await press(dialog, "Approve");
+  await shootDialog("Review, after Approve", "Approved");
+  await become(page, "Initiator");
+  await camera.openThread(root);
+  await camera.shoot("Many approvers: the thread", "thread", "Completed");
+});
+
+test("reassigning", async () => {
+  const { camera, page } = await cameraFor("more", "Approver");
+  const approver = slack.as("approver");
+  const run = await product.start("private-failover");
+  await approver.click("Reassign", await cardOf(product, run, "Reassign"));
+  await camera.shoot("Reassign, in a private run", "dialog", "lose access");
+  await approver.submit({ "New approver": people.outsider });
+  await camera.open("/archives/D0APPROVER");
+  await camera.shoot("The old approver's copy", "pane", /eassigned/);
+  await become(page, "Outsider");
+  await camera.open("/archives/D0OUTSIDER");
+  await camera.shoot("The new approver's copy", "pane", /^Approve$/);
+  await become(page, "Initiator");
+  await camera.openThread(await cardOf(product, run, "Reassign"));
+  await camera.shoot("Reassigned: the thread", "thread", /eassigned/);
+});
+
+test("waits", async () => {
+  const { camera, page } = await cameraFor("more");
+  await begin("queueing");
+  await camera.openThread(await begin("queueing"));
+  await camera.shoot("Waiting for a lock", "thread", "Queued");
+  await camera.open("/archives/C0OPERATIONS");
+  await type(page, "Message #operations", "/run refusing");
+  await camera.shoot("Refused for a lock", "window", "holds the lock");
+
+  const [first, second] = [await product.start("crowded"), await product.start("crowded")];
+  await camera.openThread(await cardOf(product, second, "Details"));
+  await camera.shoot("Waiting for a server", "thread", "its turn");
+  for (const run of [second, first]) await product.api(people.initiator, "POST", `/runs/${run}/cancel`);
+  await camera.shoot("Canceled while it waited", "thread", "Canceled: crowded");
+  await cardOf(product, first, "Try again");
+
+  slack.faults.always("conversations.create", { retryAfter: 5 });
+  onTestFinished(() => slack.faults.clear());
+  await camera.open("/archives/C0OPERATIONS");
+  await type(page, "Message #operations", "/run private-failover");
+  await camera.shoot("Waiting for a channel", "window", /private channel/);
+  slack.faults.clear();
+  await camera.open("/archives/D0INITIATOR");
+  await camera.shoot("It has its channel", "pane", "private channel now");
+});
+
+test("design sessions", async () => {
+  const { camera, shootDialog } = await cameraFor("more", "Developer");
+  const developer = slack.as("developer");
+  for (const Name of ["greeter", "rotate-keys"]) {
+    await developer.openHome();
+    await developer.click("Workflows", "home");
+    await developer.click("New workflow", "home");
+    await developer.submit({ Name, "What should it do?": "Do it once someone agrees." });
+    await developer.waitForMessage(`design session: ${Name}`);
+  }
+  await shootDialog("A design session has begun", "design session");
+  await camera.openThread(await developer.waitForMessage("Who should approve it?"));
+  await camera.shoot("A design session", "thread", "Who should approve it?");
+  await camera.open("/home");
+  await camera.shoot("Design sessions in the Inbox", "pane", "design session: rotate-keys");
+});
+
+test("operations", async () => {
+  const { camera, page, home, shootDialog } = await cameraFor("more", "Admin");
+  const damaged = await product.start("failover");
+  await cardOf(product, damaged, "Approve");
+  await product.servers[0]!.stop();
+  await product.database.commits.updateOne({ _id: { $regex: `^${damaged}/` } }, { events: "[" });
+  await product.serve();
+  await product.api(people.admin, "GET", `/runs/${damaged}`);
+  const worker = { pool: "agents", name: "build-7", capabilities: ["linux"] };
+  const { body } = await product.api(people.developer, "POST", "/workers", worker);
+  await product.api(people.admin, "POST", `/workers/${body.id}/drain`, { on: true });
+
+  await camera.open("/home");
+  await home.getByText("Connections").waitFor();
+  await press(home, "Operations");
+  await camera.shoot("A run that is set aside", "pane", "set aside");
+  await camera.shoot("Schedules, and a drained worker", "pane", "Drained");
+  await press(page.locator(".section", { hasText: "nightly" }), "History");
+  await shootDialog("A schedule's history", "Next");
 });

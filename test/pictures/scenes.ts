@@ -1,5 +1,6 @@
 // A run for each kind of card. A new kind gets a line here, and so a place on the contact sheets.
 import { finish, type Script, use } from "../support/model.js";
+import { CHANNEL, people } from "../support/product.js";
 
 interface Scene {
   /** Without it, the scene's name is that of an example. */
@@ -59,9 +60,65 @@ export const scenes: Record<string, Scene> = {
   presence: { workflow: call("Unlock the vault", "ops.unlock", { elicits: true }), shows: "Resume" },
   recovery: { workflow: call("Fail over", "fragile.crash"), shows: "It happened" },
   failure: { workflow: call("Check the replica", "ops.broken"), shows: "out of order" },
+  oversize: {
+    workflow: only("Read the log", {
+      call: { tool: "ops.huge", with: { target: "log", amount: 2_000_000 } },
+      show: [{ code: "${{ output.text }}" }],
+    }),
+    shows: "too large",
+  },
+  expiry: {
+    workflow: only("Review in time", {
+      approval: { approvers: { groups: ["sre"] }, remind: "2s", expires: "6s" },
+    }),
+    shows: "Expired",
+  },
+  unapprovable: {
+    workflow: only("Review my own change", { approval: { approvers: { users: [people.initiator] } } }),
+    shows: 'Too few people can approve "Review',
+  },
+};
+
+const gated = (group: string) => ({
+  tasks: {
+    review: { title: "Review the failover", approval: { approvers: { groups: [group] } } },
+    apply: {
+      title: "Fail over",
+      needs: ["review"],
+      call: { tool: "ops.apply", with: { target: "orders-db" } },
+    },
+  },
+});
+const schedule = (cron: string, as: string) => ({ cron, timezone: "Europe/Berlin", as, channel: CHANNEL });
+
+/** Workflows for the scenes that take more than a start. */
+export const props = {
+  failover: gated("sre"),
+  "private-failover": { ...gated("sre"), audience: "participants" },
+  "wide-failover": gated("everyone-on-call"),
+  queueing: { ...gated("sre"), lock: { key: "orders-db", whenHeld: "queue" } },
+  refusing: { ...gated("sre"), lock: "orders-db" },
+  crowded: only("Read the replica", {
+    call: { tool: "replica.lookup", with: { target: "db", delayMs: 60_000 } },
+  }),
+  whoami: only("Look up my account", { call: { tool: "tickets.whoami" } }),
+  nightly: only("Say hello", { say: "Hello" }, { schedules: [schedule("0 3 * * 1-5", people.initiator)] }),
+  mend: {
+    inputs: { report: { title: "Bug report", type: "string", format: "multiline" } },
+    tasks: {
+      fix: { title: "Fix the bug", worker: { pool: "agents", prompt: "${{ inputs.report }}" } },
+      review: {
+        title: "Review the fix",
+        needs: ["fix"],
+        approval: { approvers: { groups: ["sre"] }, changes: "fix" },
+        show: [{ diff: "${{ tasks.fix.output.diff }}" }],
+      },
+    },
+  },
 };
 
 export const model: Script = ({ text, toolNames }) => {
+  if (toolNames.includes("threadrun__write_draft")) return { text: "Who should approve it?" };
   if (text.includes("wrong key")) return { error: { status: 401, message: "Invalid API key" } };
   if (text.includes("Choose a region"))
     return use("ask", { question: "Where should the replica go?", choices: ["Frankfurt", "Virginia"] });
