@@ -32,6 +32,7 @@ steps:
   - expect: { says: [Friday at 18:00 UTC] }
   - { mention: Please move it to Saturday., as: approver }
   - { approve: help, as: approver, refused: You asked the agent for this }
+  - wait: 1h
   - approve: help
   - { mention: The website needs one too., as: colleague }
   - wait: 1d

@@ -17,5 +17,7 @@ tasks:
         Help the team with its maintenance notices, which are files. style.md says how they are written.
         For a new notice, propose the announce workflow.
       tools: [files.list_directory, files.read_text_file, files.write_file]
-      approval: { approvers: { groups: [approvers] } } # reads are free, and each write waits for them
+      approval: # reads are free, and each write waits for an approver
+        approvers: { groups: [approvers] }
+        expires: 4h
       workflows: [announce] # it can only propose these
