@@ -28,7 +28,7 @@ export function Conversation({ messages }: { messages: Message[] }): ReactNode {
     <main className="pane nothing">
       <Lock size={32} />
       <h1>{me.real_name} is not in this conversation</h1>
-      <p>Only its members can read it. Pick a channel on the left, or act as someone else.</p>
+      <p>Only its members can read it. Pick another channel, or act as someone else.</p>
     </main>
   );
 }

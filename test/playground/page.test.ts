@@ -370,6 +370,8 @@ test("on a phone a thread fills the window, long labels fit, and a refusal shows
   await press(page, "general");
   await type(page, "Message #general", "From a phone");
   await page.getByRole("article").getByText("From a phone").waitFor();
+  await become(page, "Developer");
+  expect(await spilled(page)).toEqual([]);
 });
 
 test("each person has a draft in each channel and thread, which outlasts a reload", async () => {
