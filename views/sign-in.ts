@@ -64,7 +64,7 @@ export function finishModal(link?: ConnectLink): ModalView {
   const intro = link ? connectBlocks(link) : [];
   if (link && "problem" in link) return modal({ title: "Connect", blocks: intro });
   return modal({
-    title: "Finish connecting",
+    title: link ? "Sign in" : "Finish connecting",
     callbackId: FINISH_FORM,
     submit: "Finish",
     blocks: [

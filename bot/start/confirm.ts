@@ -3,6 +3,7 @@ import type { Engine, Started, StartRequest } from "../../engine/engine.js";
 import { isQueued } from "../../engine/rules/locks/holding.js";
 import type { RunState } from "../../engine/rules/state.js";
 import { inline, section } from "../../views/text.js";
+import { runName } from "../../views/thread/marks.js";
 import { LINK_WAIT_MS } from "../delivery/channel/create.js";
 import { type Interaction, isSubmission } from "../interaction.js";
 import { uploadsIn } from "../messages/attachments.js";
@@ -24,7 +25,7 @@ export async function outcomeOfStart({ services, origin }: Interaction, result: 
   const { engine } = services;
   if (!result.ok) return withWayToHolder(result);
   const state = await onceItHasChannel(engine, result.run);
-  const name = state?.workflow.name ?? "the run";
+  const name = state ? runName(state) : "the run";
   const where = state ? whereToFollow(state, origin.channel) : "";
   const wait = state && isQueued(state) ? " It is queued for its lock, and begins by itself." : "";
   return note(`Started ${name}.${wait}`, [section(`Started *${inline(name)}*.${wait}${where}`)]);

@@ -230,13 +230,17 @@ test("design sessions go by their workflow, which has one in any letter case", a
   product.model.script = replies({ text: "Whom shall it greet?" });
   const developer = await press("developer", "New workflow");
   await startedBy(() => developer.submit({ Name: "Greeter", "What should it do?": "Greet." }));
-  await developer.waitForMessage("Whom shall it greet?");
+  const { channel } = await developer.waitForMessage("Whom shall it greet?");
+  expect(product.slack.channel(channel).name).toMatch(/^design-session-greeter-/);
 
   await press("developer", "New workflow");
   await developer.submit({ Name: "greeter", "What should it do?": "Greet twice." });
   await developer.waitForModal(/A design session for \*greeter\* is open.*archives/);
   await press("developer", "Inbox");
   await developer.waitForHome("design session: Greeter");
+  expect(developer.messages().map(({ text }) => text)).toContainEqual(
+    expect.stringMatching(/^design session: Greeter: /),
+  );
 });
 
 test.each(["Try again", "Follow up"])(

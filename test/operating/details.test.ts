@@ -92,7 +92,7 @@ afterEach(() => {
 test("each tab of Details tells its part of the run", async () => {
   expect(textOf(await details("initiator", inspected))).toContain("The database is healthy.");
   expect(await tab("Tasks", "needs task 1")).toContain("ops.apply");
-  expect(await tab("Activity", "1. Tool call")).toMatch(
+  expect(await tab("Activity", "Step 1")).toMatch(
     /ops\.lookup[^]*Succeeded[^]*destroy[^]*Denied[^]*ops\.apply/,
   );
   expect(await tab("Tool invocations", "Digest")).toMatch(/Allowed[^]*Certificate[^]*Denied/);

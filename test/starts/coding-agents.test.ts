@@ -121,6 +121,7 @@ test("an agent asks, hears people, and makes the requested changes in the same s
   const thread = () => product.slack.thread(edit);
   const files = () => thread().flatMap((message) => message.files ?? []);
   await expect.poll(() => files().filter(({ name }) => name.endsWith(".diff"))).toHaveLength(3);
+  expect(files()[0]!.name).toBe("proposed-edit.diff");
   const said = thread().map(textOf).join("\n");
   for (const part of ["Looking.", "2 of 2 done", "Denied, and so not done (1)"]) expect(said).toContain(part);
   expect(said).not.toMatch(/Replayed|0 of 2 done/);

@@ -191,7 +191,7 @@ test("a delegation, a route error and a transfer show on the routing timeline", 
   await as("initiator").click("Details", await as("initiator").waitForMessage(run, { privately: true }));
   await as("initiator").click("Activity", "modal");
   expect(textOf(await as("initiator").waitForModal("Route error"))).toMatch(
-    /1\. Delegation.*scout.*2\. Tool call.*ops\.lookup.*3\. Route error.*4\. Transfer.*fixer/s,
+    /\*Delegation.*scout.*Step 1.*\*Tool call.*ops\.lookup.*Step 2.*\*Route error.*\*Transfer.*fixer/s,
   );
 });
 

@@ -86,7 +86,7 @@ test("a task waits for a worker that has its capabilities, and that no admin has
   const admin = product.slack.as("admin");
   await admin.openHome();
   await admin.click("Operations", "home");
-  await admin.waitForHome("strong");
+  await admin.waitForHome(/strong.*\nNo task\nCapabilities: `linux` `gpu`/i);
   await admin.click("Drain", "home", { near: "strong" });
   await admin.waitForHome("Drained");
   expect((await able.post("/claims")).claim).toBeNull();

@@ -5,8 +5,13 @@ import { textOf } from "../../playground/index.js";
 import { retryView } from "../../views/details/again.js";
 import { detailsView } from "../../views/details/details.js";
 import { outputBlocks } from "../../views/details/output.js";
+import { workflowsBlocks } from "../../views/home/workflows.js";
+import { valuesDialog } from "../../views/modals/answers.js";
+import { answerModal, showAllModal } from "../../views/modals/request.js";
+import { finishModal } from "../../views/sign-in.js";
+import { requestCard } from "../../views/thread/request.js";
 import { agent, approver, call, initiator, review, second, World } from "../rules/world.js";
-import { cardOf, result, runCardOf, threadOf } from "./support.js";
+import { cardOf, each, over, result, runCardOf, threadOf } from "./support.js";
 
 const detailsOf = ({ state }: World) =>
   detailsView(state, { run: "run", tab: "output", page: 0 }, outputBlocks(state, []), {
@@ -121,4 +126,33 @@ test("Try again does not warn of a write that was mocked", () => {
   );
   expect(status).toBe("completed");
   expect(textOf(retryView(state, state))).toContain("made no real writes");
+});
+
+test("away from its thread, a request names its task", () => {
+  const form = { fields: { owner: { type: "string" } } };
+  const { state, open } = new World({ tasks: { ask: { title: "Name an owner", form } } });
+  const ticket = { run: state.id, request: open[0]!.id, action: "form" } as any;
+  const dialog = valuesDialog("Submit", undefined, { properties: form.fields });
+
+  expect(textOf(requestCard(state, open[0]!))).toContain("*Answer needed* · 1. Name an owner");
+  expect(textOf(answerModal(state, dialog, ticket))).toContain("1. Name an owner");
+  expect(textOf(showAllModal(state, open[0]!))).toContain("1. Name an owner");
+});
+
+test("Workflows counts tasks as the run card numbers them", () => {
+  const say = { say: "Hello" };
+  const world = over(
+    ["a"],
+    { roll: each({ one: say, two: say }) },
+    { finally: { tidy: call("lookup", { target: "a" }) } },
+  );
+  const published = { workflow: world.state.workflow, version: 1 } as any;
+
+  expect(runCardOf(world)).toContain("2. tidy");
+  expect(textOf(workflowsBlocks([published], initiator, 0))).toContain("2 tasks");
+});
+
+test("the dialog that begins a sign-in is not called its finish", () => {
+  expect(finishModal({ url: "https://id.example.com/authorize" }).title.text).toBe("Sign in");
+  expect(finishModal().title.text).toBe("Finish connecting");
 });

@@ -12,8 +12,9 @@ export function activityBlocks(activity: Activity[]): KnownBlock[] {
     return [section("No tool has been called, and no work handed to another agent.")];
   const rows = activity.map((row): Row => [
     lines(
-      `*${row.step}. ${inWords(row.type)}* ${row.tool ? code(row.tool, 80) : `to ${code(row.handoff ?? "", 80)}`}`,
+      `*${inWords(row.type)}* ${row.tool ? code(row.tool, 80) : `to ${code(row.handoff ?? "", 80)}`}`,
       dotted(
+        `Step ${row.step}`,
         date(Date.parse(row.at), "{time_secs}"),
         `task ${code(row.task, 60)}`,
         row.agent && `agent ${code(row.agent, 60)}`,

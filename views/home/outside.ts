@@ -22,12 +22,13 @@ function workerRow(row: WorkerRow): KnownBlock {
   const { worker, held } = row;
   const isBusy = held && !held.work.outcome;
   const doing = isBusy
-    ? `${inWords(held.work.state)}: ${code(held.work.task ?? "")} of ${inline(held.state.workflow.name)} ${code(held.state.id)}`
+    ? `Task ${code(held.work.task ?? "")} of ${inline(held.state.workflow.name)} ${code(held.state.id)}: ${inWords(held.work.state)}`
     : "No task";
   return section(
     lines(
       dotted(code(worker.name), `pool ${code(worker.pool)}`, mention(worker.user), healthLine(row)),
-      dotted(doing, codes(worker.capabilities, 8, 40, " ")),
+      doing,
+      worker.capabilities.length > 0 && `Capabilities: ${codes(worker.capabilities, 8, 40, " ")}`,
       worker.isDraining &&
         (isBusy ? "🚰 Draining: this is its last task." : "🚰 Drained: it is safe to stop."),
     ),

@@ -3,7 +3,6 @@ import { chunk } from "es-toolkit/array";
 import type { Published } from "../../engine/ports.js";
 import { mayStart } from "../../engine/rules/access.js";
 import type { Actor } from "../../engine/rules/people.js";
-import { allTasksIn } from "../../engine/workflow/kinds/index.js";
 import { dotted, lines } from "../layout.js";
 import { actions, button, codes, count, header, inline, section } from "../text.js";
 import { homeActions, pager } from "./place.js";
@@ -54,7 +53,7 @@ function describe({ workflow, version }: Published): string {
   return lines(
     dotted(
       `*${inline(workflow.name)}* v${version}`,
-      count(allTasksIn({ ...workflow, finally: [] }).length, "task"),
+      count(workflow.tasks.length + workflow.finally.length, "task"),
       workflow.audience === "participants" && "Private",
       workflow.schedules.length > 0 && "Scheduled",
       codes(workflow.tags, 5, 40, " "),

@@ -3,7 +3,8 @@ import type { Request, RunState } from "../../engine/rules/state.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
 import { type RequestAction, requestButton, type Target } from "../actions.js";
 import { formBlocks } from "../forms/render.js";
-import { pageButtons } from "../layout.js";
+import { dotted, pageButtons } from "../layout.js";
+import { taskTitle } from "../tasks.js";
 import { actions, context, section } from "../text.js";
 import { realCallWarning, runTitle } from "../thread/marks.js";
 import { showAllPages } from "../thread/show-all.js";
@@ -19,6 +20,12 @@ export interface AnswerTicket extends Target {
   isInReview?: boolean;
 }
 
+/** A dialog covers the card that it came from, so it names the run and the task. An approval has a title of its own. */
+function placeOf(state: RunState, request: Request | undefined): string {
+  const task = request?.kind !== "approval" && state.tasks.get(request?.task ?? "");
+  return dotted(runTitle(state), task && taskTitle(task));
+}
+
 export function answerModal(state: RunState, dialog: AnswerDialog, ticket: AnswerTicket): ModalView {
   const request = state.requests.get(ticket.request ?? "");
   const warning = request && realCallWarning(state, request);
@@ -28,7 +35,7 @@ export function answerModal(state: RunState, dialog: AnswerDialog, ticket: Answe
     submit: dialog.submit ?? dialog.title,
     metadata: stringifyJson(ticket),
     blocks: [
-      context(runTitle(state)),
+      context(placeOf(state, request)),
       ...(warning ? [section(warning)] : []),
       ...dialog.intro,
       ...formBlocks(dialog.schema, dialog.initial),
@@ -45,7 +52,7 @@ export function showAllModal(state: RunState, request: Request, page = 0): Modal
     title: "Show all",
     callbackId: SHOW_ALL,
     blocks: [
-      context(runTitle(state), pages.length > 1 && `Page ${page + 1} of ${pages.length}`),
+      context(placeOf(state, request), pages.length > 1 && `Page ${page + 1} of ${pages.length}`),
       ...(pages[page] ?? []),
       ...(turns.length > 0 ? [actions(turns)] : []),
     ],

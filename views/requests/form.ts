@@ -14,6 +14,7 @@ export const form: RequestView<RequestOf<"form">> = {
     emoji: "📝",
     open: "Answer needed",
     closed: "An answer was asked for",
+    needsTask: true,
     body: [
       ...excerpt.prose(request.prompt, request.shown ? 0.4 : 0.8),
       ...shownOnCard(request.shown, excerpt, isCompact),

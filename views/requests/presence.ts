@@ -9,6 +9,7 @@ export const presence: RequestView<RequestOf<"presence">> = {
     emoji: "👋",
     open: "Waiting for initiator",
     closed: "Waited for the initiator",
+    needsTask: true,
     hint: `${codes(tools, 5)} may ask questions as it works. ${mention(initiator)}, press Resume to start the task once you can stay to answer them.`,
   }),
   headline: (task) => `Waiting for initiator: ${task}`,

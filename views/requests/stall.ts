@@ -21,11 +21,17 @@ function wording(
 ): Wording {
   const shared = { emoji: "🚧", closed: "Was stalled", body: excerpt.quote(reason, 0.8) };
   if (cause === "passes")
-    return { ...shared, open: "Stalled", hint: "Resume grants one more pass, which is reviewed again." };
+    return {
+      ...shared,
+      open: "Stalled",
+      needsTask: true,
+      hint: "Resume grants one more pass, which is reviewed again.",
+    };
   if (cause !== "failure")
     return {
       ...shared,
       open: cause === "model" ? "Error: the agent is stalled" : "Stalled",
+      needsTask: true,
       hint: "Once the cause is gone, a participant or an admin can press Try again. The task goes on from where it stopped.",
     };
   // In the thread, the card stands under a heading with its task's title.

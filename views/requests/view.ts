@@ -82,6 +82,8 @@ export interface Wording {
   body?: KnownBlock[];
   /** Small print that says who can do what; it goes when the request closes. */
   hint?: string;
+  /** Only its task says what it is about. In the thread, the card stands under that task's title. */
+  needsTask?: boolean;
   /** The wording gives the deadline, so the card adds no "Expires". */
   hasDeadline?: boolean;
   /** The wording says on whose behalf the run was started, so the card does not. */

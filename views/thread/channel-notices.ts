@@ -2,16 +2,17 @@
 import type { RunState } from "../../engine/rules/state.js";
 import { runButton } from "../actions.js";
 import { inline, section } from "../text.js";
+import { runName } from "./marks.js";
 import { type Message, notification } from "./message.js";
 
 function notice(state: RunState, topic: string, text: string, more: string): Message {
-  const { id: run, initiator, workflow } = state;
+  const { id: run, initiator } = state;
   return {
     key: `direct/channel/${topic}`,
     place: { kind: "direct", user: initiator.id },
     priority: "notice",
-    text: notification(`${workflow.name} ${text}`),
-    blocks: [section(`*${inline(workflow.name, 100)}* ${text} ${more}`, runButton("details", { run }))],
+    text: notification(`${runName(state)} ${text}`),
+    blocks: [section(`*${inline(runName(state), 100)}* ${text} ${more}`, runButton("details", { run }))],
     isFinal: true,
   };
 }

@@ -7,7 +7,7 @@ import { runButton } from "../actions.js";
 import { badge, runBadges } from "../status.js";
 import { actions, context, inline, section } from "../text.js";
 import { callReport } from "./calls.js";
-import { marksOf } from "./marks.js";
+import { marksOf, runName } from "./marks.js";
 import { type Message, notification } from "./message.js";
 import { causes } from "./result.js";
 
@@ -35,7 +35,7 @@ export function troubleMessages(state: RunState): Omit<Message, "key" | "place">
     context(`${state.chat?.isDirect ? "Write again" : "Mention the bot"} to start anew.`),
     detailsRow(state),
   ];
-  return [{ priority: "result", text: notification(`${state.workflow.name}: ${outcome.label}`), blocks }];
+  return [{ priority: "result", text: notification(`${runName(state)}: ${outcome.label}`), blocks }];
 }
 
 /**

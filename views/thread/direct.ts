@@ -12,7 +12,7 @@ import { agentsWords } from "../prose.js";
 import { taskViewOf } from "../tasks.js";
 import { askers, actions, code, context, inline, link, listOf, mention, section } from "../text.js";
 import { callLines } from "./calls.js";
-import { marksOf, runTitle } from "./marks.js";
+import { marksOf, runName, runTitle } from "./marks.js";
 import { type Links, type Message, notification } from "./message.js";
 import { requestCard, requestHeadline, verdictLine } from "./request.js";
 import { causes, listTallies, outputBlocks } from "./result.js";
@@ -69,7 +69,7 @@ export function requestNotices(
       key: directKey(request, topic, user),
       place: { kind: "direct", user, request: request.id },
       priority: isDue ? "notice" : "closing",
-      text: notification(`${state.workflow.name}: ${text}`),
+      text: notification(`${runName(state)}: ${text}`),
       blocks: [...blocks, origin(state, isOutside ? undefined : thread, links.names, request)],
       isObsolete: !isDue,
       isFinal,
@@ -129,7 +129,7 @@ export function endNotices(state: RunState, admins: string[], links: Links): Mes
     ? "\n🚨 A clean-up task failed, so something may have to be put right by hand."
     : "";
   const blocks = [
-    section(`*${badge(outcome)}: ${inline(state.workflow.name, 100)}*${warning}`),
+    section(`*${badge(outcome)}: ${inline(runName(state), 100)}*${warning}`),
     ...lastWords(state),
     ...causes(state),
     origin(state, links.thread(MAIN), links.names),
@@ -138,7 +138,7 @@ export function endNotices(state: RunState, admins: string[], links: Links): Mes
     key: `direct/end/${user}`,
     place: { kind: "direct", user },
     priority: "result",
-    text: notification(`${state.workflow.name}: ${outcome.label}`),
+    text: notification(`${runName(state)}: ${outcome.label}`),
     blocks: user === state.initiator.id ? blocks : [...blocks, actions(adminButtons(state))],
     isFinal: true,
   }));
@@ -159,7 +159,7 @@ export function problemNotice(
     key: `direct/problem/${topic}`,
     place: { kind: "direct", user },
     priority: "notice",
-    text: notification(`${state.workflow.name}: ${problem}`),
+    text: notification(`${runName(state)}: ${problem}`),
     blocks: [
       section(`⚠️ *${inline(problem, 600)}*\n${advice}`, runButton("details", { run: state.id })),
       origin(state, undefined),

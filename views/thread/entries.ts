@@ -218,7 +218,9 @@ function card(state: RunState, request: Request, links: Links): Content {
 function filesOfCard(state: RunState, request: Request): Content[] {
   // The request that an Edit replaced has had the same files.
   if (!("shown" in request) || !request.shown || "replaces" in request) return [];
-  return uploadsOfCard(state, taskOf(state, request), request.shown).flatMap((upload, at) =>
+  // An edit that a worker only asks for must not pass for its task's result.
+  const name = request.holder.of === "worker" ? "proposed-edit" : taskOf(state, request).definition.id;
+  return uploadsOfCard(state, name, request.shown).flatMap((upload, at) =>
     upload ? { priority: "result", text: "", blocks: [], part: `file-${at}`, ...upload } : [],
   );
 }

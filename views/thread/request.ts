@@ -2,9 +2,10 @@ import type { KnownBlock } from "@slack/types";
 import type { Outcome, OutcomeKind, Request, RunState } from "../../engine/rules/state.js";
 import { isObject } from "../../engine/workflow/json.js";
 import { requestButton } from "../actions.js";
-import { lines } from "../layout.js";
+import { dotted, lines } from "../layout.js";
 import { viewOf } from "../requests/index.js";
 import type { CardOptions } from "../requests/view.js";
+import { taskTitle } from "../tasks.js";
 import { actions, askers, context, date, listOf, MAX_NAMES, mention, section } from "../text.js";
 import { Excerpt } from "./excerpt.js";
 import { fieldLines } from "./fields.js";
@@ -77,7 +78,8 @@ export function requestCard(state: RunState, given: Request, options: CardOption
     expires ? `Expires ${date(expires)}` : undefined,
   ];
   const middle = [...body, ...whole, ...(notes.some(Boolean) ? [context(...notes)] : [])];
-  const heading = section(`${emoji} *${open}*`);
+  const task = wording.needsTask && !options.isInThread && state.tasks.get(request.task ?? "");
+  const heading = section(dotted(`${emoji} *${open}*`, task && taskTitle(task, 80)));
   if (!options.isHoldingPlace) return [heading, ...middle, ...(buttons.length > 0 ? [actions(buttons)] : [])];
   // The button at its side makes the last line as tall as the row of buttons was.
   return given.outcome

@@ -7,9 +7,8 @@ import type { RunState, TaskState } from "../../engine/rules/state.js";
 import { statusOf } from "../../engine/rules/status.js";
 import { allWorkIn } from "../../engine/rules/workers/work.js";
 import { stringifyJson } from "../../engine/workflow/json-text.js";
-import { formatDuration } from "../../engine/workflow/time.js";
 import { runButton } from "../actions.js";
-import { lines, number } from "../layout.js";
+import { elapsed, lines, number } from "../layout.js";
 import { badge, runBadges } from "../status.js";
 import { taskTitle, taskViewOf } from "../tasks.js";
 import {
@@ -43,7 +42,7 @@ export function resultMessage(state: RunState): Omit<Message, "key" | "place"> {
   const files = [...state.files.values()].flatMap(({ status, name }) => (status === "stored" ? name : []));
   return {
     priority: "result",
-    text: notification(`${state.workflow.name}: ${outcome.label}`),
+    text: notification(`${runName(state)}: ${outcome.label}`),
     blocks: [
       header(`${badge(outcome)}: ${runName(state)}`),
       ...causes(state),
@@ -142,7 +141,7 @@ function usage(state: RunState): (string | false)[] {
   const cost = total.cost + sumBy(reports, (one) => one.cost ?? 0);
   const about = tokensOf(used.estimated) > 0 ? "about " : "";
   return [
-    `Took ${formatDuration(finishedAt - startedAt)}`,
+    `Took ${elapsed(finishedAt - startedAt)}`,
     tokens > 0 ? `${about}${count(tokens, "token")}` : reports.length === 0 && "No tokens used",
     cost > 0 && `${about}${dollars(cost)}`,
   ];

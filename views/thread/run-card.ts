@@ -46,7 +46,7 @@ export interface QueuePlace {
 }
 
 export function runCard(state: RunState, links: Links, queued?: QueuePlace): Message {
-  const { workflow, environment, finishedAt } = state;
+  const { environment, finishedAt } = state;
   const blocks = [
     header(`${runName(state)}${versionOf(state)}`),
     context(
@@ -68,7 +68,7 @@ export function runCard(state: RunState, links: Links, queued?: QueuePlace): Mes
     place: { kind: "root", session: MAIN },
     priority: finishedAt === undefined ? "progress" : "closing",
     text: notification(
-      `${workflow.name}: ${pollsIn(state).length > 0 ? POLLING.label : runBadges[statusOf(state)].label}`,
+      `${runName(state)}: ${pollsIn(state).length > 0 ? POLLING.label : runBadges[statusOf(state)].label}`,
     ),
     blocks,
   };
@@ -198,7 +198,7 @@ function sessionRoot(state: RunState, session: Session, links: Links, task: Task
     key: rootKey(session.id),
     place: { kind: "root", session: session.id },
     priority: isConsultation && !isOver ? "result" : "progress",
-    text: notification(`${state.workflow.name}: ${session.name}`),
+    text: notification(`${runName(state)}: ${session.name}`),
     blocks: [
       section(`${isConsultation ? "💬" : "🌿"} *${inline(session.name)}*${subject}`, stop),
       context(run, isOver ? ending : purpose),

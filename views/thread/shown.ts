@@ -93,10 +93,10 @@ function blocksOf(shown: Shown, start: Start | undefined, where: string): KnownB
   );
 }
 
-/** The file that has all of it, if it needs one. */
-function uploadOf(state: RunState, task: TaskState, shown: Shown, isCut: boolean): Upload | undefined {
+/** The file that has all of it, if it needs one. It is called `untitled` if `shown` has no title. */
+function uploadOf(state: RunState, untitled: string, shown: Shown, isCut: boolean): Upload | undefined {
   const stem = (shown.title ?? "").replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
-  const name = /^.{1,60}/u.exec(stem)?.[0] ?? task.definition.id;
+  const name = /^.{1,60}/u.exec(stem)?.[0] ?? untitled;
   // Slack takes no empty file.
   if (shown.kind === "file")
     return state.files.get(shown.name)?.blob?.size ? { file: shown.name } : undefined;
@@ -117,7 +117,7 @@ export function shownInThread(
   const start = startOf(shown, MESSAGE_ROOM);
   return {
     blocks: blocksOf(shown, start, "The file below has all of it."),
-    upload: uploadOf(state, task, shown, Boolean(start?.leftOut)),
+    upload: uploadOf(state, task.definition.id, shown, Boolean(start?.leftOut)),
   };
 }
 
@@ -151,10 +151,10 @@ export function shownOnCard(all: Shown[] = [], excerpt: Excerpt, isCompact = fal
 }
 
 /** The files that follow a card in its thread. */
-export function uploadsOfCard(state: RunState, task: TaskState, all: Shown[]): (Upload | undefined)[] {
+export function uploadsOfCard(state: RunState, untitled: string, all: Shown[]): (Upload | undefined)[] {
   const starts = startsOnCard(all);
   return all.map((shown, at) =>
-    uploadOf(state, task, shown, at >= starts.length || Boolean(starts[at]?.leftOut)),
+    uploadOf(state, untitled, shown, at >= starts.length || Boolean(starts[at]?.leftOut)),
   );
 }
 

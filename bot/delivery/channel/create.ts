@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Engine } from "../../../engine/engine.js";
 import type { RunState } from "../../../engine/rules/state.js";
 import { channelLinkNotice, channelWaitNotice } from "../../../views/thread/channel-notices.js";
+import { runName } from "../../../views/thread/marks.js";
 import { explain, onlyRefusal, refusalOf } from "../../errors.js";
 import { isByHand } from "../precedence.js";
 import type { RunParts } from "../parts.js";
@@ -23,7 +24,7 @@ export class PrivateChannels {
     const age = (): number => run.background.clock.now() - state.startedAt;
     const timer = setTimeout(() => this.tellOfWait(run, state), Math.max(0, LONG_WAIT.ms - age()));
     try {
-      const channel = run.channel.record.channel ?? (await makeChannel(run, state.workflow.name));
+      const channel = run.channel.record.channel ?? (await makeChannel(run, runName(state)));
       // Either one is enough to find the channel again after a crash.
       await Promise.all([
         run.channel.follow(state, channel),
