@@ -40,7 +40,7 @@ export class Camera {
     return this.open(`/archives/${channel}?thread_ts=${thread_ts}`);
   }
 
-  /** Once `part` shows `words`, which it scrolls to if it is too tall. It fails the test, at its end, if anything spills. */
+  /** Once `part` shows `words`, which Home is scrolled to. It fails the test, at its end, if anything spills. */
   async shoot(name: string, part: keyof typeof parts, words: string | RegExp) {
     const { page } = this;
     const subject = page.locator(parts[part]);
@@ -55,7 +55,8 @@ export class Camera {
           .evaluate((box) => box.scrollHeight - box.clientHeight);
         await page.setViewportSize({ width, height: Math.min(height + hidden, TALLEST) });
       }
-      if (part === "pane") await sought.evaluate((text) => text.scrollIntoView({ block: "nearest" }));
+      if (part === "pane" && page.url().endsWith("/home"))
+        await sought.evaluate((text) => text.scrollIntoView({ block: "nearest" }));
       expect.soft(await spilled(page), `${name} at ${width} px`).toEqual([]);
       const clip = (await subject.boundingBox())!;
       this.shots.push({

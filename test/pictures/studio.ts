@@ -6,6 +6,7 @@ import { pick } from "es-toolkit/object";
 import { afterAll, afterEach, expect } from "vitest";
 import { parse } from "yaml";
 import { startProvider } from "../../playground/provider.js";
+import { watch } from "../delivery/support.js";
 import { become, launchBrowser, press, visit } from "../playground/browser.js";
 import { rootOf } from "../slack/support.js";
 import { copyExamples } from "../support/examples.js";
@@ -43,7 +44,10 @@ export const product = await startTestProduct({
 export const { slack } = product;
 
 const sheets: Record<string, Shot[]> = {};
-afterEach(() => expect(slack.violations).toEqual([]));
+afterEach(() => {
+  for (const id of Object.values(people)) while (slack.as(id).modal()) slack.as(id).closeModal();
+  expect(slack.violations).toEqual([]);
+});
 afterAll(async () => {
   for (const [title, shots] of Object.entries(sheets)) await printSheets(browser, title, shots);
   await Promise.all([browser.close(), product.stop(), provider.close()]);
@@ -55,8 +59,10 @@ export const begin = async (...start: Parameters<typeof product.start>) =>
 
 /** The card of the scene's run, once that stands still. */
 export const stage = memoize(async (name: string) => {
-  const root = await begin(name, scenes[name]!.inputs);
+  const run = await product.start(name, scenes[name]!.inputs);
+  const root = await rootOf(product, run);
   await slack.as("initiator").waitForMessage(scenes[name]!.shows, { in: root });
+  await (await watch(product, run)).caughtUp();
   return root;
 });
 
