@@ -234,7 +234,7 @@ describe("an agent whose session was lost", () => {
   function toldOfLoss(world: World) {
     world.loseSession();
     world.reply([applying("one"), applying("two")]);
-    expect(world.heard().match(/Set up again/g)).toHaveLength(2);
+    expect(world.heard().match(/may set up again/g)).toHaveLength(2);
     world.reply(applying("again"));
     world.openSession();
     world.endCall();
@@ -273,7 +273,7 @@ describe("an agent whose session was lost", () => {
     world.endCall();
     world.loseSession();
     world.reply(applying("one"));
-    expect([world.open, world.heard()]).toEqual([[], expect.stringContaining("Set up again")]);
+    expect([world.open, world.heard()]).toEqual([[], expect.stringContaining("may set up again")]);
   });
 });
 

@@ -110,7 +110,7 @@ function turnBack(decision: Decision, call: Call, session: string, { told }: Ses
     return true;
   }
   decision.emit({ type: "server_session_loss_told", server, session, step });
-  const reason = `${describeLoss(server)} Set up again what the call relies on, and then propose it again.`;
+  const reason = `${describeLoss(server)} The agent may set up again what the call relies on, and then propose it again.`;
   decision.emit({ type: "call_ended", call: call.id, status: "withdrawn", reason });
   return true;
 }
