@@ -146,7 +146,7 @@ test("trouble", async () => {
   await slack.as("initiator").waitForButton("It happened", { in: root });
   await slack.as("initiator").click("Cancel run", root);
   await camera.openThread(root);
-  await camera.shoot("Canceled while in doubt", "thread", "Canceled: recovery");
+  await camera.shoot("Canceled while in doubt", "thread", "Yes, it happened");
   await thread.getByRole("button", { name: "Details" }).first().click();
   await camera.shoot("Its Details", "dialog", "Nobody knows");
   await press(dialog, "Delete");
@@ -251,7 +251,7 @@ test("reassigning", async () => {
   await camera.shoot("The new approver's copy", "pane", /^Approve$/);
   await become(page, "Initiator");
   await camera.openThread(await cardOf(product, run, "Reassign"));
-  await camera.shoot("Reassigned: the thread", "thread", /eassigned/);
+  await camera.shoot("Reassigned: the thread", "thread", "from @Outsider");
 });
 
 test("waits", async () => {
