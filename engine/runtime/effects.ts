@@ -188,7 +188,9 @@ export class Effects {
     const order = callOrderOf(state, call);
     const limit = call.session ? resultLimitOf(this.parts.config, order.environment) : MAX_OUTPUT;
     const abort = new AbortController();
-    const place = turns.limitOf(order.environment, { kind: "server", name: serverOf(call) })?.enter();
+    const place = turns
+      .limitOf(order.environment, { kind: "server", name: serverOf(call) })
+      ?.enter(order.timeout);
     let asked: { index: number; answer: (answer: QuestionAnswer) => void }[] = [];
     let questions = call.questions.length;
 
@@ -228,7 +230,7 @@ export class Effects {
       .call({ ...order, signal: abort.signal, maySend, ask: elicits ? ask : undefined })
       .then(({ late, isRateLimited, ...outcome }) => {
         const isCrowdedOut = isRateLimited && place?.isShared();
-        place?.leave({ isRateLimited, timeout: outcome.kind === "result" ? order.timeout : undefined });
+        place?.leave({ isRateLimited, late, kind: outcome.kind });
         if (late) void done.then(() => this.passOnLate(run, late, noticeOf));
         return noticeOf(isCrowdedOut && outcome.kind === "unsent" ? { ...outcome, isCrowdedOut } : outcome);
       })
