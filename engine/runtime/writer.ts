@@ -152,7 +152,10 @@ export class Writer extends EventEmitter<WriterEvents> {
         isCurrent = true;
       }
       const { state } = queue;
-      if (!state) return noSuchRun;
+      if (!state) {
+        await this.log.setAside.addIfLogIsGone(run);
+        return noSuchRun;
+      }
       // Deciding changes the state, so it is not to be trusted again until its events are stored.
       queue.state = undefined;
       const decided = decideOn(state);

@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { ignoringDuplicates } from "./bulk.js";
 import { commitId } from "./commit-ids.js";
 import { collectionOf, type Database, ofRun } from "./database.js";
-import type { UnreadableLog } from "./group-reads.js";
+import { UnreadableLog } from "./group-reads.js";
 import type { DecisionRecord, RunRecord } from "./records.js";
 
 export class SetAside {
@@ -31,6 +31,14 @@ export class SetAside {
       collectionOf(requests).deleteMany({ _id: ofRun(run), kind: { $ne: "recovery" } }),
       collectionOf(commits).updateMany({ _id: ofRun(run) }, { $unset: { unprojected: "" } }),
     ]);
+  }
+
+  /** A listed run with no commit at all would be woken, or picked by retention, for ever. */
+  async addIfLogIsGone(run: string): Promise<void> {
+    const { runs, commits } = this.database;
+    // In this order, since a run is listed only after its first commit.
+    const isListed = await runs.exists({ _id: run, isDeleted: null });
+    if (isListed && !(await commits.exists({ _id: ofRun(run) }))) await this.add(new UnreadableLog(run, 1));
   }
 
   async all(): Promise<string[]> {

@@ -99,8 +99,9 @@ test("a damaged holder keeps its lock until it is deleted, and a restored run ha
   await product.reaches(third, "queued");
 });
 
-test("a run that lacks a commit is set aside rather than repeated, and can be deleted", async () => {
+test("a run that lacks a commit, or all of them, is set aside rather than repeated, and can be deleted", async () => {
   const [holed, sound] = [await product.start("gated"), await product.start("gated")];
+  const emptied = await product.start("gated");
   await product.engine.act(holed, people.approver, {
     type: "answer",
     request: "q1",
@@ -112,10 +113,12 @@ test("a run that lacks a commit is set aside rather than repeated, and can be de
   const { commits, runs } = product.database;
   const sending = { _id: { $regex: `^${holed}/` }, events: { $regex: "call_started" } };
   expect((await commits.deleteOne(sending)).deletedCount).toBe(1);
-  await runs.updateMany({ _id: { $in: [holed, sound] } }, { processes: ["lost"] });
+  await commits.deleteMany({ _id: { $regex: `^${emptied}/` } });
+  await runs.updateMany({ _id: { $in: [holed, emptied, sound] } }, { processes: ["lost"] });
   await product.serve();
 
-  await until(async () => expect(await setAside()).toEqual([holed]));
+  await until(async () => expect((await setAside()).sort()).toEqual([holed, emptied].sort()));
+  expect((await api("DELETE", `/runs/${emptied}`)).status).toBe(204);
   expect((await api("GET", `/runs/${holed}`)).status).toBe(409);
   expect((await api("GET", `/runs/${sound}`)).body.status).toBe("awaiting_approval");
   expect((await api("DELETE", `/runs/${holed}`)).status).toBe(204);
