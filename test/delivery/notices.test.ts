@@ -167,7 +167,8 @@ test("a call's approval has no deadline until its card is posted, and the card g
   await approvers(1);
   slack.faults.always("chat.postMessage", { retryAfter: 1 });
   const run = await product.start("gatedCall");
-  await product.reaches(run, "awaiting_approval");
+  const { waitingFor } = await product.reaches(run, "awaiting_approval");
+  expect(waitingFor).toMatch(/not been posted to them yet.*Inbox.*admin can cancel/);
   await product.restart();
   expect((await requestOf(run)).deadline).toBeUndefined();
 
@@ -178,6 +179,7 @@ test("a call's approval has no deadline until its card is posted, and the card g
   const deadline: number = await until(async () => (await requestOf(run)).deadline);
   await caughtUp();
   expect(deadline).toBeGreaterThanOrEqual(postedFrom + 300_000);
+  expect((await product.reaches(run, "awaiting_approval")).waitingFor).not.toContain("posted");
   expect(textOf(card)).toContain(`Expires <!date^${Math.floor(deadline / 1000)}^`);
   expect(slack.calls.filter(({ method, args }) => method === "chat.update" && args.ts === card.ts)).toEqual(
     [],

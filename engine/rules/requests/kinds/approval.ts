@@ -6,9 +6,13 @@ import type { RequestEvent } from "../../events.js";
 import { known } from "../../lookup.js";
 import { type Actor, isAdmin, isAmong, together } from "../../people.js";
 import type { Approval, RunState } from "../../state.js";
+import { isUnseen } from "../expiry.js";
 import { type Answering, close, type DecisionStep, type RequestRule, unless } from "../rule.js";
 import { describeShortage } from "../staffing.js";
 import { approve, edit, hasVoted, reassign } from "../votes.js";
+
+const UNSEEN =
+  "It has not been posted to them yet, and cannot expire until then. They can answer in their Inbox on the app's Home tab, or the initiator or an admin can cancel the run.";
 
 export const isUnderstaffed = ({ eligible, quorum }: Approval): boolean =>
   eligible !== undefined && eligible.length < quorum;
@@ -35,8 +39,10 @@ export const approval: RequestRule<Approval> = {
     `Only the buttons decide: Approve${hasChanges ? ", Request changes" : ""} or Reject.`,
   status: (request) => [isUnderstaffed(request) ? "stalled" : "awaiting_approval", "waiting_for_approval"],
   describe(state, request, task) {
-    if (request.isConfirmation) return `Waiting for ${state.initiator.name} to confirm a call in ${task}.`;
-    if (!isUnderstaffed(request)) return `Waiting for an approver's decision on ${task}.`;
+    const unseen = isUnseen(request) ? ` ${UNSEEN}` : "";
+    if (request.isConfirmation)
+      return `Waiting for ${state.initiator.name} to confirm a call in ${task}.${unseen}`;
+    if (!isUnderstaffed(request)) return `Waiting for an approver's decision on ${task}.${unseen}`;
     return `Too few people can approve ${task} ${describeShortage(request)}`;
   },
   awaits(state, request, actor) {
