@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
-import { parseJson } from "../engine/workflow/json-text.js";
 import { packageRoot } from "./package-root.js";
 
-export const { version } = parseJson(readFileSync(join(packageRoot, "package.json"), "utf8")) as {
+// Not with `parseJson`, whose libraries `--help` would have to load.
+export const { version } = createRequire(import.meta.url)(join(packageRoot, "package.json")) as {
   version: string;
 };
