@@ -104,6 +104,14 @@ describe("onFailure: ask", () => {
     ]);
   });
 
+  test("covers an error after a try that seemed lost, and turned out never to have left", () => {
+    const world = new World({ tasks: { enrol: enrol() } });
+    world.crash();
+    world.send({ type: "call_ended", call: "c1", attempt: 1, outcome: { kind: "withheld" } });
+    world.endCall(refused);
+    expect([world.status, world.open.map(({ kind }) => kind)]).toEqual(["stalled", ["stall"]]);
+  });
+
   test.each<[string, object, (world: World) => unknown]>([
     ["a write that missed its check", { check: "output.state == 'up'" }, (world) => world.endCall()],
     [

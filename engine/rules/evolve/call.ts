@@ -68,7 +68,8 @@ export function evolveCall(state: RunState, event: CallEvent): void {
       return;
     case "call_requeued":
       call.notBefore = event.notBefore;
-      if (event.isUnsent) call.unsent++;
+      // A try that was given up for lost can turn out never to have left.
+      if (event.isUnsent && ++call.unsent === call.attempt) call.isInDoubt = undefined;
       call.isConfirmed ??= event.isConfirmed;
       return queue(call);
     case "call_reopened":
