@@ -158,7 +158,14 @@ export class Writer extends EventEmitter<WriterEvents> {
       }
       // Deciding changes the state, so it is not to be trusted again until its events are stored.
       queue.state = undefined;
-      const decided = decideOn(state);
+      let decided: Decided;
+      try {
+        decided = decideOn(state);
+      } catch (error) {
+        // A notice can be about something that another process made, and that this state lacks.
+        if (!isCurrent) continue;
+        throw error;
+      }
       if (decided.events.length) {
         this.emit("decided", run, state, decided.events);
         const appended = await this.commit(queue, state, decided, id);

@@ -93,6 +93,15 @@ test("approvers who are counted during a reassignment are counted again", async 
   expect((await approval()).eligible).toEqual([outsider.id]);
 });
 
+test("approvers are counted for a request that another process opened", async () => {
+  const { one, other } = await openApproval(1);
+  const run = await start(one, { tasks: { first: review(), last: review({}, { needs: ["first"] }) } });
+  await one.countApprovers(run);
+  await other.act(run, second.id, { type: "answer", request: "q1", answer: { type: "approve" } });
+  await one.countApprovers(run);
+  expect((await other.read(run))!.requests.get("q2")).toMatchObject({ eligible: [approver.id, second.id] });
+});
+
 test("a vote on a run that is at hand reads nothing from the log", async () => {
   const { one, answer, voters } = await openApproval(2);
   await one.projected();
