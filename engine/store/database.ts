@@ -92,6 +92,9 @@ export type Database = Models & { connection: Connection; digestKey: string };
 /** Matches the ids that begin with `run/`, by the index that every collection has. */
 export const ofRun = (run: string): { $gt: string; $lt: string } => ({ $gt: `${run}/`, $lt: `${run}0` });
 
+/** Options for proving a document absent: just after an election, a majority read can miss one. */
+export const anyTrace = { projection: { _id: 1 }, readConcern: "local" } as const;
+
 /**
  * Format 2 has events that a reader of format 1 does not know, and no `tasks` projection. Both steps can be
  * repeated and the mark comes last, so neither a crash nor a second process that starts meanwhile does harm.

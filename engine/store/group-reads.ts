@@ -6,7 +6,8 @@ import { fold } from "../rules/evolve.js";
 import type { RunState } from "../rules/state.js";
 import { jsonIn } from "../workflow/json-text.js";
 import { commitId, runOfCommit } from "./commit-ids.js";
-import { ofRun } from "./database.js";
+import { anyTrace, ofRun } from "./database.js";
+import type { Elections } from "./elections.js";
 import type { CommitRecord } from "./records.js";
 
 export const describeUnreadable = (run: string, commit: string): string =>
@@ -37,11 +38,13 @@ export function foldStored(run: string, state: RunState | undefined, commit: Com
 /** Loads a run's commits after a position; undefined once the run has been deleted. */
 export type GroupReads = DataLoader<{ run: string; after: number }, Commit[] | undefined>;
 
-export const groupReadsOf = (commits: mongo.Collection<CommitRecord>): GroupReads =>
+export const groupReadsOf = (commits: mongo.Collection<CommitRecord>, elections: Elections): GroupReads =>
   new DataLoader<{ run: string; after: number }, Commit[] | undefined>(
     async (reads) => {
       const ranges = reads.map(({ run, after }) => ({ _id: { ...ofRun(run), $gt: commitId(run, after) } }));
-      const found = await commits.find({ $or: ranges }, { batchSize: 10_000 }).toArray();
+      const found = await elections.readFresh(() =>
+        commits.find({ $or: ranges }, { batchSize: 10_000 }).toArray(),
+      );
       const records = new Map(found.map((record) => [record._id, record]));
       const lasts = new Map<string, CommitRecord>();
       for (const record of found) {
@@ -56,7 +59,7 @@ export const groupReadsOf = (commits: mongo.Collection<CommitRecord>): GroupRead
           if (!last || last._id < commitId(run, next)) return read;
           if (last.events === "") return undefined;
           // A run that went on from before a gap would repeat its writes. But the query may have been overtaken.
-          const isThere = await commits.findOne({ _id: commitId(run, next) }, { projection: { _id: 1 } });
+          const isThere = await commits.findOne({ _id: commitId(run, next) }, anyTrace);
           return isThere ? read : new UnreadableLog(run, next);
         }),
       );

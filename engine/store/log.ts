@@ -10,6 +10,7 @@ import { parseJson, stringifyJson } from "../workflow/json-text.js";
 import { insertUnordered } from "./bulk.js";
 import { commitId } from "./commit-ids.js";
 import { collectionOf, type Database, ofRun } from "./database.js";
+import { Elections } from "./elections.js";
 import { type GroupReads, groupReadsOf } from "./group-reads.js";
 import { LockMarks, type Marks } from "./lock-marks.js";
 import type { CommitRecord } from "./records.js";
@@ -53,7 +54,7 @@ export class Log {
     this.commits = collectionOf(database.commits);
     this.marks = new LockMarks(database);
     this.setAside = new SetAside(database, logger);
-    this.reads = groupReadsOf(this.commits);
+    this.reads = groupReadsOf(this.commits, new Elections(database));
   }
 
   /** Resolves only once it is certain what became of the commit, however long the database is away. */

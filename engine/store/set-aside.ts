@@ -3,7 +3,7 @@
 import type { Logger } from "pino";
 import { ignoringDuplicates } from "./bulk.js";
 import { commitId } from "./commit-ids.js";
-import { collectionOf, type Database, ofRun } from "./database.js";
+import { anyTrace, collectionOf, type Database, ofRun } from "./database.js";
 import { UnreadableLog } from "./group-reads.js";
 import type { DecisionRecord, RunRecord } from "./records.js";
 
@@ -38,7 +38,8 @@ export class SetAside {
     const { runs, commits } = this.database;
     // In this order, since a run is listed only after its first commit.
     const isListed = await runs.exists({ _id: run, isDeleted: null });
-    if (isListed && !(await commits.exists({ _id: ofRun(run) }))) await this.add(new UnreadableLog(run, 1));
+    if (isListed && !(await collectionOf(commits).findOne({ _id: ofRun(run) }, anyTrace)))
+      await this.add(new UnreadableLog(run, 1));
   }
 
   async all(): Promise<string[]> {

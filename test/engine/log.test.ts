@@ -76,6 +76,19 @@ test("commits that are too large to share a write are all stored, each with a cl
   expect([await log.read("d"), warn.mock.calls]).toMatchObject([[commit], []]);
 });
 
+test("a log that a newly elected primary does not show yet is read again", async () => {
+  const database = await testDatabase();
+  const log = new Log(database, pino({ enabled: false }));
+  const commit = { position: 1, at: 0, events: [] };
+  await log.append("a", commit);
+  vi.spyOn(database.commits.collection, "find").mockImplementationOnce(() => {
+    const change = { previousDescription: { maxElectionId: 1 }, newDescription: { maxElectionId: 2 } };
+    database.connection.getClient().emit("topologyDescriptionChanged", change as never);
+    return { toArray: async () => [] } as never;
+  });
+  expect(await log.read("a")).toMatchObject([commit]);
+});
+
 test("projections that a crash left unwritten catch up from the log", async () => {
   const database = await testDatabase();
   const engine = await openEngine(database);
