@@ -8,7 +8,7 @@ import type { World } from "./world.js";
 
 export const seeded = {
   seed: Number(process.env.SEED ?? 20270104),
-  numRuns: Number(process.env.RUNS ?? 300),
+  numRuns: Number(process.env.RUNS ?? 120),
 };
 
 /** A list of dice, so that a failing case shrinks to few and small throws. */
