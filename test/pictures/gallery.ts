@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { labelsOf } from "../../playground/index.js";
 import { become, press, type } from "../playground/browser.js";
 import { startDemo } from "../playground/demo.js";
-import { cardOf } from "../slack/support.js";
+import { cardOf, rootOf } from "../slack/support.js";
 import { writeFolder } from "../support/folder.js";
 import { spawnCli } from "../support/process.js";
 import { people, tokenOf } from "../support/product.js";
@@ -14,6 +14,15 @@ import { scenes } from "./scenes.js";
 import { begin, cameraFor, product, provider, slack, stage } from "./studio.js";
 
 const privately = { privately: true };
+
+/** The developer presses a button on Home's Workflows tab, beside `workflow` if one is named. */
+async function fromWorkflows(label: string, workflow?: string) {
+  const developer = slack.as("developer");
+  await developer.openHome();
+  await developer.click("Workflows", "home");
+  await developer.waitForHome("New workflow");
+  await developer.click(label, "home", { near: workflow && `*${workflow}*` });
+}
 
 test("first minutes", async () => {
   const { camera, page, thread } = await cameraFor("first", "Initiator", (await startDemo()).url);
@@ -73,15 +82,8 @@ test("dialogs", async () => {
   await fromThread("change", "Reassign", "Reassign");
   await fromThread("budget", "Raise budget", "New limit");
 
-  const developer = slack.as("developer");
-  const fromWorkflows = async (label: string) => {
-    await developer.openHome();
-    await developer.click("Workflows", "home");
-    await developer.waitForHome("New workflow");
-    await developer.click(label, "home", { near: "*announce*" });
-  };
   await become(page, "Developer");
-  await fromWorkflows("Edit");
+  await fromWorkflows("Edit", "announce");
   await camera.shoot("Edit a workflow", "dialog", "What should change?");
   await press(dialog, "Edit YAML");
   await camera.shoot("Edit YAML", "dialog", "Save draft");
@@ -94,7 +96,7 @@ test("dialogs", async () => {
     ["History", "v1"],
     ["Test run", "Mocks"],
   ] as const) {
-    await fromWorkflows(label);
+    await fromWorkflows(label, "announce");
     await shootDialog(label, words);
   }
 });
@@ -138,7 +140,7 @@ test("trouble", async () => {
   await camera.open("/archives/C0OPERATIONS");
   await type(page, "Message #operations", '/run announce service=api message=""');
   await camera.shoot("An empty message", "window", "Only visible to you");
-  await camera.openThread(await stage("failure"));
+  await camera.openThread(await stage("late-failure"));
   await thread.getByRole("button", { name: "Details" }).first().click();
   await shootDialog("Details of a failure", "out of order");
 
@@ -252,6 +254,65 @@ test("reassigning", async () => {
   await become(page, "Initiator");
   await camera.openThread(await cardOf(product, run, "Reassign"));
   await camera.shoot("Reassigned: the thread", "thread", "from @Outsider");
+
+  const outsider = slack.as("outsider");
+  await outsider.click("Reassign", await outsider.waitForButton("Reassign", privately));
+  await outsider.waitForModal();
+  await outsider.submit({ "New approver": people.approver });
+  await become(page, "Approver");
+  await camera.open("/archives/D0APPROVER");
+  await camera.shoot("Reassigned back", "pane", /^Approve$/);
+});
+
+test("a start from a mention", async () => {
+  const { camera } = await cameraFor("more");
+  const thread = await slack.as("developer").say("I can take over orders-db from Monday.");
+  await slack.as("initiator").mention("hand-over to=@Developer", { thread });
+  await camera.openThread(await rootOf(product, await product.newestRun("hand-over")));
+  await camera.shoot("Started from a mention", "thread", "from Monday");
+});
+
+test("a private run's lock", async () => {
+  const { camera, page, shootDialog } = await cameraFor("more", "Admin");
+  await begin("vault");
+  await camera.open("/archives/C0OPERATIONS");
+  await type(page, "Message #operations", "/run vault");
+  await camera.shoot("An admin is refused", "window", "holds the lock");
+  await page.getByRole("button", { name: "Details" }).last().click();
+  await shootDialog("The holder's Details", "Watch");
+});
+
+test("filters", async () => {
+  const { camera, home } = await cameraFor("more");
+  await stage("timer");
+  await camera.open("/home");
+  await press(home, "Runs");
+  await home.getByLabel("Status").selectOption("Queued");
+  await camera.shoot("Filtered", "pane", "Clear filters");
+  await press(home, "Clear filters");
+  await home.getByText("Clear filters").waitFor({ state: "detached" });
+  await camera.shoot("Filters cleared", "pane", /^Details$/);
+  expect(await home.getByLabel("Status").locator(":checked").textContent()).toBe("Any status");
+});
+
+test("drafts that cannot be published", async () => {
+  const { camera, dialog } = await cameraFor("more", "Developer");
+  const draft = "name: pay\ntasks:\n  pay: { call: { tool: ops.payy, with: { target: acme } } }\n";
+  await fromWorkflows("New workflow");
+  await press(dialog, "Edit YAML");
+  await dialog.getByLabel("YAML").fill(`\`\`\`yaml\n${draft}\`\`\``);
+  await press(dialog, "Save draft");
+  await camera.shoot("In a fence, with a tool that does not exist", "dialog", 'has no tool "payy"');
+  while (slack.as("developer").modal()) slack.as("developer").closeModal();
+
+  product.write({ "workflows/agenda.yml": "name: agenda\ntasks:\n  hello: { say: Hello }\n" });
+  await product.restart();
+  product.write({ "workflows/agenda.yml": "name: agenda\ntasks:\n  hello: { say: Good morning }\n" });
+  await product.restart();
+  await fromWorkflows("History", "agenda");
+  await press(dialog.locator(".section", { hasText: "v1" }), "View");
+  await press(dialog, "Restore");
+  await camera.shoot("Restoring a file's version", "dialog", "never from Slack");
 });
 
 test("waits", async () => {
@@ -283,14 +344,15 @@ test("waits", async () => {
 test("design sessions", async () => {
   const { camera, shootDialog } = await cameraFor("more", "Developer");
   const developer = slack.as("developer");
-  for (const Name of ["greeter", "rotate-keys"]) {
-    await developer.openHome();
-    await developer.click("Workflows", "home");
-    await developer.click("New workflow", "home");
+  for (const Name of ["Greeter", "rotate-keys"]) {
+    await fromWorkflows("New workflow");
     await developer.submit({ Name, "What should it do?": "Do it once someone agrees." });
     await developer.waitForMessage(`design session: ${Name}`);
   }
   await shootDialog("A design session has begun", "design session");
+  await fromWorkflows("New workflow");
+  await developer.submit({ Name: "greeter", "What should it do?": "Greet twice." });
+  await shootDialog("The same name in small letters", "is open");
   await camera.openThread(await developer.waitForMessage("Who should approve it?"));
   await camera.shoot("A design session", "thread", "Who should approve it?");
   await camera.open("/home");

@@ -60,6 +60,15 @@ export const scenes: Record<string, Scene> = {
   presence: { workflow: call("Unlock the vault", "ops.unlock", { elicits: true }), shows: "Resume" },
   recovery: { workflow: call("Fail over", "fragile.crash"), shows: "It happened" },
   failure: { workflow: call("Check the replica", "ops.broken"), shows: "out of order" },
+  "late-failure": {
+    workflow: {
+      tasks: {
+        read: { title: "Read the log", call: { tool: "ops.huge", with: { target: "log", amount: 50_000 } } },
+        check: { ...call("Check the replica", "ops.broken").tasks.work, needs: ["read"] },
+      },
+    },
+    shows: "out of order",
+  },
   oversize: {
     workflow: only("Read the log", {
       call: { tool: "ops.huge", with: { target: "log", amount: 2_000_000 } },
@@ -76,6 +85,10 @@ export const scenes: Record<string, Scene> = {
   unapprovable: {
     workflow: only("Review my own change", { approval: { approvers: { users: [people.initiator] } } }),
     shows: 'Too few people can approve "Review',
+  },
+  stranger: {
+    workflow: only("Review the change", { approval: { approvers: { users: ["left@example.com"] } } }),
+    shows: "unknown to Slack",
   },
 };
 
@@ -98,6 +111,18 @@ export const props = {
   "wide-failover": gated("everyone-on-call"),
   queueing: { ...gated("sre"), lock: { key: "orders-db", whenHeld: "queue" } },
   refusing: { ...gated("sre"), lock: "orders-db" },
+  vault: { ...gated("sre"), audience: "participants", lock: "vault" },
+  "hand-over": {
+    inputs: { to: { title: "New owner", type: "string", format: "user" } },
+    tasks: {
+      tell: { title: "Tell the team", say: "${{ inputs.to }} takes over." },
+      review: {
+        title: "Review the hand-over",
+        needs: ["tell"],
+        approval: { approvers: { groups: ["sre"] }, summary: "Give orders-db to ${{ inputs.to }}" },
+      },
+    },
+  },
   crowded: only("Read the replica", {
     call: { tool: "replica.lookup", with: { target: "db", delayMs: 60_000 } },
   }),
