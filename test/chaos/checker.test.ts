@@ -95,6 +95,7 @@ function soundEvidence(): Evidence {
 
 const statusAfter = {
   Approve: "approved",
+  Reject: "rejected",
   "Send again": "resend",
   "Send anyway": "send_anyway",
   "It happened": "happened",
@@ -277,6 +278,18 @@ test.each(
   }),
 )("a write may be %s", (_case, doctor) => {
   expect(brokenRules(doctor)).toEqual([]);
+});
+
+test.each([
+  ["clusters.select", false],
+  ["clusters.clear", true],
+])("a run that a rejection ends after Send again on %s is a breach: %s", (shown, isBreach) => {
+  const rules = brokenRules((e) => {
+    e.answer("selecting", "Send again", 97, { shown });
+    e.answer("selecting", "Reject", 98);
+    e.run("selecting").status = "rejected";
+  });
+  expect(rules.includes("every run ends as decided, or says what it waits for")).toBe(isBreach);
 });
 
 for (const [rule, doctors] of Object.entries(faults)) {

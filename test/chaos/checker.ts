@@ -103,6 +103,9 @@ function approvalTimes(run: Case, by: number) {
 const withRepeats = ({ writes }: Case) =>
   [...groupBy(writes, ({ step }) => step).values()].flatMap((ofStep) => [...ofStep.entries()]);
 
+/** A cluster is selected before the gate, and so is sent again with no approval. */
+const isOnSelect = ({ shown }: Click) => shown.includes("clusters.select");
+
 /** The clicks on Send again that were about this write's step, and came before it. */
 const resendsOf = (run: Case, { step, at }: Write) =>
   run.clicks.filter(
@@ -111,7 +114,7 @@ const resendsOf = (run: Case, { step, at }: Write) =>
       click.at <= at &&
       isTaken(click, run) &&
       stepIn(click.shown) === step &&
-      !click.shown.includes("clusters.select"),
+      !isOnSelect(click),
   );
 
 /**
@@ -128,14 +131,18 @@ function hasSkippedApproval({ outcomes }: Case, resend: string) {
 const acceptsLostSession = ({ label, shown }: Click) =>
   ["Send anyway", "Send again", "It happened"].includes(label) && /session with .* was lost/.test(shown);
 
-function dueEnding({ kind, has, outcomes, writes }: Case): Run["status"] {
+function dueEnding({ kind, has, outcomes, writes, clicks }: Case): Run["status"] {
   if (kind === "cancel" || kind === "alerted") return "canceled";
   // `onFailure: ask` does not cover an error that follows an unknown outcome.
   const isInDoubt = Object.values(outcomes).at(-1)?.status === "resend";
   if (kind === "asking" && isInDoubt && !writes.some(({ step }) => step === "write")) return "failed";
   // An approval of Send again that is refused or expires only opens the recovery again.
-  const gates = takeWhile(Object.values(outcomes), ({ status }) => status !== "resend");
-  const gateWas = (ending: string) => gates.some(({ status }) => status === ending);
+  const gates = takeWhile(
+    Object.entries(outcomes),
+    ([id, { status }]) =>
+      status !== "resend" || clicks.some((click) => click.request === id && isOnSelect(click)),
+  );
+  const gateWas = (ending: string) => gates.some(([, { status }]) => status === ending);
   if (has("failed") || (kind === "expiring" && gateWas("expired"))) return "failed";
   return gateWas("rejected") && ![...agentKinds, "worker"].includes(kind) ? "rejected" : "completed";
 }

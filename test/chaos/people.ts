@@ -15,7 +15,7 @@ const shows = (message: Message, label: string) => labelsOf(message).includes(la
 
 export class People {
   readonly #hands = new Map<string, Promise<unknown>>();
-  readonly #asked = new Set<Message>();
+  readonly #asked = new Set<string>();
 
   constructor(
     private readonly world: World,
@@ -84,16 +84,14 @@ export class People {
     return this.#insist(card, order?.initiator ?? ADMIN, label, random);
   }
 
-  /** A question has no button, and its reply is written once, whether or not any server hears it. */
+  /** One reply for each run, whether or not a server hears it, and though a frozen one may post the question again. */
   #replyToQuestions() {
     const { slack, seen, newWord, meanwhile } = this.world;
     for (const message of slack.messages()) {
-      if (!message.thread_ts || !message.text.startsWith("Answer needed") || this.#asked.has(message))
-        continue;
+      if (!message.thread_ts || !message.text.startsWith("Answer needed")) continue;
       const order = this.#orderOf(this.board.runOfThread(message) ?? "");
-      if (!order) continue;
-      this.#asked.add(message);
-      if (order.kind !== "question") continue;
+      if (order?.kind !== "question" || this.#asked.has(order.run)) continue;
+      this.#asked.add(order.run);
       const word = newWord();
       seen.words.push({ from: "reply", word, run: order.run });
       void meanwhile(slack.as(order.initiator).reply(message, word));
