@@ -123,6 +123,7 @@ export class People {
   }
 
   async #act(person: Person, copy: Message, label: string, run: string) {
+    while (person.modal()) person.closeModal();
     const click = () => person.click(label, copy);
     if (label !== "Reject" && label !== "Answer") return this.#goesThrough(person, !copy.thread_ts, click);
     await click();
@@ -145,6 +146,9 @@ export class People {
         method === "response_url" ? isDirect : method === "chat.postEphemeral" && args.user === person.id,
       );
     const isInTime = performance.now() - startedAt < IN_TIME;
+    // A slow click is answered in a dialog.
+    const dialog = person.modal();
+    if (dialog && !textOf(dialog).includes("This is now recorded")) return false;
     return isInTime && told.every(({ args }) => String(args.text).startsWith("Your approval is recorded"));
   }
 }
