@@ -123,7 +123,6 @@ export class People {
   }
 
   async #act(person: Person, copy: Message, label: string, run: string) {
-    while (person.modal()) person.closeModal();
     const click = () => person.click(label, copy);
     if (label !== "Reject" && label !== "Answer") return this.#goesThrough(person, !copy.thread_ts, click);
     await click();
