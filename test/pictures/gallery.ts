@@ -285,7 +285,10 @@ test("a private run's lock", async () => {
 test("filters", async () => {
   const { camera, home } = await cameraFor("more");
   await stage("timer");
+  const old = await slack.as("initiator").openHome();
   await camera.open("/home");
+  // Opening Home goes to the Inbox, and would undo a click that came first.
+  await expect.poll(() => slack.as("initiator").home()).not.toBe(old);
   await press(home, "Runs");
   await home.getByLabel("Status").selectOption("Queued");
   await camera.shoot("Filtered", "pane", "Clear filters");
