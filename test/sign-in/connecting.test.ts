@@ -155,8 +155,8 @@ test("an approved write waits for a missing scope, and goes once", async () => {
   expect(await product.database.audit.findById(`${id}/c1`).lean()).toMatchObject({ as: people.initiator });
 });
 
-test("twenty runs on three servers refresh once", async () => {
-  const others = await Promise.all([product.serve(), product.serve()]);
+test("twenty runs on three processes refresh once", async () => {
+  const others = await Promise.all([product.serve({ spawn: true }), product.serve({ spawn: true })]);
   const [refreshes, calls] = [provider.refreshes, provider.calls.length];
   provider.expireTokens();
   const starts = Array.from({ length: 20 }, (_, at) =>
