@@ -306,7 +306,6 @@ test("drafts that cannot be published", async () => {
   await dialog.getByLabel("YAML").fill(`\`\`\`yaml\n${draft}\`\`\``);
   await press(dialog, "Save draft");
   await camera.shoot("In a fence, with a tool that does not exist", "dialog", 'has no tool "payy"');
-  while (slack.as("developer").modal()) slack.as("developer").closeModal();
 
   product.write({ "workflows/agenda.yml": "name: agenda\ntasks:\n  hello: { say: Hello }\n" });
   await product.restart();

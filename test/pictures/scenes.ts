@@ -64,7 +64,11 @@ export const scenes: Record<string, Scene> = {
     workflow: {
       tasks: {
         read: { title: "Read the log", call: { tool: "ops.huge", with: { target: "log", amount: 50_000 } } },
-        check: { ...call("Check the replica", "ops.broken").tasks.work, needs: ["read"] },
+        check: {
+          title: "Check the replica",
+          needs: ["read"],
+          call: { tool: "ops.broken", with: { target: "orders-db" } },
+        },
       },
     },
     shows: "out of order",
